@@ -1,0 +1,1 @@
+"""Plumelab's two user interfaces: the window and the command line."""

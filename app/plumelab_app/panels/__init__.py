@@ -1,0 +1,1 @@
+"""Parts of the window. They meet only through the state."""

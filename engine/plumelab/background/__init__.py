@@ -1,0 +1,1 @@
+"""Usable data, plume-free statistics and whitening."""

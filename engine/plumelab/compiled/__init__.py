@@ -1,0 +1,47 @@
+"""How kernels are compiled and cached.
+
+numba recompiles a kernel when its own file changes, but not when a callee in another file does.
+So a kernel may call only kernels of its own file and of this package, and the cache folder is
+named by a hash of this package's sources.
+"""
+
+import hashlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numba
+
+from plumelab.files import cache_folder
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Everything in `fastmath=True` except the promises that would make `isnan` and infinities fail.
+_FAST_MATH = {"reassoc", "contract", "arcp", "nsz", "afn"}
+_OPTIONS = {"cache": True, "nogil": True, "error_model": "numpy", "fastmath": _FAST_MATH}
+
+_sources = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+numba.config.CACHE_DIR = str(cache_folder("kernels", hashlib.sha256(_sources).hexdigest()[:16]))
+
+prange = numba.prange
+
+
+def kernel(function: Function) -> Function:
+    return numba.njit(**_OPTIONS)(function)
+
+
+def parallel_kernel(function: Function) -> Function:
+    """A kernel whose `prange` loops run on all threads. Keep its body to that one loop, calling a
+    plain kernel: array expressions here are slow to compile, and shared sums vary with threads."""
+    only_prange = dict.fromkeys(
+        ("comprehension", "reduction", "inplace_binop", "setitem", "numpy", "stencil", "fusion"),
+        False,
+    )
+    # numba empties the dictionary it is given, so each kernel needs its own.
+    options = numba.core.cpu_options.ParallelOptions({**only_prange, "prange": True})
+    return numba.njit(parallel=options, **_OPTIONS)(function)
+
+
+def inline_kernel(function: Function) -> Function:
+    """A scalar helper that LLVM always inlines, so that the loop calling it can be vectorised."""
+    return numba.njit(forceinline=True, **_OPTIONS)(function)

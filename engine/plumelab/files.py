@@ -1,0 +1,61 @@
+"""Writing files so that nothing is lost: never over an input, never half-written."""
+
+import hashlib
+import os
+import secrets
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from platformdirs import user_cache_path
+
+from plumelab.errors import PlumelabError
+
+StrPath = str | os.PathLike[str]
+
+
+def cache_folder(*parts: str) -> Path:
+    """Where rebuildable files live. `PLUMELAB_CACHE` moves it."""
+    return Path(os.environ.get("PLUMELAB_CACHE") or user_cache_path("plumelab"), *parts)
+
+
+def check_output(path: StrPath, *, overwrite: bool, inputs: Iterable[StrPath] = ()) -> Path:
+    """Refuse, before any work is done, an output that would fail or destroy something."""
+    path = Path(path)
+    if path.is_dir():
+        raise PlumelabError(f"{path} is a folder; name a file to write.")
+    if path.exists():
+        if any(Path(source).exists() and path.samefile(source) for source in inputs):
+            raise PlumelabError(f"{path} is an input, and inputs are never overwritten.")
+        if not overwrite:
+            raise PlumelabError(f"{path} already exists. Use --overwrite to replace it.")
+        if not os.access(path, os.W_OK):
+            raise PlumelabError(f"Cannot write {path}: the file is read-only.")
+    if not path.parent.is_dir():
+        raise PlumelabError(f"Cannot write {path}: the folder {path.parent} does not exist.")
+    if not os.access(path.parent, os.W_OK):
+        raise PlumelabError(f"Cannot write {path}: the folder {path.parent} is read-only.")
+    return path
+
+
+@contextmanager
+def atomic_output(path: StrPath) -> Iterator[Path]:
+    """Yield a temporary name beside `path`, which becomes `path` only if the block succeeds."""
+    path = Path(path)
+    partial = path.with_name(f".{path.stem}.{secrets.token_hex(4)}.partial{path.suffix}")
+    try:
+        yield partial
+        with partial.open("r+b") as written:
+            os.fsync(written.fileno())
+        partial.replace(path)
+    except OSError as error:
+        cause = os.strerror(error.errno) if error.errno else str(error)
+        raise PlumelabError(f"Cannot write {path}: {cause}.") from error
+    finally:
+        with suppress(OSError):
+            partial.unlink()
+
+
+def sha256(path: StrPath) -> str:
+    with Path(path).open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

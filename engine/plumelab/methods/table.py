@@ -1,0 +1,89 @@
+"""Every method. A new one is a function `(Problem) -> Findings` and one entry here."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING
+
+from plumelab.errors import PlumelabError
+
+if TYPE_CHECKING:
+    from plumelab.runs.findings import Findings
+    from plumelab.runs.problem import Problem
+
+
+@dataclass(frozen=True)
+class Method:
+    title: str
+    summary: str
+    function: str  # "module:name" under plumelab.methods, imported only when run
+    groups: str  # the groups of `Settings` it reads, besides "scene"
+
+    @property
+    def setting_groups(self) -> set[str]:
+        return {"scene", *self.groups.split()}
+
+    @property
+    def is_detector(self) -> bool:
+        return "detector" in self.setting_groups
+
+    def load(self) -> "Callable[[Problem], Findings]":
+        return resolve_name(f"plumelab.methods.{self.function}")
+
+
+_BAYESIAN = "identifier bayesian sampler"
+
+IDENTIFIERS = {
+    "auto": Method("Auto", "finds each plume, names and measures its gases", "auto:run", "amounts"),
+    "bims": Method(
+        "BIMS",
+        "Bayesian choice of mixture, pixel by pixel",
+        "bayesian:bims",
+        f"{_BAYESIAN} independent",
+    ),
+    "sbims": Method("SBIMS", "BIMS with a spatial prior", "bayesian:sbims", f"{_BAYESIAN} gmrf"),
+    "npbims": Method(
+        "NPBIMS", "BIMS for thick plumes", "bayesian:npbims", f"{_BAYESIAN} independent gp"
+    ),
+    "snpbims": Method(
+        "SNPBIMS", "NPBIMS with a spatial prior", "bayesian:snpbims", f"{_BAYESIAN} gmrf gp"
+    ),
+    "abims": Method(
+        "ABIMS", "BIMS with an autologistic prior", "bayesian:abims", f"{_BAYESIAN} autologistic"
+    ),
+    "anpbims": Method(
+        "ANPBIMS",
+        "NPBIMS with an autologistic prior",
+        "bayesian:anpbims",
+        f"{_BAYESIAN} autologistic gp",
+    ),
+    "lasso": Method("LASSO", "sparse regression, pixel by pixel", "lasso:run", "identifier lasso"),
+    "fused-lasso": Method(
+        "Fused LASSO", "LASSO that ties neighbours", "fused_lasso:run", "identifier lasso fusion"
+    ),
+}
+
+DETECTORS = {
+    name: Method(title, summary, f"detectors:{name.replace('-', '_')}", "detector")
+    for name, title, summary in (
+        ("rx", "RX", "Mahalanobis distance from the background"),
+        ("matched-filter", "Matched filter", "least-squares strength of each signature"),
+        ("amf", "Adaptive matched filter", "the matched filter in units of its own noise"),
+        ("glrt", "GLRT", "Kelly's generalised likelihood ratio test"),
+        ("ace", "ACE", "squared cosine to each signature, after whitening"),
+        ("ace-signed", "Signed ACE", "ACE that tells emission from absorption"),
+        ("ace-subspace", "Subspace ACE", "squared cosine to the span of all signatures"),
+        ("ec-glrt", "EC-GLRT", "the GLRT for heavy-tailed backgrounds"),
+        ("pca", "Principal components", "the component most like each signature"),
+        ("projection-pursuit", "Projection pursuit", "the least Gaussian projections"),
+        ("svm", "Support vector machine", "trained on plumes embedded in the background"),
+    )
+}
+
+METHODS = IDENTIFIERS | DETECTORS
+
+
+def find_method(name: str) -> Method:
+    if name not in METHODS:
+        raise PlumelabError(f"There is no method {name!r}. Choose from: {', '.join(METHODS)}.")
+    return METHODS[name]

@@ -1,0 +1,1 @@
+"""Planck's law, the atmosphere, band responses, plume embedding and simulated scenes."""

@@ -1,0 +1,1 @@
+"""Settings, the pipeline, workers and results."""

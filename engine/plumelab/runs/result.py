@@ -1,0 +1,89 @@
+"""A finished run: what was found, with everything needed to check and repeat it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import msgspec
+import numpy as np
+
+from plumelab.files import StrPath
+from plumelab.runs.findings import Findings
+from plumelab.runs.settings import Settings
+from plumelab.scene.atmosphere import Atmosphere
+from plumelab.scene.bands import Bands
+from plumelab.scene.cube import Georeference, OpenOptions
+from plumelab.scene.plume import Plume
+from plumelab.scene.truth import Truth
+
+if TYPE_CHECKING:
+    from plumelab.scoring.confusion import Score
+
+
+class InputFile(msgspec.Struct, frozen=True):
+    path: str
+    size: int
+    sha256: str
+
+
+class ChemicalSource(msgspec.Struct, frozen=True):
+    source: str
+    modelled: bool
+    quantitative: bool
+    file: InputFile | None
+
+
+class Provenance(msgspec.Struct, frozen=True, kw_only=True):
+    version: str
+    started: str  # ISO 8601
+    seconds: float
+    cube_name: str
+    cube_files: tuple[InputFile, ...]
+    open_options: OpenOptions
+    thermal: bool
+    stored_unit: str
+    bad_bands: tuple[int, ...]  # those the cube came with
+    synthetic: bool
+    plumes: tuple[Plume, ...]  # embedded after the cube's files were read
+    library_paths: tuple[str, ...]
+    chemicals: dict[str, ChemicalSource]
+    georeference: Georeference | None
+
+
+@dataclass(eq=False, kw_only=True)
+class Result(Findings):
+    chemicals: tuple[str, ...]
+    settings: Settings
+    provenance: Provenance
+    bands: Bands  # those used
+    signatures: np.ndarray  # (bands, chemicals): S, before whitening
+    background_mean: np.ndarray
+    background_covariance: np.ndarray
+    background_mask: np.ndarray  # the pixels the background came from
+    analysed: np.ndarray  # the valid pixels inside the region, if there was one
+    backdrop: np.ndarray  # (rows, cols) mean over bands, to draw findings on
+    atmosphere: Atmosphere | None  # on the bands used; None unless the cube is thermal
+    truth: Truth | None = None
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        """Names for people, with modelled signatures marked."""
+        sources = self.provenance.chemicals
+        return tuple(
+            f"{name} (modelled)" if sources[name].modelled else name for name in self.chemicals
+        )
+
+    @property
+    def converged(self) -> bool:
+        return self.convergence is None or self.convergence.converged
+
+    @cached_property
+    def score(self) -> "Score | None":
+        from plumelab.scoring.confusion import score
+
+        return self.truth and score(self.truth, self.chemicals, self, self.analysed)
+
+    def save(self, path: StrPath, *, overwrite: bool = False) -> None:
+        from plumelab.runs.result_file import save_result
+
+        save_result(self, path, overwrite=overwrite)

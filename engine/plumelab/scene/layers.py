@@ -1,0 +1,87 @@
+"""One map per chemical, stored so that hundreds of empty maps cost nothing."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+Window = tuple[slice, slice]
+
+
+def bounding_window(mask: np.ndarray) -> Window | None:
+    """The smallest rows and columns that hold every non-zero value, if there is one."""
+    rows, cols = np.flatnonzero(mask.any(1)), np.flatnonzero(mask.any(0))
+    if not rows.size:
+        return None
+    return slice(int(rows[0]), int(rows[-1]) + 1), slice(int(cols[0]), int(cols[-1]) + 1)
+
+
+@dataclass(eq=False)
+class Layers:
+    """A (rows, cols, layers) array held as rectangular patches; the rest is zero.
+
+    `numpy.asarray(layers)` gives the whole array, and indexing works as it does on that array.
+    """
+
+    shape: tuple[int, int, int]
+    dtype: DTypeLike
+    patches: dict[int, list[tuple[Window, np.ndarray]]] = field(default_factory=dict)
+
+    @classmethod
+    def from_dense(cls, values: np.ndarray) -> "Layers":
+        rows, cols, count = values.shape
+        layers = cls((rows, cols, count), values.dtype)
+        for index in range(count):
+            layers.add(index, values[..., index])
+        return layers
+
+    def add(self, index: int, values: np.ndarray, origin: tuple[int, int] = (0, 0)) -> None:
+        """Add 2-D `values`, whose top-left pixel is at `origin`, to one layer."""
+        if box := bounding_window(values):
+            rows, cols = (
+                slice(span.start + at, span.stop + at) for span, at in zip(box, origin, strict=True)
+            )
+            patch = values[box].astype(self.dtype, copy=False)
+            self.patches.setdefault(index, []).append(((rows, cols), patch))
+
+    @property
+    def occupied(self) -> list[int]:
+        """The layers that are not all zero."""
+        return sorted(self.patches)
+
+    def plane(self, index: int) -> np.ndarray:
+        plane = np.zeros(self.shape[:2], self.dtype)
+        for window, values in self.patches.get(index, ()):
+            plane[window] += values
+        return plane
+
+    def planes(self) -> Iterator[tuple[int, np.ndarray]]:
+        """Each occupied layer in turn."""
+        return ((index, self.plane(index)) for index in self.occupied)
+
+    def at(self, row: int, col: int) -> np.ndarray:
+        """Every layer's value at one pixel."""
+        found = np.zeros(self.shape[2], self.dtype)
+        for index, patches in self.patches.items():
+            for (rows, cols), values in patches:
+                if rows.start <= row < rows.stop and cols.start <= col < cols.stop:
+                    found[index] += values[row - rows.start, col - cols.start]
+        return found
+
+    def largest(self) -> np.ndarray:
+        """The maximum over layers, at least zero: for `present`, where there is any gas."""
+        top = np.zeros(self.shape[:2], self.dtype)
+        for _, plane in self.planes():
+            np.maximum(top, plane, out=top)
+        return top
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> np.ndarray:
+        dense = np.zeros(self.shape, dtype or self.dtype)
+        for index, plane in self.planes():
+            dense[..., index] = plane
+        return dense
+
+    def __getitem__(self, key: Any) -> np.ndarray:
+        return np.asarray(self)[key]

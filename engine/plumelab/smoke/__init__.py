@@ -1,0 +1,1 @@
+"""Smoke segmentation by autologistic regression."""
