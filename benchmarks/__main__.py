@@ -1,0 +1,21 @@
+"""Run the named benchmarks, or all of them, and print a Markdown table for each."""
+
+import argparse
+import importlib
+import pkgutil
+from pathlib import Path
+
+NAMES = [
+    module.name
+    for module in pkgutil.iter_modules([str(Path(__file__).parent)])
+    if module.name != "harness" and not module.name.startswith("_")
+]
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(NAMES))
+    for name in parser.parse_args().names or NAMES:
+        rows = importlib.import_module(f"benchmarks.{name}").run()
+        print(f"\n## {name}\n\n| | Measured | Peer | Target |\n|---|---|---|---|")
+        for row in rows:
+            print(f"| {' | '.join(row)} |", flush=True)

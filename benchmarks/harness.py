@@ -1,0 +1,77 @@
+"""What every benchmark shares: scenes, timers and the rows of the table."""
+
+import dataclasses
+import functools
+import importlib.util
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+from types import ModuleType
+from typing import Any, NamedTuple
+
+SHARED = Path(__file__).resolve().parents[2] / "shared"
+SCENES = Path(tempfile.gettempdir()) / "plumelab-benchmark-scenes"
+
+
+class Row(NamedTuple):
+    what: str
+    measured: str
+    peer: str = ""
+    target: str = ""
+
+
+class Cost(NamedTuple):
+    seconds: float
+    peak_gib: float  # resident
+
+
+def best_time(function: Callable[[], Any], repeats: int = 3) -> float:
+    """The shortest of several wall times, so that the first call may compile."""
+    times = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        function()
+        times.append(time.perf_counter() - start)
+    return min(times)
+
+
+def command(*arguments: object) -> Cost:
+    """Run `plumelab` as a user would."""
+    program = Path(sys.executable).with_name("plumelab")
+    with tempfile.TemporaryFile("w+") as log:
+        start = time.perf_counter()
+        process = subprocess.Popen([program, *map(str, arguments)], stdout=log, stderr=log)
+        _, status, usage = os.wait4(process.pid, 0)
+        seconds = time.perf_counter() - start
+        if status:
+            log.seek(0)
+            raise RuntimeError(f"plumelab {arguments} failed:\n{log.read()[-2000:]}")
+    return Cost(seconds, usage.ru_maxrss / 2**20)
+
+
+@functools.cache
+def shared_tool(name: str) -> ModuleType:
+    """One of the independent scripts in the shared folder beside the project."""
+    spec = importlib.util.spec_from_file_location(name, SHARED / "tools" / f"{name}.py")
+    if not (spec and spec.loader and SHARED.is_dir()):
+        raise SystemExit(f"This benchmark needs {SHARED}.")
+    sys.modules[name] = module = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
+
+
+def scene(kind: str, seed: int = 0, scale: int = 1, **recipe_changes: Any) -> Path:
+    """A folder with cube.hdr, library/ and truth.h5 from the independent generator, made once."""
+    changes = "".join(f"-{key}={value}" for key, value in sorted(recipe_changes.items()))
+    folder = SCENES / f"{kind}-{seed}-x{scale}{changes}".replace(" ", "")
+    if not folder.exists():
+        generator = shared_tool("make_scene")
+        recipe = dataclasses.replace(generator.RECIPES[kind], **recipe_changes)
+        partial = folder.with_name(f"{folder.name}.{os.getpid()}")
+        generator.make_scene(recipe, partial, seed, scale)
+        partial.rename(folder)
+    return folder
