@@ -1,0 +1,123 @@
+"""The atmosphere, estimated from the scene's own radiance (after Young, Johnson and Hackwell).
+
+Over black ground, radiance = transmittance × B(ground) + path radiance. So in each band a line
+through the blackest pixels, against the Planck radiance at their temperature, has the
+transmittance for its slope. Temperatures can only be read through the clearest band, which makes
+every slope relative to that band's; the water-vapour continuum then gives the scale.
+"""
+
+import numpy as np
+
+from plumelab.physics.planck import brightness_temperature, planck
+from plumelab.scene.atmosphere import Atmosphere
+from plumelab.scene.bands import Bands
+
+_MOST_PIXELS = 6000
+_FEWEST_PIXELS = 30
+_ROOM_TEMPERATURE = 293.0  # K; for a scene that says nothing at all
+_LEAST_SPREAD = 0.25  # K; less than this among the ground's temperatures gives no slope
+_LEAST_TRANSMITTANCE = 0.01
+
+
+def estimate_atmosphere(
+    pixels: np.ndarray, bands: Bands, air_temperature: float | None = None
+) -> Atmosphere:
+    """From (n, bands) radiance in W/m²/sr/µm; pixels with missing values are passed over.
+
+    A scene without a spread of temperatures gives a clear atmosphere, and `source` says so.
+    """
+    pixels = np.asarray(pixels)[:: max(1, len(pixels) // _MOST_PIXELS)].astype(float)
+    with np.errstate(invalid="ignore"):
+        lit = (np.isfinite(pixels) & (pixels > 0)).sum(0) > len(pixels) / 20
+        pixels = pixels[:, lit]
+        pixels = pixels[(np.isfinite(pixels) & (pixels > 0)).all(1)]
+    microns = bands.wavelength[lit]
+    kelvin = brightness_temperature(microns, pixels)
+    if not kelvin.size:
+        return _clear(bands, air_temperature or _ROOM_TEMPERATURE)
+
+    lines = _black_body_lines(pixels, kelvin, microns)
+    if lines is None:
+        # The band that strays furthest towards cold is the likeliest to show the air itself.
+        return _clear(bands, air_temperature or float(np.median(kelvin, 0).min()))
+    slope, radiance, ground = lines
+    air = air_temperature or _air_temperature(slope, radiance, ground, microns)
+    relative = np.clip(slope / np.quantile(slope, 0.97), _LEAST_TRANSMITTANCE, 1)
+    transmittance = np.interp(
+        bands.wavelength, microns, relative * _clearest_transmittance(relative, microns)
+    )
+    path_radiance = (1 - transmittance) * planck(bands.wavelength, air)
+    return Atmosphere(transmittance, path_radiance, air, "estimated from the scene")
+
+
+def _clear(bands: Bands, air: float) -> Atmosphere:
+    source = "taken as clear: the scene has too little spread of temperature to estimate it"
+    return Atmosphere(np.ones(len(bands)), np.zeros(len(bands)), air, source)
+
+
+def _black_body_lines(
+    pixels: np.ndarray, kelvin: np.ndarray, microns: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, float] | None:
+    """Each band's slope, and the line's radiance at the temperature that is returned third."""
+    if len(pixels) < _FEWEST_PIXELS or len(microns) < 4:
+        return None
+    # The clearest bands are those that follow the ground's temperature most fully. Young takes
+    # the hottest band, which is the most opaque one where the ground is colder than the air.
+    scene = np.median(kelvin, 1)
+    low, high = np.quantile(scene, [0.005, 0.995])
+    ordinary = (low <= scene) & (scene <= high)
+    pixels, kelvin, scene = pixels[ordinary], kelvin[ordinary], scene[ordinary]
+    if scene.std() < _LEAST_SPREAD:
+        return None
+    response = (scene - scene.mean()) @ kelvin / scene.var() / len(scene)
+    scatter = (kelvin - np.outer(scene, response)).std(0)
+    clearest = np.argsort(scatter / scene.std() - response)[: max(2, len(microns) // 10)]
+    ground = kelvin[:, clearest].mean(1)
+    black_body = planck(microns, ground[:, None])
+
+    kept = np.arange(len(pixels))
+    for share in (0.7, 0.5, 0.35, 0.25, 0.25, 0.25):
+        source, seen = black_body[kept], pixels[kept]
+        centre, radiance = source.mean(0), seen.mean(0)
+        slope = ((source - centre) * (seen - radiance)).mean(0) / (source.var(0) + 1e-30)
+        height = ((pixels - slope * black_body) / centre).mean(1)
+        temperature = float(ground[kept].mean())
+        kept = np.argsort(-height)[: max(_FEWEST_PIXELS, int(share * len(pixels)))]
+    if np.quantile(slope, 0.97) <= 0:
+        return None
+    return slope, radiance - slope * (centre - planck(microns, temperature)), temperature
+
+
+def _air_temperature(
+    slope: np.ndarray, radiance: np.ndarray, ground: float, microns: np.ndarray
+) -> float:
+    """The ground temperature at which the air's absorption lines would vanish from the spectrum.
+
+    Differences between neighbouring bands keep those lines and drop the ground's emissivity.
+    """
+    candidates = ground + np.arange(-60, 40, 0.1)[:, None]
+    predicted = radiance + slope * (planck(microns, candidates) - planck(microns, ground))
+    steps = np.diff(predicted / planck(microns, candidates))
+    roughness = np.square(steps).sum(1) * planck(microns.mean(), candidates[:, 0]) ** 2
+    best = int(np.argmin(roughness))
+    lines_show = 0 < best < len(candidates) - 1 and np.abs(np.diff(slope)).max() > 0.01
+    return float(candidates[best, 0]) if lines_show else ground
+
+
+def _clearest_transmittance(relative: np.ndarray, microns: np.ndarray) -> float:
+    """The clearest band's own transmittance, from how the window dims between 10 and 12.5 µm.
+
+    That dimming is the water-vapour continuum, whose shape Roberts, Selby and Biberman give as
+    1.25e-22 + 1.67e-19·exp(−7.87e-3·ν) at wavenumber ν.
+    """
+    window = (microns > 9.9) & (microns < 12.45)
+    if window.sum() < 4 or np.ptp(microns[window]) < 1:
+        return 1.0
+    shape = 1.25 + 1670 * np.exp(-78.7 / microns[window])
+    depth = -np.log(relative[window])
+    between_lines = np.ones(len(shape), bool)
+    for _ in range(2):
+        line = np.polyfit(shape[between_lines], depth[between_lines], 1)
+        excess = depth - np.polyval(line, shape)
+        between_lines = excess <= np.quantile(excess, 0.6)
+    return float(np.exp(np.clip(line[1], -0.7, 0)))
