@@ -1,0 +1,66 @@
+"""Detection rate against false-alarm rate, as a threshold on a score is lowered."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from plumelab.scene.names import name_key
+
+if TYPE_CHECKING:
+    from plumelab.runs.result import Result
+
+ANY_GAS = "Any gas"
+_POINTS = 150  # kept along each of three axes; the area is taken before thinning
+
+
+@dataclass(frozen=True, eq=False)
+class Roc:
+    """From (0, 0) to (1, 1). Each point raises an alarm at scores of `threshold` and above."""
+
+    false_alarm_rate: np.ndarray
+    detection_rate: np.ndarray
+    threshold: np.ndarray
+    area: float
+
+
+def roc(gas_scores: np.ndarray, clean_scores: np.ndarray) -> Roc:
+    """The curve that separates two non-empty sets of scores, gas being the higher."""
+    from sklearn.metrics import auc, roc_curve
+
+    is_gas = np.arange(gas_scores.size + clean_scores.size) < gas_scores.size
+    false, detected, threshold = roc_curve(is_gas, np.r_[gas_scores.ravel(), clean_scores.ravel()])
+    # Analysts read the low false-alarm end on a log axis, so that end is kept in detail.
+    even = np.linspace(0, 1, _POINTS)
+    rates = np.r_[np.geomspace(1 / clean_scores.size, 1, _POINTS), even]
+    ends = np.searchsorted(false, rates, "right") - 1
+    kept = np.unique(np.r_[0, ends, np.searchsorted(detected, even)])
+    return Roc(false[kept], detected[kept], threshold[kept], float(auc(false, detected)))
+
+
+def result_rocs(result: "Result") -> dict[str, Roc]:
+    """Curves for any gas and for each gas that is really present; empty without a truth.
+
+    The score is the size of a detector's output, or else of the inclusion probability, column
+    density or coefficient. False alarms are counted on pixels that hold no gas at all.
+    """
+    candidates = result.scores, result.inclusion, result.column_density, result.coefficients
+    layers = next((each for each in candidates if each is not None), None)
+    if result.truth is None or layers is None:
+        return {}
+    truth, analysed = result.truth, result.analysed
+    gas = truth.present.largest()[analysed]
+    if gas.all() or not gas.any():
+        return {}
+    true_layer = {name_key(name): index for index, name in enumerate(truth.chemicals)}
+    # Scores that name no gas mark their alarms in `plume_id`.
+    names_gases = result.scores is None or result.plume_id is None
+    strongest, curves = np.zeros(gas.shape), {}
+    for index in range(layers.shape[2]):
+        score = np.abs(layers.plane(index)[analysed])
+        scale = result.thresholds[index] if result.thresholds else 1.0
+        np.maximum(strongest, score / (scale or 1.0), out=strongest)
+        layer = true_layer.get(name_key(result.chemicals[index])) if names_gases else None
+        if layer is not None and (holds := truth.present.plane(layer)[analysed]).any():
+            curves[result.labels[index]] = roc(score[holds], score[~gas])
+    return {ANY_GAS: roc(strongest[gas], strongest[~gas])} | curves
