@@ -64,7 +64,7 @@ def _black_body_lines(
     # The clearest bands are those that follow the ground's temperature most fully. Young takes
     # the hottest band, which is the most opaque one where the ground is colder than the air.
     scene = np.median(kelvin, 1)
-    low, high = np.quantile(scene, [0.005, 0.995])
+    low, high = np.quantile(scene, [0.02, 0.95])
     ordinary = (low <= scene) & (scene <= high)
     pixels, kelvin, scene = pixels[ordinary], kelvin[ordinary], scene[ordinary]
     if scene.std() < _LEAST_SPREAD:
@@ -75,14 +75,20 @@ def _black_body_lines(
     ground = kelvin[:, clearest].mean(1)
     black_body = planck(microns, ground[:, None])
 
-    kept = np.arange(len(pixels))
-    for share in (0.7, 0.5, 0.35, 0.25, 0.25, 0.25):
+    # Black ground shows one temperature in all the clearer bands, whereas minerals and gases of
+    # either sign do not. Ranking within each range of temperature keeps the whole range.
+    clearer = np.argsort(-response)[: len(microns) * 2 // 3]
+    ranges = np.array_split(np.argsort(ground), 6)
+    unevenness = (kelvin[:, clearer] - ground[:, None]).std(1)
+    for share in (0.4, 0.3, 0.25):
+        kept = np.concatenate(
+            [each[np.argsort(unevenness[each])[: 5 + int(share * len(each))]] for each in ranges]
+        )
         source, seen = black_body[kept], pixels[kept]
         centre, radiance = source.mean(0), seen.mean(0)
         slope = ((source - centre) * (seen - radiance)).mean(0) / (source.var(0) + 1e-30)
-        height = ((pixels - slope * black_body) / centre).mean(1)
-        temperature = float(ground[kept].mean())
-        kept = np.argsort(-height)[: max(_FEWEST_PIXELS, int(share * len(pixels)))]
+        unevenness = ((pixels - radiance - slope * (black_body - centre)) / centre).std(1)
+    temperature = float(ground[kept].mean())
     if np.quantile(slope, 0.97) <= 0:
         return None
     return slope, radiance - slope * (centre - planck(microns, temperature)), temperature
