@@ -1,0 +1,173 @@
+"""Putting simulated plumes into a cube (thesis sections 1.2 to 1.4), and keeping the truth."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import lru_cache
+from typing import TYPE_CHECKING
+
+import msgspec
+import numpy as np
+
+from plumelab.errors import PlumelabError
+from plumelab.physics.atmosphere import require_thermal, resolve_atmosphere
+from plumelab.physics.beer import fine_grid, gas_column
+from plumelab.physics.embedded_source import EmbeddedSource, PlumeLayer
+from plumelab.physics.planck import planck
+from plumelab.physics.regions import check_region, plume_profile
+from plumelab.physics.response import covered_bands
+from plumelab.physics.survey import survey
+from plumelab.scene.atmosphere import Atmosphere
+from plumelab.scene.cube import Cube
+from plumelab.scene.layers import Layers
+from plumelab.scene.plume import Plume
+from plumelab.scene.signature import Signature
+from plumelab.scene.truth import Truth
+
+if TYPE_CHECKING:
+    from plumelab.scene.library import Library
+
+DEFAULT_EXCESS = 5.0  # kelvin above the air, for a plume without a temperature
+MOST_AMOUNT = 1e9  # ppm·m: a kilometre of pure gas
+
+_covered_bands = lru_cache(maxsize=64)(
+    lambda signature, bands: covered_bands(signature.wavenumber, bands)
+)
+
+
+def embed(
+    cube: Cube,
+    library: "Library",
+    plumes: Iterable[Plume],
+    atmosphere: Atmosphere | None = None,
+    seed: int = 0,
+) -> tuple[Cube, Truth]:
+    """A cube that reads as `cube` would with the plumes in front of the ground, and its truth.
+
+    Nothing is copied: plumes are applied to whatever is read. Without `atmosphere` it is
+    estimated from the scene. `seed` fixes the sensor noise that is put back under the plumes.
+    Plumes that `cube` already holds from an earlier call stay, and are part of the truth.
+    """
+    require_thermal(cube, "Plumes can be embedded only in")
+    plumes = (*cube.plumes, *plumes)
+    clean = without_plumes(cube)
+    atmosphere = atmosphere or resolve_atmosphere(clean)
+    if len(atmosphere.transmittance) != len(clean.bands):
+        raise PlumelabError(
+            f"The atmosphere has {len(atmosphere.transmittance)} bands and {clean.name} has "
+            f"{len(clean.bands)}."
+        )
+    settled = []
+    for number, plume in enumerate(plumes, 1):
+        with naming_plume(number, plume.name):
+            settled.append(_settle(plume, clean, library, atmosphere))
+    grid = fine_grid(clean.bands, [library[name] for plume in settled for name in plume.chemicals])
+
+    layers = []
+    for number, plume in enumerate(settled, 1):
+        window, weights = plume_profile(plume, clean.shape)
+        if not weights.any():
+            with naming_plume(number, plume.name):
+                raise PlumelabError(_why_no_pixels(clean))
+        amounts = tuple((library[name], amount) for name, amount in plume.chemicals.items())
+        glow = planck(clean.bands.wavelength, plume.temperature or 0)
+        emission = atmosphere.transmittance * glow + atmosphere.path_radiance
+        layers.append(PlumeLayer(window, weights, gas_column(grid, amounts), emission))
+
+    seen = survey(clean)
+    # Gas would make a dead or dependent band vary, and an analysis would then trust it.
+    unusable = np.setdiff1d(np.arange(len(clean.bands)), seen.good, assume_unique=True)
+    embedded = replace(
+        clean,
+        source=EmbeddedSource(clean, tuple(layers), seen.noise, int(seed)),
+        bad_bands=tuple(unusable.tolist()),
+        plumes=tuple(settled),
+        synthetic=True,
+    )
+    return embedded if settled else clean, _truth(settled, layers, clean.shape[:2])
+
+
+def without_plumes(cube: Cube) -> Cube:
+    """The cube that `embed` was given."""
+    if not isinstance(cube.source, EmbeddedSource):
+        return cube
+    original = cube.source.original
+    marked_since = set(cube.bad_bands) & set(survey(original).good.tolist())
+    return replace(original, bad_bands=cube.bad_bands) if marked_since else original
+
+
+def check_plume(plume: Plume) -> None:
+    """Raise `PlumelabError` for what is wrong with a plume whatever the cube and library."""
+    check_region(plume)
+    if plume.temperature is not None and not 100 <= plume.temperature <= 2000:
+        raise PlumelabError(
+            f"its temperature is in kelvin, from 100 to 2000, and cannot be {plume.temperature:g}"
+        )
+    for name, amount in plume.chemicals.items():
+        if not 0 <= amount <= MOST_AMOUNT:
+            raise PlumelabError(
+                f"the amount of {name} must be from 0 to {MOST_AMOUNT:g} ppm·m, not {amount:g}"
+            )
+
+
+@contextmanager
+def naming_plume(number: int, name: str) -> Iterator[None]:
+    """Say which plume an error is about."""
+    try:
+        yield
+    except PlumelabError as error:
+        known_as = f" ({name})" if name else ""
+        raise PlumelabError(f"Plume {number}{known_as}: {str(error).rstrip('.')}.") from error
+
+
+def _settle(plume: Plume, cube: Cube, library: "Library", atmosphere: Atmosphere) -> Plume:
+    """The plume with the library's own names and a definite temperature."""
+    check_plume(plume)
+    amounts: dict[str, float] = {}
+    for name, amount in plume.chemicals.items():
+        signature = library[name]
+        if signature.name in amounts:
+            raise PlumelabError(f"it lists {signature.name} twice")
+        _check_signature(signature, cube)
+        amounts[signature.name] = float(amount)
+    kelvin = plume.temperature or atmosphere.air_temperature + DEFAULT_EXCESS
+    return msgspec.structs.replace(plume, chemicals=amounts, temperature=float(kelvin))
+
+
+def _check_signature(signature: Signature, cube: Cube) -> None:
+    origin = f" in {signature.path}" if signature.path else ""
+    if not signature.quantitative:
+        raise PlumelabError(
+            f"the spectrum of {signature.name}{origin} has no absolute scale, so an amount in "
+            "ppm·m means nothing for it. Use a quantitative spectrum"
+        )
+    good = survey(cube).good
+    missed = cube.bands.wavelength[good][~_covered_bands(signature, cube.bands)[good]]
+    if missed.size:
+        raise PlumelabError(
+            f"the spectrum of {signature.name}{origin} does not cover {missed.size} of the bands "
+            f"of {cube.name}, between {missed[0]:.2f} and {missed[-1]:.2f} µm"
+        )
+
+
+def _why_no_pixels(cube: Cube) -> str:
+    rows, cols, _ = cube.shape
+    return (
+        f"it covers no pixel of {cube.name}, which has {rows} rows and {cols} columns: it lies "
+        "outside the image or between pixel centres. Positions are (row, column)"
+    )
+
+
+def _truth(plumes: Sequence[Plume], layers: list[PlumeLayer], shape: tuple[int, int]) -> Truth:
+    chemicals = tuple(dict.fromkeys(name for plume in plumes for name in plume.chemicals))
+    size = (*shape, len(chemicals))
+    present, column_density = Layers(size, bool), Layers(size, np.float32)
+    plume_id = np.zeros(shape, np.int32)
+    for number, (plume, layer) in enumerate(zip(plumes, layers, strict=True), 1):
+        origin, inside = (layer.window[0].start, layer.window[1].start), layer.weights > 0
+        for name, amount in plume.chemicals.items():
+            if amount > 0:
+                plume_id[layer.window][inside] = number
+                present.add(chemicals.index(name), inside, origin)
+                column_density.add(chemicals.index(name), amount * layer.weights, origin)
+    return Truth(chemicals, present, plume_id, column_density)

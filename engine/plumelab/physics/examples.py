@@ -1,0 +1,171 @@
+"""Ready-made scenes: a demonstration, and the layouts of the thesis's four experiments.
+
+The thesis's cubes and measured spectra cannot be redistributed, so the ground is simulated and the
+gases come from the starter library. Scores on these scenes are not the thesis's scores.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cache
+from itertools import combinations
+from typing import NamedTuple
+
+from plumelab.errors import PlumelabError
+from plumelab.physics.embedding import DEFAULT_EXCESS, embed
+from plumelab.physics.response import band_average
+from plumelab.physics.simulate import AIR_TEMPERATURE, even_bands, simulate_scene
+from plumelab.physics.starter import starter_signatures
+from plumelab.scene.cube import Cube
+from plumelab.scene.library import Library
+from plumelab.scene.plume import Plume
+from plumelab.scene.truth import Truth
+
+_PLUME_TEMPERATURE = AIR_TEMPERATURE + DEFAULT_EXCESS
+_THESIS_GASES = ("TEP", "DMMP", "Sarin")
+_FIVE_GASES = (*_THESIS_GASES, "1,1-Difluoroethane", "Ammonia")
+
+
+class Example(NamedTuple):
+    cube: Cube  # plume-free
+    library: Library  # the candidates
+    plumes: tuple[Plume, ...]
+
+    def embedded(self, seed: int = 0) -> tuple[Cube, Truth]:
+        return embed(self.cube, self.library, self.plumes, seed=seed)
+
+
+@dataclass(frozen=True)
+class ExampleRecipe:
+    title: str
+    summary: str
+    candidates: tuple[str, ...]
+    plumes: Callable[[], tuple[Plume, ...]]
+    shape: tuple[int, int] = (128, 700)
+    bands: tuple[int, float, float] = (85, 8.08, 12.5)  # count, first and last µm
+    path_km: float = 1.0
+
+
+@cache
+def _peak_absorption() -> dict[str, float]:
+    signatures = starter_signatures()
+    peaks = band_average(signatures, even_bands()).max(0)
+    return {each.name: float(peak) for each, peak in zip(signatures, peaks, strict=True)}
+
+
+def _amounts(gases: Sequence[str], depth: float) -> dict[str, float]:
+    """ppm·m, to two figures, that give each gas this optical depth in its strongest band."""
+    return {gas: float(f"{depth / _peak_absorption()[gas]:.2g}") for gas in gases}
+
+
+def _boxes(mixtures: Sequence[Sequence[str]], depth: float) -> tuple[Plume, ...]:
+    return tuple(
+        Plume(
+            name=" + ".join(gases),
+            centre=(46 + 34 * (index % 2), round(700 * (index + 0.5) / len(mixtures))),
+            size=(29, 41),
+            chemicals=_amounts(gases, depth),
+            temperature=_PLUME_TEMPERATURE,
+        )
+        for index, gases in enumerate(mixtures)
+    )
+
+
+def _every_mixture(depth: float) -> tuple[Plume, ...]:
+    return _boxes([each for size in (1, 2, 3) for each in combinations(_THESIS_GASES, size)], depth)
+
+
+def _challenge() -> tuple[Plume, ...]:
+    """One easy pair, and two pairs of look-alikes."""
+    pairs = (("Sarin", "Acetone"), ("TEP", "DMMP"), ("Ethylene", "SF6"))
+    return tuple(
+        Plume(
+            name=" + ".join(gases),
+            shape="ellipse",
+            centre=centre,
+            size=(34, 50),
+            profile="gaussian",
+            chemicals=_amounts(gases, 0.1),
+            temperature=_PLUME_TEMPERATURE,
+        )
+        for gases, centre in zip(pairs, ((62, 58), (90, 160), (56, 262)), strict=True)
+    )
+
+
+def _demo() -> tuple[Plume, ...]:
+    return (
+        Plume(
+            name="Ammonia leak",
+            shape="wind",
+            centre=(50, 82),
+            size=(46, 120),
+            angle=18,
+            profile="gaussian",
+            chemicals=_amounts(["Ammonia"], 0.7),
+            temperature=_PLUME_TEMPERATURE,
+        ),
+        Plume(
+            name="Tracer puff",
+            shape="ellipse",
+            centre=(36, 240),
+            size=(32, 52),
+            angle=-15,
+            profile="gaussian",
+            chemicals=_amounts(["SF6"], 0.35),
+            temperature=_PLUME_TEMPERATURE,
+        ),
+        Plume(
+            name="Mixed spill",
+            shape="polygon",
+            vertices=((84, 176), (78, 204), (88, 232), (108, 224), (114, 198), (104, 172)),
+            chemicals=_amounts(["DMMP", "1,1-Difluoroethane"], 0.18),
+            temperature=_PLUME_TEMPERATURE,
+        ),
+    )
+
+
+EXAMPLES = {
+    "demo": ExampleRecipe(
+        "Demonstration",
+        "A wind-blown leak, a puff and a mixed spill, with six candidate gases",
+        (*_FIVE_GASES, "SF6"),
+        _demo,
+        shape=(128, 320),
+    ),
+    "linear": ExampleRecipe(
+        "Closely linear",
+        "Seven thin plumes: every mixture of TEP, DMMP and sarin",
+        _THESIS_GASES,
+        lambda: _every_mixture(0.2),
+    ),
+    "realistic": ExampleRecipe(
+        "Realistic",
+        "Two thin plumes and five candidates, two of which are absent",
+        _FIVE_GASES,
+        lambda: _boxes([("TEP", "DMMP"), ("TEP", "Sarin")], 0.15),
+    ),
+    "nonlinear": ExampleRecipe(
+        "Nonlinear",
+        "The closely linear layout, with plumes too thick for the linear model",
+        _THESIS_GASES,
+        lambda: _every_mixture(1.5),
+    ),
+    "challenge": ExampleRecipe(
+        "Challenge-like",
+        "Three faint, tapering mixtures over a long path, and eight candidates with look-alikes",
+        (*_FIVE_GASES, "SF6", "Ethylene", "Acetone"),
+        _challenge,
+        shape=(150, 320),
+        bands=(129, 7.9, 12.5),
+        path_km=2.0,
+    ),
+}
+
+
+def example(name: str, seed: int = 0) -> Example:
+    """The seed changes the landscape and the noise, not the plumes."""
+    if name not in EXAMPLES:
+        raise PlumelabError(f"There is no example {name!r}. Choose from: {', '.join(EXAMPLES)}.")
+    recipe = EXAMPLES[name]
+    cube = simulate_scene(*recipe.shape, even_bands(*recipe.bands), seed, path_km=recipe.path_km)
+    library = Library.from_signatures(starter_signatures()).select(recipe.candidates)
+    return Example(cube, library, recipe.plumes())
