@@ -1,0 +1,198 @@
+"""A document of headings, text, cautions, tables and figures, written as PDF or one-file HTML.
+
+Both templates receive the same plain values, so no text is ever read as markup.
+"""
+
+import base64
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import plumelab
+from plumelab.errors import PlumelabError
+from plumelab.files import StrPath, atomic_output, check_output
+from plumelab.reports.plots import Figure
+from plumelab.reports.tables.table import Table
+from plumelab.reports.wording import printable
+from plumelab.runs.monitor import SILENT, Monitor
+from plumelab_resources import resource
+
+_MOST_ROWS = 60
+_LINE_CHARACTERS = 118  # that fit across the page in a table's type
+_WIDEST_CELL = 34  # characters; longer text wraps
+
+
+@dataclass(frozen=True)
+class Heading:
+    text: str
+    level: int = 1
+
+
+@dataclass(frozen=True)
+class Text:
+    text: str
+    strong: bool = False
+
+
+@dataclass(frozen=True)
+class Caution:
+    """Set apart, so that it cannot be missed."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class Bullets:
+    items: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Code:
+    text: str
+
+
+Block = Heading | Text | Caution | Bullets | Code | Table | Figure
+
+
+@dataclass
+class Document:
+    title: str
+    subtitle: str = ""
+    blocks: list[Block] = field(default_factory=list)
+
+    def add(self, *blocks: Block | None) -> None:
+        """Append blocks, passing over None, which stands for a part that does not apply."""
+        self.blocks += [block for block in blocks if block is not None]
+
+    def section(self, title: str, *blocks: Block | None, level: int = 1) -> None:
+        """Append a heading and its blocks, unless there are none."""
+        if any(block is not None for block in blocks):
+            self.add(Heading(title, level), *blocks)
+
+
+def check_report_path(
+    path: StrPath, *, overwrite: bool = False, inputs: Iterable[StrPath] = ()
+) -> Path:
+    if Path(path).suffix.lower() not in _WRITERS:
+        raise PlumelabError(f"Cannot write {path}: a report's name must end in .pdf or .html.")
+    return check_output(path, overwrite=overwrite, inputs=inputs)
+
+
+def write_document(
+    document: Document,
+    path: StrPath,
+    *,
+    overwrite: bool = False,
+    inputs: Iterable[StrPath] = (),
+    monitor: Monitor = SILENT,
+) -> Path:
+    """The suffix of `path` chooses the format."""
+    path = check_report_path(path, overwrite=overwrite, inputs=inputs)
+    blocks = []
+    for done, block in enumerate(document.blocks):
+        monitor.step("Drawing the report", done / len(document.blocks))
+        blocks.append({"kind": type(block).__name__.lower(), **_plain(block)})
+    monitor.step("Typesetting the report")
+    content = {
+        "title": printable(document.title),
+        "subtitle": printable(document.subtitle),
+        "maker": f"Plumelab {plumelab.__version__}",
+        "blocks": blocks,
+    }
+    written = _WRITERS[path.suffix.lower()](content)
+    with atomic_output(path) as partial:
+        partial.write_bytes(written)
+    return path
+
+
+def _plain(block: Block) -> dict[str, Any]:
+    match block:
+        case Figure():
+            from plumelab.reports.drawing.page import svg_parts
+
+            return {"caption": printable(block.caption), "parts": svg_parts(block)}
+        case Table():
+            return _plain_table(block)
+        case Bullets():
+            return {"entries": [printable(item) for item in block.items]}
+        case Code():
+            return {"lines": [printable(line) for line in block.text.split("\n")]}
+        case _:
+            return vars(block) | {"text": printable(block.text)}
+
+
+def _plain_table(table: Table) -> dict[str, Any]:
+    shown = range(min(len(table.rows), _MOST_ROWS))
+    note = table.note
+    if len(table.rows) > len(shown):
+        note += f" The first {len(shown)} of {len(table.rows):,} rows; the CSV export has them all."
+    columns = [
+        {
+            "name": printable(name),
+            "numeric": table.is_numeric(column),
+            "cells": [_plain_cell(table, row, column) for row in shown],
+        }
+        for column, name in enumerate(table.columns)
+    ]
+    parts = [
+        {
+            "columns": [column["name"] for column in part],
+            "numeric": [column["numeric"] for column in part],
+            "rows": list(zip(*(column["cells"] for column in part), strict=True)),
+        }
+        for part in _page_wide(columns, table.key_columns)
+    ]
+    return {"caption": printable(table.title), "note": printable(note.strip()), "parts": parts}
+
+
+def _plain_cell(table: Table, row: int, column: int) -> dict[str, Any]:
+    # A key that groups rows is written once.
+    groups = column == 0 and table.key_columns > 1
+    repeats = groups and row > 0 and table.rows[row][0] == table.rows[row - 1][0]
+    return {
+        "text": "" if repeats else table.text(row, column),
+        "strong": (row, column) in table.highlighted,
+    }
+
+
+def _page_wide(columns: list[dict[str, Any]], keys: int) -> Iterator[list[dict[str, Any]]]:
+    """Cut a wide table into parts that fit the page, each repeating the key columns."""
+
+    def width(column: dict[str, Any]) -> int:
+        texts = *column["name"].split(), *(cell["text"] for cell in column["cells"])
+        longest = max(map(len, texts), default=0)
+        return min(longest, _WIDEST_CELL) + 3
+
+    part = columns[:keys]
+    for column in columns[keys:]:
+        if len(part) > keys and sum(map(width, [*part, column])) > _LINE_CHARACTERS:
+            yield part
+            part = columns[:keys]
+        part.append(column)
+    yield part
+
+
+def _pdf(content: dict[str, Any]) -> bytes:
+    import matplotlib
+    import typst
+
+    return typst.compile(
+        resource("reports", "report.typ").read_bytes(),
+        # The figures' font, which comes with matplotlib, is the text's too.
+        font_paths=[str(Path(matplotlib.get_data_path(), "fonts", "ttf"))],
+        sys_inputs={"content": json.dumps(content, ensure_ascii=False)},
+    )
+
+
+def _html(content: dict[str, Any]) -> bytes:
+    import jinja2
+
+    environment = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
+    environment.filters["base64"] = lambda text: base64.b64encode(text.encode()).decode()
+    template = resource("reports", "report.html").read_text(encoding="utf-8")
+    return environment.from_string(template).render(content).encode()
+
+
+_WRITERS = {".pdf": _pdf, ".html": _html, ".htm": _html}

@@ -1,0 +1,176 @@
+"""Maps. A long flight line is laid on its side and folded into strips, so that it stays legible."""
+
+import math
+
+import numpy as np
+from matplotlib import colormaps
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+from matplotlib.colors import Normalize, to_rgba_array
+from matplotlib.patches import Patch
+from matplotlib.ticker import MaxNLocator
+
+from plumelab.reports.drawing.style import BAR, TITLE, Cell, Legend, fitted
+from plumelab.reports.plots import INK, Map
+
+_LEFT, _RIGHT, _BELOW, _BETWEEN = 0.56, 0.14, 0.42, 0.24
+_TALLEST = 4.2
+_THINNEST = 0.12
+_TURNED_BEYOND = 2.5  # rows per column
+_LONGEST_STRIP = 10  # length over breadth
+_MOST_STRIPS = 4
+_MOST_LABELS = 40
+
+
+def is_long(shape: tuple[int, ...]) -> bool:
+    """Whether a map of this shape needs the page's whole width."""
+    rows, cols = shape[:2]
+    return cols > 2 * rows or rows > _TURNED_BEYOND * cols
+
+
+class MapDrawing:
+    def __init__(self, panel: Map, width: float, dpi: int) -> None:
+        self.panel = panel
+        rows, cols = panel.values.shape[:2]
+        self.turned = rows > _TURNED_BEYOND * cols
+        self.length, self.breadth = (rows, cols) if self.turned else (cols, rows)
+        self.has_bar = panel.classes is None and panel.values.ndim == 2
+
+        room = width - _LEFT - (BAR if self.has_bar else _RIGHT)
+        wanted = min(math.ceil(self.length / self.breadth / _LONGEST_STRIP), _MOST_STRIPS)
+        self.strips = min(wanted, math.ceil(self.length / 1000))
+        self.span = math.ceil(self.length / self.strips)
+        inches_per_pixel = min(room / self.span, min(_TALLEST, room) / self.breadth)
+        self.size = self.span * inches_per_pixel, max(self.breadth * inches_per_pixel, _THINNEST)
+        self.step = math.ceil(1 / (inches_per_pixel * dpi))
+
+        self.class_colours = np.resize(
+            to_rgba_array(list(panel.class_colours))[:, :3], (len(panel.classes or ()), 3)
+        )
+        keys = [
+            (Patch(color=colour), name)
+            for name, colour in zip(panel.classes or (), self.class_colours, strict=True)
+            if name
+        ]
+        self.legend = Legend(keys, width - _LEFT)
+        self.top = TITLE if panel.title else 0.1
+        self.stack = self.strips * (self.size[1] + _BETWEEN) - _BETWEEN
+        self.height = self.top + self.stack + _BELOW + self.legend.height + 0.04
+
+    def draw(self, cell: Cell) -> None:
+        panel = self.panel
+        cell.title(panel.title, _LEFT)
+        image, limits = self._image()
+        if self.turned:
+            image = image.swapaxes(0, 1)
+        for strip in range(self.strips):
+            top = self.top + strip * (self.size[1] + _BETWEEN)
+            axes = cell.axes(_LEFT, top, *self.size)
+            self._draw_strip(axes, image, strip * self.span)
+        along, across = ("Row", "Column") if self.turned else ("Column", "Row")
+        axes.set_xlabel(f"{along} (pixels)", labelpad=2)
+        cell.page.text(
+            *cell.point(0.09, self.top + self.stack / 2),
+            fitted(f"{across} (pixels)", self.stack + 0.7),
+            rotation=90,
+            ha="center",
+            va="center",
+        )
+        if self.has_bar:
+            box = _LEFT + self.size[0], self.top, max(self.stack, 0.45)
+            cell.colour_bar(box, panel.colours, limits, panel.label)
+        self.legend.draw(cell, _LEFT, self.top + self.stack + _BELOW)
+
+    def _draw_strip(self, axes: Axes, image: np.ndarray, start: int) -> None:
+        order = slice(None) if self.turned else slice(None, None, -1)  # (row, column) to (x, y)
+        left, near = np.subtract(self.panel.origin[order], 0.5)
+        first = start // self.step
+        part = image[:, first : math.ceil((start + self.span) / self.step)]
+        x = left + first * self.step
+        extent = x, x + part.shape[1] * self.step, near + part.shape[0] * self.step, near
+        axes.imshow(part, extent=extent, interpolation="none", aspect="auto")
+        x_range = left + start, left + start + self.span
+        axes.set_xlim(x_range)
+        # Columns that run upwards make the turn a rotation rather than a mirror image.
+        axes.set_ylim((near, near + self.breadth)[order])
+        for axis, inches in zip((axes.xaxis, axes.yaxis), self.size, strict=True):
+            count = max(2, min(8, round(inches * 2)))
+            ticks = MaxNLocator(count, integer=True, steps=[1, 2, 5, 10], min_n_ticks=1)
+            axis.set_major_locator(ticks)
+
+        for place, outline in enumerate(self.panel.outlines):
+            rings = [np.asarray(ring, float)[:, order] for ring in outline.rings if np.size(ring)]
+            if not rings:
+                continue
+            axes.add_collection(LineCollection(rings, colors=INK, linewidths=0.5), autolim=False)
+            points = np.concatenate(rings)
+            x, y = points[:, 0].max(), points[:, 1].mean()
+            if outline.label and place < _MOST_LABELS and x_range[0] <= x <= x_range[1]:
+                at_edge = x > x_range[1] - 0.05 * self.span
+                axes.annotate(
+                    fitted(outline.label, 1.5),
+                    (points[:, 0].min() if at_edge else x, y),
+                    (-4 if at_edge else 4, 0),
+                    textcoords="offset points",
+                    ha="right" if at_edge else "left",
+                    va="center",
+                    weight="bold",
+                    bbox={"boxstyle": "round,pad=0.15", "fc": "white", "lw": 0, "alpha": 0.85},
+                )
+
+    def _image(self) -> tuple[np.ndarray, tuple[float, float]]:
+        """Colours as bytes, no finer than the page can show, and the colour bar's limits."""
+        panel, step = self.panel, self.step
+        if panel.values.ndim == 3:
+            colours = panel.values[::step, ::step, :3]
+            if colours.dtype != np.uint8:
+                colours = (255 * np.nan_to_num(colours).clip(0, 1)).astype(np.uint8)
+            return colours, (0, 1)
+
+        # Findings keep each block's peak, so that none vanishes; a plain image is sampled.
+        is_finding = panel.classes is not None or panel.backdrop is not None
+        values = block_peaks(panel.values, step) if is_finding else panel.values[::step, ::step]
+        image = _pale(None if panel.backdrop is None else panel.backdrop[::step, ::step], values)
+        if panel.classes is not None:
+            shown = (values > 0) & (values <= len(panel.classes))
+            image[shown] = 255 * self.class_colours[values[shown].astype(int) - 1]
+            return image, (0, 1)
+        shown = np.isfinite(values)
+        known = values[shown].astype(float)
+        low, high = panel.limits or ((known.min(), known.max()) if known.size else (0, 1))
+        limits = (low, high) if high > low else (low, low + (abs(low) or 1))
+        image[shown] = colormaps[panel.colours](Normalize(*limits)(known), bytes=True)[:, :3]
+        return image, limits
+
+
+def block_peaks(values: np.ndarray, step: int) -> np.ndarray:
+    """The value furthest from zero in each `step` × `step` block; NaN only if all are."""
+    if step == 1:
+        return values
+
+    def reduced(extreme: np.ufunc) -> np.ndarray:
+        blocks = values
+        for _ in range(2):
+            kept = blocks[::step].copy()
+            for offset in range(1, step):
+                rows = blocks[offset::step]
+                extreme(kept[: len(rows)], rows, out=kept[: len(rows)])
+            blocks = kept.T
+        return blocks
+
+    highest = reduced(np.fmax)
+    if values.dtype.kind in "bu":
+        return highest
+    lowest = reduced(np.fmin)
+    return np.where(-lowest > highest, lowest, highest)
+
+
+def _pale(backdrop: np.ndarray | None, like: np.ndarray) -> np.ndarray:
+    """The backdrop in light greys, which every class colour stands out from; white if missing."""
+    grey = np.full(like.shape, 240 if backdrop is None else 255, np.uint8)
+    if backdrop is not None and (valid := np.isfinite(backdrop)).any():
+        known = backdrop[valid]
+        low, high = np.percentile(known[:: 1 + known.size // 50_000], [1, 99])
+        level = ((known - low) / ((high - low) or 1)).clip(0, 1)
+        grey[valid] = 172 + 4 * np.round(17 * level)  # few levels compress well
+    return np.repeat(grey[..., None], 3, axis=2)

@@ -1,0 +1,182 @@
+"""The look of every figure, and the parts its panels share. Lengths are in inches."""
+
+import logging
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cache, lru_cache
+from typing import Any, Protocol
+
+import matplotlib as mpl
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.cm import ScalarMappable
+from matplotlib.colors import Normalize
+from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties, fontManager
+from matplotlib.lines import Line2D
+from matplotlib.textpath import text_to_path
+from matplotlib.ticker import MaxNLocator
+
+from plumelab.reports.plots import INK
+from plumelab.reports.wording import printable
+
+FONT_SIZE = 7.5
+LINE = 0.165  # the height of a row of text
+TITLE = 0.24
+BAR = 0.72  # the width of a colour bar with its labels
+_KEY = 0.42  # a legend's sample and the gaps around it
+_MOST_KEYS = 16
+# For names in scripts that matplotlib's own font lacks; whichever are installed are used.
+_FALLBACK_FONTS = (
+    "Noto Sans CJK JP",
+    "Droid Sans Fallback",
+    "Microsoft YaHei",
+    "Arial Unicode MS",
+)
+
+
+@cache
+def _settings() -> dict[str, Any]:
+    # A fallback font's want of a bold face is no news for the user.
+    logging.getLogger("matplotlib.font_manager").setLevel(logging.ERROR)
+    installed = {font.name for font in fontManager.ttflist}
+    fallbacks = [name for name in _FALLBACK_FONTS if name in installed]
+    defaults = {key: value for key, value in mpl.rcParamsDefault.items() if key != "backend"}
+    return defaults | {
+        "font.family": ["DejaVu Sans", *fallbacks, "sans-serif"],
+        "font.sans-serif": ["DejaVu Sans", "Verdana"],
+        "font.size": FONT_SIZE,
+        "text.parse_math": False,  # "$" in a name is a dollar sign
+        "text.color": INK,
+        "axes.edgecolor": "#555b63",
+        "axes.labelcolor": INK,
+        "axes.linewidth": 0.6,
+        "axes.formatter.limits": (-4, 6),
+        "axes.titley": 1.0,  # spares a costly search for a free place
+        "axes.xmargin": 0.02,
+        "grid.color": "#e4e7eb",
+        "grid.linewidth": 0.5,
+        "legend.frameon": False,
+        "pdf.fonttype": 42,
+        "svg.fonttype": "none",  # text stays text
+        "svg.hashsalt": "plumelab",
+        **{
+            f"{axis}tick.{key}": value
+            for axis in "xy"
+            for key, value in (("labelsize", 7), ("major.size", 2.5), ("major.width", 0.6))
+        },
+    }
+
+
+@contextmanager
+def house_style() -> Iterator[None]:
+    """Our style, whatever the user's matplotlibrc says."""
+    with mpl.rc_context(_settings()), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from")
+        yield
+
+
+@dataclass(frozen=True)
+class Cell:
+    """A panel's place on the page, measured from the page's top left."""
+
+    page: Figure
+    left: float
+    top: float
+    width: float
+
+    def point(self, left: float, top: float) -> tuple[float, float]:
+        width, height = self.page.get_size_inches()
+        return (self.left + left) / width, 1 - (self.top + top) / height
+
+    def axes(self, left: float, top: float, width: float, height: float) -> Axes:
+        (x0, y0), (x1, y1) = self.point(left, top + height), self.point(left + width, top)
+        return self.page.add_axes((x0, y0, x1 - x0, y1 - y0))
+
+    def title(self, text: str, left: float) -> None:
+        # Bold type is about an eighth wider.
+        text = fitted(text, (self.width - left) / 1.14)
+        self.page.text(*self.point(left, TITLE - 0.08), text, weight="bold")
+
+    def colour_bar(
+        self,
+        box: tuple[float, float, float],
+        colours: str,
+        limits: tuple[float, float],
+        label: str,
+    ) -> None:
+        """`box` is the left, top and height."""
+        left, top, height = box
+        scale = ScalarMappable(Normalize(*limits), colours)
+        ticks = MaxNLocator(max(2, min(6, int(height * 4))), steps=[1, 2, 5, 10])
+        bar = self.page.colorbar(scale, self.axes(left + 0.08, top, 0.09, height), ticks=ticks)
+        bar.set_label(fitted(label, height + 0.7), fontsize=7)
+        bar.ax.yaxis.get_offset_text().set_horizontalalignment("left")
+
+
+class Drawing(Protocol):
+    """A panel laid out for a given width."""
+
+    height: float
+
+    def draw(self, cell: Cell) -> None: ...
+
+
+@lru_cache(maxsize=4096)
+def text_width(text: str) -> float:
+    font = FontProperties(size=FONT_SIZE)
+    return text_to_path.get_text_width_height_descent(text, font, ismath=False)[0] / 72
+
+
+def fitted(text: str, width: float) -> str:
+    """`text`, with its middle left out if it is too wide: names often differ only at the end."""
+    whole = text = printable(text)
+    keep = len(whole)
+    while keep > 4 and (measured := text_width(text)) > width:
+        keep = max(4, min(keep - 1, int(keep * width / measured)))
+        text = f"{whole[: keep - keep // 3]}…{whole[len(whole) - keep // 3 :]}"
+    return text
+
+
+class Legend:
+    """Keys in as many columns as fit `width`."""
+
+    def __init__(self, keys: Sequence[tuple[Artist, str]], width: float) -> None:
+        if len(keys) > _MOST_KEYS:
+            blank = Line2D([], [], linestyle="none")
+            keys = [*keys[: _MOST_KEYS - 1], (blank, f"and {len(keys) - _MOST_KEYS + 1} more")]
+        self.samples = [sample for sample, _ in keys]
+        self.labels = [fitted(label, width - _KEY) for _, label in keys]
+        widths = [text_width(label) + _KEY for label in self.labels]
+        self.columns = next(
+            (count for count in range(len(keys), 1, -1) if _row_width(widths, count) <= width), 1
+        )
+        self.height = LINE * -(-len(keys) // self.columns)
+
+    def draw(self, cell: Cell, left: float, top: float) -> None:
+        if not self.labels:
+            return
+        legend = cell.page.legend(
+            self.samples,
+            ["key"] * len(self.labels),
+            loc="upper left",
+            bbox_to_anchor=cell.point(left, top),
+            ncols=self.columns,
+            borderpad=0,
+            borderaxespad=0,
+            columnspacing=1.4,
+            handlelength=1.8,
+            handletextpad=0.5,
+        )
+        # Set afterwards, because matplotlib drops a label that starts with an underscore.
+        for text, label in zip(legend.get_texts(), self.labels, strict=True):
+            text.set_text(label)
+
+
+def _row_width(widths: Sequence[float], columns: int) -> float:
+    """A legend fills its columns in turn, the first ones taking any extra keys."""
+    each, extra = divmod(len(widths), columns)
+    starts = [column * each + min(column, extra) for column in range(columns + 1)]
+    return sum(max(widths[starts[at] : starts[at + 1]]) for at in range(columns))

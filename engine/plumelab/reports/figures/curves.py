@@ -1,0 +1,153 @@
+"""Spectra, traces and other line plots of a result."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from plumelab.reports import summary
+from plumelab.reports.plots import GREY, INK, PALETTE, Figure, Line, LinePlot
+from plumelab.runs.findings import Curve, PlumeFinding
+from plumelab.runs.result import Result
+from plumelab.scene.cube import RADIANCE_UNIT
+
+WAVELENGTH = "Wavelength (µm)"
+
+
+def excerpt(shown: int, total: int, what: str) -> str:
+    """A sentence for the caption of a figure that leaves some out."""
+    return f" Shown: {shown} of {total:,} {what}." if shown < total else ""
+
+
+def spectral_line(result: Result, values: Sequence[float] | np.ndarray) -> tuple[np.ndarray, ...]:
+    """Wavelengths and values, broken where bands were left out so that no line crosses a gap."""
+    wavelength, fwhm = result.bands.wavelength, result.bands.fwhm
+    spacing = np.diff(wavelength)
+    gaps = 1 + np.flatnonzero(
+        (spacing > 2 * fwhm[1:]) & (spacing > 2.5 * (np.median(spacing) if spacing.size else 0))
+    )
+    return np.insert(wavelength, gaps, np.nan), np.insert(np.asarray(values, float), gaps, np.nan)
+
+
+def evidence_plot(result: Result, plume: PlumeFinding) -> LinePlot:
+    """The spectrum of a plume, pixel or drawn region against its fit."""
+    observed = np.asarray(plume.observed)
+    lines = [Line(result.bands.wavelength, observed, "observed", "points", INK)]
+    if plume.fitted:
+        x, fitted = spectral_line(result, plume.fitted)
+        _, residual = spectral_line(result, observed - plume.fitted)
+        lines = [
+            Line(x, residual, "residual", "thin", PALETTE[3]),
+            Line(x, fitted, "fitted" if plume.identified else "nearest fit", colour=PALETTE[5]),
+            *lines,
+        ]
+    gases = summary.mixture_label(summary.plume_gases(plume), summary.modelled_names(result))
+    title = f"{summary.plume_name(plume)}: {gases if plume.identified else 'unidentified'}"
+    y_label = f"Excess ({RADIANCE_UNIT if result.provenance.thermal else 'cube units'})"
+    return LinePlot(lines, WAVELENGTH, y_label, title, y_marks=[0])
+
+
+def evidence(result: Result, most: int = 24) -> Figure | None:
+    plumes = [plume for plume in result.plumes if plume.observed]
+    caption = (
+        "Each plume's mean spectrum minus its background, the fit of the most probable mixture, "
+        f"and what that leaves unexplained.{excerpt(most, len(plumes), 'plumes')}"
+    )
+    panels = [evidence_plot(result, plume) for plume in plumes[:most]]
+    return Figure(panels, caption) if panels else None
+
+
+def traces(result: Result, most: int = 24) -> Figure | None:
+    """Monitored traces first, and of those the ones that agree least."""
+    convergence = result.convergence
+    diagnostics = {each.name: each for each in convergence.diagnostics} if convergence else {}
+
+    def priority(name: str) -> tuple[bool, float]:
+        found = diagnostics.get(name)
+        return (not found.monitored, -(found.rhat or 0)) if found else (True, 0)
+
+    drawn = [name for name, chains in result.traces.items() if chains.size]
+    chosen = sorted(drawn, key=priority)[:most]
+    warm_up = convergence.warm_up if convergence else 0
+    panels = []
+    for name in sorted(chosen, key=drawn.index):
+        chains, found = result.traces[name], diagnostics.get(name)
+        sweeps = np.arange(1, chains.shape[1] + 1)
+        # The first sweeps lie far from the rest, and would flatten what has to be judged.
+        settled = chains[:, warm_up // 4 :]
+        settled = settled[np.isfinite(settled)]
+        spread = 0.1 * float(np.ptp(settled)) if settled.size else 0
+        verdict = "constant" if not found or found.rhat is None else f"R-hat {found.rhat:.3f}"
+        panels.append(
+            LinePlot(
+                [Line(sweeps, chain, style="thin") for chain in chains],
+                "Sweep",
+                trace_unit(name),
+                f"{name} ({verdict})" if found else name,
+                y_range=(settled.min() - spread, settled.max() + spread) if spread else None,
+                shaded=[(0, warm_up)] if warm_up else (),
+            )
+        )
+    caption = (
+        "Traces, a colour per chain. The warm-up is shaded, and its first sweeps may lie off the "
+        f"scale.{excerpt(most, len(drawn), 'traces, those that agree least')}"
+    )
+    return Figure(panels, caption) if panels else None
+
+
+def trace_unit(name: str) -> str:
+    if "area" in name.lower():
+        return "Area (pixels)"
+    return "Log density (nats)" if name.lower().startswith("log") else "Value (no unit)"
+
+
+def curve_plot(name: str, curve: Curve) -> LinePlot:
+    return LinePlot(
+        [Line(curve.x, curve.y, style="joined-points" if len(curve.x) <= 40 else "solid")],
+        curve.x_label,
+        curve.y_label,
+        name,
+        log_x=curve.log_x,
+        x_marks=() if curve.chosen is None else [curve.chosen],
+    )
+
+
+def curves(result: Result) -> Figure | None:
+    panels = [curve_plot(name, curve) for name, curve in result.curves.items() if curve.x]
+    marked = " A dashed line marks the value chosen." * any(each.x_marks for each in panels)
+    return Figure(panels, f"The course of the fit.{marked}") if panels else None
+
+
+def leading_chemicals(result: Result, most: int) -> list[int]:
+    """The indices of the gases found, the largest first, then of the other candidates."""
+    return list(dict.fromkeys([*summary.gas_areas(result), *range(len(result.chemicals))]))[:most]
+
+
+def signatures(result: Result, most: int = 10) -> Figure | None:
+    labels, lines = result.labels, []
+    for index in leading_chemicals(result, most):
+        column = result.signatures[:, index]
+        x, y = spectral_line(result, column / (np.abs(column).max() or 1))
+        lines.append(Line(x, y, labels[index]))
+    caption = (
+        "Signatures as the sensor sees them, each scaled to its peak."
+        f"{excerpt(most, len(labels), 'candidates')}"
+    )
+    plot = LinePlot(lines, WAVELENGTH, "Absorption (peak = 1)")
+    return Figure([plot], caption) if lines else None
+
+
+def background(result: Result) -> Figure:
+    x, mean = spectral_line(result, result.background_mean)
+    _, spread = spectral_line(result, np.sqrt(np.diag(result.background_covariance)))
+    y_label = f"Radiance ({RADIANCE_UNIT})" if result.provenance.thermal else "Value (cube units)"
+    line = Line(x, mean, low=mean - spread, high=mean + spread)
+    panels = [LinePlot([line], WAVELENGTH, y_label, "Background")]
+    caption = "The background's mean, with one standard deviation shaded."
+    if result.atmosphere:
+        _, transmittance = spectral_line(result, result.atmosphere.transmittance)
+        line = Line(x, transmittance, colour=GREY)
+        panels.append(
+            LinePlot([line], WAVELENGTH, "Transmittance (0 to 1)", "Atmosphere", y_range=(0, 1.05))
+        )
+        caption += f" Atmosphere: {result.atmosphere.source}."
+    return Figure(panels, caption)

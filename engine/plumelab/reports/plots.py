@@ -1,0 +1,105 @@
+"""What a figure shows, as plain values that can be sent to a worker. `drawing` draws them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+# Okabe and Ito's colour-blind-safe set, then four of Paul Tol's muted colours.
+PALETTE = (
+    "#0072b2",
+    "#e69f00",
+    "#009e73",
+    "#d55e00",
+    "#cc79a7",
+    "#56b4e9",
+    "#f0e442",
+    "#332288",
+    "#882255",
+    "#999933",
+    "#44aa99",
+)
+INK, GREY = "#1b1f24", "#8a9099"
+
+
+@dataclass(frozen=True, eq=False)
+class Line:
+    """`low` and `high` bound a shaded interval. Without a colour, a line takes the next one."""
+
+    x: ArrayLike
+    y: ArrayLike
+    label: str = ""
+    style: Literal["solid", "dashed", "thin", "points", "joined-points"] = "solid"
+    colour: str | None = None
+    low: ArrayLike | None = None
+    high: ArrayLike | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class LinePlot:
+    """Axis labels carry their units. A range given from high to low reverses its axis."""
+
+    lines: Sequence[Line]
+    x_label: str
+    y_label: str
+    title: str = ""
+    log_x: bool = False
+    log_y: bool = False
+    x_range: tuple[float, float] | None = None
+    y_range: tuple[float, float] | None = None
+    shaded: Sequence[tuple[float, float]] = ()  # spans of x, such as the warm-up
+    shaded_label: str = ""
+    x_marks: Sequence[float] = ()  # vertical rules, such as a chosen penalty
+    y_marks: Sequence[float] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Outline:
+    rings: Sequence[ArrayLike]  # each (points, 2) of (row, column), closed
+    label: str = ""
+
+
+@dataclass(frozen=True, eq=False)
+class Map:
+    """An image in pixel coordinates.
+
+    `values` is (rows, cols), or (rows, cols, 3) colours as bytes or from 0 to 1. With `classes`,
+    value n is `classes[n - 1]` and 0 is none. Where there is no class or value (NaN), the
+    `backdrop` shows, in pale grey.
+    """
+
+    values: np.ndarray
+    label: str = ""  # of the colour bar, with its unit
+    title: str = ""
+    limits: tuple[float, float] | None = None  # by default the least and greatest value
+    colours: str = "viridis"  # a matplotlib colour map
+    classes: Sequence[str] | None = None
+    class_colours: Sequence[str] = PALETTE
+    backdrop: np.ndarray | None = None
+    outlines: Sequence[Outline] = ()
+    origin: tuple[int, int] = (0, 0)  # row and column of the first pixel, for a crop
+
+
+@dataclass(frozen=True, eq=False)
+class Matrix:
+    """A table drawn as colours, with its numbers where they fit."""
+
+    values: np.ndarray
+    row_labels: Sequence[str]
+    column_labels: Sequence[str]
+    label: str = ""
+    title: str = ""
+    limits: tuple[float, float] = (-1.0, 1.0)
+    colours: str = "RdBu_r"
+
+
+Panel = LinePlot | Map | Matrix
+
+
+@dataclass(frozen=True, eq=False)
+class Figure:
+    panels: Sequence[Panel]
+    caption: str = ""
+    columns: int | None = None  # by default, as many as suit the panels' shape

@@ -1,0 +1,100 @@
+// The content arrives as JSON strings, which typst sets as text and never reads as markup.
+#let report = json(bytes(sys.inputs.content))
+#let (ink, muted, accent, rule) = ("#1b1f24", "#5b626b", "#0b5c8e", "#d5d9de").map(rgb)
+
+#set document(title: report.title)
+#set text(font: "DejaVu Sans", size: 8.5pt, fill: ink, lang: "en", ligatures: false)
+#set par(leading: 0.68em, spacing: 1em)
+#set list(indent: 2pt, spacing: 0.85em, marker: text(fill: accent, "•"))
+#set page(
+  paper: "a4",
+  margin: (x: 20mm, top: 19mm, bottom: 21mm),
+  footer: context text(size: 7pt, fill: muted)[
+    #report.maker #h(1fr) #counter(page).display("1 / 1", both: true)
+  ],
+)
+#show heading.where(level: 1): it => block(
+  above: 2.1em, below: 1em, width: 100%, inset: (bottom: 4pt), sticky: true,
+  stroke: (bottom: 0.6pt + rule), text(size: 12pt, fill: accent, it.body),
+)
+#show heading.where(level: 2): set text(size: 9.5pt)
+#show heading.where(level: 2): set block(above: 1.6em, below: 0.9em)
+
+// A hash, path or long name may break anywhere, without a character being added to it.
+#let wrapping(words) = {
+  show regex("\S{30,}"): it => it.text.clusters().map(box).join()
+  words
+}
+
+#let caption(name, words) = {
+  counter(name).step()
+  text(size: 7.5pt)[#strong[#name #context counter(name).display().] #wrapping(words)]
+}
+
+#let show-cell(cell) = if cell.strong {
+  table.cell(fill: rgb("#e3f0f8"), strong(cell.text))
+} else { wrapping(cell.text) }
+
+#let show-table(entry) = {
+  set text(size: 7.3pt)
+  block(above: 1.9em, below: 0.8em, sticky: true, caption("Table", entry.caption))
+  for part in entry.parts {
+    let cells = table(
+      columns: part.columns.len(),
+      align: (x, y) => (
+        (if part.numeric.at(x) { right } else { left }) + (if y == 0 { bottom } else { top })
+      ),
+      inset: (x: 4.5pt, y: 3.4pt),
+      stroke: (x, y) => if y > 1 { (top: 0.3pt + rule) },
+      table.header(
+        table.hline(stroke: 0.7pt + ink),
+        ..part.columns.map(name => strong(wrapping(name))),
+        table.hline(stroke: 0.4pt + ink),
+      ),
+      ..part.rows.flatten().map(show-cell),
+      table.hline(stroke: 0.7pt + ink),
+    )
+    block(below: 0.9em, breakable: part.rows.len() > 12, sticky: entry.note != "", cells)
+  }
+  if entry.note != "" { block(text(size: 7pt, fill: muted, wrapping(entry.note))) }
+  v(0.5em)
+}
+
+#let show-figure(entry) = {
+  v(0.5em)
+  for (place, part) in entry.parts.enumerate(start: 1) {
+    block(
+      spacing: 0pt,
+      sticky: place == entry.parts.len(),
+      image(bytes(part), format: "svg", width: 100%, alt: entry.caption),
+    )
+  }
+  block(above: 0.4em, below: 1.5em, caption("Figure", entry.caption))
+}
+
+#block(below: 1em, text(size: 19pt, weight: "bold", wrapping(report.title)))
+#block(below: 1.6em, text(fill: muted, wrapping(report.subtitle)))
+
+#for entry in report.blocks {
+  if entry.kind == "heading" {
+    heading(level: entry.level, wrapping(entry.text))
+  } else if entry.kind == "text" {
+    par(text(weight: if entry.strong { "bold" } else { "regular" }, wrapping(entry.text)))
+  } else if entry.kind == "caution" {
+    block(
+      width: 100%, spacing: 0.5em, inset: (x: 8pt, y: 6pt), fill: rgb("#fff4dc"),
+      stroke: (left: 2.5pt + rgb("#e69f00")), wrapping(entry.text),
+    )
+  } else if entry.kind == "bullets" {
+    list(tight: false, ..entry.entries.map(wrapping))
+  } else if entry.kind == "code" {
+    block(width: 100%, inset: 7pt, radius: 2pt, fill: rgb("#f3f5f7"), {
+      set text(font: "DejaVu Sans Mono", size: 7pt)
+      entry.lines.map(wrapping).join(linebreak())
+    })
+  } else if entry.kind == "table" {
+    show-table(entry)
+  } else {
+    show-figure(entry)
+  }
+}
