@@ -1,0 +1,159 @@
+"""The distribution and its samplers, against enumeration."""
+
+import itertools
+
+import numba
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose, assert_array_equal
+
+from plumelab.errors import PlumelabError
+from plumelab.smoke.autologistic import Autologistic, all_states
+from plumelab.smoke.cut import cut_grid
+from plumelab.smoke.estimation import bootstrap, fit_logistic, fit_pseudolikelihood
+from plumelab.smoke.graph import Graph
+from plumelab.smoke.grid import Couplings, GridSampler
+from plumelab.smoke.variants import VARIANTS, Variant
+
+ALL_VARIANTS = [*VARIANTS.values(), Variant(2, 3.5, "middle"), Variant(-0.2, 1.1, "expectation")]
+seeds, variants = st.integers(0, 10**6), st.sampled_from(ALL_VARIANTS)
+
+
+def random_model(seed, variant, nodes=6, least=-0.6, most=0.9):
+    random = np.random.default_rng(seed)
+    edges = [pair for pair in itertools.combinations(range(nodes), 2) if random.random() < 0.5]
+    couplings = random.uniform(least, most, len(edges))
+    return Autologistic(
+        Graph.from_edges(nodes, edges), random.normal(size=nodes), couplings, variant
+    )
+
+
+@given(seeds, variants)
+def test_conditionals_follow_from_the_joint(seed, variant):
+    model = random_model(seed, variant)
+    low, high = model.probabilities().reshape(-1, 2).T
+    assert_allclose(model.conditionals(all_states(6)[::2])[:, -1], high / (low + high))
+
+
+@given(seeds, variants, variants)
+def test_conversion_keeps_every_probability(seed, source, target):
+    model = random_model(seed, source)
+    converted = model.converted(target)
+    assert converted.variant == target
+    assert_allclose(converted.probabilities(), model.probabilities(), rtol=1e-6)
+
+
+@given(seeds, variants)
+def test_the_cut_is_the_mode(seed, variant):
+    model = random_model(seed, variant, nodes=9, least=0)
+    assert_array_equal(model.most_probable(), all_states(9)[model.probabilities().argmax()])
+
+
+@given(seeds, st.integers(1, 4), st.integers(1, 4))
+def test_the_grid_cut_is_the_mode_of_the_pixels_present(seed, rows, cols):
+    random = np.random.default_rng(seed)
+    field = np.where(random.random((rows, cols)) < 0.2, np.nan, random.normal(0, 2, (rows, cols)))
+    couplings = Couplings(random.random((rows, cols - 1)), random.random((rows - 1, cols)))
+    model, present = on_present_pixels(field, couplings)
+    best = all_states(present.sum())[model.probabilities().argmax()]
+    assert_array_equal(cut_grid(field, couplings)[present], best)
+
+
+def on_present_pixels(field, couplings):
+    grid, present = Graph.grid(*field.shape), ~np.isnan(field)
+    weights = np.concatenate([part.ravel() for part in couplings])
+    kept = present.ravel()[grid.edges].all(axis=1)
+    return Autologistic(grid.subgraph(present.ravel()), field[present], weights[kept]), present
+
+
+@pytest.mark.parametrize("shape", [(3, 5), (4, 4), (1, 7), (6, 1), (1, 1)])
+def test_grid_gibbs_matches_enumeration(shape):
+    random, (rows, cols) = np.random.default_rng(1), shape
+    field = random.normal(0, 0.5, shape)
+    field.flat[5:6] = np.nan
+    couplings = Couplings(*(0.6 * random.random(s) for s in [(rows, cols - 1), (rows - 1, cols)]))
+    model, present = on_present_pixels(field, couplings)
+    chain = GridSampler(field, couplings)
+    chain.advance(30_000, random)
+    assert_allclose(chain.marginals()[present], model.marginals(), atol=0.015)
+    assert np.isnan(chain.marginals()[~present]).all()
+
+
+def test_a_large_grid_has_onsagers_magnetisation_at_any_thread_count():
+    model = Autologistic(Graph.grid(400, 400), 1e-9, 0.5)
+    state = model.sample(sweeps=150).reshape(400, 400)
+    expected = (1 - np.sinh(2 * 0.5) ** -4) ** (1 / 8)
+    assert 2 * state[40:-40, 40:-40].mean() - 1 == pytest.approx(expected, abs=0.01)
+    threads = numba.get_num_threads()
+    numba.set_num_threads(1)
+    try:
+        assert_array_equal(model.sample(sweeps=150).ravel(), state.ravel())
+    finally:
+        numba.set_num_threads(threads)
+
+
+@pytest.mark.parametrize("variant", ALL_VARIANTS)
+@pytest.mark.parametrize("method", ["sample", "perfect_sample"])
+def test_draws_follow_the_exact_distribution(variant, method):
+    model = random_model(3, variant, nodes=5)
+    draws = getattr(model, method)(8000)
+    counts = np.bincount(draws @ 2 ** np.arange(4, -1, -1), minlength=32)
+    expected = 8000 * model.probabilities()
+    assert (abs(counts - expected) < 4 * np.sqrt(expected) + 3).all()
+
+
+@pytest.mark.parametrize("variant", ALL_VARIANTS)
+def test_sampled_marginals_match_exact_ones(variant):
+    unary = np.random.default_rng(0).normal(size=12)
+    for model in random_model(5, variant), Autologistic(Graph.grid(3, 4), unary, 0.3, variant):
+        assert_allclose(model.marginals(sweeps=10_000), model.marginals(), atol=0.02)
+
+
+def test_hopeless_perfect_sampling_is_refused(monkeypatch):
+    monkeypatch.setattr("plumelab.smoke.chains._MOST_UPDATES", 2**20)
+    with pytest.raises(PlumelabError, match="Use Gibbs"):
+        Autologistic(Graph.grid(20, 20), 0, 2).perfect_sample(100)
+
+
+@pytest.mark.parametrize("name", VARIANTS)
+def test_pseudolikelihood_recovers_the_parameters(name):
+    variant, graph = VARIANTS[name], Graph.grid(40, 40)
+    design = np.c_[np.ones(1600), np.random.default_rng(0).normal(size=1600)]
+    truth = np.array([-0.3, 0.5, 0.2 / variant.half_range]) / variant.half_range
+    response = Autologistic(graph, design @ truth[:2], truth[2], variant).perfect_sample(2)
+    fit = fit_pseudolikelihood(graph, design, response, variant)
+    fit = bootstrap(fit, graph, design, response, replicates=30)
+    assert (abs(fit.parameters - truth) < 3.5 * fit.standard_errors).all()
+    assert (fit.standard_errors < 0.5 * abs(truth)).all()
+
+
+def test_logistic_is_scikit_learns_halved_and_skips_unknown_nodes():
+    from sklearn.linear_model import LogisticRegression
+
+    random = np.random.default_rng(0)
+    design = random.normal(size=(500, 3)) * [1, 1e3, 1e-2]
+    response = (design[:, 0] + random.logistic(size=500) > 0).astype(float)
+    peer = LogisticRegression(C=1e12, fit_intercept=False, solver="newton-cholesky", tol=1e-10)
+    expected = peer.fit(design[100:], response[100:]).coef_[0] / 2
+    response[:50] = design[50:100, 1] = np.nan
+    assert_allclose(fit_logistic(design, response).coefficients, expected, rtol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: Graph.from_edges(2, [(0, 2)]), "from 0 to 1"),
+        (lambda: Graph.from_edges(2, [(0, 1), (1, 0)]), "once"),
+        (lambda: Variant(1, 0), "below"),
+        (lambda: Autologistic(Graph.grid(2, 2), [0, 1], 1), "4 nodes"),
+        (lambda: Autologistic(Graph.grid(5, 5), 0, 1).probabilities(), "20 nodes or fewer"),
+        (lambda: Autologistic(Graph.grid(5, 5), 0, -1).most_probable(), "not negative"),
+        (lambda: fit_logistic(np.ones((3, 1)), [1, 1, 1]), "both 0"),
+        (lambda: fit_logistic(np.ones((3, 2)), [1, 0, 1]), "dependent"),
+    ],
+)
+def test_bad_input_is_explained(call, message):
+    with pytest.raises(PlumelabError, match=message):
+        call()
