@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from plumelab.runs.result import Result
 
 ANY_GAS = "Any gas"
-_POINTS = 150  # kept along each of three axes; the area is taken before thinning
+_POINTS = 150  # along each axis; the area is exact
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,16 +26,18 @@ class Roc:
 
 def roc(gas_scores: np.ndarray, clean_scores: np.ndarray) -> Roc:
     """The curve that separates two non-empty sets of scores, gas being the higher."""
-    from sklearn.metrics import auc, roc_curve
-
-    is_gas = np.arange(gas_scores.size + clean_scores.size) < gas_scores.size
-    false, detected, threshold = roc_curve(is_gas, np.r_[gas_scores.ravel(), clean_scores.ravel()])
+    # Not scikit-learn's: importing that takes longer than drawing a whole report page.
+    gas, clean = np.sort(gas_scores, None), np.sort(clean_scores, None)
     # Analysts read the low false-alarm end on a log axis, so that end is kept in detail.
     even = np.linspace(0, 1, _POINTS)
-    rates = np.r_[np.geomspace(1 / clean_scores.size, 1, _POINTS), even]
-    ends = np.searchsorted(false, rates, "right") - 1
-    kept = np.unique(np.r_[0, ends, np.searchsorted(detected, even)])
-    return Roc(false[kept], detected[kept], threshold[kept], float(auc(false, detected)))
+    ranks = np.r_[np.geomspace(1, clean.size, _POINTS) - 1, even * (clean.size - 1)].astype(int)
+    levels = clean[::-1][ranks]
+    just_above = gas[np.minimum(np.searchsorted(gas, levels, "right"), gas.size - 1)]
+    threshold = np.r_[np.inf, levels, just_above, gas[(even * (gas.size - 1)).astype(int)]]
+    threshold = np.unique(threshold)[::-1]
+    false, detected = (1 - np.searchsorted(side, threshold) / side.size for side in (clean, gas))
+    beaten = np.searchsorted(clean, gas) + np.searchsorted(clean, gas, "right")  # ties count half
+    return Roc(false, detected, threshold, float(beaten.mean() / (2 * clean.size)))
 
 
 def result_rocs(result: "Result") -> dict[str, Roc]:
