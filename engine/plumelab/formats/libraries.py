@@ -1,0 +1,260 @@
+"""Building a library from files and folders of signatures."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import msgspec
+import numpy as np
+
+from plumelab.errors import PlumelabError
+from plumelab.files import StrPath
+from plumelab.formats.library_index import Contents, read_directly, read_files
+from plumelab.formats.signature_files import SIGNATURE_SUFFIXES, pnnl_parts
+from plumelab.formats.spectrum import Facts
+from plumelab.runs.monitor import SILENT, Monitor
+from plumelab.scene.library import LONG_WAVE, Curve, Entry, Library, group_entries
+from plumelab.scene.names import name_key
+
+__all__ = ["SIGNATURE_SUFFIXES", "STARTER", "load_library"]
+
+STARTER = "starter"
+MOST_FILES = 50_000  # of any kind, under one folder
+
+
+@dataclass(frozen=True, eq=False)
+class _Found:
+    facts: Facts
+    curve: Curve
+    path: Path
+    home: Path | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class JoinedCurve:
+    """Ranges of one spectrum, in ascending order. The holes between them stay holes."""
+
+    parts: tuple[Curve, ...]
+
+    def load(self) -> tuple[np.ndarray, np.ndarray]:
+        wavenumber, absorption = map(
+            np.concatenate, zip(*(p.load() for p in self.parts), strict=True)
+        )
+        rising = np.append(True, wavenumber[1:] > np.maximum.accumulate(wavenumber)[:-1])
+        return wavenumber[rising], absorption[rising]
+
+
+def load_library(*paths: StrPath, monitor: Monitor = SILENT) -> Library:
+    """Read files and folders of signatures; "starter" is the built-in modelled library.
+
+    A gas found more than once is one candidate, and the earliest path supplies its default source.
+    An unreadable file inside a folder is listed in `skipped`; one named here is an error.
+    """
+    if not paths:
+        raise PlumelabError(f"Name a signature file or folder, or “{STARTER}”.")
+    entries: list[Entry] = []
+    pieces: list[tuple[int, _Found]] = []
+    skipped: dict[Path, str] = {}
+    roots = tuple(
+        dict.fromkeys(Path(p) if str(p) == STARTER else Path(os.path.abspath(p)) for p in paths)
+    )
+    for turn, root in enumerate(roots):
+        if str(root) == STARTER:
+            from plumelab.physics.starter import starter_signatures
+
+            entries += map(Entry.of, starter_signatures())
+        else:
+            pieces += [(turn, found) for found in _read_root(root, skipped, monitor)]
+    turns = {found.path: turn for turn, found in reversed(pieces)}
+    spectra = _with_ranges_joined([found for _, found in pieces])
+    spectra.sort(key=lambda each: (turns[each.path], *_preference(each)))
+    chemicals = group_entries([*map(_entry, spectra), *entries])
+    ordered = sorted(chemicals, key=lambda chemical: chemical.name.casefold())
+    return Library(tuple(ordered), roots, tuple(skipped.items()))
+
+
+def _read_root(root: Path, skipped: dict[Path, str], monitor: Monitor) -> list[_Found]:
+    folder = os.path.isdir(root)  # noqa: PTH112 - unlike Path.is_dir, it never raises
+    files = _signature_files(root, skipped) if folder else [root]
+    contents = _read_without_twins(root, files, monitor)
+    faults = {path: fault for path, fault in contents.items() if isinstance(fault, str)}
+    if len(faults) == len(contents):
+        if not folder:
+            raise PlumelabError(faults[root])
+        reasons = [*faults.values(), *(why for path, why in skipped.items() if path == root)]
+        cause = reasons[0] if reasons else f"Looked for {', '.join(SIGNATURE_SUFFIXES)}."
+        raise PlumelabError(f"{root} holds no readable signature. {cause}")
+    skipped |= faults
+    homes = _homes(files if folder else _own_folder(root), root if folder else None)
+    return [
+        _named(_Found(facts, curve, path), homes.get(path))
+        for path, spectra in contents.items()
+        if not isinstance(spectra, str)
+        for facts, curve in spectra
+    ]
+
+
+def _signature_files(root: Path, skipped: dict[Path, str]) -> list[Path]:
+    def note(error: OSError) -> None:
+        skipped[Path(error.filename)] = f"Cannot read {error.filename}: {error.strerror}."
+
+    files: list[Path] = []
+    visited, seen = set(), 0
+    for folder, subfolders, names in os.walk(root, onerror=note, followlinks=True):
+        if (real := os.path.realpath(folder)) in visited:
+            subfolders.clear()
+            continue
+        visited.add(real)
+        subfolders[:] = sorted(
+            name for name in subfolders if not name.startswith((".", "__MACOSX"))
+        )
+        if (seen := seen + len(names) + 1) > MOST_FILES:
+            raise PlumelabError(
+                f"{root} holds more than {MOST_FILES:,} files; name a smaller folder."
+            )
+        files += [
+            Path(folder, name)
+            for name in sorted(names)
+            if name.lower().endswith(SIGNATURE_SUFFIXES) and not name.startswith((".", "~$"))
+        ]
+    return files
+
+
+def _read_without_twins(root: Path, files: list[Path], monitor: Monitor) -> dict[Path, Contents]:
+    """PNNL's TXT is the same spectrum as its SPC, and is read only if the SPC cannot be."""
+    by_name = {str(path).lower(): path for path in files}
+    twins = {
+        path: twin
+        for path in files
+        if path.suffix.lower() == ".txt" and (twin := by_name.get(f"{str(path).lower()[:-4]}.spc"))
+    }
+    contents = read_files(root, [path for path in files if path not in twins], monitor)
+    needed = [text for text, binary in twins.items() if isinstance(contents[binary], str)]
+    return contents | {text: read_directly(text) for text in needed}
+
+
+def _own_folder(file: Path) -> list[Path]:
+    """A file named alone takes its folder's name only if the folder holds nothing but that gas."""
+    if not (parts := pnnl_parts(file)):
+        return []
+    try:
+        others = [each.name.lower() for each in file.parent.iterdir() if each.name[0] != "."]
+    except OSError:
+        return []
+    alone = all(name.startswith(parts[0].lower()) or name.endswith(".pdf") for name in others)
+    return [file] if alone else []
+
+
+def _homes(files: Iterable[Path], root: Path | None) -> dict[Path, Path]:
+    """The files that take their folder's name, each with that folder."""
+    folders, stems = defaultdict(list), defaultdict(set)
+    for path in files:
+        folders[path.parent].append(path)
+        stems[path.stem.casefold()].add(path.parent)
+    homes = {}
+    for folder, held in folders.items():
+        styled = {path: parts for path in held if (parts := pnnl_parts(path))}
+        spectra = {(name_key(abbreviation), celsius) for abbreviation, celsius in styled.values()}
+        if len(spectra) == len({celsius for _, celsius in spectra}):
+            homes |= dict.fromkeys(styled, folder)
+        # Ammonia/spectrum.csv beside Benzene/spectrum.csv: the file's name says nothing.
+        alone = len({path.stem.casefold() for path in held}) == 1
+        if alone and folder != root and len(stems[held[0].stem.casefold()]) > 1 and not styled:
+            generic = name_key(held[0].stem) in ("spectrum", "signature", "absorbance", "data")
+            homes |= dict.fromkeys(held if generic else (), folder)
+    return homes
+
+
+def _named(found: _Found, home: Path | None) -> _Found:
+    facts, parts, stem = found.facts, pnnl_parts(found.path), found.path.stem
+    if facts.name:
+        facts = msgspec.structs.replace(facts, aliases=(*facts.aliases, stem))
+        return replace(found, facts=facts) if facts.origin in ("NIST", "JCAMP-DX") else found
+    if parts:
+        stem = parts[0]
+        facts = msgspec.structs.replace(facts, origin="PNNL", celsius=parts[1])
+        if facts.remark.startswith("base 10"):
+            facts = msgspec.structs.replace(facts, remark="")
+    facts = msgspec.structs.replace(
+        facts, name=home.name if home else stem, aliases=(*facts.aliases, stem)
+    )
+    return replace(found, facts=facts, home=home)
+
+
+def _with_ranges_joined(spectra: list[_Found]) -> list[_Found]:
+    """HITRAN splits a gas by range. Each piece gains the other ranges measured most like it."""
+    gases, joined = defaultdict(list), []
+    for found in spectra:
+        if found.facts.origin == "HITRAN":
+            gases[found.facts.cas or (name_key(found.facts.name), found.facts.formula)].append(
+                found
+            )
+        else:
+            joined.append(found)
+    for pieces in gases.values():
+        made = set()
+        for seed in pieces:
+            chosen = [seed]
+            for other in sorted(pieces, key=lambda each: _distance(each.facts, seed.facts)):
+                if all(_apart(other.facts, each.facts) for each in chosen):
+                    chosen.append(other)
+            chosen.sort(key=lambda each: each.facts.span)
+            if (key := tuple(chosen)) not in made:
+                made.add(key)
+                joined.append(_joined(chosen) if len(chosen) > 1 else seed)
+    return joined
+
+
+def _distance(one: Facts, other: Facts) -> float:
+    """A kelvin counts as much as 20 torr."""
+    degrees = abs((one.celsius or 0) - (other.celsius or 0))
+    return degrees + abs((one.torr or 0) - (other.torr or 0)) / 20
+
+
+def _apart(one: Facts, other: Facts) -> bool:
+    shorter = min(one.span[1] - one.span[0], other.span[1] - other.span[0])
+    return _overlap(one.span, other.span) < 0.5 * shorter
+
+
+def _overlap(one: tuple[float, float], other: tuple[float, float]) -> float:
+    return max(0.0, min(one[1], other[1]) - max(one[0], other[0]))
+
+
+def _joined(pieces: list[_Found]) -> _Found:
+    main = max(pieces, key=lambda each: _overlap(each.facts.span, LONG_WAVE))
+    span = pieces[0].facts.span[0], pieces[-1].facts.span[1]
+    facts = msgspec.structs.replace(main.facts, span=span, remark=f"{len(pieces)} ranges")
+    return _Found(facts, JoinedCurve(tuple(each.curve for each in pieces)), main.path)
+
+
+def _preference(found: _Found) -> tuple[float, ...]:
+    """First what covers the long-wave window, then what is nearest room conditions."""
+    facts = found.facts
+    covered = round(_overlap(facts.span, LONG_WAVE) / (LONG_WAVE[1] - LONG_WAVE[0]), 1)
+    degrees = 0 if facts.celsius is None else abs(facts.celsius - 25)
+    thinness = 0 if facts.torr is None else abs(facts.torr - 760)
+    return -covered, degrees // 5, facts.origin != "PNNL", bool(facts.remark), thinness, degrees
+
+
+def _entry(found: _Found) -> Entry:
+    facts = found.facts
+    words = [
+        facts.origin if facts.origin in ("PNNL", "NIST", "HITRAN") else found.path.name,
+        "" if facts.celsius is None else f"{round(facts.celsius)} °C",
+        f"{facts.torr:g} Torr" if facts.torr else "",
+        facts.remark,
+        "" if facts.quantitative else "arbitrary scale",
+    ]
+    return Entry(
+        facts.name,
+        found.curve,
+        ", ".join(filter(None, words)),
+        found.path,
+        facts.formula,
+        facts.cas,
+        quantitative=facts.quantitative,
+        aliases=facts.aliases,
+        home=found.home,
+    )

@@ -1,0 +1,83 @@
+"""What every reader shares: size limits, and failures that name the file and the cause."""
+
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from math import prod
+from pathlib import Path
+
+from plumelab.errors import PlumelabError
+from plumelab.files import StrPath
+
+MOST_PIXELS = 2**28
+MOST_BANDS = 2**14
+MOST_VALUES = 2**35
+MOST_LOADED_BYTES = 2**31  # for formats that can only be read whole
+MOST_TEXT_BYTES = 2**27
+MOST_POINTS = 2**23  # in one spectrum
+
+# Parsers signal a damaged file with any of these.
+_DAMAGE = (ValueError, LookupError, TypeError, ArithmeticError, RuntimeError, EOFError, MemoryError)
+
+
+@contextmanager
+def reading(path: StrPath, kind: str, *also: type[Exception]) -> Iterator[None]:
+    """Report a failure to read `path` as `kind` ("an ENVI cube") in the user's terms."""
+    try:
+        yield
+    except (OSError, *_DAMAGE, *also) as error:
+        if isinstance(error, OSError) and error.errno:
+            raise PlumelabError(f"Cannot read {path}: {os.strerror(error.errno)}.") from error
+        cause = str(error).strip("'. ") or type(error).__name__
+        raise PlumelabError(f"Cannot read {path} as {kind}: {cause}.") from error
+
+
+def existing_file(path: StrPath) -> Path:
+    """`path`, provided it is an ordinary file with something in it."""
+    path = Path(path)
+    with reading(path, "a file"):
+        if path.is_dir():
+            raise PlumelabError(f"{path} is a folder; name a file.")
+        if not path.exists():
+            raise PlumelabError(f"{path} does not exist.")
+        if not path.is_file():
+            raise PlumelabError(f"{path} is not an ordinary file.")
+        if not path.stat().st_size:
+            raise PlumelabError(f"{path} is empty (0 bytes).")
+    return path
+
+
+def first_bytes(path: Path, count: int) -> bytes:
+    with reading(path, "a file"), path.open("rb") as file:
+        return file.read(count)
+
+
+def read_text(path: StrPath) -> str:
+    path = existing_file(path)
+    with reading(path, "text"):
+        if (size := path.stat().st_size) > MOST_TEXT_BYTES:
+            raise ValueError(f"it has {size:,} bytes, and the limit is {MOST_TEXT_BYTES:,}")
+        data = path.read_bytes()
+    return data.decode(json.detect_encoding(data), errors="replace")
+
+
+def check_shape(shape: tuple[int, int, int]) -> None:
+    """Refuse (rows, cols, bands) past the limits. Call it inside `reading`."""
+    rows, cols, bands = shape
+    claim = f"it claims {rows:,} rows, {cols:,} columns and {bands:,} bands"
+    if min(shape) < 1:
+        raise ValueError(f"{claim}, so it holds nothing")
+    if rows * cols > MOST_PIXELS or bands > MOST_BANDS or prod(shape) > MOST_VALUES:
+        raise ValueError(
+            f"{claim}; the limits are {MOST_PIXELS:,} pixels, {MOST_BANDS:,} bands "
+            f"and {MOST_VALUES:,} values"
+        )
+
+
+def check_loadable(size: int) -> None:
+    """Refuse to hold `size` bytes at once if that is past the limit. Call it inside `reading`."""
+    if size > MOST_LOADED_BYTES:
+        raise ValueError(
+            f"{size:,} bytes would have to be read at once, and the limit is {MOST_LOADED_BYTES:,}"
+        )

@@ -1,0 +1,124 @@
+"""Signatures in columns of text, and in ENVI spectral libraries."""
+
+import csv
+import re
+from pathlib import Path
+
+import numpy as np
+
+from plumelab.formats import envi
+from plumelab.formats.reading import MOST_POINTS, read_text
+from plumelab.formats.spectrum import Facts, Spectrum, labelled_spectrum
+from plumelab.formats.text_table import Table, parse_table
+from plumelab.formats.units import axis_unit_in
+from plumelab.scene.cube import ALL
+
+MOST_SPECTRA = 2**14  # in one file
+_AXIS = re.compile(r"(?i)wave|lambda|λ|ν|freq|^\W*(nu|wn|wl|x|cm.{0,3}1|1/cm|.m|microns?)\b")
+_UNCERTAINTY = re.compile(r"(?i)uncert|\berr|sigma|\bstd|\bsd\b|noise|±")
+_QUANTITY = re.compile(
+    r"(?i)\b(absor\w*|abs|transmi\w*|coeff\w*|cross.?section|xsec|intensity|signal|values?|"
+    r"optical depth|natural|napierian|decadic|log(10)?|ln|base.?(10|e)|per|ppm.?m?|cm\^?2|"
+    r"molec\w*|k|y|a|alpha|t)\b(?![-,]\w)"
+)
+
+
+def read_signature_table(path: Path) -> list[Spectrum]:
+    text = read_text(path)
+    if text.lstrip().startswith("##TITLE"):
+        from plumelab.formats.jcamp import parse_jcamp
+
+        return parse_jcamp(text)
+    try:
+        return spectra_in(parse_table(text))
+    except csv.Error as error:
+        raise ValueError(error) from error
+
+
+def axis_and_columns(table: Table) -> tuple[np.ndarray, str | None, list[tuple[str, np.ndarray]]]:
+    """The spectral axis, its unit if stated, and each labelled column of values."""
+    if len(table.labels) > 2:
+        table = table.without_row_numbers()
+    labels, values = table.labels, table.values
+    axes = [at for at, label in enumerate(labels) if _AXIS.search(label.replace("_", " "))]
+    if not axes or len(axes) == len(labels):
+        # Of two unlabelled columns, the axis is the one that keeps its direction.
+        steady = [abs(np.nansum(np.sign(np.diff(column)))) for column in values.T[:2]]
+        axes = [int(len(labels) == 2 and steady[1] == len(values) - 1 > 2 * steady[0] + 2)]
+    stated = axis_unit_in(labels[axes[0]])
+    if not stated and (line := re.search(r"(?im)^.{0,8}(x.?units?|wave\w+).*", table.heading)):
+        stated = axis_unit_in(line[0])
+    axis = values[:, axes[0]]
+    if stated and (stated == "um") != (np.fmax.reduce(axis) < 100) and np.fmin.reduce(axis) > 100:
+        stated = None
+    columns = [
+        (label, values[:, at])
+        for at, label in enumerate(labels)
+        if at not in axes and not _UNCERTAINTY.search(label.replace("_", " "))
+    ]
+    if not columns:
+        raise ValueError("it has no column of values beside its wavelengths")
+    return axis, stated, columns
+
+
+def spectra_in(table: Table) -> list[Spectrum]:
+    axis, unit, columns = axis_and_columns(table)
+    if len(columns) > MOST_SPECTRA:
+        raise ValueError(f"it has {len(columns):,} columns, and the limit is {MOST_SPECTRA:,}")
+    names = [_chemical_in(label) for label, _ in columns]
+    if len(columns) == 1:
+        names = [""]
+    elif not all(names):
+        raise ValueError(
+            f"it has {len(columns)} columns of values; name each one's chemical in a heading row"
+        )
+    titles = table.heading.rpartition("\n")[0] if any(table.labels) else table.heading
+    return [
+        labelled_spectrum(
+            Facts(origin="table", name=name, aliases=tuple(filter(None, [_chemical_in(label)]))),
+            axis,
+            unit,
+            values,
+            label if re.search(r"(?i)transmi|ppm|molec", label) else f"{label} {titles}",
+        )
+        for name, (label, values) in zip(names, columns, strict=True)
+    ]
+
+
+def _chemical_in(label: str) -> str:
+    """A heading without its quantity and unit: "Ammonia absorbance (per ppm m)" is "Ammonia"."""
+    bare = re.sub(r"\s[(\[].*[)\]]$", "", label[:200])
+    spaced = bare.replace("_", " ")
+    return (
+        " ".join(_QUANTITY.sub("", spaced).split()).strip("%/: ")
+        if _QUANTITY.search(spaced)
+        else bare
+    )
+
+
+def read_envi_library(path: Path) -> list[Spectrum]:
+    header, source, _, _ = envi.open_parts(path)
+    count, points, planes = source.shape
+    if not envi.is_library(header) and (planes > 1 or "spectra names" not in header):
+        raise ValueError("it is an image, not a spectral library")
+    if planes != 1 or not 0 < count <= MOST_SPECTRA or not 0 < count * points <= 8 * MOST_POINTS:
+        raise ValueError(f"it claims {count:,} spectra of {points:,} points in {planes} planes")
+    axis, names = header.numbers("wavelength"), header.items_of("spectra names")
+    if axis is None or len(axis) != points:
+        listed = 0 if axis is None else len(axis)
+        raise ValueError(f"its spectra have {points} points, but {listed} wavelengths are listed")
+    if len(names) != count:
+        if names or count > 1:
+            raise ValueError(f"it has {count} spectra, but {len(names)} names")
+        names = [""]
+    label = " ".join([*header.items_of("z plot titles")[1:], header.get("data units", "")])
+    if "reflect" in label.lower():
+        raise ValueError("it holds reflectances, not the absorption of gases")
+    values = source.read(ALL, ALL, ALL)[..., 0].astype(float)
+    if (good := header.numbers("bbl")) is not None and len(good) == points:
+        values[:, good == 0] = np.nan
+    unit = envi.stated_axis_unit(header)
+    return [
+        labelled_spectrum(Facts(origin="ENVI library", name=name), axis, unit, row, label)
+        for name, row in zip(names, values, strict=True)
+    ]

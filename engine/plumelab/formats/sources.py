@@ -1,0 +1,110 @@
+"""Pixel sources that several formats share. None holds a file open, so all pickle as references."""
+
+import mmap
+from dataclasses import dataclass
+from math import prod
+from pathlib import Path
+
+import numpy as np
+
+from plumelab.formats.reading import reading
+from plumelab.physics.planck import planck
+from plumelab.scene.cube import PixelSource, row_blocks
+
+Axes = tuple[int, int, int]  # the stored axes that are the rows, the columns and the bands
+
+_TILE_VALUES = 2**16  # a transposition of this many values stays in the processor's cache
+
+
+@dataclass(frozen=True, eq=False)
+class Decoding:
+    """value = stored × gain + offset, per band; NaN where the stored number means "missing"."""
+
+    fills: tuple[float, ...] = ()
+    gain: np.ndarray | None = None
+    offset: np.ndarray | None = None
+    valid: tuple[float, float] | None = None
+
+    def apply(self, stored: np.ndarray, bands: slice, out: np.ndarray | None = None) -> np.ndarray:
+        """Contiguous float32 values from (rows, cols, bands) stored ones in any memory order."""
+        if out is None:
+            out = np.empty(stored.shape, np.float32)
+        with np.errstate(over="ignore", invalid="ignore"):
+            for rows in row_blocks(len(out), prod(out.shape[1:]), _TILE_VALUES):
+                self._decode(stored[rows], bands, out[rows])
+        return out
+
+    def _decode(self, stored: np.ndarray, bands: slice, out: np.ndarray) -> None:
+        out[...] = stored
+        # Wide types are compared as stored, since float32 would merge neighbouring numbers.
+        exact = out if stored.itemsize < 4 or stored.dtype.str[1:] == "f4" else stored
+        missing = np.isinf(out)
+        for fill in self.fills:
+            missing |= exact == fill
+        if self.valid:
+            missing |= (exact < self.valid[0]) | (exact > self.valid[1])
+        if self.gain is not None:
+            out *= self.gain[bands].astype(np.float32)
+        if self.offset is not None:
+            out += self.offset[bands].astype(np.float32)
+        if missing.any():
+            out[missing] = np.nan
+
+
+def arranged(stored_shape: tuple[int, ...], axes: Axes) -> tuple[int, int, int]:
+    """(rows, cols, bands) of an array stored in another order."""
+    return stored_shape[axes[0]], stored_shape[axes[1]], stored_shape[axes[2]]
+
+
+@dataclass(frozen=True, eq=False)
+class MappedSource:
+    """An uncompressed C-ordered array that starts `start` bytes into a file."""
+
+    path: Path
+    start: int
+    dtype: np.dtype
+    stored_shape: tuple[int, ...]
+    axes: Axes
+    decoding: Decoding
+
+    @property
+    def shape(self) -> tuple[int, int, int]:
+        return arranged(self.stored_shape, self.axes)
+
+    def read(self, rows: slice, cols: slice, bands: slice) -> np.ndarray:
+        # A map per read keeps pages from piling up in the process over a long flight line, and
+        # finds a file that has shrunk before touching it would crash.
+        with reading(self.path, "a cube"), self.path.open("rb") as file:
+            mapped = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+            if len(mapped) < self.start + prod(self.stored_shape) * self.dtype.itemsize:
+                raise ValueError("it has been cut short since it was opened")
+        whole = np.ndarray(self.stored_shape, self.dtype, mapped, self.start)
+        return self.decoding.apply(whole.transpose(self.axes)[rows, cols, bands], bands)
+
+
+@dataclass(frozen=True, eq=False)
+class CalibratedSource:
+    """Another source's bands in order of wavelength, and in W/m²/sr/µm."""
+
+    stored: PixelSource
+    order: np.ndarray  # the stored band behind each band
+    factor: np.ndarray | None = None
+    kelvin_at: np.ndarray | None = None  # wavelengths, where brightness temperatures are stored
+
+    @property
+    def shape(self) -> tuple[int, int, int]:
+        return self.stored.shape
+
+    def read(self, rows: slice, cols: slice, bands: slice) -> np.ndarray:
+        wanted = self.order[bands]
+        first, last = (int(wanted.min()), int(wanted.max())) if wanted.size else (0, -1)
+        values = self.stored.read(rows, cols, slice(first, last + 1))
+        if not np.array_equal(wanted, np.arange(first, last + 1)):
+            values = values.take(wanted - first, axis=2)
+        with np.errstate(over="ignore", divide="ignore", invalid="ignore"):
+            if self.kelvin_at is not None:
+                radiance = planck(self.kelvin_at[bands].astype(np.float32), values)
+                return np.where(values > 0, radiance, np.float32(np.nan))
+            if self.factor is not None:
+                return values * self.factor[bands].astype(np.float32)
+        return values

@@ -1,0 +1,120 @@
+"""What a signature file holds, and the conversions that its readers share."""
+
+import re
+
+import msgspec
+import numpy as np
+
+from plumelab.formats.reading import MOST_POINTS
+from plumelab.formats.units import to_wavenumber
+
+# Molecules per cm² in 1 ppm·m: a millionth of 100 cm of ideal gas at 296 K and 1 atm, the state
+# to which the PNNL and NIST libraries are normalised.
+MOLECULES_PER_PPM_M = 101325 / (1.380649e-23 * 296) * 1e-10
+_STRONGEST = 1.0  # per ppm·m; SF6, the strongest absorber in common use, peaks near 0.1
+_DARKEST = 1e-4
+
+
+class Facts(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """What a file says of one spectrum."""
+
+    origin: str  # the library it comes from, or the kind of file
+    name: str = ""  # empty where only the file's name tells
+    formula: str = ""
+    cas: str = ""
+    aliases: tuple[str, ...] = ()
+    celsius: float | None = None
+    torr: float | None = None
+    remark: str = ""  # what was assumed
+    quantitative: bool = True
+    span: tuple[float, float] = (0.0, 0.0)  # cm⁻¹
+
+
+class Spectrum(msgspec.Struct, frozen=True):
+    facts: Facts
+    wavenumber: np.ndarray  # cm⁻¹, ascending
+    absorption: np.ndarray  # natural log, per ppm·m
+
+
+def make_spectrum(facts: Facts, axis: np.ndarray, unit: str, absorption: np.ndarray) -> Spectrum:
+    wavenumber, absorption = ascending_curve(axis, unit, absorption)
+    if not absorption.max() > 0:
+        raise ValueError("it absorbs nowhere")
+    if abs(absorption).max() > 1e30:
+        raise ValueError("its values are impossibly large")
+    span = float(wavenumber[0]), float(wavenumber[-1])
+    return Spectrum(
+        msgspec.structs.replace(facts, span=span), wavenumber, absorption.astype(np.float32)
+    )
+
+
+def ascending_curve(
+    axis: np.ndarray, unit: str, values: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The known points by rising wavenumber. Neighbours that rounding has merged are averaged."""
+    if len(axis) > MOST_POINTS:
+        raise ValueError(f"it has {len(axis):,} points, and the limit is {MOST_POINTS:,}")
+    if not (known := np.isfinite(axis) & np.isfinite(values)).all():
+        axis, values = axis[known], values[known]
+    if len(axis) and not (axis.min() > 1e-6 and axis.max() < 1e9):
+        raise ValueError(f"its axis, {axis.min():g} to {axis.max():g}, is not of wavelengths")
+    wavenumber = to_wavenumber(np.asarray(axis, float), unit)
+    if len(axis) and wavenumber[0] > wavenumber[-1]:
+        wavenumber, values = wavenumber[::-1], values[::-1]
+    if not ((steps := np.diff(wavenumber)) > 0).all():
+        wavenumber, first, where = np.unique(wavenumber, return_index=True, return_inverse=True)
+        if (steps < 0).any() and (values != values[first][where]).any():
+            raise ValueError("it runs over the same wavelengths twice, with different values")
+        values = np.bincount(where, values) / np.bincount(where)
+    if len(wavenumber) < 2:
+        raise ValueError("it has fewer than two points")
+    return np.ascontiguousarray(wavenumber), np.ascontiguousarray(values)
+
+
+def guess_axis_unit(axis: np.ndarray) -> str:
+    """For infrared gas spectra, whose wavenumbers start below 1500 or end by 7600."""
+    low, high = np.fmin.reduce(axis), np.fmax.reduce(axis)
+    if high < 100:
+        return "um"
+    return "nm" if low >= 5000 or (low >= 1500 and high > 7600) else "cm-1"
+
+
+def optical_depth(transmittance: np.ndarray) -> np.ndarray:
+    """From fractions or percentages. Saturated points are held at the darkest measurable value."""
+    percent = np.fmax.reduce(transmittance) > 2
+    return -np.log(np.maximum(transmittance / (100 if percent else 1), _DARKEST))
+
+
+def labelled_spectrum(
+    facts: Facts, axis: np.ndarray, unit: str | None, values: np.ndarray, label: str
+) -> Spectrum:
+    """A spectrum whose `label` may say what its values are; if not, they are as PNNL's."""
+    label, top = label.lower().replace("_", " "), np.fmax.reduce(values)
+    remark, quantitative = "", True
+    if "molec" in label or re.search(r"cross.?section|xsec", label) or 0 < top < 1e-14:
+        square_metres = re.search(r"(?<![a-z])m\^?[2²]", label)
+        absorption = values * MOLECULES_PER_PPM_M * (1e4 if square_metres else 1)
+        remark = "" if "molec" in label else "cm²/molecule assumed"
+    elif re.search(r"transmi|% ?t\b", label):
+        absorption, quantitative = optical_depth(values), False
+    else:
+        natural = re.search(r"natural|napier|base.?e\b|\bln\b|optical depth", label)
+        absorption = values * (1 if natural else np.log(10))
+        if "ppm" not in label and "micromol/mol" not in label:
+            quantitative = top < _STRONGEST / np.log(10) and not re.search(r"arb|a\.u\.", label)
+            remark = f"{'' if natural else 'base 10 '}per ppm·m assumed" if quantitative else ""
+        elif re.search(r"ppm.{0,5}?(?<![a-z])cm", label):
+            absorption = absorption * 100
+        elif not natural and "10" not in label:
+            remark = "base 10 assumed"
+    facts = msgspec.structs.replace(facts, remark=remark, quantitative=bool(quantitative))
+    return make_spectrum(facts, axis, unit or guess_axis_unit(axis), absorption)
+
+
+def valid_cas(text: str) -> str:
+    """`text` if it is a CAS number with the right check digit, or else nothing."""
+    if not re.fullmatch(r"[0-9]{2,7}-[0-9]{2}-[0-9]", text := text.strip().lstrip("0")):
+        return ""
+    *digits, check = map(int, text.replace("-", ""))
+    total = sum(place * digit for place, digit in enumerate(reversed(digits), 1))
+    return text if total % 10 == check else ""

@@ -1,0 +1,217 @@
+"""Columns of numbers in text, as instruments, people and spreadsheets save them."""
+
+import csv
+import re
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+
+from plumelab.files import StrPath
+from plumelab.formats.reading import read_text, reading
+
+_SEPARATORS = "\t;|, "
+_GROUPING = "'’ \u00a0\u202f"
+_NUMBER = re.compile(
+    rf"[-+]?(?:\d{{1,3}}(?:[{_GROUPING}]\d{{3}})+(?:[.,]\d+)?|[.,]?\d[\d.,]{{0,60}}(?<!,))"
+    r"(?:[eEdD][-+]?\d{1,4})?%?"
+)
+_GROUPED = {mark: re.compile(rf"[-+]?[1-9]\d{{0,2}}(\{mark}\d{{3}})+") for mark in ".,"}
+_MISSING = {"", "nan", "-nan", "na", "n/a", "#n/a", "null", "none", "-", "--"}
+_COMMENTS = ("#", "%", "//", "!")
+_SAMPLE_LINES = 24
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    values: np.ndarray  # (rows, columns); NaN where a cell is empty
+    labels: tuple[str, ...]  # per column; empty where it has no heading
+    heading: str  # all the text above the numbers
+
+    def without_row_numbers(self) -> "Table":
+        first = self.values[:, 0]
+        if len(self.labels) > 1 and first[0] in (0, 1) and (np.diff(first) == 1).all():
+            return Table(self.values[:, 1:], self.labels[1:], self.heading)
+        return self
+
+
+def read_table(path: StrPath, fewest_columns: int = 2) -> Table:
+    text = read_text(path)
+    with reading(path, "a table of numbers", csv.Error):
+        return parse_table(text, fewest_columns)
+
+
+def parse_table(text: str, fewest_columns: int = 2) -> Table:
+    """Title rows, notes below, blank lines and columns of words are passed over."""
+    if "\0" in text[:4096]:
+        raise ValueError("it is not text")
+    lines = text.replace("−", "-").rstrip("\x1a\0").splitlines()
+    sample = _sample(lines)
+    separator = max(_SEPARATORS, key=lambda each: _fitness(sample, each, fewest_columns))
+    rows = [_split(line, separator) for line in sample]
+    patterns = Counter(found for row in rows if len(found := _numeric(row)) >= fewest_columns)
+    if not patterns:
+        raise ValueError(f"it has no rows of {fewest_columns} or more numbers")
+    usual = max(patterns, key=lambda pattern: (patterns[pattern], len(pattern)))
+    data_rows = [row for row in rows if _is_data(row, usual, fewest_columns)]
+    columns = sorted({column for row in data_rows for column in _numeric(row)})
+    decimal = _decimal_mark([row[column] for row in data_rows for column in _numeric(row)])
+    first = next(
+        at
+        for at, line in enumerate(lines)
+        if _is_data(_split(line, separator), usual, fewest_columns)
+    )
+    try:
+        values = _read_plain(lines[first:], separator, decimal, columns)
+    except ValueError:
+        values = _read_by_line(lines, first, separator, decimal, columns)
+    if not text.endswith(("\n", "\r")) and len(values) > 20:
+        # A file cut in the middle of "1.5e-07" ends in a number that is far too large.
+        if abs(values[-1, -1]) > 20 * np.fmax.reduce(abs(values[:-1, -1])) > 0:
+            raise ValueError(f"its last line, {lines[-1][:60]!r}, is cut short")
+    above = [line for line in lines[:first] if line.strip(_SEPARATORS + '"')]
+    return Table(values, _labels(above, separator, columns), "\n".join(above))
+
+
+def _sample(lines: list[str]) -> list[str]:
+    """Lines with digits from all over the file, so that titles are outvoted."""
+    step = max(1, len(lines) // (4 * _SAMPLE_LINES)) | 1
+    found = [line for line in lines[::step] if re.search(r"\d", line) and not _is_comment(line)]
+    return found[:: max(1, len(found) // _SAMPLE_LINES)]
+
+
+def _is_comment(line: str) -> bool:
+    return line.lstrip(' \t"').startswith(_COMMENTS)
+
+
+def _split(line: str, separator: str) -> list[str]:
+    if '"' in line:
+        line = " ".join(line.split()) if separator == " " else line
+        cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
+    else:
+        cells = line.split(None if separator == " " else separator)
+    return [cell.strip() for cell in cells]
+
+
+def _numeric(row: list[str]) -> tuple[int, ...]:
+    return tuple(at for at, cell in enumerate(row) if _NUMBER.fullmatch(cell))
+
+
+def _fitness(sample: list[str], separator: str, fewest_columns: int) -> float:
+    """How much of each line is numbers when split this way. Ties go to the earlier separator."""
+    total = 0.0
+    for line in sample:
+        if separator in line or separator == " " or fewest_columns == 1:
+            cells = [cell for cell in _split(line, separator) if cell]
+            numbers = [cell for cell in cells if _NUMBER.fullmatch(cell)]
+            whole = all(cell.count(",") < 2 or cell.count(".") < 2 for cell in numbers)
+            if len(numbers) >= fewest_columns and whole and all(map(_is_one_number, numbers)):
+                total += len(numbers) / len(cells)
+    return total
+
+
+def _is_one_number(cell: str) -> bool:
+    for decimal in ".,":
+        try:
+            _number(cell, decimal)
+        except ValueError:
+            continue
+        return True
+    return False
+
+
+def _is_data(row: list[str], usual: tuple[int, ...], fewest_columns: int) -> bool:
+    cells = [row[column] if column < len(row) else "" for column in usual]
+    numbers = len(_numeric(cells))
+    missing = sum(cell.lower() in _MISSING for cell in cells)
+    commented = bool(row) and _is_comment(row[0])
+    return numbers >= fewest_columns and numbers + missing == len(usual) and not commented
+
+
+def _decimal_mark(cells: list[str]) -> str:
+    votes = Counter[str]()
+    for cell in cells:
+        mark = "," if cell.rfind(",") > cell.rfind(".") else "."
+        if mark in cell and not _GROUPED[mark].fullmatch(cell):
+            votes[mark] += 1
+    if votes:
+        return votes.most_common(1)[0][0]
+    return "," if any("," in cell for cell in cells) and not any("." in c for c in cells) else "."
+
+
+def _number(cell: str, decimal: str) -> float:
+    if cell.lower() in _MISSING:
+        return np.nan
+    if not _NUMBER.fullmatch(cell):
+        raise ValueError(cell)
+    plain = cell.translate(str.maketrans("dD", "ee", _GROUPING + "%"))
+    whole, mark, rest = plain.partition(decimal)
+    grouping = "," if decimal == "." else "."
+    if grouping in whole and not _GROUPED[grouping].fullmatch(whole):
+        raise ValueError(cell)
+    value = float(whole.replace(grouping, "") + (mark and ".") + rest)
+    return value / 100 if cell.endswith("%") else value
+
+
+def _read_plain(lines: list[str], separator: str, decimal: str, columns: list[int]) -> np.ndarray:
+    """The quick way, for rows that hold nothing unusual."""
+    if decimal == ",":
+        body = "\n".join(lines)
+        if "." in body or separator == ",":
+            raise ValueError("commas and points are mixed")
+        lines = body.replace(",", ".").split("\n")
+    delimiter = None if separator == " " else separator
+    # Reading every column makes a row with one too many an error, which `usecols` would hide.
+    values = np.loadtxt(lines, delimiter=delimiter, ndmin=2, quotechar='"')
+    if values.shape[1] != len(columns):
+        raise ValueError("some columns are not numbers")
+    return values
+
+
+def _read_by_line(
+    lines: list[str], first: int, separator: str, decimal: str, columns: list[int]
+) -> np.ndarray:
+    rows: list[list[float]] = []
+    headings, fault = set(lines[:first]), ""
+    for number, line in enumerate(lines[first:], first + 1):
+        if not line.strip(_SEPARATORS + '"') or _is_comment(line) or line in headings:
+            continue
+        cells = _split(line, separator)
+        try:
+            if len(_numeric(cells[columns[-1] + 1 :])) and not _is_comment(cells[columns[-1] + 1]):
+                raise ValueError(line)
+            row = [_number(cells[at], decimal) if at < len(cells) else np.nan for at in columns]
+        except ValueError:
+            fault = fault or f"line {number}, {line[:60]!r}, is not a row of numbers like the rest"
+            # Words below the table are a note; a row that starts as the others do is damaged.
+            if columns[0] < len(cells) and _NUMBER.fullmatch(cells[columns[0]]):
+                raise ValueError(fault) from None
+            continue
+        if fault:
+            raise ValueError(fault)
+        rows.append(row)
+    if not rows:
+        raise ValueError(fault or "it has no rows of numbers")
+    return np.array(rows)
+
+
+def _labels(above: list[str], separator: str, columns: list[int]) -> tuple[str, ...]:
+    """Each column's heading, with the row of units under it if there is one."""
+    rows = []
+    for line in reversed(above[-2:]):
+        line = line.lstrip("#%! ")
+        cells = _split(line, separator)
+        if separator == " ":
+            cells = re.findall(r"\S+(?: [(\[][^)\]]{0,80}[)\]])?", line[:100_000])
+            if len(cells) != columns[-1] + 1:
+                cells = re.split(r"\s{2,}|\t", line.strip())
+        if len(cells) <= columns[-1] or not any(cells[at] for at in columns[1:] or columns):
+            break
+        rows.append([cells[at] for at in columns])
+    if not rows:
+        return ("",) * len(columns)
+    if len(rows) == 2 and re.fullmatch(r"[(\[]?(cm|1/cm|.m\b|micro|nano).*", rows[0][0].lower()):
+        return tuple(
+            f"{name} ({unit.strip('()[]')})" for name, unit in zip(rows[1], rows[0], strict=True)
+        )
+    return tuple(rows[0])

@@ -1,0 +1,78 @@
+"""Truth files: /chemicals, /present, /column_density and /plume_id in HDF5."""
+
+from collections.abc import Iterable
+
+import h5py
+import numpy as np
+
+from plumelab.files import StrPath, atomic_output, check_output
+from plumelab.formats.hdf5 import open_hdf5, read_whole, text_of
+from plumelab.formats.layers import read_layers, write_layers
+from plumelab.formats.reading import check_shape
+from plumelab.formats.writing import FORMAT_VERSION, check_version
+from plumelab.scene.layers import Layers
+from plumelab.scene.truth import Truth
+
+
+def read_truth(path: StrPath) -> Truth:
+    with open_hdf5(path, "a truth file") as file:
+        check_version(int(file.attrs.get("truth_version", 0)))
+        return truth_in(file)
+
+
+def truth_in(group: h5py.Group) -> Truth:
+    """Call it inside `open_hdf5`. Either of /present and /column_density is enough."""
+    maps = {name: group[name] for name in ("present", "column_density") if name in group}
+    if "chemicals" not in group or not maps:
+        raise ValueError(f"it has no /{'present' if 'chemicals' in group else 'chemicals'}")
+    chemicals = tuple(map(text_of, read_whole(group["chemicals"]).ravel()))
+    shape = next(iter(maps.values())).shape
+    for name, dataset in maps.items():
+        if dataset.shape != (*shape[:2], len(chemicals)) or dataset.dtype.kind not in "biuf":
+            raise ValueError(
+                f"/{name} has shape {dataset.shape}; it should hold numbers, "
+                f"(rows, columns, {len(chemicals)} chemicals)"
+            )
+    check_shape((shape[0], shape[1], 1))
+    layers = {name: read_layers(dataset) for name, dataset in maps.items()}
+    present = _positive(next(iter(layers.values())))
+    if "plume_id" in group:
+        plume_id = read_whole(group["plume_id"])
+        if plume_id.shape != shape[:2] or plume_id.dtype.kind not in "biuf":
+            raise ValueError(
+                f"/plume_id has shape {plume_id.shape}; it should be {shape[:2]} numbers"
+            )
+    else:
+        plume_id = number_plumes(present.largest())
+    return Truth(chemicals, present, plume_id, layers.get("column_density"))
+
+
+def _positive(layers: Layers) -> Layers:
+    present = Layers(layers.shape, bool)
+    for index, patches in layers.patches.items():
+        for (rows, cols), values in patches:
+            present.add(index, values > 0, (rows.start, cols.start))
+    return present
+
+
+def number_plumes(mask: np.ndarray) -> np.ndarray:
+    from scipy import ndimage
+
+    return ndimage.label(mask, np.ones((3, 3)))[0]
+
+
+def write_truth(
+    path: StrPath, truth: Truth, *, overwrite: bool = False, inputs: Iterable[StrPath] = ()
+) -> None:
+    path = check_output(path, overwrite=overwrite, inputs=inputs)
+    with atomic_output(path) as partial, h5py.File(partial, "w") as file:
+        file.attrs["truth_version"] = FORMAT_VERSION
+        store_truth(file, truth)
+
+
+def store_truth(group: h5py.Group, truth: Truth) -> None:
+    group["chemicals"] = np.array(truth.chemicals, h5py.string_dtype())
+    write_layers(group, "present", truth.present)
+    if truth.column_density is not None:
+        write_layers(group, "column_density", truth.column_density)
+    group.create_dataset("plume_id", data=truth.plume_id, compression="gzip")

@@ -1,0 +1,55 @@
+"""What the image writers share."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from plumelab.formats.raster import Raster
+from plumelab.formats.units import NOT_RADIANCE, radiance_unit_in
+from plumelab.runs.monitor import Monitor
+from plumelab.scene.cube import Cube, row_blocks
+
+FORMAT_VERSION = 1
+
+
+def check_version(version: int) -> None:
+    """Refuse what a later Plumelab wrote. Call it inside `reading`."""
+    if version > FORMAT_VERSION:
+        raise ValueError(f"it was written by a newer Plumelab (format {version}); please upgrade")
+
+
+def as_raster(image: Cube | Raster) -> Raster:
+    if isinstance(image, Raster):
+        return image
+    if image.thermal:
+        unit = "W/m2/sr/um"
+    else:
+        unit = image.stored_unit if radiance_unit_in(image.stored_unit) else NOT_RADIANCE
+        unit = NOT_RADIANCE if image.bands.wavelength[-1] > 3 else unit
+    return Raster(
+        image.source,
+        georeference=image.georeference,
+        files=image.files,
+        centres=image.bands.wavelength,
+        widths=image.bands.fwhm,
+        axis_unit="um",
+        value_unit=unit,
+        bad_bands=image.bad_bands,
+        synthetic=image.synthetic or bool(image.plumes),
+    )
+
+
+def blocks_of(
+    raster: Raster, dtype: np.dtype, nodata: float | None, monitor: Monitor
+) -> Iterator[tuple[slice, np.ndarray]]:
+    """Runs of rows as `dtype`, with `nodata` for what is missing."""
+    rows, cols, bands = raster.shape
+    if nodata is None and dtype.kind != "f":
+        nodata = 0
+    for block in row_blocks(rows, cols * bands):
+        monitor.step("Writing", block.start / rows)
+        values = raster.read(block)
+        if nodata is not None:
+            values = np.where(np.isnan(values), np.float64(nodata), values)
+        yield block, values.astype(dtype, copy=False)
+    monitor.progress("Writing", 1.0)

@@ -1,0 +1,332 @@
+"""The candidate chemicals, each with one or more sources of its signature."""
+
+import difflib
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Protocol
+
+import numpy as np
+
+from plumelab.errors import PlumelabError
+from plumelab.scene.names import name_key
+from plumelab.scene.signature import Signature
+from plumelab.scene.synonyms import known_gas, spelling_key
+
+LONG_WAVE = (750.0, 1250.0)  # cm⁻¹
+
+
+class Curve(Protocol):
+    """Points on demand. One backed by a file pickles as a reference."""
+
+    def load(self) -> tuple[np.ndarray, np.ndarray]:
+        """Ascending wavenumber (cm⁻¹) and natural-log absorption per ppm·m."""
+        ...
+
+
+@dataclass(frozen=True, eq=False)
+class HeldCurve:
+    wavenumber: np.ndarray
+    absorption: np.ndarray
+
+    def load(self) -> tuple[np.ndarray, np.ndarray]:
+        return self.wavenumber, self.absorption
+
+
+@dataclass(frozen=True, eq=False)
+class Entry:
+    """A signature whose points are not read until they are wanted."""
+
+    name: str
+    curve: Curve
+    source: str = ""
+    path: Path | None = None
+    formula: str = ""
+    cas: str = ""
+    modelled: bool = False
+    quantitative: bool = True
+    aliases: tuple[str, ...] = ()
+    home: Path | None = None  # the folder that a PNNL-style library gives this chemical
+
+    @classmethod
+    def of(cls, signature: Signature) -> "Entry":
+        facts = vars(signature).copy()
+        return cls(curve=HeldCurve(facts.pop("wavenumber"), facts.pop("absorption")), **facts)
+
+    @property
+    def label(self) -> str:
+        return f"{self.name} (modelled)" if self.modelled else self.name
+
+
+@dataclass(frozen=True, eq=False)
+class Chemical:
+    """One candidate. Its entries are in order of preference."""
+
+    name: str
+    entries: tuple[Entry, ...]
+    chosen: int = 0
+
+    @cached_property
+    def cas(self) -> str:
+        return next(filter(None, map(_cas, self.entries)), "")
+
+    @property
+    def formula(self) -> str:
+        known = known_gas(self.cas)
+        return known.formula if known else next(filter(None, (e.formula for e in self.entries)), "")
+
+    @property
+    def aliases(self) -> tuple[str, ...]:
+        known = known_gas(self.cas)
+        own = (alias for entry in self.entries for alias in (entry.name, *entry.aliases))
+        return tuple(filter(None, (*own, self.cas, *(known.names if known else ()))))
+
+    def signature(self, which: int) -> Signature:
+        entry = self.entries[which]
+        return Signature(
+            self.name,
+            *entry.curve.load(),
+            source=entry.source,
+            path=entry.path,
+            formula=self.formula,
+            cas=self.cas,
+            modelled=entry.modelled,
+            quantitative=entry.quantitative,
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Library:
+    """Immutable. A chemical is found by any of its names, its formula or its CAS number."""
+
+    chemicals: tuple[Chemical, ...] = ()
+    paths: tuple[Path, ...] = ()  # as given to `load_library`
+    skipped: tuple[tuple[Path, str], ...] = ()  # files that could not be read, and why
+    _loaded: dict[str, Signature] = field(default_factory=dict, init=False, repr=False)
+
+    @classmethod
+    def from_signatures(cls, signatures: Iterable[Signature]) -> "Library":
+        """Signatures of the same gas become sources of one candidate, the first being chosen."""
+        return cls(group_entries(map(Entry.of, signatures)))
+
+    def __reduce__(self) -> tuple[type, tuple[object, ...]]:
+        return Library, (self.chemicals, self.paths, self.skipped)
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        return tuple(chemical.name for chemical in self.chemicals)
+
+    @property
+    def signatures(self) -> tuple[Signature, ...]:
+        """The chosen source of each chemical."""
+        return tuple(self[name] for name in self.names)
+
+    @property
+    def files(self) -> tuple[Path, ...]:
+        """Every file that a signature comes from."""
+        paths = (entry.path for chemical in self.chemicals for entry in chemical.entries)
+        return tuple(dict.fromkeys(filter(None, paths)))
+
+    def __len__(self) -> int:
+        return len(self.chemicals)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.names)
+
+    def __contains__(self, name: object) -> bool:
+        return isinstance(name, str) and len(self._matches(name)) == 1
+
+    def __getitem__(self, name: str) -> Signature:
+        chemical = self.chemical(name)
+        if chemical.name not in self._loaded:
+            self._loaded[chemical.name] = chemical.signature(chemical.chosen)
+        return self._loaded[chemical.name]
+
+    def chemical(self, name: str) -> Chemical:
+        """A candidate's description and sources, without reading any curve."""
+        matches = self._matches(name)
+        if len(matches) == 1:
+            return matches[0]
+        if matches:
+            names = " or ".join(chemical.name for chemical in matches)
+            raise PlumelabError(f"“{name}” could mean {names}; give the name exactly.")
+        by_key = {name_key(each): each for each in self.names}
+        close = [by_key[key] for key in difflib.get_close_matches(name_key(name), by_key)]
+        hints = list(dict.fromkeys([*close, *self.search(name)]))[:4]
+        advice = (
+            f"Did you mean {' or '.join(hints)}?" if hints else "`plumelab library` lists them."
+        )
+        raise PlumelabError(f"There is no chemical called “{name}” in the library. {advice}")
+
+    def sources(self, name: str) -> tuple[Signature, ...]:
+        chemical = self.chemical(name)
+        return tuple(map(chemical.signature, range(len(chemical.entries))))
+
+    def with_source(self, name: str, which: int | str) -> "Library":
+        """Choose a source by its place in `sources`, its description or part of that or its path."""
+        chemical = self.chemical(name)
+        chosen = replace(chemical, chosen=_find_source(chemical, which))
+        return replace(
+            self, chemicals=tuple(chosen if each is chemical else each for each in self.chemicals)
+        )
+
+    def select(self, names: Iterable[str]) -> "Library":
+        """These chemicals only, in this order."""
+        return replace(self, chemicals=tuple(dict.fromkeys(map(self.chemical, names))))
+
+    def search(self, text: str) -> tuple[str, ...]:
+        """The chemicals whose name, synonym, formula or CAS number holds every word of `text`."""
+        words = [spelling_key(word) for word in text.split()]
+        return tuple(
+            name for name, terms in self._terms.items() if all(word in terms for word in words)
+        )
+
+    def merged(self, other: "Library") -> "Library":
+        """Both libraries. A gas in both keeps its name here, and its source unless it is modelled."""
+        both = (*self.chemicals, *other.chemicals)
+        names = {entry: each.name for each in self.chemicals for entry in each.entries}
+        picked = [each.entries[each.chosen] for each in both if each.chosen]
+        chemicals = []
+        for group in group_entries((entry for each in both for entry in each.entries), names):
+            chosen = next((group.entries.index(e) for e in picked if e in group.entries), 0)
+            chemicals.append(replace(group, chosen=chosen))
+        return Library(
+            tuple(chemicals),
+            tuple(dict.fromkeys((*self.paths, *other.paths))),
+            tuple(dict.fromkeys((*self.skipped, *other.skipped))),
+        )
+
+    @cached_property
+    def _terms(self) -> dict[str, str]:
+        return {
+            each.name: " ".join(
+                key(term)
+                for term in (each.name, each.formula, *each.aliases)
+                for key in (name_key, spelling_key)
+            )
+            for each in self.chemicals
+        }
+
+    @cached_property
+    def _lookup(self) -> dict[tuple[int, str], list[Chemical]]:
+        """Chemicals by (closeness, key): exact name, letters and digits, synonym, formula."""
+        found: dict[tuple[int, str], list[Chemical]] = {}
+        for each in self.chemicals:
+            keys = {(0, each.name), (1, name_key(each.name)), (3, spelling_key(each.formula))}
+            for key in keys | {(2, spelling_key(alias)) for alias in each.aliases}:
+                found.setdefault(key, []).append(each)
+        return found
+
+    def _matches(self, name: str) -> list[Chemical]:
+        keys = enumerate((name, name_key(name), spelling_key(name), spelling_key(name)))
+        return next((self._lookup[key] for key in keys if key[1] and key in self._lookup), [])
+
+
+def _cas(entry: Entry) -> str:
+    known = known_gas(entry.name)
+    return entry.cas or (known.cas if known else "")
+
+
+def _identity(name: str) -> str:
+    """Unlike `name_key`, this tells (+)-limonene from (-)-limonene."""
+    signs = "".join(sign for sign in ("(+)", "(-)") if sign in name)
+    return signs + (spelling_key(name) or name)
+
+
+def group_entries(
+    entries: Iterable[Entry], names: Mapping[Entry, str] | None = None
+) -> tuple[Chemical, ...]:
+    """One chemical per gas, in order of first appearance. `names` are kept where they apply.
+
+    Two folders side by side are two chemicals, whatever they are called: their owner says so.
+    """
+    groups: list[list[Entry]] = []
+    by_key: dict[object, list[list[Entry]]] = {}
+    for entry in entries:
+        keys = [key for key in (entry.home, _cas(entry), _identity(entry.name)) if key]
+        candidates = (group for key in keys for group in by_key.get(key, ()))
+        group = next((each for each in candidates if _belongs(entry, each)), None)
+        if group is None:
+            groups.append(group := [])
+        if not (entry.path and any(_same(entry, other) for other in group)):
+            group.append(entry)
+        for key in keys:
+            if not any(each is group for each in by_key.setdefault(key, [])):
+                by_key[key].append(group)
+    chemicals: dict[str, Chemical] = {}
+    for group in groups:
+        group.sort(key=lambda entry: (entry.modelled, not entry.quantitative))
+        kept = [names[entry] for entry in group if names and entry in names]
+        wanted = name = (kept or [entry.name for entry in group if entry.home] or [group[0].name])[
+            0
+        ]
+        for copy in range(2, len(groups) + 2):
+            if name not in chemicals:
+                break
+            name = f"{wanted} ({copy})"
+        chemicals[name] = Chemical(name, _told_apart(group))
+    return tuple(chemicals.values())
+
+
+def _same(entry: Entry, other: Entry) -> bool:
+    return (entry.path, entry.name) == (other.path, other.name) and (
+        other.source.startswith(entry.source)
+    )
+
+
+def _belongs(entry: Entry, group: list[Entry]) -> bool:
+    for other in group:
+        if entry.cas and other.cas and entry.cas != other.cas:
+            return False
+        homes = entry.home, other.home
+        if homes[0] and homes[1] and homes[0] != homes[1] and homes[0].parent == homes[1].parent:
+            return False
+    return True
+
+
+def _told_apart(group: list[Entry]) -> tuple[Entry, ...]:
+    """Give every source its own description, so that the description can choose it."""
+    entries: dict[str, Entry] = {}
+    for entry in group:
+        source, copy = entry.source, 1
+        while source in entries:
+            copy += 1
+            source = f"{entry.source} ({copy})"
+        entries[source] = entry if copy == 1 else replace(entry, source=source)
+    return tuple(entries.values())
+
+
+def _find_source(chemical: Chemical, which: int | str) -> int:
+    descriptions = [entry.source for entry in chemical.entries]
+    if isinstance(which, int):
+        found = [which] if 0 <= which < len(descriptions) else []
+    elif which in descriptions:
+        found = [descriptions.index(which)]
+    else:
+        wanted = _words(which)
+        found = [at for at, source in enumerate(descriptions) if wanted <= _words(source)] or [
+            at
+            for at, entry in enumerate(chemical.entries)
+            if entry.path
+            and (wanted <= _words(entry.path.name) or entry.path == Path(which).absolute())
+        ]
+    if not found:
+        raise PlumelabError(
+            f"{chemical.name} has no source “{which}”. It has: {'; '.join(descriptions)}."
+        )
+    return found[0]
+
+
+def _words(text: str) -> set[str]:
+    return set("".join(each if each.isalnum() else " " for each in text.casefold()).split())
+
+
+def peak(signature: Signature) -> tuple[float, float] | None:
+    """Wavenumber and absorption of the strongest point in `LONG_WAVE`, if there is a point."""
+    first = np.searchsorted(signature.wavenumber, LONG_WAVE[0])
+    last = np.searchsorted(signature.wavenumber, LONG_WAVE[1], "right")
+    if first == last:
+        return None
+    top = first + np.argmax(signature.absorption[first:last])
+    return float(signature.wavenumber[top]), float(signature.absorption[top])
