@@ -19,5 +19,20 @@ class ChoiceNeeded(PlumelabError):
         return f"{self.question} Settle it with --{self.option.replace('_', '-')}{among}."
 
 
+class CannotResume(PlumelabError):
+    """A saved run was made from other inputs or settings."""
+
+
 class Stopped(PlumelabError):
     """The user stopped the work before there was anything to keep."""
+
+
+def explain_failure(error: BaseException) -> str | None:
+    """A message for a failure that is not a bug in Plumelab; None if it may be one."""
+    if isinstance(error, PlumelabError):
+        return str(error)
+    if isinstance(error, MemoryError):
+        return "There is not enough memory. Try a region, fewer chemicals or fewer chains."
+    if isinstance(error, OSError):
+        return f"{error.filename}: {error.strerror}." if error.filename else str(error)
+    return None

@@ -1,18 +1,24 @@
 """How long work reports to whoever started it, and how it is paused or stopped."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from plumelab.errors import Stopped
 from plumelab.runs.findings import Curve
 
+if TYPE_CHECKING:
+    from plumelab.runs.problem import Problem
+
 
 class Monitor:
     """Listens to nothing. The progress bar and the worker override what they need."""
 
     stop_requested = False
+
+    def begin(self, problem: "Problem") -> None:
+        """A method is about to run on this problem, which names the layers of its views."""
 
     def progress(self, stage: str, fraction: float | None = None) -> None:
         """Name the stage and the share of it that is done. A pause happens inside this call.

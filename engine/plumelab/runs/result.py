@@ -47,7 +47,12 @@ class Provenance(msgspec.Struct, frozen=True, kw_only=True):
     plumes: tuple[Plume, ...]  # embedded after the cube's files were read
     library_paths: tuple[str, ...]
     chemicals: dict[str, ChemicalSource]
+    atmosphere_file: InputFile | None = None
     georeference: Georeference | None
+
+    def input_paths(self) -> list[str]:
+        signatures = (each.file for each in self.chemicals.values())
+        return [file.path for file in (*self.cube_files, *signatures, self.atmosphere_file) if file]
 
 
 @dataclass(eq=False, kw_only=True)
@@ -63,6 +68,8 @@ class Result(Findings):
     analysed: np.ndarray  # the valid pixels inside the region, if there was one
     backdrop: np.ndarray  # (rows, cols) mean over bands, to draw findings on
     atmosphere: Atmosphere | None  # on the bands used; None unless the cube is thermal
+    region: np.ndarray | None = None  # the masks that the user gave, if any
+    allowed_background: np.ndarray | None = None
     truth: Truth | None = None
 
     @property

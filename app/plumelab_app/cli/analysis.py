@@ -1,0 +1,158 @@
+"""What `identify` and `detect` share: their inputs, checkpoints and summary."""
+
+import sys
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from plumelab.errors import CannotResume, PlumelabError, Stopped
+from plumelab_app.cli import inputs
+
+if TYPE_CHECKING:
+    import numpy as np
+
+    from plumelab.runs.result import Result
+    from plumelab.scene.cube import Cube
+    from plumelab.scene.truth import Truth
+
+_STORED_MASKS = {"region": "region", "background": "allowed_background"}
+
+
+def add_analysis_options(parser: ArgumentParser) -> None:
+    parser.add_argument("cube", metavar="CUBE")
+    inputs.add_library_options(parser)
+    inputs.add_output_options(parser, "the result file (HDF5)")
+    parser.add_argument("--truth", metavar="FILE", help="score against this truth, or a result's")
+    parser.add_argument(
+        "--region",
+        metavar="MASK",
+        help="analyse only these pixels: a mask image, RESULT.h5 for what that run found, "
+        "or RESULT.h5:region for the region it was given",
+    )
+    parser.add_argument(
+        "--background-mask",
+        metavar="MASK",
+        help="take the background only from these pixels: a mask image, or RESULT.h5:background",
+    )
+    parser.add_argument(
+        "--bad-bands",
+        type=_band_list,
+        metavar="LIST",
+        help="bands to leave out in place of the file's list, from 1: such as 1,7-9, or none",
+    )
+    parser.add_argument(
+        "--plumes", metavar="PLUMES.toml", help="embed these first, and score against them"
+    )
+    inputs.add_cube_options(parser)
+
+
+def analyse(arguments: Namespace) -> None:
+    from plumelab.files import check_output
+    from plumelab.reports.summary import result_summary
+    from plumelab.runs.pipeline import identify
+    from plumelab_app.cli.progress import progress_bar
+    from plumelab_app.cli.settings import settings_from
+
+    settings, out = settings_from(arguments), arguments.out
+    cube = _with_bad_bands(inputs.cube_from(arguments, arguments.cube), arguments.bad_bands)
+    library = inputs.library_from(arguments)
+    named = [arguments.truth, arguments.plumes, settings.atmosphere, *library.paths]
+    named += [
+        _split_mask(mask)[0] for mask in (arguments.region, arguments.background_mask) if mask
+    ]
+    named += [*cube.files, *(signature.path for signature in library.signatures)]
+    check_output(out, overwrite=arguments.overwrite, inputs=filter(None, named))
+    truth = _read_truth(arguments.truth) if arguments.truth else None
+    if arguments.plumes:
+        from plumelab.formats.plume_file import read_plumes
+        from plumelab.physics.embedding import embed
+
+        cube, embedded = embed(cube, library, read_plumes(arguments.plumes))
+        truth = truth or embedded
+    checkpoint = out.with_name(f"{out.stem}.checkpoint.h5")
+    with progress_bar() as monitor:
+        region = _read_mask(arguments.region, cube)
+        allowed = _read_mask(arguments.background_mask, cube)
+        run = partial(identify, cube, library, settings, background_mask=allowed, monitor=monitor)
+        if first_pass := getattr(arguments, "first_pass", None):
+            from plumelab.methods.two_stage import found_region
+
+            region = found_region(run(region=region, method=first_pass, require_gas=False))
+        run = partial(run, region=region, truth=truth, checkpoint=checkpoint)
+        try:
+            result = run(resume=_earlier_run(getattr(arguments, "resume", None), checkpoint))
+        except CannotResume as error:
+            if getattr(arguments, "resume", None):
+                raise
+            if not arguments.overwrite:
+                advice = f"{checkpoint} holds that unfinished run; --overwrite discards it."
+                raise PlumelabError(f"{error} {advice}") from error
+            result = run()
+        if monitor.stop_requested and result.sampler_state:
+            raise Stopped(
+                f"Stopped. The draws so far are in {checkpoint}; the same command carries on."
+            )
+        result.save(out, overwrite=arguments.overwrite)
+    print(result_summary(result))
+    print(f"Wrote {out}", file=sys.stderr)
+
+
+def _earlier_run(resume: Path | None, checkpoint: Path) -> "Result | None":
+    from plumelab.runs.result_file import load_result
+
+    if not resume and not checkpoint.exists():
+        return None
+    earlier = load_result(resume or checkpoint)
+    if not earlier.sampler_state:
+        raise PlumelabError(f"{resume or checkpoint} is not a sampler's run, so cannot go on.")
+    print(f"Carrying on from {resume or checkpoint}", file=sys.stderr)
+    return earlier
+
+
+def _band_list(text: str) -> list[range]:
+    try:
+        ends = [part.split("-") for part in text.split(",")] if text != "none" else []
+        return [range(int(pair[0]) - 1, int(pair[-1])) for pair in ends]
+    except ValueError:
+        raise ArgumentTypeError(f"expected numbers such as 1,7-9, not {text!r}") from None
+
+
+def _with_bad_bands(cube: "Cube", runs: list[range] | None) -> "Cube":
+    if runs is None:
+        return cube
+    if not all(0 <= run.start < run.stop <= cube.shape[2] for run in runs):
+        raise PlumelabError(f"--bad-bands takes ascending numbers from 1 to {cube.shape[2]}.")
+    return replace(cube, bad_bands=tuple(sorted({band for run in runs for band in run})))
+
+
+def _read_truth(path: str) -> "Truth":
+    from plumelab.formats.truth import read_truth
+    from plumelab.runs.result_file import is_result, load_result
+
+    truth = load_result(path).truth if is_result(path) else read_truth(path)
+    if truth is None:
+        raise PlumelabError(f"{path} is a result with no truth in it.")
+    return truth
+
+
+def _split_mask(text: str) -> tuple[str, str]:
+    path, _, part = text.rpartition(":")
+    return (path, part) if part in _STORED_MASKS else (text, "")
+
+
+def _read_mask(text: str | None, cube: "Cube") -> "np.ndarray | None":
+    if text is None:
+        return None
+    from plumelab.formats.masks import read_mask
+    from plumelab.methods.two_stage import found_region
+
+    from plumelab.runs.result_file import is_result, load_result
+
+    path, part = _split_mask(text)
+    if part:
+        if (mask := getattr(load_result(path), _STORED_MASKS[part])) is None:
+            raise PlumelabError(f"{path} was run without a {part} mask.")
+        return mask
+    return found_region(load_result(path)) if is_result(path) else read_mask(path, cube.shape[:2])

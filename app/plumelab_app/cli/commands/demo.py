@@ -1,0 +1,52 @@
+"""plumelab demo"""
+
+import os
+import sys
+from argparse import ArgumentParser, Namespace
+from itertools import count
+from pathlib import Path
+
+from plumelab_app.cli.inputs import add_output_options
+
+
+def configure(parser: ArgumentParser) -> None:
+    add_output_options(
+        parser, "write this report (.pdf or .html) and open no window", required=False
+    )
+
+
+def run(arguments: Namespace) -> int | None:
+    if not arguments.out and _has_display():
+        from plumelab_app.launch import launch
+
+        return launch(demo=True)
+
+    from plumelab.physics.examples import example
+    from plumelab.reports.document import check_report_path
+    from plumelab.reports.gas_report import write_report
+    from plumelab.reports.summary import result_summary
+    from plumelab.runs.pipeline import identify
+    from plumelab_app.cli.progress import progress_bar
+
+    names = (Path(f"plumelab-demo{f'-{n}' if n > 1 else ''}.pdf") for n in count(1))
+    out = arguments.out or next(name for name in names if arguments.overwrite or not name.exists())
+    check_report_path(out, overwrite=arguments.overwrite)
+    with progress_bar() as monitor:
+        monitor.step("Simulating a scene")
+        scene = example("demo")
+        cube, truth = scene.embedded()
+        results = [
+            identify(cube, scene.library, method=method, truth=truth, monitor=monitor)
+            for method in ("auto", "sbims")
+        ]
+        write_report(results, out, overwrite=arguments.overwrite, monitor=monitor)
+    print(result_summary(results[0]))
+    print(f"Wrote {out}")
+    return None
+
+
+def _has_display() -> bool:
+    if os.environ.get("QT_QPA_PLATFORM") in ("offscreen", "minimal"):
+        return False
+    screens = ("DISPLAY", "WAYLAND_DISPLAY")
+    return sys.platform in ("win32", "darwin") or any(map(os.environ.get, screens))

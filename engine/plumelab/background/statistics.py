@@ -1,0 +1,114 @@
+"""The background's mean and covariance, by dominant-mode rejection (section 2.2)."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from plumelab.background.usable import UsableData
+from plumelab.errors import PlumelabError
+from plumelab.runs.monitor import SILENT, Monitor
+from plumelab.threads import thread_map
+
+FEWEST_PIXELS = 4
+
+
+@dataclass(frozen=True, eq=False)
+class Background:
+    """A Gaussian model. The modes past `rank` share one variance, the mean of their own."""
+
+    mean: np.ndarray
+    modes: np.ndarray  # (bands, bands): eigenvectors in columns, strongest first
+    variances: np.ndarray
+    rank: int
+    pixels: int
+
+    @classmethod
+    def from_covariance(cls, mean: np.ndarray, covariance: np.ndarray, pixels: int) -> "Background":
+        """The model with exactly this covariance, such as a saved result's."""
+        variances, modes = _eigen(covariance)
+        return cls(mean, modes, variances, len(mean), pixels)
+
+    @cached_property
+    def covariance(self) -> np.ndarray:
+        return (self.modes * self.variances) @ self.modes.T
+
+    @cached_property
+    def whitening(self) -> np.ndarray:
+        """The symmetric Σ^(-1/2)."""
+        return (self.modes / np.sqrt(self.variances)) @ self.modes.T
+
+    def whiten(self, pixels: np.ndarray) -> np.ndarray:
+        """Σ^(-1/2)(x − μ) along the last axis, in the precision of `pixels`."""
+        centred = (pixels - self.mean.astype(pixels.dtype)).reshape(-1, len(self.mean))
+        return (centred @ self.whitening.astype(pixels.dtype)).reshape(pixels.shape)
+
+
+def estimate_background(
+    data: UsableData, mask: np.ndarray, rank: int | None = None, monitor: Monitor = SILENT
+) -> Background:
+    """From the pixels in `mask`, which must be valid, read in blocks."""
+    origin = data.survey[:256].mean(0, dtype=float) if len(data.survey) else np.zeros(data.shape[2])
+
+    def block_moments(rows: slice) -> tuple[int, np.ndarray]:
+        return rows.stop, _moments(data.read(rows)[mask[rows]], origin, rows.start)
+
+    total = np.zeros((2, len(origin) + 1, len(origin) + 1))
+    for done, moments in thread_map(block_moments, data.row_blocks()):
+        total += moments
+        monitor.step("Estimating the background", done / data.shape[0])
+    return _from_moments(total, origin, rank)
+
+
+def background_of(pixels: np.ndarray, rank: int | None = None) -> Background:
+    """From (n, bands) spectra in memory."""
+    origin = pixels[:256].mean(0, dtype=float) if len(pixels) else np.zeros(pixels.shape[1])
+    return _from_moments(_moments(pixels, origin), origin, rank)
+
+
+def _moments(pixels: np.ndarray, origin: np.ndarray, parity: int = 0) -> np.ndarray:
+    """Sums of products of (1, x − origin), for alternate pixels apart: (2, bands + 1, bands + 1)."""
+    halves = []
+    for half in (pixels[parity % 2 :: 2], pixels[1 - parity % 2 :: 2]):
+        terms = np.ones((len(half), len(origin) + 1))
+        np.subtract(half, origin, out=terms[:, 1:])
+        halves.append(terms.T @ terms)
+    return np.array(halves)
+
+
+def _from_moments(halves: np.ndarray, origin: np.ndarray, rank: int | None) -> Background:
+    total = halves.sum(0)
+    pixels = round(total[0, 0])
+    if pixels < FEWEST_PIXELS:
+        raise PlumelabError(
+            f"The background needs at least {FEWEST_PIXELS} valid pixels, and there are {pixels}."
+        )
+    centre = total[0, 1:] / pixels
+    variances, modes = _eigen((total[1:, 1:] - pixels * np.outer(centre, centre)) / (pixels - 1))
+    if variances[0] <= 1e-14 * np.mean((origin + centre) ** 2):
+        raise PlumelabError("Every background pixel has the same spectrum, so noise is unknown.")
+    if rank is None:
+        rank = _held_out_rank(halves, centre)
+    rank = min(rank, len(variances) - 1, pixels - 2)
+    variances[rank:] = variances[rank:].mean()
+    return Background(origin + centre, modes, variances, rank, pixels)
+
+
+def _eigen(covariance: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    variances, modes = np.linalg.eigh(covariance)
+    # The floor keeps a noise-free cube invertible.
+    floor = max(variances[-1] * 1e-12, np.finfo(float).tiny)
+    return np.maximum(variances[::-1], floor), modes[:, ::-1]
+
+
+def _held_out_rank(halves: np.ndarray, centre: np.ndarray) -> int:
+    """The rank at which a model of half the pixels best predicts the other half."""
+    shift = np.column_stack([-centre, np.eye(len(centre))])
+    fitted, held_out = (shift @ half @ shift.T / max(half[0, 0], 1) for half in halves)
+    variances, modes = _eigen(fitted)
+    observed = ((held_out @ modes) * modes).sum(0)
+    tail_size = np.arange(len(variances), 0, -1)
+    tail_variance = np.cumsum(variances[::-1])[::-1] / tail_size
+    tail = tail_size * np.log(tail_variance) + np.cumsum(observed[::-1])[::-1] / tail_variance
+    kept = np.append(0, np.cumsum(np.log(variances) + observed / variances)[:-1])
+    return int(np.argmin(kept + tail))

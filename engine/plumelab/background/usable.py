@@ -1,0 +1,180 @@
+"""Which bands and pixels of a cube can be analysed, and reading just those."""
+
+from collections.abc import Iterator
+from functools import cached_property
+
+import numpy as np
+
+from plumelab.errors import PlumelabError
+from plumelab.runs.monitor import SILENT, Monitor
+from plumelab.scene.cube import ALL, Cube, row_blocks
+from plumelab.threads import thread_map
+
+_SURVEY_PIXELS = 12_000
+_BLOCK_VALUES = 2**20  # small enough to stay in the processor's cache between steps
+_MOST_VALUES_HELD = 2**27  # smaller cubes are read once and kept
+_MOST_MISSING = 0.2  # a band missing in more of the pixels is dropped, to save the pixels
+
+
+class UsableData:
+    """A cube without its bad bands, and a mask of its complete pixels. Radiance is not altered."""
+
+    def __init__(self, cube: Cube, monitor: Monitor = SILENT) -> None:
+        self.cube, self._monitor = cube, monitor
+        survey = cube.sample(_SURVEY_PIXELS)
+        if not np.isfinite(survey).any() and len(survey) < cube.shape[0] * cube.shape[1]:
+            survey = _first_pixels_with_data(cube)
+        self._lowest, self._highest = _plausible_range(survey, cube.thermal)
+        survey = np.where((survey >= self._lowest) & (survey <= self._highest), survey, np.nan)
+        survey = survey[np.isfinite(survey).any(1) & ~_is_flat(survey)]
+        if not len(survey):
+            raise PlumelabError(f"{cube.name} has no valid pixel: all are missing or fill values.")
+        self.dropped_bands = _bad_bands(survey, cube.bad_bands)
+        self.band_index = np.setdiff1d(np.arange(cube.shape[2]), list(self.dropped_bands))
+        if not self.band_index.size:
+            raise PlumelabError(f"{cube.name} has no usable band: all are bad, dead or constant.")
+        self.bands = cube.bands[self.band_index]
+        self.shape = (*cube.shape[:2], len(self.bands))
+        survey = survey[:, self.band_index]
+        self.survey = survey[np.isfinite(survey).all(1)]
+        """Complete spectra from all over the image, (n, bands), found without reading it all."""
+
+    def row_blocks(self, rows: slice = ALL) -> Iterator[slice]:
+        start, stop, _ = rows.indices(self.shape[0])
+        for block in row_blocks(stop - start, self.shape[1] * self.shape[2], _BLOCK_VALUES):
+            yield slice(start + block.start, start + block.stop)
+
+    def read(self, rows: slice = ALL, cols: slice = ALL) -> np.ndarray:
+        """float32 (rows, cols, bands), zero where not `valid`. Never write to it."""
+        held = self._scan[2]
+        if held is not None:
+            return held[rows, cols]
+        values = self._read_kept(rows, cols)
+        missing = ~self.valid[rows, cols]
+        return np.where(missing[..., None], np.float32(0), values) if missing.any() else values
+
+    @property
+    def valid(self) -> np.ndarray:
+        return self._scan[0]
+
+    @property
+    def backdrop(self) -> np.ndarray:
+        """The mean over bands; NaN where not valid."""
+        return self._scan[1]
+
+    def report(self) -> list[str]:
+        """What was left out, in sentences."""
+        notes = []
+        for cause in dict.fromkeys(self.dropped_bands.values()):
+            bands = sorted(band + 1 for band, why in self.dropped_bands.items() if why == cause)
+            notes.append(f"Bands left out as {cause} (counting from 1): {_runs(bands)}.")
+        if missing := int((~self.valid).sum()):
+            notes.append(f"Pixels left out for missing or fill values: {missing:,}.")
+        return notes
+
+    def _read_kept(self, rows: slice, cols: slice) -> np.ndarray:
+        values = self.cube.read(rows, cols)
+        return values.take(self.band_index, axis=2) if self.dropped_bands else values
+
+    @cached_property
+    def _scan(self) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
+        valid = np.empty(self.shape[:2], bool)
+        backdrop = np.empty(self.shape[:2], np.float32)
+        held = (
+            np.empty(self.shape, np.float32) if np.prod(self.shape) <= _MOST_VALUES_HELD else None
+        )
+        average = np.full(self.shape[2], 1 / self.shape[2], np.float32)
+
+        def scan(rows: slice) -> int:
+            values = self._read_kept(rows, ALL)
+            if held is not None:
+                held[rows] = values
+                values = held[rows]
+            good = ~_is_flat(values)
+            if not (values.min() >= self._lowest and values.max() <= self._highest):
+                good &= ((values >= self._lowest) & (values <= self._highest)).all(-1)
+            with np.errstate(invalid="ignore", over="ignore"):
+                valid[rows], backdrop[rows] = good, np.where(good, values @ average, np.nan)
+            if held is not None:
+                values[~good] = 0
+            return rows.stop
+
+        for done in thread_map(scan, self.row_blocks()):
+            self._monitor.step("Reading the cube", done / self.shape[0])
+        if not valid.any():
+            raise PlumelabError(f"{self.cube.name} has no pixel with a value in every usable band.")
+        return valid, backdrop, held
+
+
+def _first_pixels_with_data(cube: Cube) -> np.ndarray:
+    rows, cols, bands = cube.shape
+    for block in row_blocks(rows, cols * bands):
+        pixels = cube.read(block).reshape(-1, bands)
+        if np.isfinite(pixels).any():
+            break
+    return pixels
+
+
+def _plausible_range(survey: np.ndarray, thermal: bool) -> tuple[float, float]:
+    """Limits that catch fill values which the file does not declare, such as -9999."""
+    positive = survey[::8][survey[::8] > 0]
+    if not (thermal and positive.size):
+        return -1e30, 1e30
+    # Noise can take a faint band below zero, and a flame is some hundred times brighter than soil.
+    level = float(np.median(positive))
+    return -0.5 * level, min(500 * level, 1e30)
+
+
+def _is_flat(values: np.ndarray) -> np.ndarray:
+    """Spectra with one value in every band, which are fill."""
+    flat = (values[..., 0] == values[..., -1]) & (values.shape[-1] > 3)
+    flat[flat] = (values[flat] == values[flat][:, :1]).all(-1)
+    return flat
+
+
+def _bad_bands(survey: np.ndarray, marked: tuple[int, ...]) -> dict[int, str]:
+    dropped = dict.fromkeys(marked, "marked bad")
+
+    def drop(bands: np.ndarray, cause: str) -> np.ndarray:
+        for band in bands:
+            dropped.setdefault(int(band), cause)
+        return np.setdiff1d(np.arange(survey.shape[1]), list(dropped))
+
+    missing = np.isnan(survey).mean(0)
+    # Pixels with some bands missing at random must not cost the bands: compare with the best.
+    kept = drop(np.flatnonzero(missing > missing.min() + _MOST_MISSING), "mostly missing")
+    complete = survey[np.isfinite(survey[:, kept]).all(1)]
+    if len(complete) > 1:
+        # A few hot pixels do not bring a dead band to life.
+        stuck = (complete == np.median(complete[:101], axis=0)).mean(0) > 0.99
+        if not stuck[kept].all():
+            kept = drop(np.flatnonzero(stuck), "dead or constant")
+    if len(complete) > 2 * len(kept) > 2:
+        drop(kept[_dependent_bands(complete[:, kept])], "copies or blends of other bands")
+    return dropped
+
+
+def _dependent_bands(pixels: np.ndarray) -> np.ndarray:
+    """Bands with no noise of their own, by a pivoted Cholesky factorisation.
+
+    Taking the largest remaining variance first picks measured bands before any that were
+    interpolated between them.
+    """
+    remaining = np.cov(pixels, rowvar=False)
+    spread = np.zeros(len(remaining))
+    for _ in spread:
+        pivot = int(np.argmax(np.where(spread > 0, -1, remaining.diagonal())))
+        if remaining[pivot, pivot] <= 0 or spread[pivot]:
+            break
+        spread[pivot] = np.sqrt(remaining[pivot, pivot])
+        remaining -= np.outer(remaining[pivot], remaining[pivot] / remaining[pivot, pivot])
+    rounding = 8 * np.finfo(np.float32).eps * np.abs(pixels).mean(0)
+    dependent = spread <= np.maximum(rounding, 0.01 * np.median(spread))
+    # Where most bands look dependent the cube is simply free of noise.
+    return np.flatnonzero(dependent & (dependent.mean() <= 0.5))
+
+
+def _runs(numbers: list[int]) -> str:
+    """1, 2, 3, 7 as "1–3, 7"."""
+    groups = np.split(numbers, np.flatnonzero(np.diff(numbers) > 1) + 1)
+    return ", ".join(f"{run[0]}–{run[-1]}" if len(run) > 1 else f"{run[0]}" for run in groups)

@@ -1,0 +1,99 @@
+"""The Bayesian methods, each an evidence for a mixture at a pixel times a prior over pixels."""
+
+from dataclasses import replace
+
+from plumelab.evidence.conditional import MOST_SAMPLED, TabulatedOdds
+from plumelab.evidence.linear import LinearEvidence
+from plumelab.evidence.table import MOST_TABULATED, MixtureEvidence
+from plumelab.priors.gmrf import ClippedField
+from plumelab.priors.independent import IndependentPrior, enumerate_posterior, log_prior_by_size
+from plumelab.runs.findings import Convergence, Findings
+from plumelab.runs.problem import Problem
+from plumelab.sampling.driver import sample
+from plumelab.sampling.posterior import posterior_findings
+from plumelab.sampling.sampler import PriorType, check_size
+
+_SMALL_TABLE = 2**25  # values; past it the linear evidence is cheaper to compute than to store
+
+
+def bims(problem: Problem) -> Findings:
+    if problem.settings.sample or len(problem.chemicals) > MOST_TABULATED:
+        return _sample_linear(problem, IndependentPrior)
+    return _enumerate(problem, _linear(problem))
+
+
+def sbims(problem: Problem) -> Findings:
+    return _sample_linear(problem, ClippedField)
+
+
+def abims(problem: Problem) -> Findings:
+    return _sample_linear(problem, _autologistic())
+
+
+def npbims(problem: Problem) -> Findings:
+    if problem.settings.sample:
+        return _sample_gaussian_process(problem, IndependentPrior)
+    return _enumerate(problem, _gaussian_process(problem))
+
+
+def snpbims(problem: Problem) -> Findings:
+    return _sample_gaussian_process(problem, ClippedField)
+
+
+def anpbims(problem: Problem) -> Findings:
+    return _sample_gaussian_process(problem, _autologistic())
+
+
+def _autologistic() -> PriorType:
+    from plumelab.priors.autologistic import AutologisticPrior
+
+    return AutologisticPrior
+
+
+def _linear(problem: Problem) -> LinearEvidence:
+    problem.require_distinct_signatures()
+    chemicals = problem.shortlist(MOST_SAMPLED)
+    projections = problem.project(chemicals)
+    return LinearEvidence(problem.whitened_signatures[:, chemicals], *projections, chemicals)
+
+
+def _gaussian_process(problem: Problem) -> MixtureEvidence:
+    from plumelab.evidence.gaussian_process import gaussian_process_evidence
+
+    problem.require_distinct_signatures()
+    return gaussian_process_evidence(problem)
+
+
+def _enumerate(problem: Problem, evidence: MixtureEvidence) -> Findings:
+    settings = problem.settings
+    log_prior = log_prior_by_size(len(problem.chemicals), settings.prior_a, settings.prior_b)
+    if settings.require_gas:
+        log_prior[0] = -1e30
+    problem.monitor.step("Weighing every mixture")
+    inclusion, best = enumerate_posterior(evidence, problem.active.size, log_prior, problem.monitor)
+    return replace(
+        posterior_findings(problem, evidence.chemicals, inclusion, best),
+        convergence=Convergence(True, "Exact: every mixture was weighed, so nothing was sampled."),
+        chosen=evidence.chosen,
+    )
+
+
+def _sample_linear(problem: Problem, prior_type: PriorType) -> Findings:
+    pixels, count = _window_pixels(problem), min(len(problem.chemicals), MOST_SAMPLED)
+    check_size(pixels, count, problem.settings.chains)
+    evidence = _linear(problem)
+    small = count <= MOST_TABULATED and pixels << count <= _SMALL_TABLE
+    return sample(problem, TabulatedOdds(evidence, pixels) if small else evidence, prior_type)
+
+
+def _sample_gaussian_process(problem: Problem, prior_type: PriorType) -> Findings:
+    pixels = _window_pixels(problem)
+    check_size(pixels, min(len(problem.chemicals), MOST_TABULATED), problem.settings.chains)
+    evidence = _gaussian_process(problem)
+    findings = sample(problem, TabulatedOdds(evidence, pixels), prior_type)
+    return replace(findings, chosen=evidence.chosen)
+
+
+def _window_pixels(problem: Problem) -> int:
+    rows, cols = problem.window
+    return (rows.stop - rows.start) * (cols.stop - cols.start)

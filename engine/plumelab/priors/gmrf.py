@@ -1,0 +1,158 @@
+"""The clipped Gaussian Markov random field of section 3.2, with all its hyperparameters.
+
+The data see only the field's sign, so it is held at unit precision: the thesis's ℓ times √u, with
+mean `level` = α√u. Drawing u given the level then rescales field, α and u together, which plain
+Gibbs sampling takes many thousands of sweeps to do.
+
+Pixels with no data stay in the field, unobserved. The graph is then always a whole rectangle,
+whose determinant follows from two small eigenproblems.
+"""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from plumelab.errors import PlumelabError
+from plumelab.priors.checkerboard import Checkerboard, sweep_chains
+from plumelab.scene.names import name_key
+
+if TYPE_CHECKING:
+    from plumelab.runs.problem import Problem
+
+RHO = np.array([0.5, 0.75, 0.9, 0.95, 0.975, 0.99, 0.999])
+PRECISION_SHAPE, PRECISION_RATE = 2.0, 8.0
+REFLECTIONS = 32
+
+
+def log_determinants(rows: int, cols: int) -> np.ndarray:
+    """ln det(D − ρW) for each of `RHO`. The matrix is the Kronecker sum of a row's and a column's."""
+    return np.array(
+        [np.log(np.add.outer(_path_modes(rows, rho), _path_modes(cols, rho))).sum() for rho in RHO]
+    )
+
+
+def _path_modes(length: int, rho: float) -> np.ndarray:
+    """Eigenvalues of D − ρW along a line of pixels: 2 − 2ρ·cos θ, at the angles θ that meet the
+    free ends' condition (length + 1)·θ − 2·arg(e^(iθ) − 1/ρ) ≡ 0 (mod π), found by bisection."""
+    if length == 1:
+        return np.zeros(1)
+    if length <= 256:
+        matrix = 2 * np.eye(length) - rho * (np.eye(length, k=1) + np.eye(length, k=-1))
+        matrix[[0, -1], [0, -1]] = 1
+        return np.linalg.eigvalsh(matrix)
+    from scipy.linalg import eigvalsh_tridiagonal
+
+    return eigvalsh_tridiagonal(np.r_[1, np.full(length - 2, 2.0), 1], np.full(length - 1, -rho))
+
+
+class ClippedField:
+    """An `IndicatorPrior`: one field per chemical and chain."""
+
+    def __init__(
+        self, start: np.ndarray, problem: "Problem", chemicals: np.ndarray, rng: np.random.Generator
+    ) -> None:
+        chains, count, rows, cols = start.shape
+        self._board = Checkerboard(rows, cols)
+        self._log_determinants = log_determinants(*self._board.shape)
+        self._prior_mean = _prior_means(problem)[chemicals]
+        level = -rng.permuted(np.tile(np.linspace(2, 4, chains), (count, 1)), axis=1)
+        field = np.empty((count, chains, *self._board.inverse_degree.shape), np.float32)
+        for chemical, chain in np.ndindex(count, chains):
+            values = np.where(start[chain, chemical], 0.5, level[chemical, chain])
+            field[chemical, chain] = self._board.split(values)
+        self.state = {
+            "field": field,
+            "level": level,
+            "precision": rng.gamma(PRECISION_SHAPE, 1 / PRECISION_RATE, level.shape) + 0.5,
+            "rho": np.full(level.shape, len(RHO) - 1),
+            "energy": np.zeros(level.shape),
+            "updates": np.zeros(count, int),
+        }
+
+    def update(
+        self, chemical: int, log_odds: np.ndarray, present: np.ndarray, rng: np.random.Generator
+    ) -> None:
+        field, level, precision, rho, energy = (
+            self.state[name][chemical] for name in ("field", "level", "precision", "rho", "energy")
+        )
+        board, prior_mean = self._board, self._prior_mean[chemical]
+        # The level's full conditional is normal, with a mean linear in the field's weighted sum.
+        pull = 1 - RHO[rho]
+        weight = pull * board.total_degree + 1 / precision
+        slope, offset = pull / weight, prior_mean / np.sqrt(precision) / weight
+        model = np.column_stack([RHO[rho], level, slope, offset])
+        keys = rng.integers(2**64, size=(len(level), 3), dtype=np.uint64)
+        sums = np.empty((len(level), 3))
+        sweep_chains(
+            field,
+            board.inverse_degree,
+            board.width,
+            log_odds,
+            present,
+            model,
+            keys,
+            REFLECTIONS,
+            sums,
+        )
+
+        total, squares, products = sums.T
+        level[:] = rng.normal(slope * total + offset, weight**-0.5)
+        shift = level * (level * board.total_degree - 2 * total)
+        energies = (squares + shift)[:, None] - RHO * (2 * products + shift)[:, None]
+        self.state["updates"][chemical] += 1
+        if self.state["updates"][chemical] > 10:
+            scores = (self._log_determinants - energies) / 2 + rng.gumbel(size=energies.shape)
+            rho[:] = scores.argmax(1)
+        energy[:] = energies[np.arange(len(rho)), rho]
+        precision[:] = _draw_precision(precision, level, prior_mean, rng)
+
+    def log_density(self) -> np.ndarray:
+        """Of the thesis's own ℓ, α, u and ρ."""
+        level, precision = self.state["level"], self.state["precision"]
+        pixels = np.prod(self._board.shape)
+        field = pixels * np.log(precision) + self._log_determinants[self.state["rho"]]
+        return (
+            (field - self.state["energy"]) / 2
+            - (level / np.sqrt(precision) - self._prior_mean[:, None]) ** 2 / 2
+            + (PRECISION_SHAPE - 1) * np.log(precision)
+            - PRECISION_RATE * precision
+        ).sum(0)
+
+    def hyperparameters(self) -> dict[str, np.ndarray]:
+        level, precision = self.state["level"].T, self.state["precision"].T
+        return {
+            "α√u": level,
+            "α": level / np.sqrt(precision),
+            "u": precision,
+            "ρ": RHO[self.state["rho"].T],
+        }
+
+
+def _prior_means(problem: "Problem") -> np.ndarray:
+    given = {name_key(name): value for name, value in problem.settings.alpha0.items()}
+    known = {name_key(name) for name in problem.library.names}
+    if unknown := [name for name in problem.settings.alpha0 if name_key(name) not in known]:
+        raise PlumelabError(f"α₀ is given for {', '.join(unknown)}, which is not a candidate.")
+    return np.array([given.get(name_key(name), 0.0) for name in problem.chemicals])
+
+
+def _draw_precision(
+    precision: np.ndarray, level: np.ndarray, prior_mean: float, rng: np.random.Generator
+) -> np.ndarray:
+    """u given α√u, by a Gibbs draw among points spaced evenly in ln u through the present one.
+
+    A random shift by less than one spacing, accepted by Metropolis's rule, frees it from that grid.
+    """
+
+    def log_density(log_u: np.ndarray, level: np.ndarray) -> np.ndarray:
+        gap = level * np.exp(-log_u / 2) - prior_mean
+        return (PRECISION_SHAPE - 0.5) * log_u - PRECISION_RATE * np.exp(log_u) - gap**2 / 2
+
+    spacing = 0.2
+    log_u = np.log(precision)
+    grid = (log_u % spacing)[:, None] + np.arange(-30, 6, spacing)
+    scores = log_density(grid, level[:, None]) + rng.gumbel(size=grid.shape)
+    log_u = grid[np.arange(len(grid)), scores.argmax(1)]
+    proposal = log_u + rng.uniform(-spacing, spacing, len(log_u))
+    gain = log_density(proposal, level) - log_density(log_u, level)
+    return np.exp(np.where(gain > -rng.exponential(size=len(log_u)), proposal, log_u))

@@ -1,0 +1,140 @@
+"""From a cube and a library to a result, by any method."""
+
+import time
+from collections.abc import Callable
+from dataclasses import fields
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from plumelab.errors import CannotResume
+from plumelab.files import StrPath
+from plumelab.methods.table import find_method
+from plumelab.runs.findings import Findings
+from plumelab.runs.monitor import SILENT, Monitor
+from plumelab.runs.problem import Problem
+from plumelab.runs.provenance import Recorder
+from plumelab.runs.result import Result
+from plumelab.runs.settings import Settings
+from plumelab.scene.cube import Cube
+from plumelab.scene.truth import Truth
+from plumelab.scoring.confusion import check_truth
+from plumelab.threads import use_threads
+
+if TYPE_CHECKING:
+    from plumelab.scene.library import Library
+
+CHECKPOINT_SECONDS = 5.0
+# These decide only when a run ends or how it is summarised, so they may change on resuming.
+_FREE_ON_RESUME = {"threads", "min_sweeps", "max_sweeps", "target_rhat", "target_draws", "decision"}
+
+
+def identify(
+    cube: Cube,
+    library: "Library",
+    settings: Settings | None = None,
+    *,
+    region: np.ndarray | None = None,
+    background_mask: np.ndarray | None = None,
+    truth: Truth | None = None,
+    resume: Result | None = None,
+    checkpoint: StrPath | None = None,
+    monitor: Monitor = SILENT,
+    **setting_changes: Any,
+) -> Result:
+    """Look for the library's chemicals in the cube. Other keywords are fields of `Settings`.
+
+    Only `region` is analysed, and the background comes only from `background_mask`; both are
+    (rows, cols) masks. `truth` is kept for scoring. A sampler carries on from `resume`, and
+    saves itself to `checkpoint` now and then and when stopped: that file is a result to resume
+    from, removed once the run ends by itself.
+    """
+    settings = (settings or (resume.settings if resume else Settings())).updated(**setting_changes)
+    method = find_method(settings.method)
+    if truth:
+        check_truth(truth, cube.shape[:2])
+    with use_threads(settings.threads):
+        monitor.step("Preparing")
+        problem = Problem(cube, library, settings, monitor, region, background_mask, resume)
+        recorder = Recorder(problem)
+        monitor.begin(problem)
+        if resume:
+            _check_same_run(resume, problem)
+
+        def assemble(findings: Findings) -> Result:
+            return _assemble(findings, problem, recorder, truth)
+
+        if checkpoint:
+            problem.checkpoint = _Checkpointer(Path(checkpoint), assemble)
+        result = assemble(method.load()(problem))
+    if checkpoint and monitor.stop_requested and result.sampler_state:
+        result.save(checkpoint, overwrite=True)
+    elif checkpoint:
+        Path(checkpoint).unlink(missing_ok=True)
+    return result
+
+
+class _Checkpointer:
+    def __init__(self, path: Path, assemble: Callable[[Findings], Result]) -> None:
+        self._path, self._assemble = path, assemble
+        self._due = time.monotonic() + CHECKPOINT_SECONDS
+
+    def __call__(self, findings: Callable[[], Findings]) -> None:
+        if (start := time.monotonic()) >= self._due:
+            self._assemble(findings()).save(self._path, overwrite=True)
+            now = time.monotonic()
+            self._due = now + max(CHECKPOINT_SECONDS, 20 * (now - start))
+
+
+def _assemble(
+    findings: Findings, problem: Problem, recorder: Recorder, truth: Truth | None
+) -> Result:
+    found = {field.name: getattr(findings, field.name) for field in fields(Findings)}
+    notes = (
+        *findings.notes,
+        *problem.notes,
+        *problem.candidates.notes,
+        *problem.data.report(),
+        *problem.cube.notes,
+    )
+    found["notes"] = tuple(dict.fromkeys(notes))
+    found["chosen"] = {"background rank": problem.background.rank, **findings.chosen}
+    return Result(
+        **found,
+        chemicals=problem.chemicals,
+        settings=problem.settings,
+        provenance=recorder.provenance(),
+        bands=problem.bands,
+        signatures=problem.signatures,
+        background_mean=problem.background.mean,
+        background_covariance=problem.background.covariance,
+        background_mask=problem.background_mask,
+        analysed=problem.analysed,
+        backdrop=problem.data.backdrop,
+        atmosphere=problem.atmosphere,
+        region=problem.region,
+        allowed_background=problem.allowed_background,
+        truth=truth,
+    )
+
+
+def _check_same_run(earlier: Result, problem: Problem) -> None:
+    changed = [
+        name.replace("_", " ")
+        for name in Settings.__struct_fields__
+        if name not in _FREE_ON_RESUME
+        and getattr(earlier.settings, name) != getattr(problem.settings, name)
+    ]
+    if earlier.chemicals != problem.chemicals:
+        changed.append("the chemicals")
+    elif not (
+        np.array_equal(earlier.analysed, problem.analysed)
+        and np.array_equal(earlier.bands.wavelength, problem.bands.wavelength)
+        and np.allclose(earlier.backdrop, problem.data.backdrop, 1e-6, 0, equal_nan=True)
+        and np.allclose(earlier.signatures, problem.signatures, 1e-6, 0)
+        and np.array_equal(earlier.background_mask, problem.background_mask)
+    ):
+        changed.append("the cube, its masks or the signatures")
+    if changed:
+        raise CannotResume(f"Cannot resume a run after changing: {', '.join(changed)}.")

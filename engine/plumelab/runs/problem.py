@@ -1,0 +1,227 @@
+"""What every method starts from. Each part is computed when first asked for."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
+
+import numpy as np
+
+from plumelab.background.screening import Screening, screen
+from plumelab.background.statistics import FEWEST_PIXELS, Background, estimate_background
+from plumelab.background.usable import UsableData
+from plumelab.errors import PlumelabError
+from plumelab.physics.atmosphere import resolve_atmosphere
+from plumelab.runs.candidates import Candidates, candidates_on, check_distinct
+from plumelab.runs.findings import Findings
+from plumelab.runs.monitor import SILENT, Monitor
+from plumelab.runs.settings import Settings
+from plumelab.scene.atmosphere import Atmosphere
+from plumelab.scene.bands import Bands
+from plumelab.scene.cube import Cube
+from plumelab.scene.layers import Layers, Window, bounding_window
+from plumelab.scene.signature import Signature
+from plumelab.threads import thread_map
+
+if TYPE_CHECKING:
+    from plumelab.scene.library import Library
+
+Output = TypeVar("Output")
+
+MOST_PROJECTIONS = 10**8  # pixels × chemicals
+
+
+class Projections(NamedTuple):
+    """All that the linear model needs of the window's pixels; zero where a pixel is not active."""
+
+    products: np.ndarray  # Z'y, (rows, cols, chemicals)
+    energy: np.ndarray  # y'y, (rows, cols)
+
+
+@dataclass(eq=False)
+class Problem:
+    """A method may assign `background` and `background_mask`; the result records them."""
+
+    cube: Cube
+    library: "Library"
+    settings: Settings = field(default_factory=Settings)
+    monitor: Monitor = SILENT
+    region: np.ndarray | None = None  # analyse only these pixels
+    allowed_background: np.ndarray | None = None  # take the background only from these
+    resume: Findings | None = None  # an earlier part of this same run
+    checkpoint: Callable[[Callable[[], Findings]], None] = lambda findings: None
+    """Offer findings that the run could resume from. They are fetched and saved now and then."""
+    notes: list[str] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        self.region = self._checked_mask(self.region, "region")
+        self.allowed_background = self._checked_mask(self.allowed_background, "background mask")
+
+    def _checked_mask(self, mask: np.ndarray | None, what: str) -> np.ndarray | None:
+        if mask is not None and np.shape(mask) != self.cube.shape[:2]:
+            raise PlumelabError(
+                f"The {what} has shape {np.shape(mask)}, but the cube {self.cube.shape[:2]}."
+            )
+        return None if mask is None else np.asarray(mask, bool)
+
+    @cached_property
+    def data(self) -> UsableData:
+        return UsableData(self.cube, self.monitor)
+
+    @property
+    def bands(self) -> Bands:
+        return self.data.bands
+
+    @cached_property
+    def candidates(self) -> Candidates:
+        return candidates_on(self.library.signatures, self.bands)
+
+    @property
+    def spectra(self) -> tuple[Signature, ...]:
+        """The library's signatures that these bands can see."""
+        return self.candidates.signatures
+
+    @property
+    def chemicals(self) -> tuple[str, ...]:
+        return tuple(signature.name for signature in self.spectra)
+
+    @property
+    def absorption(self) -> np.ndarray:
+        """(bands, chemicals), per ppm·m."""
+        return self.candidates.absorption
+
+    @cached_property
+    def atmosphere(self) -> Atmosphere | None:
+        """On the bands used. None unless the cube is thermal radiance."""
+        if not self.cube.thermal:
+            return None
+        source, air_temperature = self.settings.atmosphere, self.settings.air_temperature
+        return resolve_atmosphere(self.cube, source, air_temperature)[self.data.band_index]
+
+    @cached_property
+    def signatures(self) -> np.ndarray:
+        """S of equation 2.2, (bands, chemicals): absorption seen through the atmosphere."""
+        if self.atmosphere is None:
+            return self.absorption
+        return self.absorption * self.atmosphere.transmittance[:, None]
+
+    @cached_property
+    def screening(self) -> Screening:
+        return screen(self.data, self.signatures, self._background_pool, self.monitor)
+
+    @cached_property
+    def _background_pool(self) -> np.ndarray:
+        if self.allowed_background is None:
+            return self.data.valid
+        return self.data.valid & self.allowed_background
+
+    @cached_property
+    def background_mask(self) -> np.ndarray:
+        pool = self._background_pool
+        if self.settings.background == "all":
+            return pool
+        clean = pool & ~self.screening.suspect
+        # A region is there because gas is suspected in it, unless it is most of the scene.
+        if self.region is not None and (clean & ~self.region).sum() >= clean.sum() / 2:
+            clean &= ~self.region
+        return clean if clean.sum() >= FEWEST_PIXELS else pool
+
+    @cached_property
+    def background(self) -> Background:
+        rank = self.settings.background_rank
+        return estimate_background(self.data, self.background_mask, rank, self.monitor)
+
+    @cached_property
+    def whitened_signatures(self) -> np.ndarray:
+        """Z of equation 2.3."""
+        return self.background.whitening @ self.signatures
+
+    def require_distinct_signatures(self) -> None:
+        """For methods that regress on several signatures at once."""
+        check_distinct(self.chemicals, self.signatures)
+
+    def shortlist(self, size: int) -> np.ndarray:
+        """The indices, ascending, of the `size` chemicals most likely to be in the scene."""
+        if len(self.chemicals) <= size:
+            return np.arange(len(self.chemicals))
+        best = np.sort(np.argsort(-self.screening.strength, kind="stable")[:size])
+        self.notes.append(
+            f"Of {len(self.chemicals)} chemicals, this method considered the {size} that a first "
+            f"screening ranked highest: {', '.join(self.chemicals[index] for index in best)}."
+        )
+        return best
+
+    @cached_property
+    def analysed(self) -> np.ndarray:
+        return self.data.valid if self.region is None else self.data.valid & self.region
+
+    @cached_property
+    def window(self) -> Window:
+        """The rows and columns to analyse: the region's bounding box, or the whole cube."""
+        if self.region is None:
+            return slice(0, self.cube.shape[0]), slice(0, self.cube.shape[1])
+        if not (box := bounding_window(self.analysed)):
+            raise PlumelabError("The region holds no valid pixel.")
+        return box
+
+    @property
+    def active(self) -> np.ndarray:
+        """Which of the window's pixels are analysed."""
+        return self.analysed[self.window]
+
+    def map_blocks(
+        self, stage: str, function: Callable[[np.ndarray], Output]
+    ) -> Iterator[tuple[slice, Output]]:
+        """Apply `function`, on all threads, to the window's whitened pixels, a few rows at a time.
+
+        It gets float32 (rows, cols, bands), zero where not active. Rows count from the window's top.
+        """
+        background, analysed, (all_rows, cols) = self.background, self.analysed, self.window
+
+        def apply(rows: slice) -> tuple[slice, Output]:
+            whitened = background.whiten(self.data.read(rows, cols))
+            whitened[~analysed[rows, cols]] = 0
+            return slice(rows.start - all_rows.start, rows.stop - all_rows.start), function(
+                whitened
+            )
+
+        for rows, output in thread_map(apply, self.data.row_blocks(all_rows)):
+            self.monitor.step(stage, rows.stop / len(self.active))
+            yield rows, output
+
+    def blocks(self, stage: str = "Whitening") -> Iterator[tuple[slice, np.ndarray]]:
+        return self.map_blocks(stage, lambda whitened: whitened)
+
+    def project(self, chemicals: np.ndarray) -> Projections:
+        """Onto some of the chemicals only."""
+        if self.active.size * len(chemicals) > MOST_PROJECTIONS:
+            raise PlumelabError(
+                f"{self.active.size:,} pixels × {len(chemicals)} chemicals is past this method's "
+                f"limit of {MOST_PROJECTIONS:,}. Choose fewer chemicals, a region, or method auto."
+            )
+        signatures = self.whitened_signatures[:, chemicals]
+        products = np.empty((*self.active.shape, len(chemicals)))
+        energy = np.empty(self.active.shape)
+
+        def reduce(whitened: np.ndarray) -> Projections:
+            # In a strong plume the residual is a small difference of these two.
+            pixels = whitened.astype(float)
+            return Projections(pixels @ signatures, np.einsum("rcb,rcb->rc", pixels, pixels))
+
+        for rows, block in self.map_blocks("Whitening", reduce):
+            products[rows], energy[rows] = block
+        return Projections(products, energy)
+
+    @cached_property
+    def projections(self) -> Projections:
+        return self.project(np.arange(len(self.chemicals)))
+
+    def layers(self, values: np.ndarray, chemicals: np.ndarray | None = None) -> Layers:
+        """Place the window's (rows, cols, k) values in the cube, as the layers of `chemicals`."""
+        count = values.shape[2] if chemicals is None else len(self.chemicals)
+        layers = Layers((*self.cube.shape[:2], count), values.dtype)
+        origin = self.window[0].start, self.window[1].start
+        for position, index in enumerate(range(count) if chemicals is None else chemicals):
+            plane = np.where(self.active, values[..., position], values.dtype.type(0))
+            layers.add(int(index), plane, origin)
+        return layers

@@ -1,0 +1,104 @@
+"""The worker's side of the pipe."""
+
+import os
+import pickle
+import queue
+import signal
+import threading
+import time
+import traceback
+from collections.abc import Callable
+from contextlib import suppress
+from multiprocessing.connection import Connection
+from typing import Any
+
+import numpy as np
+
+from plumelab.errors import PlumelabError, explain_failure
+from plumelab.runs.events import CurveUpdate, Event, Failed, Finished, Progress, Trace, View
+from plumelab.runs.findings import Curve
+from plumelab.runs.monitor import Monitor
+
+_PROGRESS_INTERVAL = 0.05
+_ORPHAN_PATIENCE = 20.0  # seconds to save a checkpoint once the supervisor has gone
+
+
+class _PipeMonitor(Monitor):
+    """One task's link to the supervisor. The listening thread sets its flags."""
+
+    def __init__(self, pipe: Connection) -> None:
+        self._pipe = pipe
+        self._unpaused = threading.Event()
+        self._unpaused.set()
+        self._view_wanted = False
+        self._last_stage, self._last_time = "", 0.0
+
+    def obey(self, command: str) -> None:
+        self._view_wanted |= command == "view"
+        self.stop_requested |= command == "stop"
+        if command == "pause" and not self.stop_requested:
+            self._unpaused.clear()
+        elif command in ("resume", "stop"):
+            self._unpaused.set()
+
+    def send(self, event: Event) -> None:
+        try:
+            self._pipe.send(event)
+        except OSError:
+            self.obey("stop")
+
+    def progress(self, stage: str, fraction: float | None = None) -> None:
+        if stage != self._last_stage or time.monotonic() - self._last_time > _PROGRESS_INTERVAL:
+            self._last_stage, self._last_time = stage, time.monotonic()
+            self.send(Progress(stage, fraction))
+        self._unpaused.wait()
+
+    def trace(self, rows: dict[str, np.ndarray]) -> None:
+        self.send(Trace(rows))
+
+    def curve(self, name: str, curve: Curve) -> None:
+        self.send(CurveUpdate(name, curve))
+
+    def offer(self, view: Callable[[], Any]) -> None:
+        if self._view_wanted:
+            self._view_wanted = False
+            self.send(View(view()))
+
+
+def serve(pipe: Connection, warm_up: bool) -> None:
+    # Ctrl-C reaches the whole process group; what to do about it is the supervisor's decision.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    tasks: queue.SimpleQueue[tuple[bytes, _PipeMonitor] | None] = queue.SimpleQueue()
+    threading.Thread(target=_listen, args=(pipe, tasks), daemon=True).start()
+    if warm_up:
+        import plumelab.methods.bayesian
+        import plumelab.runs.pipeline  # noqa: F401
+    while task := tasks.get():
+        _run(*task)
+
+
+def _listen(pipe: Connection, tasks: queue.SimpleQueue) -> None:
+    """Always reading, so that the supervisor never blocks on a full pipe."""
+    monitor = _PipeMonitor(pipe)
+    with suppress(EOFError, OSError):
+        while True:
+            command, task = pipe.recv()
+            if command == "run":
+                monitor = _PipeMonitor(pipe)
+                tasks.put((task, monitor))
+            monitor.obey(command)
+    monitor.obey("stop")
+    tasks.put(None)
+    time.sleep(_ORPHAN_PATIENCE)
+    os._exit(1)
+
+
+def _run(task: bytes, monitor: _PipeMonitor) -> None:
+    try:
+        function, arguments, keywords = pickle.loads(task)
+        monitor.send(Finished(function(*arguments, monitor=monitor, **keywords)))
+    except PlumelabError as error:
+        monitor.send(Failed(error))
+    except Exception as error:
+        message = explain_failure(error) or f"Internal error: {error!r}"
+        monitor.send(Failed(PlumelabError(message), traceback.format_exc()))

@@ -1,0 +1,87 @@
+"""Counting what the chains visit, without keeping their draws."""
+
+import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
+
+from plumelab.compiled import kernel, parallel_kernel, prange
+
+_FIRST_WARM_UP = 25
+_SLOTS = 6
+_CHUNK = 4096
+
+
+def warm_up_for(sweeps: int) -> int:
+    """It doubles as the run grows, staying between a quarter and a half of it."""
+    if sweeps < 2 * _FIRST_WARM_UP:
+        return 0 if sweeps <= _FIRST_WARM_UP else _FIRST_WARM_UP
+    return _FIRST_WARM_UP << (sweeps // (2 * _FIRST_WARM_UP)).bit_length() - 1
+
+
+class Tally:
+    """Two running counts: since the warm-up ended, and since the point at which it next will.
+
+    Each pixel's commonest mixtures are kept in a few slots by the space-saving algorithm (Metwally
+    et al., 2005), which cannot lose one that has more than a sixth of the draws.
+    """
+
+    def __init__(self, chemicals: int, pixels: int) -> None:
+        self.state = {
+            "draws": np.zeros(2, np.int64),
+            "inclusions": np.zeros((2, chemicals, pixels), np.uint32),
+            "common": np.zeros((2, pixels, _SLOTS), np.uint64),
+            "visits": np.zeros((2, pixels, _SLOTS), np.uint32),
+        }
+
+    def add(self, mixtures: np.ndarray, sweep: int) -> None:
+        """Count the (chains, pixels) mixtures of a sweep, numbered from one."""
+        state = self.state
+        if warm_up_for(sweep) != warm_up_for(sweep - 1):
+            for counts in state.values():
+                counts[0], counts[1] = counts[1], 0
+        for which, since in enumerate((0, max(2 * warm_up_for(sweep), _FIRST_WARM_UP))):
+            if sweep >= since:
+                state["draws"][which] += len(mixtures)
+                _count(
+                    mixtures, *(state[name][which] for name in ("inclusions", "common", "visits"))
+                )
+
+    def inclusion(self) -> np.ndarray:
+        """(chemicals, pixels)."""
+        return np.divide(self.state["inclusions"][0], self.state["draws"][0], dtype=np.float32)
+
+    def most_probable(self) -> np.ndarray:
+        common, visits = self.state["common"][0], self.state["visits"][0]
+        best = np.take_along_axis(common, visits.argmax(1)[:, None], 1)[:, 0]
+        # "No gas" has no slot: it has the draws that the slots do not.
+        empty = self.state["draws"][0] - visits.sum(1, dtype=np.int64)
+        return np.where(empty >= visits.max(1), np.uint64(0), best)
+
+
+@kernel
+def _count_pixel(
+    mixture: np.uint64, pixel: int, inclusions: np.ndarray, common: np.ndarray, visits: np.ndarray
+) -> None:
+    chosen = 0
+    for slot in range(_SLOTS):
+        if common[pixel, slot] == mixture:
+            chosen = slot
+            break
+        if visits[pixel, slot] < visits[pixel, chosen]:
+            chosen = slot
+    common[pixel, chosen] = mixture
+    visits[pixel, chosen] += 1
+    while mixture:
+        inclusions[trailing_zeros(mixture), pixel] += 1
+        mixture &= mixture - np.uint64(1)
+
+
+@parallel_kernel
+def _count(
+    mixtures: np.ndarray, inclusions: np.ndarray, common: np.ndarray, visits: np.ndarray
+) -> None:
+    chains, pixels = mixtures.shape
+    for chunk in prange((pixels + _CHUNK - 1) // _CHUNK):
+        for chain in range(chains):
+            for pixel in range(chunk * _CHUNK, min(pixels, (chunk + 1) * _CHUNK)):
+                if mixtures[chain, pixel]:
+                    _count_pixel(mixtures[chain, pixel], pixel, inclusions, common, visits)

@@ -1,0 +1,62 @@
+"""Using several cores without changing the answer.
+
+BLAS is held to one thread, because its sums depend on how it splits them. Work is split here
+instead, into blocks that do not depend on the number of threads.
+"""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar
+from typing import TypeVar
+
+from threadpoolctl import threadpool_limits
+
+Item = TypeVar("Item")
+Output = TypeVar("Output")
+
+_threads: ContextVar[int | None] = ContextVar("threads", default=None)
+
+
+def available_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def thread_count() -> int:
+    return _threads.get() or available_cores()
+
+
+@contextmanager
+def use_threads(count: int | None) -> Iterator[None]:
+    """Limit `thread_map` and parallel kernels to `count` threads; None means every core."""
+    count = min(count or thread_count(), available_cores())
+    with ExitStack() as undo:
+        undo.enter_context(threadpool_limits(1, "blas"))
+        undo.callback(_threads.reset, _threads.set(count))
+        if count < available_cores():
+            import numba
+
+            undo.callback(numba.set_num_threads, numba.get_num_threads())
+            numba.set_num_threads(min(count, numba.config.NUMBA_NUM_THREADS))
+        yield
+
+
+def thread_map(function: Callable[[Item], Output], items: Iterable[Item]) -> Iterator[Output]:
+    """`map` on all threads, in order, holding only a few results at a time.
+
+    `function` must not call a parallel kernel or a monitor: do that in the loop over the results.
+    """
+    count = thread_count()
+    if count == 1:
+        yield from map(function, items)
+        return
+    with ThreadPoolExecutor(count) as pool:
+        pending: deque[Future[Output]] = deque()
+        for item in items:
+            pending.append(pool.submit(function, item))
+            if len(pending) > count:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
