@@ -1,4 +1,4 @@
-"""The sums over κ and c for one node of ψ and a run of pixels, which is the last axis throughout."""
+"""The sums over κ and c for one node of ψ and a run of pixels, which are always the last axis."""
 
 import numpy as np
 
