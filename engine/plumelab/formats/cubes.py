@@ -1,7 +1,7 @@
 """Opening any cube: its pixels, its bands in µm and its radiance in W/m²/sr/µm."""
 
 import re
-from dataclasses import replace
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -11,12 +11,11 @@ import numpy as np
 from plumelab.errors import ChoiceNeeded, PlumelabError
 from plumelab.files import StrPath
 from plumelab.formats import unit_inference as inference
-from plumelab.formats.envi import write_envi
+from plumelab.formats.envi import envi_paths, write_envi
+from plumelab.formats.given_wavelengths import with_given_wavelengths
 from plumelab.formats.raster import Raster
 from plumelab.formats.rasters import open_raster
-from plumelab.formats.reading import reading
 from plumelab.formats.sources import CalibratedSource
-from plumelab.formats.text_table import read_table
 from plumelab.formats.units import (
     KELVIN,
     NOT_RADIANCE,
@@ -27,11 +26,20 @@ from plumelab.formats.units import (
     radiance_unit_in,
     to_microns,
 )
+from plumelab.runs.monitor import SILENT, Monitor
 from plumelab.scene.bands import Bands
 from plumelab.scene.cube import RADIANCE_UNIT, Cube, OpenOptions
 
-__all__ = ["RADIANCE_UNITS", "WAVELENGTH_UNITS", "open_cube", "write_envi"]
+__all__ = [
+    "RADIANCE_UNITS",
+    "WAVELENGTH_UNITS",
+    "cube_paths",
+    "open_cube",
+    "write_cube",
+    "write_envi",
+]
 
+_HDF5_SUFFIXES, _TIFF_SUFFIXES = (".h5", ".hdf5"), (".tif", ".tiff")
 _NOT_RADIANCE = re.compile(r"^(none|1|%)$|unitless|reflect|emissiv|absorb|transmitt", re.IGNORECASE)
 
 
@@ -40,7 +48,7 @@ def open_cube(path: StrPath, options: OpenOptions | None = None, **option_change
     options = msgspec.structs.replace(options or OpenOptions(), **option_changes)
     raster = open_raster(path, options)
     if options.wavelengths:
-        raster, options = _with_given_wavelengths(raster, options)
+        raster, options = with_given_wavelengths(raster, options)
     if raster.centres is None:
         raise ChoiceNeeded(
             f"{path} does not give the wavelengths of its {raster.shape[2]} bands. "
@@ -87,28 +95,38 @@ def open_cube(path: StrPath, options: OpenOptions | None = None, **option_change
     )
 
 
-def _with_given_wavelengths(raster: Raster, options: OpenOptions) -> tuple[Raster, OpenOptions]:
-    given = str(options.wavelengths)
-    if span := re.fullmatch(r"\s*(\d+\.?\d*)\s*:\s*(\d+\.?\d*)(.*)", given):
-        centres = np.linspace(float(span[1]), float(span[2]), raster.shape[2])
-        return replace(raster, centres=centres, widths=None, axis_unit=span[3]), options
-    file = Path(given).absolute()
-    table = read_table(file, fewest_columns=1)
-    with reading(file, "a list of wavelengths"):
-        one_line = len(table.values) == 1 and raster.shape[2] > 1
-        columns = table.values if one_line else table.without_row_numbers().values.T
-        if len(columns[0]) != raster.shape[2]:
-            raise ValueError(
-                f"it lists {len(columns[0])}, and {raster.name} has {raster.shape[2]} bands"
-            )
-    raster = replace(
-        raster,
-        centres=columns[0],
-        widths=columns[1] if len(columns) > 1 else None,
-        axis_unit=table.heading,
-        files=(*raster.files, file),
+def cube_paths(path: StrPath) -> tuple[Path, ...]:
+    """The files that `write_cube(path, ...)` writes."""
+    suffix = Path(path).suffix.lower()
+    if suffix in (*_HDF5_SUFFIXES, *_TIFF_SUFFIXES):
+        return (Path(path),)
+    if suffix in (".hdr", ".img", ".dat", ".bil"):
+        return envi_paths(path)
+    raise PlumelabError(
+        f"Cannot tell which format to write from the name {path}: "
+        "end it in .h5 (HDF5), .hdr (ENVI) or .tif (GeoTIFF)."
     )
-    return raster, msgspec.structs.replace(options, wavelengths=str(file))
+
+
+def write_cube(
+    path: StrPath,
+    cube: Cube | Raster,
+    *,
+    overwrite: bool = False,
+    inputs: Iterable[StrPath] = (),
+    monitor: Monitor = SILENT,
+) -> tuple[Path, ...]:
+    """Write HDF5, ENVI or GeoTIFF, as the suffix says, and return the files written."""
+    suffix = cube_paths(path)[0].suffix.lower()
+    if suffix in _HDF5_SUFFIXES:
+        from plumelab.formats.hdf5_cube import write_hdf5_cube
+
+        return write_hdf5_cube(path, cube, overwrite=overwrite, inputs=inputs, monitor=monitor)
+    if suffix in _TIFF_SUFFIXES:
+        from plumelab.formats.geotiff import write_geotiff
+
+        return write_geotiff(path, cube, overwrite=overwrite, inputs=inputs, monitor=monitor)
+    return write_envi(path, cube, overwrite=overwrite, inputs=inputs, monitor=monitor)
 
 
 def _axis_unit(

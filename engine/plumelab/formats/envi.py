@@ -26,7 +26,7 @@ DATA_SUFFIXES = ("", ".img", ".dat", ".sc", ".raw", ".bsq", ".bil", ".bip", ".sl
 _NUMBER = r"\d+(?:\.\d+)?(?:[eE][-+]?\d+)?"
 
 
-def _beside(path: Path, names: Iterable[str]) -> list[Path]:
+def beside(path: Path, names: Iterable[str]) -> list[Path]:
     """The files with these names in the folder of `path`, whatever the case of their suffixes."""
     found: list[Path] = []
     for name in names:
@@ -39,11 +39,11 @@ def _beside(path: Path, names: Iterable[str]) -> list[Path]:
 
 def find_header(data: Path) -> Path | None:
     with reading(data, "an ENVI cube"):
-        return next(iter(_beside(data, (f"{data.name}.hdr", f"{data.stem}.hdr"))), None)
+        return next(iter(beside(data, (f"{data.name}.hdr", f"{data.stem}.hdr"))), None)
 
 
 def _find_data(header: Path, size: int) -> Path:
-    found = _beside(header, (header.stem + suffix for suffix in DATA_SUFFIXES))
+    found = beside(header, (header.stem + suffix for suffix in DATA_SUFFIXES))
     # A file with a header of its own belongs to that one.
     found = [each for each in found if (find_header(each) or header).samefile(header)] or found
     if not found:
@@ -64,7 +64,10 @@ def open_parts(path: Path) -> tuple[Header, MappedSource, tuple[Path, Path], lis
     header_path = path if path.suffix.lower() == ".hdr" else find_header(path)
     if not header_path:
         raise ValueError(f"its header, {path.stem}.hdr, is not beside it")
-    header, notes = read_header(header_path), []
+    header = read_header(header_path)
+    notes: list[str] = []
+    if "tif" in header.get("file type", "").lower():
+        raise ValueError("it describes a TIFF file; open that instead")
     shape = header.integer("lines"), header.integer("samples"), header.integer("bands")
     if not is_library(header):
         check_shape(shape)

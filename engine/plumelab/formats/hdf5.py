@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
 
 import h5py
 import numpy as np
 
 from plumelab.files import StrPath
-from plumelab.formats.reading import check_loadable, existing_file, reading
+from plumelab.formats.reading import check_loadable, existing_file, reading, text_of
+
+__all__ = ["open_hdf5", "read_whole", "text_of"]
 
 
 @contextmanager
@@ -50,10 +51,3 @@ def read_whole(dataset: h5py.Dataset) -> np.ndarray:
     """All of a dataset, unless its header claims more than may be held at once."""
     check_loadable(dataset.nbytes)
     return np.asarray(dataset[()])
-
-
-def text_of(value: Any) -> str:
-    """A string attribute or dataset, whichever of HDF5's ways it is stored in."""
-    if isinstance(value, np.ndarray):
-        value = value.flat[0] if value.size else ""
-    return (value.decode(errors="replace") if isinstance(value, bytes) else str(value)).strip()

@@ -57,9 +57,7 @@ def load_library(*paths: StrPath, monitor: Monitor = SILENT) -> Library:
     entries: list[Entry] = []
     pieces: list[tuple[int, _Found]] = []
     skipped: dict[Path, str] = {}
-    roots = tuple(
-        dict.fromkeys(Path(p) if str(p) == STARTER else Path(os.path.abspath(p)) for p in paths)
-    )
+    roots = tuple(dict.fromkeys(map(_root, paths)))
     for turn, root in enumerate(roots):
         if str(root) == STARTER:
             from plumelab.physics.starter import starter_signatures
@@ -73,6 +71,11 @@ def load_library(*paths: StrPath, monitor: Monitor = SILENT) -> Library:
     chemicals = group_entries([*map(_entry, spectra), *entries])
     ordered = sorted(chemicals, key=lambda chemical: chemical.name.casefold())
     return Library(tuple(ordered), roots, tuple(skipped.items()))
+
+
+def _root(path: StrPath) -> Path:
+    # Not `resolve`, since a linked folder's own name is the chemical's.
+    return Path(path if str(path) == STARTER else os.path.abspath(path))  # noqa: PTH100
 
 
 def _read_root(root: Path, skipped: dict[Path, str], monitor: Monitor) -> list[_Found]:

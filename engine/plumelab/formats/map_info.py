@@ -1,4 +1,4 @@
-"""ENVI's `map info`, to and from a `Georeference`, read as GDAL reads it."""
+"""ENVI's `map info`, to and from a `Georeference`."""
 
 import math
 import re

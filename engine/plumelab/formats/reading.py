@@ -6,6 +6,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from math import prod
 from pathlib import Path
+from typing import Any
+
+import numpy as np
 
 from plumelab.errors import PlumelabError
 from plumelab.files import StrPath
@@ -81,3 +84,10 @@ def check_loadable(size: int) -> None:
         raise ValueError(
             f"{size:,} bytes would have to be read at once, and the limit is {MOST_LOADED_BYTES:,}"
         )
+
+
+def text_of(value: Any) -> str:
+    """A string attribute or dataset, whether stored as text, bytes or an array of either."""
+    if isinstance(value, np.ndarray):
+        value = value.flat[0] if value.size else ""
+    return (value.decode(errors="replace") if isinstance(value, bytes) else str(value)).strip()

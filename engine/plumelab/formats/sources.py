@@ -1,15 +1,18 @@
 """Pixel sources that several formats share. None holds a file open, so all pickle as references."""
 
 import mmap
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from math import prod
 from pathlib import Path
 
 import numpy as np
 
+from plumelab.errors import PlumelabError
 from plumelab.formats.reading import reading
 from plumelab.physics.planck import planck
-from plumelab.scene.cube import PixelSource, row_blocks
+from plumelab.scene.cube import ALL, PixelSource, row_blocks
 
 Axes = tuple[int, int, int]  # the stored axes that are the rows, the columns and the bands
 
@@ -108,3 +111,60 @@ class CalibratedSource:
             if self.factor is not None:
                 return values * self.factor[bands].astype(np.float32)
         return values
+
+
+@dataclass(frozen=True, eq=False)
+class LoadedSource:
+    """An array that can only be read whole: once in each process, when it is first wanted."""
+
+    load: Callable[[], np.ndarray]  # picklable
+    dtype: np.dtype
+    stored_shape: tuple[int, ...]
+    axes: Axes
+    decoding: Decoding
+
+    @property
+    def shape(self) -> tuple[int, int, int]:
+        return arranged(self.stored_shape, self.axes)
+
+    def __reduce__(self) -> tuple[type, tuple[object, ...]]:
+        return LoadedSource, (self.load, self.dtype, self.stored_shape, self.axes, self.decoding)
+
+    @cached_property
+    def _whole(self) -> np.ndarray:
+        stored = self.load()
+        if stored.size != prod(self.stored_shape) or stored.dtype.kind not in "biuf":
+            raise PlumelabError("The array is not the real-valued one that its file describes.")
+        if stored.dtype.kind == "i" and self.dtype.kind == "u":
+            stored = stored.view(self.dtype)
+        return stored.reshape(self.stored_shape).transpose(self.axes)
+
+    def read(self, rows: slice, cols: slice, bands: slice) -> np.ndarray:
+        return self.decoding.apply(self._whole[rows, cols, bands], bands)
+
+
+@dataclass(frozen=True, eq=False)
+class StackedSource:
+    """Sources of one band each, as the bands of one image."""
+
+    planes: tuple[PixelSource, ...]
+
+    @property
+    def shape(self) -> tuple[int, int, int]:
+        return *self.planes[0].shape[:2], len(self.planes)
+
+    def read(self, rows: slice, cols: slice, bands: slice) -> np.ndarray:
+        planes = [plane.read(rows, cols, ALL) for plane in self.planes[bands]]
+        return (
+            np.concatenate(planes, axis=2) if planes else self.planes[0].read(rows, cols, slice(0))
+        )
+
+
+def forwards(spans: Sequence[slice], sizes: Sequence[int]) -> tuple[list[slice], tuple[slice, ...]]:
+    """For libraries that only step forwards: explicit rising slices, and what turns them back."""
+    ranges = [range(size)[span] for span, size in zip(spans, sizes, strict=True)]
+    rising = [each if each.step > 0 else each[::-1] for each in ranges]
+    return (
+        [slice(each[0], each[-1] + 1, each.step) if each else slice(0, 0, 1) for each in rising],
+        tuple(slice(None, None, 1 if each.step > 0 else -1) for each in ranges),
+    )

@@ -65,10 +65,10 @@ def parse_table(text: str, fewest_columns: int = 2) -> Table:
         values = _read_plain(lines[first:], separator, decimal, columns)
     except ValueError:
         values = _read_by_line(lines, first, separator, decimal, columns)
-    if not text.endswith(("\n", "\r")) and len(values) > 20:
-        # A file cut in the middle of "1.5e-07" ends in a number that is far too large.
-        if abs(values[-1, -1]) > 20 * np.fmax.reduce(abs(values[:-1, -1])) > 0:
-            raise ValueError(f"its last line, {lines[-1][:60]!r}, is cut short")
+    # A file cut in the middle of "1.5e-07" ends in a number that is far too large.
+    unended = not text.endswith(("\n", "\r")) and len(values) > 20
+    if unended and abs(values[-1, -1]) > 20 * np.fmax.reduce(abs(values[:-1, -1])) > 0:
+        raise ValueError(f"its last line, {lines[-1][:60]!r}, is cut short")
     above = [line for line in lines[:first] if line.strip(_SEPARATORS + '"')]
     return Table(values, _labels(above, separator, columns), "\n".join(above))
 

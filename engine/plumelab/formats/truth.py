@@ -1,23 +1,61 @@
 """Truth files: /chemicals, /present, /column_density and /plume_id in HDF5."""
 
-from collections.abc import Iterable
+import os
+from collections.abc import Iterable, Sequence
+from pathlib import Path
 
 import h5py
 import numpy as np
 
+from plumelab.errors import PlumelabError
 from plumelab.files import StrPath, atomic_output, check_output
 from plumelab.formats.hdf5 import open_hdf5, read_whole, text_of
 from plumelab.formats.layers import read_layers, write_layers
+from plumelab.formats.masks import marked, open_mask, read_mask
+from plumelab.formats.rasters import raster_files
 from plumelab.formats.reading import check_shape
 from plumelab.formats.writing import FORMAT_VERSION, check_version
 from plumelab.scene.layers import Layers
+from plumelab.scene.synonyms import known_gas
 from plumelab.scene.truth import Truth
 
 
 def read_truth(path: StrPath) -> Truth:
+    """Read a truth file, or masks.
+
+    A mask's chemical is given as `NAME=FILE`, by its bands' names, or by the name of its file.
+    A folder holds one mask for each chemical.
+    """
+    name, _, mask = str(path).partition("=")
+    if mask and not os.path.lexists(path):
+        return read_truth_mask(mask, name)
+    if Path(path).is_dir():
+        if not (files := raster_files(path)):
+            raise PlumelabError(f"{path} holds no masks.")
+        first = read_mask(files[0])
+        masks = [first, *(read_mask(each, first.shape) for each in files[1:])]
+        return _from_masks([each.stem for each in files], np.dstack(masks))
+    if Path(path).suffix.lower() not in (".h5", ".hdf5"):
+        return read_truth_mask(path)
     with open_hdf5(path, "a truth file") as file:
         check_version(int(file.attrs.get("truth_version", 0)))
         return truth_in(file)
+
+
+def read_truth_mask(path: StrPath, chemical: str | None = None) -> Truth:
+    raster = open_mask(path)
+    names = raster.band_names
+    if not chemical and names and (len(names) > 1 or known_gas(names[0])):
+        return _from_masks(names, marked(raster))
+    if not chemical and not known_gas(chemical := Path(path).stem):
+        raise PlumelabError(
+            f"The mask {path} does not say which chemical it marks. Give it as NAME={path}."
+        )
+    return _from_masks([chemical], marked(raster).any(2, keepdims=True))
+
+
+def _from_masks(chemicals: Sequence[str], present: np.ndarray) -> Truth:
+    return Truth(tuple(chemicals), Layers.from_dense(present), number_plumes(present.any(2)))
 
 
 def truth_in(group: h5py.Group) -> Truth:

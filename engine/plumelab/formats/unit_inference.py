@@ -29,12 +29,8 @@ class Reading:
     cost: float
 
 
-def typical_spectrum(source: PixelSource) -> np.ndarray:
-    """Each band's upper quartile over a few patches; NaN for a band with no positive values.
-
-    The upper quartile picks ground rather than sky. Compact patches, unlike a stride, touch few
-    chunks of a compressed file.
-    """
+def sample_patches(source: PixelSource) -> np.ndarray:
+    """A few hundred spectra. Compact patches, unlike a stride, touch few chunks of a file."""
     rows, cols, bands = source.shape
     patches = []
     for place in range(8 * _PATCHES_WANTED):
@@ -49,7 +45,12 @@ def typical_spectrum(source: PixelSource) -> np.ndarray:
     if not patches:
         step = int(np.ceil(np.sqrt(rows * cols * bands / 2**23)))
         patches = [_lit(source.read(slice(0, rows, step), slice(0, cols, step), ALL))]
-    pixels = np.concatenate(patches)
+    return np.concatenate(patches)
+
+
+def typical_spectrum(source: PixelSource) -> np.ndarray:
+    """Each band's upper quartile, which is ground rather than sky; NaN if it is never positive."""
+    pixels, bands = sample_patches(source), source.shape[2]
     if not pixels.size:
         return np.full(bands, np.nan)
     ranked = np.sort(np.where(pixels > 0, pixels, np.nan), axis=0)

@@ -164,7 +164,7 @@ class Library:
         return tuple(map(chemical.signature, range(len(chemical.entries))))
 
     def with_source(self, name: str, which: int | str) -> "Library":
-        """Choose a source by its place in `sources`, its description or part of that or its path."""
+        """Choose a source by its place in `sources`, or by words of its description or file."""
         chemical = self.chemical(name)
         chosen = replace(chemical, chosen=_find_source(chemical, which))
         return replace(
@@ -183,7 +183,7 @@ class Library:
         )
 
     def merged(self, other: "Library") -> "Library":
-        """Both libraries. A gas in both keeps its name here, and its source unless it is modelled."""
+        """A gas in both keeps its name here, and its source unless that is modelled."""
         both = (*self.chemicals, *other.chemicals)
         names = {entry: each.name for each in self.chemicals for entry in each.entries}
         picked = [each.entries[each.chosen] for each in both if each.chosen]
@@ -202,7 +202,12 @@ class Library:
         return {
             each.name: " ".join(
                 key(term)
-                for term in (each.name, each.formula, *each.aliases)
+                for term in (
+                    each.name,
+                    each.formula,
+                    *each.aliases,
+                    *(e.source for e in each.entries if e.modelled),
+                )
                 for key in (name_key, spelling_key)
             )
             for each in self.chemicals

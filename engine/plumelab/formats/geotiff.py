@@ -1,0 +1,255 @@
+"""GeoTIFF, PNG, JPEG and BMP, through GDAL held to the one driver and the one file."""
+
+import warnings
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import rasterio
+from numpy.typing import DTypeLike
+from rasterio.enums import ColorInterp, MaskFlags
+from rasterio.errors import NotGeoreferencedWarning, RasterioError
+
+from plumelab.files import StrPath, atomic_output, check_output
+from plumelab.formats import sidecars
+from plumelab.formats.envi import centres_in_names
+from plumelab.formats.raster import Raster
+from plumelab.formats.reading import check_loadable, check_shape, reading
+from plumelab.formats.sources import Decoding, forwards
+from plumelab.formats.units import axis_unit_in
+from plumelab.formats.variables import numbers_in
+from plumelab.formats.writing import FORMAT_VERSION, as_raster, blocks_of, check_version
+from plumelab.runs.monitor import SILENT, Monitor
+from plumelab.scene.cube import BLOCK_VALUES, Cube, Georeference, row_blocks
+
+# GDAL would otherwise open files beside the image, which can be virtual ones pointing anywhere.
+_ALONE = {
+    "GDAL_DISABLE_READDIR_ON_OPEN": "EMPTY_DIR",
+    "GDAL_PAM_ENABLED": "NO",
+    "GDAL_ERROR_ON_LIBJPEG_WARNING": "TRUE",
+    "GDAL_PNG_WHOLE_IMAGE_OPTIM": "NO",  # which passes over a truncated file in silence
+    "GDAL_CACHEMAX": 2**28,
+}
+_SMALL_BANDS = 16
+
+
+@contextmanager
+def _gdal(path: Path, mode: str, **profile: Any) -> Iterator[Any]:
+    """GDAL's failures come out as `OSError`, with its own account of the cause."""
+    try:
+        with warnings.catch_warnings(), rasterio.Env(**_ALONE):
+            warnings.simplefilter("ignore", NotGeoreferencedWarning)
+            with rasterio.open(path, mode, **profile) as dataset:
+                yield dataset
+    except RasterioError as error:
+        cause: BaseException = error
+        while cause.__cause__:
+            cause = cause.__cause__
+        raise OSError(str(cause)) from error
+
+
+@contextmanager
+def _open(path: Path, driver: str) -> Iterator[Any]:
+    kind = f"a {'TIFF' if driver == 'GTiff' else driver} image"
+    with reading(path, kind), _gdal(path, "r", driver=driver) as dataset:
+        yield dataset
+
+
+@dataclass(frozen=True, eq=False)
+class PictureSource:
+    path: Path
+    driver: str
+    shape: tuple[int, int, int]
+    decoding: Decoding
+    masked: bool  # by an alpha band or a mask of its own
+    palette: np.ndarray | None = None  # (256, bands) colours, NaN where transparent
+
+    def read(self, rows: slice, cols: slice, bands: slice) -> np.ndarray:
+        spans, turns = forwards((rows, cols), self.shape[:2])
+        wanted, across = (range(span.start, span.stop, span.step) for span in spans)
+        indexes = list(range(1, self.shape[2] + 1)[bands])
+        values = np.empty((len(wanted), len(across), len(indexes)), np.float32)
+        if not values.size:
+            return values
+        with _open(self.path, self.driver) as dataset:
+            # Rows further apart than the file's blocks are tall are read one by one.
+            apart = wanted.step > dataset.block_shapes[0][0]
+            width = (across.stop - across.start) * len(indexes) * wanted.step
+            for block in row_blocks(len(wanted), BLOCK_VALUES if apart else width):
+                part = wanted[block]
+                window = (part[0], part[-1] + 1), (across.start, across.stop)
+                steps = slice(None, None, wanted.step), slice(None, None, across.step)
+                if self.palette is not None:
+                    values[block] = self.palette[:, bands][dataset.read(1, window=window)[steps]]
+                else:
+                    stored = dataset.read(indexes, window=window).transpose(1, 2, 0)
+                    self.decoding.apply(stored[steps], bands, values[block])
+                if self.masked:
+                    values[block][dataset.read_masks(1, window=window)[steps] == 0] = np.nan
+        return values[turns]
+
+
+def _has_alpha(dataset: Any) -> bool:
+    if dataset.count not in (2, 4) or dataset.colorinterp[-1] != ColorInterp.alpha:
+        return False
+    if dataset.driver != "GTiff":
+        return True
+    # GDAL calls the fourth of four 8-bit bands alpha unless told not to, even if it is infrared.
+    middle = dataset.height // 2
+    row = dataset.read(dataset.count, window=((middle, middle + 1), (0, dataset.width)))
+    return bool(np.isin(row, (0, 255, 65535)).all())
+
+
+def _palette(dataset: Any) -> np.ndarray | None:
+    """A picture's colours. A GeoTIFF's palette only tints its classes, which are the values."""
+    if dataset.driver == "GTiff" or dataset.colorinterp[0] != ColorInterp.palette:
+        return None
+    colours = np.zeros((256, 4), np.float32)
+    for index, colour in dataset.colormap(1).items():
+        colours[index] = colour if colour[3] else np.nan
+    grey = not np.any(np.diff(colours[:, :3]) > 0) and not np.any(np.diff(colours[:, :3]) < 0)
+    return colours[:, : 1 if grey else 3]
+
+
+def _source(path: Path, dataset: Any) -> PictureSource:
+    check_shape((dataset.height, dataset.width, dataset.count))
+    if "complex" in dataset.dtypes[0]:
+        raise ValueError("it holds complex numbers")
+    (tall, wide), itemsize = dataset.block_shapes[0], np.dtype(dataset.dtypes[0]).itemsize
+    interleaved = dataset.profile.get("interleave") == "pixel"
+    check_loadable(tall * wide * itemsize * (dataset.count if interleaved else 1))
+    alpha, palette = _has_alpha(dataset), _palette(dataset)
+    bands = dataset.count - alpha if palette is None else palette.shape[1]
+    gain, offset = np.array(dataset.scales[:bands]), np.array(dataset.offsets[:bands])
+    decoding = Decoding(
+        () if dataset.nodata is None else (dataset.nodata,),
+        gain if (gain != 1).any() else None,
+        offset if offset.any() else None,
+    )
+    masked = alpha or dataset.mask_flag_enums[0] == [MaskFlags.per_dataset]
+    shape = dataset.height, dataset.width, bands
+    return PictureSource(path, dataset.driver, shape, decoding, masked, palette)
+
+
+def _per_band(tags: list[dict[str, str]], *keys: str) -> np.ndarray | None:
+    for key in keys:
+        values = numbers_in([each.get(key, "").partition(" ")[0] for each in tags])
+        if values is not None and len(values) == len(tags):
+            return values
+    return None
+
+
+def open_picture(path: Path, driver: str) -> Raster:
+    with _open(path, driver) as dataset:
+        source = _source(path, dataset)
+        count = source.shape[2] if source.palette is None else 1
+        shared = {key.lower(): value for key, value in dataset.tags().items()}
+        tags = [
+            {
+                key.lower(): value
+                for key, value in (dataset.tags(band) | dataset.tags(band, ns="IMAGERY")).items()
+            }
+            for band in range(1, count + 1)
+        ]
+        names = dataset.descriptions[:count]
+        check_version(int(shared.get("plumelab_version", 0)))
+        place = None
+        if not dataset.transform.is_identity or dataset.crs:
+            code = dataset.crs and dataset.crs.to_epsg(100)
+            crs = f"EPSG:{code}" if code else dataset.crs.to_wkt() if dataset.crs else ""
+            words = tuple(filter(None, shared.get("envi_map_info", "").split(", ")))
+            place = Georeference(tuple(dataset.transform)[:6], crs, words)
+        value_unit = dataset.units[0] or tags[0].get("units") or shared.get("units", "")
+    unit = tags[0].get("wavelength_units") or shared.get("wavelength_units", "")
+    centres, widths = _per_band(tags, "wavelength"), _per_band(tags, "fwhm")
+    if centres is None and (centres := _per_band(tags, "central_wavelength_um")) is not None:
+        unit, widths = "um", _per_band(tags, "fwhm_um")
+    if centres is None:
+        centres = numbers_in(shared.get("wavelength") or shared.get("wavelengths", ""))
+        widths = numbers_in(shared.get("fwhm", ""))
+    if centres is None and all(names):
+        centres, unit = centres_in_names(list(names)), unit or axis_unit_in(names[0]) or ""
+    good = _per_band(tags, "bbl")
+    raster = Raster(
+        source,
+        tuple(name or f"Band {band}" for band, name in enumerate(names, 1)) if any(names) else (),
+        place,
+        (path,),
+        centres=centres,
+        widths=widths,
+        axis_unit=unit,
+        value_unit=value_unit,
+        bad_bands=() if good is None else tuple(np.flatnonzero(good == 0).tolist()),
+        synthetic=shared.get("synthetic") == "1",
+        settled="plumelab_version" in shared,
+    )
+    if len(raster.band_names) != source.shape[2]:
+        raster = replace(raster, band_names=())
+    return sidecars.completed(raster)
+
+
+def write_geotiff(
+    path: StrPath,
+    image: Cube | Raster,
+    *,
+    overwrite: bool = False,
+    inputs: Iterable[StrPath] = (),
+    dtype: DTypeLike = np.float32,
+    nodata: float | None = None,
+    tags: dict[str, str] | None = None,
+    monitor: Monitor = SILENT,
+) -> tuple[Path]:
+    """Write a block at a time. `nodata` stands for missing values, which are otherwise NaN."""
+    raster, stored = as_raster(image), np.dtype(dtype)
+    path = check_output(path, overwrite=overwrite, inputs=[*raster.files, *inputs])
+    rows, cols, bands = raster.shape
+    profile: dict[str, Any] = {
+        "driver": "GTiff",
+        "height": rows,
+        "width": cols,
+        "count": bands,
+        "dtype": stored.name,
+        "nodata": np.nan if nodata is None and stored.kind == "f" else nodata,
+        "interleave": "band",
+        "photometric": "minisblack",
+        "bigtiff": "if_safer",
+    }
+    # Maps are mostly empty and shrink a hundredfold; radiance is noisy and hardly shrinks.
+    if bands <= _SMALL_BANDS or raster.centres is None:
+        profile["compress"] = "deflate"
+    if place := raster.georeference:
+        profile |= {"transform": rasterio.Affine(*place.transform), "crs": place.crs or None}
+    with atomic_output(path.absolute()) as partial:
+        with _gdal(partial, "w", **profile) as dataset:
+            _describe(dataset, raster, tags or {})
+            for block, values in blocks_of(raster, stored, nodata, monitor):
+                dataset.write(
+                    values.transpose(2, 0, 1), window=((block.start, block.stop), (0, cols))
+                )
+        # GDAL finishes the file as it closes, and a failure then, such as a full disk, is silent.
+        with _gdal(partial, "r", driver="GTiff") as dataset:
+            dataset.read(window=((rows - 1, rows), (0, cols)))
+    return (path,)
+
+
+def _describe(dataset: Any, raster: Raster, tags: dict[str, str]) -> None:
+    shared = {"plumelab_version": FORMAT_VERSION, "synthetic": int(raster.synthetic), **tags}
+    if raster.georeference and raster.georeference.envi_map_info:
+        shared["envi_map_info"] = ", ".join(raster.georeference.envi_map_info)
+    dataset.update_tags(**shared)
+    if raster.value_unit:
+        dataset.units = [raster.value_unit] * dataset.count
+    for band in range(dataset.count):
+        own: dict[str, object] = (
+            {"bbl": int(band not in raster.bad_bands)} if raster.bad_bands else {}
+        )
+        if raster.centres is not None:
+            own |= {"wavelength": float(raster.centres[band]), "wavelength_units": raster.axis_unit}
+        if raster.widths is not None:
+            own["fwhm"] = float(raster.widths[band])
+        dataset.update_tags(band + 1, **own)
+        if raster.band_names:
+            dataset.set_band_description(band + 1, raster.band_names[band])
