@@ -1,1 +1,1 @@
-"""Many runs at once: batches and detection-limit sweeps."""
+"""Many runs at once: detection-limit sweeps and batches of cubes, locally or on a cluster."""

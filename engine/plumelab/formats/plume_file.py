@@ -3,6 +3,7 @@
 A recipe is a plume file that also says, in an [embedding] table, how the plumes were embedded.
 """
 
+import json
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Any
@@ -109,8 +110,11 @@ def write_plumes(
         fields = _filled(plume)
         for key in ("centre", "size", "angle") if plume.shape == "polygon" else ("vertices",):
             fields.pop(key, None)
-        # Left to itself, the writer would fold a short plume into one line of an inline array.
-        parts.append("[[plume]]\n" + tomli_w.dumps({"plume": fields}).removeprefix("[plume]\n"))
+        # tomli-w gives each number of a list its own line, and a recipe is there to be edited.
+        points = [key for key in ("centre", "size", "vertices") if key in fields]
+        lists = "".join(f"{key} = {json.dumps(fields.pop(key))}\n" for key in points)
+        rest = tomli_w.dumps({"plume": fields}).removeprefix("[plume]\n")
+        parts.append(f"[[plume]]\n{lists}{rest}")
     with atomic_output(path) as partial:
         partial.write_text("\n".join(parts), "utf-8")
 

@@ -4,7 +4,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import lru_cache
-from typing import TYPE_CHECKING
 
 import msgspec
 import numpy as np
@@ -20,12 +19,10 @@ from plumelab.physics.survey import survey
 from plumelab.scene.atmosphere import Atmosphere
 from plumelab.scene.cube import Cube
 from plumelab.scene.layers import Layers
+from plumelab.scene.library import Library
 from plumelab.scene.plume import Plume
 from plumelab.scene.signature import Signature
 from plumelab.scene.truth import Truth
-
-if TYPE_CHECKING:
-    from plumelab.scene.library import Library
 
 DEFAULT_EXCESS = 5.0  # kelvin above the air, for a plume without a temperature
 MOST_AMOUNT = 1e9  # ppm·m: a kilometre of pure gas
@@ -37,7 +34,7 @@ _covered_bands = lru_cache(maxsize=64)(
 
 def embed(
     cube: Cube,
-    library: "Library",
+    library: Library,
     plumes: Iterable[Plume],
     atmosphere: Atmosphere | None = None,
     seed: int = 0,
@@ -52,28 +49,7 @@ def embed(
     plumes = (*cube.plumes, *plumes)
     clean = without_plumes(cube)
     atmosphere = atmosphere or resolve_atmosphere(clean)
-    if len(atmosphere.transmittance) != len(clean.bands):
-        raise PlumelabError(
-            f"The atmosphere has {len(atmosphere.transmittance)} bands and {clean.name} has "
-            f"{len(clean.bands)}."
-        )
-    settled = []
-    for number, plume in enumerate(plumes, 1):
-        with naming_plume(number, plume.name):
-            settled.append(_settle(plume, clean, library, atmosphere))
-    grid = fine_grid(clean.bands, [library[name] for plume in settled for name in plume.chemicals])
-
-    layers = []
-    for number, plume in enumerate(settled, 1):
-        window, weights = plume_profile(plume, clean.shape)
-        if not weights.any():
-            with naming_plume(number, plume.name):
-                raise PlumelabError(_why_no_pixels(clean))
-        amounts = tuple((library[name], amount) for name, amount in plume.chemicals.items())
-        glow = planck(clean.bands.wavelength, plume.temperature or 0)
-        emission = atmosphere.transmittance * glow + atmosphere.path_radiance
-        layers.append(PlumeLayer(window, weights, gas_column(grid, amounts), emission))
-
+    settled, layers = plume_layers(clean, library, plumes, atmosphere)
     seen = survey(clean)
     # Gas would make a dead or dependent band vary, and an analysis would then trust it.
     unusable = np.setdiff1d(np.arange(len(clean.bands)), seen.good, assume_unique=True)
@@ -85,6 +61,35 @@ def embed(
         synthetic=True,
     )
     return embedded if settled else clean, _truth(settled, layers, clean.shape[:2])
+
+
+def plume_layers(
+    cube: Cube, library: Library, plumes: Sequence[Plume], atmosphere: Atmosphere
+) -> tuple[list[Plume], list[PlumeLayer]]:
+    """The plumes checked and made definite, and what each does to the light."""
+    if len(atmosphere.transmittance) != len(cube.bands):
+        raise PlumelabError(
+            f"The atmosphere has {len(atmosphere.transmittance)} bands and {cube.name} has "
+            f"{len(cube.bands)}."
+        )
+    settled = []
+    for number, plume in enumerate(plumes, 1):
+        with naming_plume(number, plume.name):
+            settled.append(_settle(plume, cube, library, atmosphere))
+    grid = fine_grid(cube.bands, [library[name] for plume in settled for name in plume.chemicals])
+
+    layers = []
+    for number, plume in enumerate(settled, 1):
+        window, weights = plume_profile(plume, cube.shape)
+        if not weights.any():
+            with naming_plume(number, plume.name):
+                raise PlumelabError(_why_no_pixels(cube))
+        amounts = tuple((library[name], amount) for name, amount in plume.chemicals.items())
+        glow = planck(cube.bands.wavelength, plume.temperature or 0)
+        emission = atmosphere.transmittance * glow + atmosphere.path_radiance
+        layers.append(PlumeLayer(window, weights, gas_column(grid, amounts), emission))
+
+    return settled, layers
 
 
 def without_plumes(cube: Cube) -> Cube:
@@ -120,7 +125,7 @@ def naming_plume(number: int, name: str) -> Iterator[None]:
         raise PlumelabError(f"Plume {number}{known_as}: {str(error).rstrip('.')}.") from error
 
 
-def _settle(plume: Plume, cube: Cube, library: "Library", atmosphere: Atmosphere) -> Plume:
+def _settle(plume: Plume, cube: Cube, library: Library, atmosphere: Atmosphere) -> Plume:
     """The plume with the library's own names and a definite temperature."""
     check_plume(plume)
     amounts: dict[str, float] = {}

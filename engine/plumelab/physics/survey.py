@@ -6,6 +6,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from plumelab.background.statistics import Background, background_of
 from plumelab.background.usable import UsableData
 from plumelab.physics.in_scene import estimate_atmosphere
 from plumelab.scene.atmosphere import Atmosphere
@@ -28,6 +29,10 @@ class Survey:
             estimate = estimate_atmosphere(self.pixels, self.bands[self.good], air_temperature)
             self._atmospheres[air_temperature] = estimate
         return self._atmospheres[air_temperature]
+
+    @cached_property
+    def background(self) -> Background:
+        return background_of(self.pixels)
 
     @cached_property
     def noise(self) -> np.ndarray:

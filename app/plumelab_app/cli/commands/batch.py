@@ -1,0 +1,60 @@
+"""plumelab batch: one analysis over many cubes."""
+
+import sys
+from argparse import ArgumentParser, Namespace
+from collections import Counter
+
+from plumelab.errors import Stopped
+from plumelab.methods.table import METHODS
+from plumelab_app.cli import inputs
+from plumelab_app.cli.campaigns import add_place_options
+from plumelab_app.cli.settings import add_settings, settings_from
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument("cubes", nargs="+", metavar="CUBE")
+    inputs.add_library_options(parser)
+    inputs.add_output_options(parser, "the folder for the results and summary.csv")
+    add_place_options(parser)
+    add_settings(parser, METHODS)
+    inputs.add_cube_options(parser)
+    parser.epilog = (
+        "Run it again to carry on: a result made from the same cube, signatures and settings is "
+        "kept. Any other is replaced only with --overwrite."
+    )
+
+
+def run(arguments: Namespace) -> int:
+    from plumelab.campaigns.batch import run_batch
+    from plumelab.campaigns.batch_summary import SUMMARY_NAME
+    from plumelab.reports.wording import listed, printable
+    from plumelab_app.cli.progress import progress_bar
+
+    settings, library = settings_from(arguments), inputs.library_from(arguments)
+    with progress_bar() as monitor:
+        rows = run_batch(
+            arguments.cubes,
+            library,
+            arguments.out,
+            settings,
+            options=inputs.options_from(arguments),
+            overwrite=arguments.overwrite,
+            processes=arguments.processes,
+            scheduler=arguments.scheduler,
+            monitor=monitor,
+        )
+    outcomes = [(row.result.name, row.outcome) for row in rows if row.result and row.outcome]
+    for caution in dict.fromkeys(text for _, found in outcomes for text in found.cautions):
+        print(f"Caution: {caution}")
+    for name, found in outcomes:
+        gases = f" Gases: {listed(found.gases)}." if found.gases else ""
+        print(printable(f"{name}: {found.headline}{gases}"))
+    for row in rows:
+        if row.error:
+            print(printable(f"plumelab: {row.cube} failed. {row.error}"), file=sys.stderr)
+    statuses = Counter(row.status for row in rows)
+    tally = ", ".join(f"{count:,} {status}" for status, count in statuses.items())
+    print(f"{tally}. Wrote {arguments.out / SUMMARY_NAME}", file=sys.stderr)
+    if statuses["not run"]:
+        raise Stopped("Stopped. The same command carries on.")
+    return int(bool(statuses["failed"]))

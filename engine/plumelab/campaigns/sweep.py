@@ -1,0 +1,232 @@
+"""Detection-limit sweeps: embed one plume at a time, run a method, and see what it found."""
+
+import time
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from functools import partial
+from itertools import product
+from typing import NamedTuple
+
+import msgspec
+import numpy as np
+
+from plumelab import __version__
+from plumelab.campaigns.pool import Failure, Work
+from plumelab.campaigns.runner import Where, portable, run_jobs
+from plumelab.campaigns.sweep_plan import Position, SweepPlan, amount_ladder, spread_positions
+from plumelab.campaigns.sweep_result import Site, Sweep, Trial
+from plumelab.errors import PlumelabError, Stopped
+from plumelab.physics.atmosphere import require_thermal, resolve_atmosphere
+from plumelab.physics.embedding import embed, without_plumes
+from plumelab.physics.regions import moved_to, plume_profile
+from plumelab.physics.visibility import assess
+from plumelab.runs.monitor import SILENT, Monitor
+from plumelab.runs.pipeline import identify
+from plumelab.runs.provenance import describe_file
+from plumelab.runs.result import Result
+from plumelab.runs.settings import Settings
+from plumelab.scene.atmosphere import Atmosphere
+from plumelab.scene.cube import ArraySource, Cube
+from plumelab.scene.library import Library
+from plumelab.scene.plume import Plume
+from plumelab.threads import use_threads
+
+_MARGIN = 3  # pixels around a plume's box whose alarms are neither hits nor false
+_PROBE_AMOUNT = 1e-3  # ppm·m; thin, so that the ground's temperature does not depend on the amount
+
+
+class _Run(NamedTuple):
+    """One call of a method. A run without gas serves as the control at several positions."""
+
+    method: str
+    amount: float
+    contrast: float | None
+    positions: tuple[int, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class _Inputs:
+    cube: Cube
+    library: Library
+    plan: SweepPlan
+    settings: Settings
+    atmosphere: Atmosphere
+    sites: tuple[Site, ...]
+
+
+def run_sweep(
+    cube: Cube,
+    library: Library,
+    plan: SweepPlan,
+    settings: Settings | None = None,
+    *,
+    processes: int | None = None,
+    scheduler: str | None = None,
+    monitor: Monitor = SILENT,
+) -> Sweep:
+    """Find how much of `plan.gas` each method needs in this plume-free cube.
+
+    All the library's chemicals are candidates. The methods are told nothing about the plume.
+    Runs are shared among local `processes` (0 is this one) or the workers of the Dask cluster at
+    `scheduler`. A sweep that is stopped returns the trials that were finished.
+    """
+    started, clock = datetime.now(UTC), time.monotonic()
+    settings = (settings or Settings()).updated()
+    where = Where(processes, scheduler, settings.threads)
+    monitor.step("Planning the sweep")
+    with use_threads(settings.threads):
+        inputs = _prepare(without_plumes(cube), library, plan.checked(), settings)
+    cube, plan, runs = inputs.cube, inputs.plan, _runs(inputs)
+    signature = library[plan.gas]
+    record = partial(
+        Sweep,
+        plan=plan,
+        settings=settings,
+        sites=inputs.sites,
+        candidates=tuple(library.names),
+        source=signature.source,
+        modelled=signature.modelled,
+        atmosphere=inputs.atmosphere.source,
+        cube_name=cube.name,
+        cube_shape=cube.shape,
+        cube_files=tuple(map(describe_file, cube.files)),
+        open_options=cube.options,
+        synthetic=cube.synthetic,
+        library_paths=tuple(map(str, library.paths)),
+        notes=_notes(inputs),
+        version=__version__,
+        started=started.isoformat(timespec="seconds"),
+    )
+    done: dict[int, list[Trial]] = {}
+
+    def so_far() -> Sweep:
+        trials = tuple(trial for index in sorted(done) for trial in done[index])
+        return record(
+            trials=trials, complete=len(done) == len(runs), seconds=time.monotonic() - clock
+        )
+
+    stage = f"Sweeping, {len(runs):,} runs"
+    for index, outcome in run_jobs(Work(_do_run, inputs), runs, where, monitor, stage):
+        method, amount, contrast, positions = runs[index]
+        if isinstance(outcome, Failure):
+            # What fails without any plume will fail with every one.
+            if not amount and not outcome.crashed:
+                raise PlumelabError(f"Method {method} cannot run on {cube.name}. {outcome.message}")
+            blank = partial(Trial, method=method, amount=amount, contrast=contrast)
+            outcome = [blank(position=position, failure=outcome.message) for position in positions]
+        done[index] = outcome
+        monitor.offer(so_far)
+    if not any(runs[index].amount for index in done):
+        raise Stopped("Stopped before the first plume was tried; nothing was kept.")
+    return so_far()
+
+
+def _prepare(cube: Cube, library: Library, plan: SweepPlan, settings: Settings) -> _Inputs:
+    require_thermal(cube, "Plumes can be embedded only in")
+    signature = library[plan.gas]
+    atmosphere = resolve_atmosphere(cube, settings.atmosphere, settings.air_temperature)
+    shape = msgspec.structs.replace(plan.plume, chemicals={}, temperature=None, name="")
+    centres = plan.positions
+    if isinstance(centres, int):
+        centres = spread_positions(cube, shape, centres, settings.seed)
+    plan = msgspec.structs.replace(plan, gas=signature.name, plume=shape, positions=centres)
+    sites = tuple(_site(cube, library, plan, centre, atmosphere) for centre in centres)
+    amounts = plan.amounts or amount_ladder(cube, signature, plan.contrasts, atmosphere)
+    plan = msgspec.structs.replace(plan, amounts=amounts).checked()
+    return _Inputs(cube, library, plan, portable(settings), atmosphere, sites)
+
+
+def _plume(plan: SweepPlan, centre: Position, amount: float, kelvin: float | None) -> Plume:
+    placed = moved_to(plan.plume, centre)
+    return msgspec.structs.replace(placed, chemicals={plan.gas: amount}, temperature=kelvin)
+
+
+def _site(
+    cube: Cube, library: Library, plan: SweepPlan, centre: Position, atmosphere: Atmosphere
+) -> Site:
+    probe = _plume(plan, centre, _PROBE_AMOUNT, None)
+    seen = assess(cube, library, probe, atmosphere)
+    if np.isnan(seen.ground_temperature):
+        raise PlumelabError(
+            f"Cannot sweep {plan.gas} at row {centre[0]:g}, column {centre[1]:g}. {seen.reasons[0]}"
+        )
+    rows, cols, _ = cube.shape
+    covered = plume_profile(probe, cube.shape)[0][0]
+    height = min(rows, max(-(-plan.context_pixels // cols), 3 * (covered.stop - covered.start)))
+    first = min(max((covered.start + covered.stop - height) // 2, 0), rows - height)
+    return Site(centre, seen.ground_temperature, seen.pixels, (first, first + height))
+
+
+def _runs(inputs: _Inputs) -> list[_Run]:
+    """Controls first, then one position after another, so that a stopped sweep is balanced."""
+    plan, by_rows = inputs.plan, dict[tuple[int, int], list[int]]()
+    for position, site in enumerate(inputs.sites):
+        by_rows.setdefault(site.rows, []).append(position)
+    grid = product(range(len(inputs.sites)), plan.methods, plan.contrasts, plan.amounts)
+    return [
+        *(_Run(method, 0.0, None, tuple(at)) for at in by_rows.values() for method in plan.methods),
+        *(_Run(method, amount, contrast, (at,)) for at, method, contrast, amount in grid),
+    ]
+
+
+def _notes(inputs: _Inputs) -> tuple[str, ...]:
+    notes, (rows, cols, _) = [], inputs.cube.shape
+    if (height := int(np.ptp(inputs.sites[0].rows))) < rows:
+        notes.append(f"Each trial analysed the {height:,} rows around its plume, of {rows:,}.")
+    cover = np.zeros((rows, cols), np.uint16)
+    for site in inputs.sites:
+        window, weights = plume_profile(moved_to(inputs.plan.plume, site.centre), (rows, cols))
+        cover[window] += weights > 0
+    if cover[cover > 1].sum() > 0.1 * cover.sum():
+        notes.append(
+            "The positions overlap, so trials share ground and noise, and the intervals are "
+            "too narrow."
+        )
+    return tuple(notes)
+
+
+def _do_run(inputs: _Inputs, run: _Run, monitor: Monitor) -> list[Trial]:
+    cube, site = inputs.cube, inputs.sites[run.positions[0]]
+    if run.contrast is not None:
+        plume = _plume(inputs.plan, site.centre, run.amount, site.ground_temperature + run.contrast)
+        seed = inputs.settings.seed * 1000 + run.positions[0]
+        cube, _ = embed(cube, inputs.library, [plume], inputs.atmosphere, seed)
+    # In memory and without its files, so that no trial reads or hashes a whole flight line.
+    context = replace(cube, source=ArraySource(cube.read(slice(*site.rows))), files=(), plumes=())
+    result = identify(context, inputs.library, inputs.settings, method=run.method, monitor=monitor)
+    return [_judge(result, inputs, run, position) for position in run.positions]
+
+
+def _judge(result: Result, inputs: _Inputs, run: _Run, position: int) -> Trial:
+    """The core of a plume is where it holds at least half of its greatest column density."""
+    site = inputs.sites[position]
+    (rows, cols), weights = plume_profile(
+        moved_to(inputs.plan.plume, site.centre), inputs.cube.shape
+    )
+    window = slice(rows.start - site.rows[0], rows.stop - site.rows[0]), cols
+    weights = weights * result.analysed[window]
+    core = (weights > 0) & (weights >= weights.max() / 2)
+    alarms, away = result.alarms(), result.analysed.copy()
+    if run.amount:
+        away[tuple(slice(max(span.start - _MARGIN, 0), span.stop + _MARGIN) for span in window)] = 0
+    named, misnamed = np.zeros_like(core), np.zeros_like(core)
+    for index, plane in result.present.planes():
+        if result.chemicals[index] == inputs.plan.gas:
+            named = plane[window]
+        else:
+            misnamed |= plane[window]
+
+    def share(found: np.ndarray, among: np.ndarray) -> float:
+        return int(found[among].sum()) / max(int(among.sum()), 1)
+
+    return Trial(
+        method=run.method,
+        amount=run.amount,
+        contrast=run.contrast,
+        position=position,
+        detected_share=share(alarms[window], core),
+        identified_share=share(named & ~misnamed, core),
+        false_alarm_rate=share(alarms, away),
+        converged=result.converged,
+        failure="" if core.any() else "The plume lies wholly on missing pixels.",
+    )

@@ -1,0 +1,48 @@
+"""Sweeps on disk: an HDF5 group holding the record as JSON, beside its format and version."""
+
+from contextlib import suppress
+
+import h5py
+import msgspec
+
+from plumelab.campaigns.sweep_result import Sweep
+from plumelab.errors import PlumelabError
+from plumelab.files import StrPath, atomic_output, check_output
+from plumelab.formats.hdf5 import open_hdf5
+
+FORMAT, VERSION = "plumelab-sweep", 1
+
+
+def write_sweep(group: h5py.Group, sweep: Sweep) -> None:
+    group.attrs.update(format=FORMAT, version=VERSION)
+    group["record"] = msgspec.json.encode(sweep).decode()
+
+
+def read_sweep(group: h5py.Group) -> Sweep:
+    name = group.file.filename
+    if str(group.attrs.get("format")) != FORMAT:
+        raise PlumelabError(f"{name} is not a sweep file.")
+    try:
+        if group.attrs["version"] > VERSION:
+            raise PlumelabError(f"{name} was written by a newer Plumelab; please upgrade.")
+        return msgspec.json.decode(group["record"][()], type=Sweep)
+    except (KeyError, TypeError, msgspec.MsgspecError) as error:
+        raise PlumelabError(f"The sweep in {name} is damaged: {error}.") from error
+
+
+def save_sweep(sweep: Sweep, path: StrPath, *, overwrite: bool = False) -> None:
+    inputs = [*(file.path for file in sweep.cube_files), *sweep.library_paths]
+    check_output(path, overwrite=overwrite, inputs=inputs)
+    with atomic_output(path) as partial, partial.open("w+b") as raw, h5py.File(raw, "w") as file:
+        write_sweep(file, sweep)
+
+
+def load_sweep(path: StrPath) -> Sweep:
+    with open_hdf5(path, "a sweep file") as file:
+        return read_sweep(file)
+
+
+def is_sweep(path: StrPath) -> bool:
+    with suppress(PlumelabError), open_hdf5(path) as file:
+        return str(file.attrs.get("format")) == FORMAT
+    return False

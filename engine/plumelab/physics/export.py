@@ -1,0 +1,121 @@
+"""Writing an embedded cube, marked synthetic, with its truth and the recipe that remakes it."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from plumelab import __version__
+from plumelab.errors import PlumelabError
+from plumelab.files import StrPath, check_output
+from plumelab.formats.cubes import cube_paths, write_cube
+from plumelab.formats.plume_file import EmbeddingRecord, Recipe, write_plumes
+from plumelab.formats.truth import write_truth
+from plumelab.physics.atmosphere import NAMED_ATMOSPHERES, resolve_atmosphere
+from plumelab.physics.embedding import embed, without_plumes
+from plumelab.physics.examples import example
+from plumelab.runs.monitor import SILENT, Monitor
+from plumelab.scene.cube import Cube
+from plumelab.scene.library import Library
+from plumelab.scene.plume import Plume
+from plumelab.scene.truth import Truth
+
+
+class Exported(NamedTuple):
+    cube: Path
+    truth: Path
+    recipe: Path
+
+
+def check_outputs(
+    paths: Sequence[Path], *, overwrite: bool, inputs: Sequence[StrPath] = ()
+) -> None:
+    """`check_output` for several files, which must also differ from each other."""
+    for index, path in enumerate(paths):
+        check_output(path, overwrite=overwrite, inputs=inputs)
+        if path.resolve() in (earlier.resolve() for earlier in paths[:index]):
+            raise PlumelabError(f"Two different outputs would both be written to {path}.")
+
+
+def embed_recipe(cube: Cube, library: Library, recipe: Recipe) -> tuple[Cube, Truth]:
+    """`embed`, with the atmosphere and the seed that the recipe records."""
+    how = recipe.embedding
+    air = resolve_atmosphere(without_plumes(cube), how.atmosphere, how.air_temperature)
+    return embed(cube, library, recipe.plumes, air, how.seed)
+
+
+def export_embedded(
+    path: StrPath,
+    cube: Cube,
+    library: Library,
+    plumes: Iterable[Plume],
+    *,
+    atmosphere: StrPath = "scene",
+    air_temperature: float | None = None,
+    seed: int = 0,
+    truth_path: StrPath | None = None,
+    recipe_path: StrPath | None = None,
+    overwrite: bool = False,
+    inputs: Iterable[StrPath] = (),
+    monitor: Monitor = SILENT,
+) -> Exported:
+    """Embed the plumes and write the cube, in the format that its suffix names, block by block.
+
+    The truth and the recipe go beside it, as <stem>.truth.h5 and <stem>.recipe.toml, unless
+    paths are given. Every output is checked before any is written.
+    """
+    path = Path(path)
+    exported = Exported(
+        path,
+        Path(truth_path or path.with_name(f"{path.stem}.truth.h5")),
+        Path(recipe_path or path.with_name(f"{path.stem}.recipe.toml")),
+    )
+    source = str(atmosphere if atmosphere in NAMED_ATMOSPHERES else Path(atmosphere).absolute())
+    inputs = [*inputs, *cube.files, *library.files, source]
+    check_outputs([*cube_paths(path), *exported[1:]], overwrite=overwrite, inputs=inputs)
+    if seed < 0:
+        raise PlumelabError("The seed cannot be negative.")
+
+    monitor.step("Embedding")
+    air = resolve_atmosphere(without_plumes(cube), source, air_temperature)
+    embedded, truth = embed(cube, library, plumes, air, seed)
+    if not embedded.plumes:
+        raise PlumelabError("There is no plume to embed.")
+    record = EmbeddingRecord(
+        seed=seed,
+        atmosphere=source,
+        air_temperature=air_temperature,
+        cube=str(cube.files[0]) if cube.files else "",
+        libraries=tuple(map(str, library.paths)),
+        signatures={name: library[name].source for name in truth.chemicals},
+        plumelab_version=__version__,
+    )
+    write_cube(path, embedded, overwrite=overwrite, monitor=monitor)
+    write_truth(exported.truth, truth, overwrite=overwrite)
+    write_plumes(exported.recipe, embedded.plumes, record, overwrite=overwrite)
+    return exported
+
+
+def export_example(
+    name: str, folder: StrPath, seed: int = 0, *, overwrite: bool = False, monitor: Monitor = SILENT
+) -> Exported:
+    """Write clean.hdr, cube.hdr (the same with plumes), truth.h5 and plumes.toml."""
+    monitor.step("Simulating the scene")
+    cube, library, plumes = example(name, seed)
+    folder = Path(folder)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise PlumelabError(f"Cannot make the folder {folder}: {error.strerror}.") from error
+    check_outputs(cube_paths(folder / "clean.hdr"), overwrite=overwrite)
+    exported = export_embedded(
+        folder / "cube.hdr",
+        cube,
+        library,
+        plumes,
+        truth_path=folder / "truth.h5",
+        recipe_path=folder / "plumes.toml",
+        overwrite=overwrite,
+        monitor=monitor,
+    )
+    write_cube(folder / "clean.hdr", cube, overwrite=overwrite, monitor=monitor)
+    return exported
