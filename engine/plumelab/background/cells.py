@@ -1,0 +1,93 @@
+"""A cube reduced to the means of small square cells, and a sample of the scatter within them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from plumelab.background.usable import UsableData
+from plumelab.runs.monitor import SILENT, Monitor
+from plumelab.scene.layers import Window
+from plumelab.threads import thread_map
+
+_SIDE = 4
+_FEWEST_CELLS_PER_BAND = 8
+_MOST_VALUES = 2**27
+_SAMPLED_PIXELS = 20_000
+
+
+@dataclass(frozen=True, eq=False)
+class Cells:
+    shape: tuple[int, int]  # of the image
+    side: int
+    means: np.ndarray  # (rows, cols, bands)
+    counts: np.ndarray  # (rows, cols) valid pixels
+    deviations: np.ndarray  # (n, bands) pixels minus their cell's mean, scaled to be unbiased
+    homes: np.ndarray  # (n,) each deviation's cell, as a flat index
+
+    @property
+    def typical_count(self) -> float:
+        return float(np.median(self.counts[self.counts > 0]))
+
+    def touching(self, mask: np.ndarray) -> np.ndarray:
+        """The cells with any pixel in an image-sized mask."""
+        return cell_sums(mask, self.side) > 0
+
+    def enlarged(self, chosen: np.ndarray) -> np.ndarray:
+        """A map of all the cells, as a map of the image."""
+        return self.pixels_of((slice(0, len(chosen)), slice(0, chosen.shape[1])), chosen)[1]
+
+    def pixels_of(self, window: Window, chosen: np.ndarray) -> tuple[Window, np.ndarray]:
+        """A window of cells and a map on it, as a window and map of the image."""
+        rows, cols = (
+            slice(span.start * self.side, min(span.stop * self.side, length))
+            for span, length in zip(window, self.shape, strict=True)
+        )
+        enlarged = chosen.repeat(self.side, 0).repeat(self.side, 1)
+        return (rows, cols), enlarged[: rows.stop - rows.start, : cols.stop - cols.start]
+
+
+def cells_of(data: UsableData, monitor: Monitor = SILENT) -> Cells:
+    rows, cols, bands = data.shape
+    side = min(_SIDE, int(np.sqrt(data.valid.sum() / (_FEWEST_CELLS_PER_BAND * bands))))
+    side = max(side, 2, int(np.ceil(np.sqrt(rows * cols * bands / _MOST_VALUES))))
+    counts = cell_sums(data.valid, side)
+    means = np.empty((*counts.shape, bands), np.float32)
+    share = max(_SAMPLED_PIXELS, 150 * bands) / data.valid.sum()
+    sampled = (np.random.default_rng(0).random(counts.shape) < share) & (counts > 1)
+    step = max(1, 16 // side)
+
+    def reduce(first: int) -> tuple[np.ndarray, np.ndarray]:
+        own, block = slice(first, first + step), slice(first * side, (first + step) * side)
+        values, valid = data.read(block), data.valid[block]
+        means[own] = cell_sums(values, side) / np.maximum(counts[own, :, None], 1)
+        chosen = sampled[own].repeat(side, 0).repeat(side, 1)[: len(valid), :cols]
+        row, col = np.nonzero(chosen & valid)
+        home = row // side + first, col // side
+        unbias = np.sqrt(counts[home] / (counts[home] - 1))[:, None]
+        return (values[row, col] - means[home]) * unbias, np.ravel_multi_index(home, counts.shape)
+
+    parts = []
+    for part in thread_map(reduce, range(0, len(counts), step)):
+        parts.append(part)
+        monitor.step("Surveying the scene", len(parts) * step / (len(counts) + step))
+    deviations, homes = (np.concatenate(column) for column in zip(*parts, strict=True))
+    return Cells((rows, cols), side, means, counts, deviations, homes)
+
+
+def cell_sums(values: np.ndarray, side: int) -> np.ndarray:
+    rows, cols = (-(-length // side) for length in values.shape[:2])
+    by_row = np.zeros((rows, *values.shape[1:]), np.float32)
+    sums = np.zeros((rows, cols, *values.shape[2:]), np.float32)
+    for offset in range(side):
+        part = values[offset::side]
+        by_row[: len(part)] += part
+    for offset in range(side):
+        part = by_row[:, offset::side]
+        sums[:, : part.shape[1]] += part
+    return sums
+
+
+def grown(mask: np.ndarray) -> np.ndarray:
+    padded = np.pad(mask, 1)
+    tall = padded[:-2] | padded[1:-1] | padded[2:]
+    return tall[:, :-2] | tall[:, 1:-1] | tall[:, 2:]

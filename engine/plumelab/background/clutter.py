@@ -1,0 +1,93 @@
+"""The background of an average of pixels. Averaging removes noise, but not the ground's variety.
+
+Comparing the scatter within cells with the scatter between them separates the two. In the basis
+that makes both diagonal, a mean of n neighbouring pixels has variance `lasting + fading / n`.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from plumelab.background.cells import Cells
+from plumelab.background.statistics import Background, background_of
+from plumelab.errors import PlumelabError
+
+_MOST_CELLS = 30_000
+_FEWEST_DEVIATIONS = 16
+_GROUND_MODE = 0.2  # a mode whose lasting variance is this share of the noise shapes the ground
+
+
+@dataclass(frozen=True, eq=False)
+class Clutter:
+    mean: np.ndarray
+    transform: np.ndarray  # (bands, modes): (radiance − mean) @ transform
+    lasting: np.ndarray  # per mode
+    fading: float  # above 1 where neighbouring pixels share noise
+    pixels: int
+
+    def variance(self, pixels: float) -> np.ndarray:
+        return self.lasting + min(1.0, self.fading / pixels)
+
+    def whitening(self, pixels: float = 1) -> np.ndarray:
+        """(radiance − mean) @ whitening has unit covariance, for a mean of so many pixels."""
+        return self.transform / np.sqrt(self.variance(pixels))
+
+    @cached_property
+    def inverse(self) -> np.ndarray:
+        return np.linalg.inv(self.transform)
+
+    @cached_property
+    def ground_modes(self) -> np.ndarray:
+        return self.lasting > _GROUND_MODE
+
+    @cached_property
+    def denoising(self) -> np.ndarray:
+        """(radiance − mean) @ denoising keeps only what the ground could have made."""
+        return self.transform[:, self.ground_modes] @ self.inverse[self.ground_modes]
+
+    def background(self) -> Background:
+        """The same model, for single pixels."""
+        covariance = (self.inverse.T * self.variance(1)) @ self.inverse
+        return Background.from_covariance(self.mean, covariance, self.pixels)
+
+
+def estimate_clutter(cells: Cells, clean: np.ndarray) -> Clutter:
+    """From the cells in the (rows, cols) mask `clean`."""
+    typical = cells.typical_count
+    members = np.flatnonzero(clean & (cells.counts >= 0.7 * typical))
+    deviations = cells.deviations[clean.ravel()[cells.homes]]
+    if len(deviations) < _FEWEST_DEVIATIONS or len(members) < 2:
+        raise PlumelabError(
+            f"Method auto needs at least {_FEWEST_DEVIATIONS} background pixels, side by side, "
+            f"and there are {int(cells.counts[clean].sum())}."
+        )
+    whitening = _noise_whitening(deviations)
+    bands = len(whitening)
+    means = cells.means.reshape(-1, bands)[members[:: -(-len(members) // _MOST_CELLS)]]
+    mean = means.mean(0, dtype=float)
+    centred = (means - mean) @ whitening
+    variances, modes = np.linalg.eigh(centred.T @ centred / (len(means) - 1))
+
+    # Noise alone spreads the eigenvalues between the edges of Marchenko and Pastur's law.
+    ratio = np.sqrt(bands / len(means) + bands / len(deviations))
+    floor = 1 / typical
+    if ratio < 0.6:
+        floor = max(floor, np.quantile(variances, 0.2) / (1 - 0.9 * ratio))
+    strong = variances > floor * (1 + ratio) ** 2
+    # Below the edge, clutter cannot be told from noise mode by mode: allow some in all of them.
+    lasting = np.where(strong, variances - floor, 0) + floor * min(0.15 * ratio + ratio**2, 4)
+    pixels = int(cells.counts[clean].sum())
+    return Clutter(mean, whitening @ modes, lasting, floor * typical, pixels)
+
+
+def _noise_whitening(deviations: np.ndarray) -> np.ndarray:
+    count, bands = deviations.shape
+    if count < 40 * bands:
+        return background_of(deviations).whitening
+    pixels = deviations.astype(float)
+    variances, modes = np.linalg.eigh(pixels.T @ pixels / (count - bands))
+    if variances[-1] <= 0:
+        raise PlumelabError("Neighbouring pixels have the same spectrum, so noise is unknown.")
+    # The floor keeps a noise-free cube invertible.
+    return modes / np.sqrt(np.maximum(variances, 1e-9 * variances[-1]))

@@ -1,0 +1,203 @@
+"""Fitting Beer's law to one averaged spectrum, and weighing the mixtures that might explain it."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from plumelab.background.clutter import Clutter
+from plumelab.evidence.beer import UNIFORM, BeerModel, Spread
+from plumelab.evidence.beer_mixtures import Scale, Subset, best_subsets
+
+# What the model may get wrong however many pixels are averaged, as standard deviations.
+_BAND_ERROR = 0.02  # of the signal, band by band: the air's lines within a band, the library
+_SMOOTH_ERROR = 0.04  # of the signal, slowly with wavelength
+_SMOOTH_MICRONS = 0.6
+_TRANSMITTANCE_ERROR = 0.04  # matters as far as the plume's temperature differs from the air's
+_RESPONSE_ERRORS = np.array([[0.1], [0.1]])  # band centres, in widths; and the widths
+
+_STEPS = 10
+_REFITTED = 6
+_WORTH_REFITTING = 12.0  # in log evidence below the best
+
+
+class Belief(NamedTuple):
+    """A plume temperature and its standard deviation, in kelvin."""
+
+    kelvin: float
+    error: float
+
+    def combined(self, other: "Belief") -> "Belief":
+        own, theirs = self.error**-2, other.error**-2
+        return Belief(
+            (own * self.kelvin + theirs * other.kelvin) / (own + theirs), (own + theirs) ** -0.5
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Average:
+    """A weighted sum of pixels, with Σ|weight| = 1. A pixel's weight is negative where the ground
+    is on the other side of the plume's temperature, so that its signal adds to the rest."""
+
+    offset: np.ndarray  # Σ weight × (radiance − background mean)
+    total: float  # Σ weight
+    pixels: float  # 1 / Σ weight²
+    spread: Spread = UNIFORM
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    gases: tuple[int, ...]
+    amounts: np.ndarray
+    temperature: float
+    signal: np.ndarray
+    ground: np.ndarray  # the same weighted sum, of the plume-free radiance
+    misfit: float  # χ², with the temperature's prior
+    covariance: np.ndarray  # of the amounts and, last, the temperature
+
+
+@dataclass(frozen=True, eq=False)
+class Ranking:
+    best: Fit  # the best mixture that has a gas, if any has positive amounts
+    log_evidence: dict[tuple[int, ...], float]  # of every mixture tried, and of no gas
+    energy: float  # χ² with no gas
+    fitter: "Fitter"
+
+    @property
+    def log_odds(self) -> float:
+        """Of the best mixture against no gas."""
+        return self.log_evidence[self.best.gases] - self.log_evidence[()]
+
+    def probabilities(self) -> list[tuple[tuple[int, ...], float]]:
+        """The most probable first."""
+        top = max(self.log_evidence.values())
+        weights = {gases: np.exp(value - top) for gases, value in self.log_evidence.items()}
+        total = sum(weights.values())
+        shares = [(gases, float(weight / total)) for gases, weight in weights.items()]
+        return sorted(shares, key=lambda pair: -pair[1])
+
+
+class Fitter:
+    """Fits to one average. `expected` is a rough fit, which sets the size of the model's error."""
+
+    def __init__(
+        self, model: BeerModel, clutter: Clutter, average: Average, expected: Fit | None = None
+    ) -> None:
+        self.model, self.clutter, self.average = model, clutter, average
+        self.whitening = clutter.whitening(average.pixels)
+        if expected and expected.gases:
+            errors = self.whitening.T @ self._model_error(expected) @ self.whitening
+            factor = np.linalg.cholesky(np.eye(len(errors)) + errors)
+            self.whitening = np.linalg.solve(factor, self.whitening.T).T
+        self.energy = float(np.square(average.offset @ self.whitening).sum())
+        self.scale = Scale(len(model.bands), len(model.thin), self.energy)
+
+    def ground(self, signal: np.ndarray | float = 0.0) -> np.ndarray:
+        clutter, average = self.clutter, self.average
+        return average.total * clutter.mean + (average.offset - signal) @ clutter.denoising
+
+    def contrast(self, temperature: float, ground: np.ndarray) -> np.ndarray:
+        return self.average.total * self.model.source(temperature) - ground
+
+    def thin_subsets(self, temperature: float, expansions: int) -> list[Subset]:
+        spread = self.average.spread
+        contrast = self.contrast(temperature, self.ground()) * (spread.levels @ spread.shares)
+        columns = (self.model.thin * contrast) @ self.whitening
+        return best_subsets(
+            columns, self.average.offset @ self.whitening, self.scale, (), expansions
+        )
+
+    def fit(self, gases: tuple[int, ...], amounts: np.ndarray, start: float, belief: Belief) -> Fit:
+        """Gauss-Newton from these amounts and the temperature `start`. Amounts stay positive."""
+        model, average = self.model, self.average
+        temperature, ground, best = start, self.ground(), None
+        for _ in range(_STEPS):
+            absorbed, slopes = model.linearised(gases, amounts, average.spread, gases)
+            for _ in range(1 if best else 3):
+                ground = self.ground(absorbed * self.contrast(temperature, ground))
+            contrast = self.contrast(temperature, ground)
+            signal = absorbed * contrast
+            # In units of the current amounts and of the prior's width, to keep the system tame.
+            warming = absorbed * average.total * model.source_slope(temperature) * belief.error
+            jacobian = np.vstack([slopes * contrast * amounts[:, None], warming]) @ self.whitening
+            residual = (average.offset - signal) @ self.whitening
+            surprise = (temperature - belief.kelvin) / belief.error
+            information, gradient = jacobian @ jacobian.T, jacobian @ residual
+            information += np.diag([1e-6] * len(gases) + [1])
+            gradient[-1] -= surprise
+            inverse, units = np.linalg.inv(information), np.append(amounts, belief.error)
+            misfit = float(residual @ residual + surprise**2)
+            if best is None or misfit < best.misfit:
+                covariance = inverse * np.outer(units, units)
+                best = Fit(gases, amounts, temperature, signal, ground, misfit, covariance)
+            step = inverse @ gradient
+            if step @ gradient < 0.05 + 1e-3 * misfit:
+                break
+            # Amount and contrast trade off as a product, so a long step would leave the valley.
+            stride = np.linalg.norm(warming * step[-1]) / (np.linalg.norm(signal) + 1e-30)
+            step /= max(1, stride / 0.4)
+            amounts = amounts * np.clip(1 + step[:-1], 0.2, 4)
+            temperature += step[-1] * belief.error
+        assert best is not None
+        return best
+
+    def rank(self, start: Fit, belief: Belief, also: tuple[Fit, ...] = ()) -> Ranking:
+        """Search the library about the best fit so far, and refit the leaders, until it stays."""
+        fits = {
+            each.gases: self.fit(each.gases, each.amounts, each.temperature, belief)
+            for each in (start, *also)
+        }
+
+        def evidence(fit: Fit) -> float:
+            return self.scale.log_evidence(len(fit.gases), fit.misfit)
+
+        best = max(fits.values(), key=evidence)
+        for _ in range(4):
+            subsets = self._nearby_subsets(best, belief)
+            for subset in [each for each in subsets if each.gases][:_REFITTED]:
+                promising = subset.log_evidence > subsets[0].log_evidence - _WORTH_REFITTING
+                if promising and subset.gases not in fits:
+                    fits[subset.gases] = self.fit(
+                        subset.gases, subset.amounts, best.temperature, belief
+                    )
+            previous, best = best, max(fits.values(), key=evidence)
+            if best is previous:
+                break
+        # The linear search has the rest, none of which may outrank the fit it was made about.
+        log_evidence = {each.gases: min(each.log_evidence, evidence(best) - 1) for each in subsets}
+        log_evidence |= {gases: evidence(fit) for gases, fit in fits.items()}
+        log_evidence[()] = self.scale.log_evidence(0, self.energy)
+        return Ranking(best, log_evidence, self.energy, self)
+
+    def _nearby_subsets(self, fit: Fit, belief: Belief) -> list[Subset]:
+        absorbed, slopes = self.model.linearised(fit.gases, fit.amounts, self.average.spread)
+        columns = (slopes * self.contrast(fit.temperature, fit.ground)) @ self.whitening
+        spectrum = (self.average.offset - fit.signal) @ self.whitening
+        spectrum += fit.amounts @ columns[list(fit.gases)]
+        # The temperature is integrated out: the noise grows along the direction it acts in.
+        slope = self.average.total * self.model.source_slope(fit.temperature)
+        warming = (absorbed * slope) @ self.whitening
+        spectrum -= warming * (belief.kelvin - fit.temperature)
+        length = np.linalg.norm(warming) + 1e-30
+        shrink = (1 - 1 / np.hypot(1, length * belief.error)) / length**2
+        columns -= shrink * np.outer(columns @ warming, warming)
+        spectrum -= shrink * (spectrum @ warming) * warming
+        return best_subsets(columns, spectrum, self.scale, fit.gases)
+
+    def _model_error(self, fit: Fit) -> np.ndarray:
+        """(bands, bands) covariance."""
+        model, average = self.model, self.average
+        contrast = self.contrast(fit.temperature, fit.ground)
+        absorbed, _ = model.linearised(fit.gases, fit.amounts, average.spread, ())
+        microns = model.bands.wavelength
+        smooth = np.exp(-np.abs(microns[:, None] - microns) / _SMOOTH_MICRONS)
+        size = np.abs(fit.signal)
+        if air := model.atmosphere:
+            glow = model.source(fit.temperature) - model.source(air.air_temperature)
+            size = np.hypot(
+                size, absorbed * average.total * glow * _TRANSMITTANCE_ERROR / _SMOOTH_ERROR
+            )
+        moves = model.response_errors(fit.gases, fit.amounts, average.spread)
+        moves = moves * _RESPONSE_ERRORS * contrast
+        shape = _SMOOTH_ERROR**2 * smooth + _BAND_ERROR**2 * np.eye(len(size))
+        return np.outer(size, size) * shape + moves.T @ moves

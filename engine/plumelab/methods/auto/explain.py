@@ -1,0 +1,105 @@
+"""What is in one pixel, or in a region that the user has drawn, after any method or none."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import msgspec
+import numpy as np
+
+from plumelab.background.cells import grown
+from plumelab.errors import PlumelabError
+from plumelab.methods.auto.describe import describe
+from plumelab.methods.auto.naming import average_of, name
+from plumelab.methods.auto.outline import profiled
+from plumelab.methods.auto.patch import Patch
+from plumelab.methods.auto.preparation import start
+from plumelab.methods.auto.scene import Footprint, Scene, widened
+from plumelab.methods.auto.verdict import fits_well
+from plumelab.runs.findings import Mixture, PlumeFinding
+from plumelab.runs.monitor import SILENT, Monitor
+from plumelab.runs.problem import Problem
+from plumelab.runs.result import Result
+from plumelab.runs.settings import Settings
+from plumelab.scene.cube import ArraySource, Cube
+from plumelab.scene.layers import Window, bounding_window
+from plumelab.threads import use_threads
+
+if TYPE_CHECKING:
+    from plumelab.scene.library import Library
+
+_WHOLE_CUBE_VALUES = 2**25  # past this, only the region's surroundings are read
+_MOST_VALUES_READ = 2**27
+_SURROUNDINGS = 150  # pixels
+_FEWEST_TO_PROFILE = 16
+
+
+def explain(
+    cube: Cube,
+    library: "Library",
+    mask: np.ndarray,
+    result: Result | None = None,
+    settings: Settings | None = None,
+    monitor: Monitor = SILENT,
+) -> PlumeFinding:
+    """Rank the mixtures, "no gas" among them, for the pixels in the (rows, cols) `mask`.
+
+    A `result` supplies the plume-free pixels and, unless they are given, the settings.
+    """
+    settings = settings or (result.settings if result else Settings())
+    mask = np.asarray(mask, bool)
+    if mask.shape != cube.shape[:2]:
+        raise PlumelabError(f"The region has shape {mask.shape}, but the cube {cube.shape[:2]}.")
+    if not (box := bounding_window(mask)):
+        raise PlumelabError("The region holds no pixel.")
+    near = _surroundings(cube, box)
+    if mask[near].size < mask.size:
+        cube = replace(cube, source=ArraySource(cube.read(*near)))
+    known = result is not None and result.background_mask.shape == mask.shape
+    allowed = result.background_mask[near] if result and known else np.ones_like(mask[near])
+    # The region is kept out of its own background, unless that would leave too little.
+    if (outside := allowed & ~grown(mask[near])).sum() > allowed.sum() / 4:
+        allowed = outside
+    screened = known and result is not None and result.settings.background == "clean"
+
+    with use_threads(settings.threads):
+        clean = settings.updated(background="clean")
+        problem = Problem(cube, library, clean, monitor, mask[near], allowed)
+        footprint = Footprint.uniform(problem.window, problem.active)
+        scene = start(problem, screened).scene
+        monitor.step("Fitting the region")
+        finding = _explanation(scene, problem, footprint)
+    top, left = near[0].start, near[1].start
+    return msgspec.structs.replace(
+        finding,
+        centre=(finding.centre[0] + top, finding.centre[1] + left),
+        outline=tuple(tuple((r + top, c + left) for r, c in ring) for ring in finding.outline),
+    )
+
+
+def _surroundings(cube: Cube, box: Window) -> Window:
+    rows, cols, bands = cube.shape
+    near = widened(box, _SURROUNDINGS, cube.shape)
+    values = (near[0].stop - near[0].start) * (near[1].stop - near[1].start) * bands
+    small = rows * cols * bands <= _WHOLE_CUBE_VALUES
+    return (slice(0, rows), slice(0, cols)) if small or values > _MOST_VALUES_READ else near
+
+
+def _explanation(scene: Scene, problem: Problem, footprint: Footprint) -> PlumeFinding:
+    naming = name(scene, footprint)
+    if naming and naming.ranking.log_odds > 10 and footprint.area >= _FEWEST_TO_PROFILE:
+        for _ in range(2):
+            patch = Patch(footprint, naming)
+            footprint = profiled(scene, patch.template(scene), patch.signal, footprint)
+            naming = name(scene, footprint, naming) or naming
+    if naming and fits_well(naming):
+        return describe(scene, problem.spectra, Patch(footprint, naming)).finding
+    offset = average_of(scene, footprint).offset
+    if naming is None:
+        offset = offset - offset @ scene.clutter.denoising
+    finding = describe(scene, problem.spectra, Patch(footprint, naming, offset)).finding
+    if naming is None and finding.signal_to_noise**2 < 2.5 * len(offset):
+        nothing = (0.0,) * len(offset)
+        return msgspec.structs.replace(
+            finding, identified=True, mixtures=(Mixture((), 1.0),), fitted=nothing, notes=()
+        )
+    return finding

@@ -1,0 +1,167 @@
+"""Outlining a plume: alternately smooth its amount, and cut it from the background.
+
+The smoothed amount, carried a little past the edge, says what each pixel would show if it held
+gas. A minimum cut then weighs that against no gas, with a price on the length of the boundary.
+"""
+
+from dataclasses import dataclass
+
+import maxflow
+import numpy as np
+from scipy import ndimage
+
+from plumelab.methods.auto.pixel_evidence import LEVELS, Match, PixelEvidence, Template
+from plumelab.methods.auto.scene import Footprint, Scene, widened
+from plumelab.scene.layers import Window
+
+EIGHT_NEIGHBOURS = np.ones((3, 3), bool)
+_TAIL = 30.0  # degrees of freedom of a pixel's residual
+_BOUNDARY_PRICE = 0.8  # log odds, for each pair of side-by-side pixels that it parts
+_AREA_PRICE = 0.1
+_FAINTEST = 1.0  # signal-to-noise in a typical pixel; the outline claims nothing fainter
+_GUSTS = 0.2  # how far a pixel's amount may stray from the smoothed one
+_OUTLINE_SCALES = (12.0, 6.0, 3.0, 3.0)  # pixels
+_FINE_SCALES = (1.5, 0.7)
+_ROUNDS = 12
+_MARGIN = 10
+_MOST_WIDENINGS = 12
+
+
+@dataclass(frozen=True, eq=False)
+class Claims:
+    """For each pixel of the image, the plume that holds it (0 for none) and how firmly."""
+
+    owner: np.ndarray
+    support: np.ndarray
+
+    @classmethod
+    def none(cls, shape: tuple[int, ...]) -> "Claims":
+        return cls(np.zeros(shape, np.int32), np.zeros(shape, np.float32))
+
+    def add(self, key: int, footprint: Footprint) -> None:
+        self.owner[footprint.window][footprint.mask] = key
+        self.support[footprint.window][footprint.mask] = footprint.support[footprint.mask]
+
+    def release(self, key: int, footprint: Footprint) -> None:
+        own = self.owner[footprint.window] == key
+        self.owner[footprint.window][own] = self.support[footprint.window][own] = 0
+
+
+def outline(
+    scene: Scene, template: Template, signal: np.ndarray, start: Footprint, claims: Claims
+) -> Footprint:
+    """Grow or shrink `start`. `signal` is its mean. Others keep the pixels they fit better."""
+    footprint, margin = start.only(start.mask), _MARGIN
+    for _ in range(_MOST_WIDENINGS):
+        window = widened(footprint.window, margin, scene.analysed.shape)
+        evidence = PixelEvidence.of(scene, template, window, signal)
+        footprint = _settle(scene, evidence, footprint.on(window), claims)
+        hemmed_in = _reaches_edge(footprint.mask, window, scene.analysed.shape)
+        footprint = footprint.only(footprint.mask)
+        if not hemmed_in:
+            break
+        margin = max(2 * margin, max(footprint.mask.shape) // 2)
+    return footprint
+
+
+def profiled(scene: Scene, template: Template, signal: np.ndarray, fixed: Footprint) -> Footprint:
+    """The amount and expected signal of each pixel, for an outline that is not to change."""
+    evidence, bands = PixelEvidence.of(scene, template, fixed.window, signal), scene.data.shape[2]
+    profile = np.where(fixed.mask, fixed.profile, np.float32(1))
+    for _ in range(2):
+        match = evidence.match(profile)
+        reliability = _reliability(match, bands)
+        profile = _smoothed(
+            profile, match, fixed.mask * reliability, _OUTLINE_SCALES + _FINE_SCALES
+        )
+    weights = evidence.sign * np.sqrt(evidence.match(profile).strength) * fixed.mask
+    return Footprint(fixed.window, fixed.mask, profile, weights, reliability, fixed.support)
+
+
+def cut(log_odds: np.ndarray, price: float = _BOUNDARY_PRICE) -> np.ndarray:
+    """The mask with the greatest sum of `log_odds`, less the price of its boundary."""
+    network = maxflow.GraphFloat(log_odds.size, 4 * log_odds.size)
+    nodes = network.add_grid_nodes(log_odds.shape)
+    forward = np.array([[0, 0, 0], [0, 0, 1], [0.7, 1, 0.7]])
+    network.add_grid_edges(nodes, price, forward, symmetric=True)
+    network.add_grid_tedges(nodes, np.maximum(-log_odds, 0), np.maximum(log_odds, 0))
+    network.maxflow()
+    return network.get_grid_segments(nodes)
+
+
+def _settle(scene: Scene, evidence: PixelEvidence, start: Footprint, claims: Claims) -> Footprint:
+    window, mask = start.window, start.mask
+    bands, analysed = scene.data.shape[2], scene.analysed[window]
+    rivals = (np.maximum(claims.support[window], 0) + 0.5) * (claims.owner[window] > 0)
+    profile = np.where(mask, start.profile, np.float32(1))
+    match = evidence.match(profile)
+    unit_strength = evidence.match(np.ones_like(profile)).strength[mask & analysed]
+    faintest = (
+        min(_FAINTEST / np.sqrt(np.mean(unit_strength) + 1e-12), 1.0) if unit_strength.size else 1
+    )
+    for _ in range(_ROUNDS):
+        profile = _smoothed(profile, match, mask * _reliability(match, bands), _OUTLINE_SCALES)
+        profile = np.maximum(profile, np.float32(faintest))
+        match = evidence.match(profile)
+        support = _support(evidence.energy, match, profile, bands)
+        # A missing pixel has no say, so that it neither parts a plume nor adds to one.
+        found = cut(np.where(analysed, support - rivals, 0) - _AREA_PRICE)
+        parts, _ = ndimage.label(found, EIGHT_NEIGHBOURS)
+        previous, mask = mask, found & np.isin(parts, parts[mask & found])
+        if (mask ^ previous).sum() <= 0.004 * mask.sum() or not mask.any():
+            break
+    mask &= analysed
+    reliability = _reliability(match, bands)
+    weights = evidence.sign * np.sqrt(match.strength)
+    if mask.any():
+        profile = _smoothed(profile, match, mask * reliability, _OUTLINE_SCALES + _FINE_SCALES)
+    return Footprint(window, mask, profile, weights, reliability, support)
+
+
+def _reliability(match: Match, bands: int) -> np.ndarray:
+    least_misfit = match.misfit - match.pull**2 / (match.information + 1e-6)
+    return np.minimum((_TAIL + bands) / (_TAIL + np.maximum(least_misfit, 0)), 1)
+
+
+def _support(energy: np.ndarray, match: Match, profile: np.ndarray, bands: int) -> np.ndarray:
+    """The log likelihood ratio of gas, in about the profile's amount, to none."""
+    freedom = (_GUSTS * profile) ** 2
+    looseness = 1 + freedom * match.information
+    misfit = np.maximum(match.misfit - freedom * match.pull**2 / looseness, 0)
+    return ((_TAIL + bands) * np.log((_TAIL + energy) / (_TAIL + misfit)) - np.log(looseness)) / 2
+
+
+def _smoothed(
+    profile: np.ndarray, match: Match, weights: np.ndarray, scales: tuple[float, ...]
+) -> np.ndarray:
+    """Start flat, and multiply by ever finer corrections, each as far as it stands out of noise."""
+    information = match.information * weights + 1e-12
+    # Saturation makes a long step meaningless, but clipping noise would bias the mean.
+    reach = 2 * profile + 4 / np.sqrt(match.information + 1e-12)
+    observed = profile + np.clip(match.pull / (match.information + 1e-12), -reach, reach)
+    level = np.average(observed, weights=information)
+    smooth = np.full_like(profile, np.clip(level, LEVELS[1], LEVELS[-1]))
+    for scale in scales:
+        pulls = information * smooth * np.stack([observed - smooth, smooth])
+        pull, certainty = 4 * np.pi * scale**2 * _blurred(pulls, scale)
+        excess = np.average(pull**2 / (certainty + 1e-9) - 1, weights=weights + 1e-12)
+        variance = max(excess / (np.average(certainty, weights=weights + 1e-12) + 1e-9), 1e-6)
+        smooth *= np.clip(1 + pull / (certainty + 1 / (4 * variance)), 0.3, 3)
+    return np.clip(smooth, LEVELS[1] / 4, LEVELS[-1])
+
+
+def _blurred(maps: np.ndarray, scale: float) -> np.ndarray:
+    """A Gaussian blur of (k, rows, cols); for wide ones, two boxes, which cost less."""
+    if scale < 4:
+        return ndimage.gaussian_filter(maps, scale, mode="constant", truncate=3, axes=(1, 2))
+    for _ in range(2):
+        maps = ndimage.uniform_filter(maps, int(1.22 * scale) * 2 + 1, mode="constant", axes=(1, 2))
+    maps[1] = np.maximum(maps[1], 0)
+    return maps
+
+
+def _reaches_edge(mask: np.ndarray, window: Window, shape: tuple[int, ...]) -> bool:
+    return any(
+        (span.start > 0 and side[:2].any()) or (span.stop < length and side[-2:].any())
+        for span, length, side in zip(window, shape, (mask.any(1), mask.any(0)), strict=True)
+    )

@@ -1,0 +1,126 @@
+"""What every step of the method works from, and the shape it gives a plume."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from plumelab.background.clutter import Clutter
+from plumelab.background.usable import UsableData
+from plumelab.evidence.beer import BeerModel
+from plumelab.scene.cube import row_blocks
+from plumelab.scene.layers import Window, bounding_window
+
+_BLOCK_VALUES = 2**18  # so that a block and its products stay in the processor's cache
+
+
+@dataclass(frozen=True, eq=False)
+class Footprint:
+    """Maps on a window of the image."""
+
+    window: Window
+    mask: np.ndarray
+    profile: np.ndarray  # the amount of gas, as a multiple of the fitted amounts
+    weights: np.ndarray  # the signed signal expected of each pixel; zero outside the mask
+    reliability: np.ndarray  # 1 for a pixel that fits, and less for one that does not
+    support: np.ndarray  # each pixel's log likelihood ratio against no gas
+
+    @classmethod
+    def uniform(cls, window: Window, mask: np.ndarray) -> "Footprint":
+        flat = mask.astype(np.float32)
+        return cls(window, mask, flat, flat, flat, np.zeros_like(flat))
+
+    @property
+    def area(self) -> int:
+        return int(self.mask.sum())
+
+    @property
+    def origin(self) -> tuple[int, int]:
+        return self.window[0].start, self.window[1].start
+
+    def on(self, window: Window) -> "Footprint":
+        """The same maps, cut or padded to another window."""
+        maps = (self.mask, self.profile, self.weights, self.reliability, self.support)
+        return Footprint(window, *(moved(each, self.window, window) for each in maps))
+
+    def only(self, part: np.ndarray) -> "Footprint":
+        """Those of its pixels that are in `part`, on the smallest window that holds them."""
+        mask = self.mask & part
+        box = bounding_window(mask) or (slice(0, 0), slice(0, 0))
+        maps = (self.profile, self.weights, self.reliability, self.support)
+        return Footprint(offset(box, self.origin), mask[box], *((m * mask)[box] for m in maps))
+
+
+def offset(window: Window, origin: tuple[int, int]) -> Window:
+    rows, cols = (slice(s.start + at, s.stop + at) for s, at in zip(window, origin, strict=True))
+    return rows, cols
+
+
+def widened(window: Window, margin: int, shape: tuple[int, ...]) -> Window:
+    rows, cols = (
+        slice(max(span.start - margin, 0), min(span.stop + margin, length))
+        for span, length in zip(window, shape, strict=False)
+    )
+    return rows, cols
+
+
+def moved(values: np.ndarray, source: Window, target: Window) -> np.ndarray:
+    """A map on one window, as a map on another; zero where the first does not reach."""
+    result = np.zeros([span.stop - span.start for span in target], values.dtype)
+    rows, cols = (
+        slice(max(old.start, new.start), min(old.stop, new.stop))
+        for old, new in zip(source, target, strict=True)
+    )
+    if rows.start < rows.stop and cols.start < cols.stop:
+        inside_target = offset((rows, cols), (-target[0].start, -target[1].start))
+        result[inside_target] = values[offset((rows, cols), (-source[0].start, -source[1].start))]
+    return result
+
+
+@dataclass(frozen=True, eq=False)
+class Scene:
+    data: UsableData
+    analysed: np.ndarray
+    model: BeerModel
+    clutter: Clutter
+    given_temperature: float | None
+
+    @property
+    def thermal(self) -> bool:
+        return self.model.atmosphere is not None
+
+    @cached_property
+    def pixel_whitening(self) -> np.ndarray:
+        return self.clutter.whitening(1).astype(np.float32)
+
+    def blocks(self, window: Window) -> Iterator[tuple[slice, np.ndarray]]:
+        """A window's rows, counted from its top, and their (n, bands) radiance minus the mean."""
+        rows, cols = window
+        mean = self.clutter.mean.astype(np.float32)
+        for block in row_blocks(
+            rows.stop - rows.start, (cols.stop - cols.start) * len(mean), _BLOCK_VALUES
+        ):
+            values = self.data.read(slice(rows.start + block.start, rows.start + block.stop), cols)
+            yield block, (values - mean).reshape(-1, len(mean))
+
+    def maps(self, window: Window, function: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+        """(k, rows, cols) from a function that takes centred (n, bands) pixels to (k, n)."""
+        values = np.concatenate([function(pixels) for _, pixels in self.blocks(window)], axis=1)
+        values = values.reshape(len(values), -1, window[1].stop - window[1].start)
+        return values * self.data.valid[window]
+
+    def weighted_sum(self, window: Window, weights: np.ndarray) -> np.ndarray:
+        """Σ weight × (radiance − mean)."""
+        weights = (weights * self.data.valid[window]).astype(np.float32)
+        sums = [weights[rows].ravel() @ pixels for rows, pixels in self.blocks(window)]
+        return np.sum(sums, axis=0, dtype=float)
+
+    def ground_estimator(self, signals: np.ndarray) -> np.ndarray:
+        """The matrix that takes a centred pixel to its centred plume-free radiance, though it
+        holds (k, bands) `signals` in amounts of about one."""
+        whitened = signals @ self.pixel_whitening
+        gram = whitened @ whitened.T + np.eye(len(signals))
+        filters = self.pixel_whitening @ np.linalg.solve(gram, whitened).T
+        denoising = self.clutter.denoising
+        return (denoising - filters @ (signals @ denoising)).astype(np.float32)

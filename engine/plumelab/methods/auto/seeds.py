@@ -1,0 +1,153 @@
+"""Places worth a closer look: peaks of a matched-filter bank, at several sizes of plume."""
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+from scipy import ndimage
+
+from plumelab.background.cells import Cells
+from plumelab.evidence.beer import BeerModel
+from plumelab.methods.auto.outline import EIGHT_NEIGHBOURS
+from plumelab.methods.auto.scene import Footprint, Scene, widened
+from plumelab.scene.cube import row_blocks
+from plumelab.threads import thread_map
+
+_CELL_WIDTHS = (2, 5)
+_PIXEL_WIDTH = 3
+_CELL_THRESHOLD = 4.8  # standard deviations
+_PIXEL_THRESHOLD = 6.0
+_LEAST_SHARE = 0.2  # of a place's excess energy, that its best gas must explain
+_BLOCK_VALUES = 2**20
+
+
+class Seed(NamedTuple):
+    score: float
+    row: int
+    col: int
+    gas: int
+    width: int  # of the smoothing, in cells; 0 for a seed found among pixels
+
+
+def flat_signatures(model: BeerModel, mean: np.ndarray) -> np.ndarray:
+    """(chemicals, bands): a thin plume's signal where the contrast is the same in every band."""
+    air = model.atmosphere
+    return model.thin * (model.source_slope(air.air_temperature) if air else np.abs(mean))
+
+
+def cell_seeds(scene: Scene, cells: Cells, searched: np.ndarray) -> list[Seed]:
+    """Among the cells marked in `searched`."""
+    mean = scene.clutter.mean.astype(np.float32)
+    weights = (searched * cells.counts / cells.typical_count).astype(np.float32)
+    return [
+        seed
+        for width in _CELL_WIDTHS
+        for seed in _peaks(
+            *_scores(
+                scene, lambda rows: cells.means[rows] - mean, weights, width, cells.typical_count
+            ),
+            _CELL_THRESHOLD,
+            width,
+        )
+    ]
+
+
+def pixel_seeds(scene: Scene, searched: np.ndarray) -> list[Seed]:
+    """For plumes too small to stand out in a cell."""
+    mean = scene.clutter.mean.astype(np.float32)
+    weights = searched.astype(np.float32)
+    found = _scores(scene, lambda rows: scene.data.read(rows) - mean, weights, _PIXEL_WIDTH, 1)
+    return list(_peaks(*found, _PIXEL_THRESHOLD, 0))
+
+
+def _scores(
+    scene: Scene,
+    read: Callable[[slice], np.ndarray],
+    weights: np.ndarray,
+    width: int,
+    pixels: float,
+) -> tuple[np.ndarray, np.ndarray]:
+    """For the mean over a box about each place: its best gas's score, and that gas."""
+    whitening = scene.clutter.whitening(pixels * width**2).astype(np.float32)
+    directions = flat_signatures(scene.model, scene.clutter.mean) @ whitening
+    directions = (directions / np.linalg.norm(directions, axis=1)[:, None]).astype(np.float32)
+    filters = whitening @ directions.T
+    height, bands = len(weights), len(whitening)
+
+    def score(rows: slice) -> tuple[np.ndarray, np.ndarray]:
+        reach = slice(max(rows.start - width // 2, 0), min(rows.stop + width // 2, height))
+        own = slice(rows.start - reach.start, rows.stop - reach.start)
+        best, gas = (np.zeros(weights[rows].shape, kind) for kind in (np.float32, np.int32))
+        if not weights[rows].any():
+            return best, gas
+        means = _box_mean(read(reach) * weights[reach, :, None], width)[own].reshape(-1, bands)
+        scores = np.abs(means @ filters)
+        gas.flat = scores.argmax(1)
+        top = np.take_along_axis(scores, gas.reshape(-1, 1), 1)[:, 0]
+        high = np.flatnonzero(top > _CELL_THRESHOLD)
+        excess = np.square(means[high] @ whitening).sum(1) - bands
+        high = high[top[high] ** 2 > _LEAST_SHARE * excess]
+        best.flat[high] = top[high]
+        return best * (weights[rows] > 0), gas
+
+    per_row = weights.shape[1] * max(bands, len(directions))
+    parts = list(
+        thread_map(score, row_blocks(height, per_row, max(_BLOCK_VALUES, 4 * width * per_row)))
+    )
+    best, gas = (np.concatenate(column) for column in zip(*parts, strict=True))
+    return best, gas
+
+
+def _box_mean(values: np.ndarray, width: int) -> np.ndarray:
+    """Over the first two axes, with zeros beyond the edges. Shifted sums suit spectra, which lie
+    along the last axis, several times better than a filter that walks each line."""
+    for _ in range(2):
+        total = values.copy(order="K")
+        for shift in range(1, width // 2 + 1):
+            total[shift:] += values[:-shift]
+            if 2 * shift < width:
+                total[:-shift] += values[shift:]
+        values = total.swapaxes(0, 1)
+    values *= np.float32(width**-2)
+    return values
+
+
+def _peaks(best: np.ndarray, gas: np.ndarray, threshold: float, width: int) -> Iterator[Seed]:
+    peaks = (best > threshold) & (best == ndimage.maximum_filter(best, 5))
+    for row, col in np.argwhere(peaks).tolist():
+        yield Seed(float(best[row, col]), row, col, int(gas[row, col]), width)
+
+
+def seed_footprint(
+    scene: Scene, cells: Cells, seed: Seed, searched: np.ndarray
+) -> Footprint | None:
+    """The pixels about a seed where its gas's filter is at least half as high. None if taken."""
+    side = cells.side if seed.width else 1
+    width = seed.width or _PIXEL_WIDTH
+    whitening = scene.clutter.whitening((side * width) ** 2)
+    signature = flat_signatures(scene.model, scene.clutter.mean)[seed.gas]
+    gauge = (whitening @ (signature @ whitening)).astype(np.float32)
+    spot = slice(seed.row, seed.row + 1), slice(seed.col, seed.col + 1)
+    if seed.width:
+        window = widened(spot, 6, cells.counts.shape)
+        strength = (cells.means[window] - scene.clutter.mean.astype(np.float32)) @ gauge
+        pixel_window, _ = cells.pixels_of(window, strength)
+        free = cells.touching(searched[pixel_window])
+    else:
+        window = widened(spot, 6, searched.shape)
+        strength, free = (
+            scene.maps(window, lambda pixels: (pixels @ gauge)[None])[0],
+            searched[window],
+        )
+    centre = seed.row - window[0].start, seed.col - window[1].start
+    if not free[centre]:
+        return None
+    smooth = _box_mean(strength * free, width)
+    parts, _ = ndimage.label(
+        free & (smooth * np.sign(smooth[centre]) >= abs(smooth[centre]) / 2), EIGHT_NEIGHBOURS
+    )
+    chosen = parts == parts[centre]
+    if seed.width:
+        window, chosen = cells.pixels_of(window, chosen)
+    footprint = Footprint.uniform(window, chosen).only(searched[window])
+    return footprint if footprint.area else None
