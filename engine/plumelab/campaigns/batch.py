@@ -22,7 +22,7 @@ from plumelab.campaigns.batch_summary import (
 from plumelab.campaigns.pool import Failure, Work
 from plumelab.campaigns.runner import Where, portable, run_jobs
 from plumelab.errors import PlumelabError, Stopped
-from plumelab.files import StrPath, atomic_output, check_output, sha256
+from plumelab.files import StrPath, atomic_output, check_output, make_folder, sha256
 from plumelab.formats.cubes import open_cube
 from plumelab.formats.envi import find_header
 from plumelab.formats.hdf5 import open_hdf5
@@ -86,11 +86,7 @@ def run_batch(
     monitor.step("Reading the library")
     settings, options = portable(settings), _portable_options(options or OpenOptions())
     inputs = _Inputs(library, settings, options, _digest(library, settings, options), overwrite)
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise PlumelabError(f"Cannot make the folder {folder}: {error.strerror}.") from error
-    summary = folder / SUMMARY_NAME
+    summary = make_folder(folder) / SUMMARY_NAME
     protected = [*paths, *library.files, settings.atmosphere, options.wavelengths or ""]
     check_summary(summary, overwrite=overwrite, inputs=protected)
 

@@ -14,7 +14,7 @@ from plumelab import __version__
 from plumelab.campaigns.pool import Failure, Work
 from plumelab.campaigns.runner import Where, portable, run_jobs
 from plumelab.campaigns.sweep_plan import Position, SweepPlan, amount_ladder, spread_positions
-from plumelab.campaigns.sweep_result import Site, Sweep, Trial
+from plumelab.campaigns.sweep_result import Site, Sweep, Trial, sources_of
 from plumelab.errors import PlumelabError, Stopped
 from plumelab.physics.atmosphere import require_thermal, resolve_atmosphere
 from plumelab.physics.embedding import embed, without_plumes
@@ -77,20 +77,19 @@ def run_sweep(
     with use_threads(settings.threads):
         inputs = _prepare(without_plumes(cube), library, plan.checked(), settings)
     cube, plan, runs = inputs.cube, inputs.plan, _runs(inputs)
-    signature = library[plan.gas]
     record = partial(
         Sweep,
         plan=plan,
         settings=settings,
         sites=inputs.sites,
-        candidates=tuple(library.names),
-        source=signature.source,
-        modelled=signature.modelled,
+        candidates=sources_of(library),
+        modelled=library[plan.gas].modelled,
         atmosphere=inputs.atmosphere.source,
         cube_name=cube.name,
         cube_shape=cube.shape,
         cube_files=tuple(map(describe_file, cube.files)),
         open_options=cube.options,
+        bad_bands=tuple(map(int, cube.bad_bands)),
         synthetic=cube.synthetic,
         library_paths=tuple(map(str, library.paths)),
         notes=_notes(inputs),

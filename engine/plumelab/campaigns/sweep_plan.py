@@ -19,6 +19,7 @@ from plumelab.scene.plume import Plume
 from plumelab.scene.signature import Signature
 
 MOST_RUNS = 100_000
+DEFAULT_PLUME = Plume(shape="ellipse", size=(15, 21), chemicals={})
 _LADDER = (1, 2, 5)
 _LADDER_STEPS = 7
 _FAINTEST = 0.15  # signal-to-noise in one pixel, at the foot of the default ladder
@@ -37,7 +38,7 @@ class SweepPlan(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields
         tuple[Annotated[float, Meta(ge=-100, le=1000)], ...], Meta(min_length=1)
     ] = (-5.0,)  # plume minus the ground behind it, kelvin
     positions: Annotated[int, Meta(ge=1, le=1000)] | tuple[Position, ...] = 10  # count or centres
-    plume: Plume = Plume(shape="ellipse", size=(15, 21), chemicals={})  # only its shape counts
+    plume: Plume = DEFAULT_PLUME  # only its shape counts
     coverage: Annotated[float, Meta(gt=0, le=1)] = 0.5  # of the plume's core that must be found
     target_rate: Share = 0.9
     context_pixels: Annotated[int, Meta(ge=100)] = 150_000  # of a long cube, analysed in each trial
@@ -71,7 +72,7 @@ class SweepPlan(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields
     def runs(self) -> int:
         """Not counting the controls without gas."""
         places = self.positions if isinstance(self.positions, int) else len(self.positions)
-        amounts = len(self.amounts) or _LADDER_STEPS
+        amounts = len(self.amounts) or _ladder_steps(self.contrasts)
         return len(self.methods) * amounts * len(self.contrasts) * places
 
 
@@ -79,12 +80,17 @@ def amount_ladder(
     cube: Cube, signature: Signature, contrasts: tuple[float, ...], atmosphere: Atmosphere
 ) -> tuple[float, ...]:
     """Steps of 1, 2, 5 from what only a whole plume could reveal to what any pixel shows."""
-    sizes = [max(abs(contrast), 1.0) for contrast in contrasts]
-    per_amount = signal_to_noise_per_amount(cube, signature, -max(sizes), atmosphere)
+    greatest = max(1.0, *map(abs, contrasts))
+    per_amount = signal_to_noise_per_amount(cube, signature, -greatest, atmosphere)
     first = round(len(_LADDER) * np.log10(_FAINTEST / max(per_amount, 1e-6)))
-    steps = _LADDER_STEPS + round(len(_LADDER) * np.log10(max(sizes) / min(sizes)))
-    rungs = (divmod(step, len(_LADDER)) for step in range(first, first + steps))
+    rungs = (divmod(step, len(_LADDER)) for step in range(first, first + _ladder_steps(contrasts)))
     return tuple(float(f"{_LADDER[digit]}e{power}") for power, digit in rungs)
+
+
+def _ladder_steps(contrasts: tuple[float, ...]) -> int:
+    """A smaller contrast needs more gas in proportion, so a spread of them lengthens the ladder."""
+    sizes = [max(abs(contrast), 1.0) for contrast in contrasts]
+    return _LADDER_STEPS + round(len(_LADDER) * np.log10(max(sizes) / min(sizes)))
 
 
 def spread_positions(cube: Cube, plume: Plume, count: int, seed: int) -> tuple[Position, ...]:

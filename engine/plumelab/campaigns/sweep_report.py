@@ -209,9 +209,10 @@ def method_text(sweep: Sweep) -> str:
 def section(sweep: Sweep) -> list[Block]:
     from plumelab.campaigns.sweep_replay import replay_command
 
+    source = sweep.candidates[sweep.plan.gas] or "source not recorded"
     provenance = [
         *sweep.notes,
-        f"Signature: {sweep.source or 'source not recorded'}. Atmosphere: {sweep.atmosphere}.",
+        f"Signature: {source}. Atmosphere: {sweep.atmosphere}.",
         f"Seed {sweep.settings.seed}; Plumelab {sweep.version}; started {sweep.started}; "
         f"{number(sweep.seconds)} s.",
         *(f"{file.path}: SHA-256 {file.sha256}" for file in sweep.cube_files),

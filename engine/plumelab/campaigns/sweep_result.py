@@ -10,12 +10,17 @@ from plumelab.campaigns.sweep_plan import Position, SweepPlan
 from plumelab.methods.table import find_method
 from plumelab.runs.result import InputFile
 from plumelab.runs.settings import Settings
-from plumelab.scene.cube import OpenOptions
+from plumelab.scene.cube import Cube, OpenOptions
+from plumelab.scene.library import Library
 
 if TYPE_CHECKING:
     from plumelab.reports.document import Block
 
 Task = Literal["detection", "identification"]
+
+
+def sources_of(library: Library) -> dict[str, str]:
+    return {each.name: each.entries[each.chosen].source for each in library.chemicals}
 
 
 class Trial(msgspec.Struct, frozen=True, kw_only=True):
@@ -47,14 +52,14 @@ class Sweep(msgspec.Struct, frozen=True, kw_only=True):
     sites: tuple[Site, ...]
     trials: tuple[Trial, ...]
     complete: bool  # False if it was stopped
-    candidates: tuple[str, ...]
-    source: str  # of the gas's signature
-    modelled: bool
+    candidates: dict[str, str]  # each chemical, and the source of its signature
+    modelled: bool  # the embedded gas's signature
     atmosphere: str
     cube_name: str
     cube_shape: tuple[int, int, int]
     cube_files: tuple[InputFile, ...]
     open_options: OpenOptions
+    bad_bands: tuple[int, ...]
     synthetic: bool
     library_paths: tuple[str, ...]
     notes: tuple[str, ...]
@@ -65,6 +70,13 @@ class Sweep(msgspec.Struct, frozen=True, kw_only=True):
     @property
     def label(self) -> str:
         return f"{self.plan.gas} (modelled)" if self.modelled else self.plan.gas
+
+    def describes(self, cube: Cube, library: Library, settings: Settings) -> bool:
+        """Whether it was made from this cube, these signatures and these settings."""
+        ours = (self.cube_name, self.cube_shape, self.open_options, self.bad_bands, self.candidates)
+        theirs = (cube.name, cube.shape, cube.options, tuple(cube.bad_bands), sources_of(library))
+        unused = {"method": settings.method, "threads": settings.threads}
+        return ours == theirs and msgspec.structs.replace(self.settings, **unused) == settings
 
     def tasks(self, method: str) -> tuple[Task, ...]:
         """A detector raises alarms and makes no claim to name the gas."""

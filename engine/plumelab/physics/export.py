@@ -1,12 +1,12 @@
 """Writing an embedded cube, marked synthetic, with its truth and the recipe that remakes it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
 from plumelab import __version__
 from plumelab.errors import PlumelabError
-from plumelab.files import StrPath, check_output
+from plumelab.files import StrPath, check_outputs, make_folder
 from plumelab.formats.cubes import cube_paths, write_cube
 from plumelab.formats.plume_file import EmbeddingRecord, Recipe, write_plumes
 from plumelab.formats.truth import write_truth
@@ -24,16 +24,6 @@ class Exported(NamedTuple):
     cube: Path
     truth: Path
     recipe: Path
-
-
-def check_outputs(
-    paths: Sequence[Path], *, overwrite: bool, inputs: Sequence[StrPath] = ()
-) -> None:
-    """`check_output` for several files, which must also differ from each other."""
-    for index, path in enumerate(paths):
-        check_output(path, overwrite=overwrite, inputs=inputs)
-        if path.resolve() in (earlier.resolve() for earlier in paths[:index]):
-            raise PlumelabError(f"Two different outputs would both be written to {path}.")
 
 
 def embed_recipe(cube: Cube, library: Library, recipe: Recipe) -> tuple[Cube, Truth]:
@@ -101,11 +91,7 @@ def export_example(
     """Write clean.hdr, cube.hdr (the same with plumes), truth.h5 and plumes.toml."""
     monitor.step("Simulating the scene")
     cube, library, plumes = example(name, seed)
-    folder = Path(folder)
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise PlumelabError(f"Cannot make the folder {folder}: {error.strerror}.") from error
+    folder = make_folder(folder)
     check_outputs(cube_paths(folder / "clean.hdr"), overwrite=overwrite)
     exported = export_embedded(
         folder / "cube.hdr",

@@ -9,6 +9,7 @@ from plumelab.errors import PlumelabError, Stopped
 from plumelab.methods.table import METHODS
 from plumelab.scene.plume import Plume, Profile, Shape
 from plumelab_app.cli import inputs
+from plumelab_app.cli.analysis import add_bad_bands_option, with_bad_bands
 from plumelab_app.cli.campaigns import add_place_options
 from plumelab_app.cli.settings import add_settings, settings_from
 
@@ -82,6 +83,7 @@ def configure(parser: ArgumentParser) -> None:
     )
     add_place_options(parser)
     add_settings(parser, METHODS, choose_method=False)
+    add_bad_bands_option(parser)
     inputs.add_cube_options(parser)
 
 
@@ -95,7 +97,8 @@ def run(arguments: Namespace) -> None:
     from plumelab_app.cli.progress import progress_bar
 
     settings, library = settings_from(arguments), inputs.library_from(arguments)
-    cube, plan = inputs.cube_from(arguments, arguments.cube), _plan(arguments, library)
+    cube = with_bad_bands(inputs.cube_from(arguments, arguments.cube), arguments)
+    plan = _plan(arguments, library)
     _check_outputs(arguments, [*cube.files, *library.files, Path(settings.atmosphere)])
     with progress_bar() as monitor:
         sweep = run_sweep(
@@ -147,7 +150,7 @@ def _outputs(arguments: Namespace) -> list[Path]:
 
 def _check_outputs(arguments: Namespace, sources: list[Path]) -> None:
     """All of them before the sweep, which may take hours."""
-    from plumelab.physics.export import check_outputs
+    from plumelab.files import check_outputs
     from plumelab.reports.document import check_report_path
     from plumelab.reports.figures.saving import FIGURE_FORMATS
 
