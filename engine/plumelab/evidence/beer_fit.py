@@ -137,7 +137,7 @@ class Fitter:
             stride = np.linalg.norm(warming * step[-1]) / (np.linalg.norm(signal) + 1e-30)
             step /= max(1, stride / 0.4)
             amounts = amounts * np.clip(1 + step[:-1], 0.2, 4)
-            temperature += step[-1] * belief.error
+            temperature += float(step[-1]) * belief.error
         assert best is not None
         return best
 

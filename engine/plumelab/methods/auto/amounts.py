@@ -47,7 +47,7 @@ def measure(scene: Scene, footprint: Footprint, naming: Naming) -> Measurement:
         amounts.append(
             Amount(mean, low, None if basis == "assumed" else high, amount * float(profile.max()))
         )
-    return Measurement(fit, amounts, shown, basis, contrast, notes)
+    return Measurement(fit, amounts, float(shown), basis, float(contrast), notes)
 
 
 def _temperature(
