@@ -3,7 +3,7 @@
 import hashlib
 import os
 import secrets
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -36,6 +36,26 @@ def check_output(path: StrPath, *, overwrite: bool, inputs: Iterable[StrPath] = 
     if not os.access(path.parent, os.W_OK):
         raise PlumelabError(f"Cannot write {path}: the folder {path.parent} is read-only.")
     return path
+
+
+def check_outputs(
+    paths: Sequence[Path], *, overwrite: bool, inputs: Sequence[StrPath] = ()
+) -> None:
+    """`check_output` for several files, which must also differ from each other."""
+    seen = set()
+    for path in paths:
+        check_output(path, overwrite=overwrite, inputs=inputs)
+        if path.resolve() in seen:
+            raise PlumelabError(f"Two different outputs would both be written to {path}.")
+        seen.add(path.resolve())
+
+
+def make_folder(folder: StrPath) -> Path:
+    try:
+        Path(folder).mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise PlumelabError(f"Cannot make the folder {folder}: {error.strerror}.") from error
+    return Path(folder)
 
 
 @contextmanager

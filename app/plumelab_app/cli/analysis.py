@@ -5,7 +5,7 @@ from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from plumelab.errors import CannotResume, PlumelabError, Stopped
 from plumelab_app.cli import inputs
@@ -36,16 +36,20 @@ def add_analysis_options(parser: ArgumentParser) -> None:
         metavar="MASK",
         help="take the background only from these pixels: a mask image, or RESULT.h5:background",
     )
+    add_bad_bands_option(parser)
+    parser.add_argument(
+        "--plumes", metavar="PLUMES.toml", help="embed these first, and score against them"
+    )
+    inputs.add_cube_options(parser)
+
+
+def add_bad_bands_option(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--bad-bands",
         type=_band_list,
         metavar="LIST",
         help="bands to leave out in place of the file's list, from 1: such as 1,7-9, or none",
     )
-    parser.add_argument(
-        "--plumes", metavar="PLUMES.toml", help="embed these first, and score against them"
-    )
-    inputs.add_cube_options(parser)
 
 
 def analyse(arguments: Namespace) -> None:
@@ -56,7 +60,7 @@ def analyse(arguments: Namespace) -> None:
     from plumelab_app.cli.settings import settings_from
 
     settings, out = settings_from(arguments), arguments.out
-    cube = _with_bad_bands(inputs.cube_from(arguments, arguments.cube), arguments.bad_bands)
+    cube = with_bad_bands(inputs.cube_from(arguments, arguments.cube), arguments)
     library = inputs.library_from(arguments)
     named = [arguments.truth, arguments.plumes, settings.atmosphere, *library.paths]
     named += [
@@ -66,37 +70,45 @@ def analyse(arguments: Namespace) -> None:
     check_output(out, overwrite=arguments.overwrite, inputs=filter(None, named))
     truth = _read_truth(arguments.truth) if arguments.truth else None
     if arguments.plumes:
-        from plumelab.formats.plume_file import read_plumes
-        from plumelab.physics.embedding import embed
+        from plumelab.formats.plume_file import read_recipe
+        from plumelab.physics.export import embed_recipe
 
-        cube, embedded = embed(cube, library, read_plumes(arguments.plumes))
+        cube, embedded = embed_recipe(cube, library, read_recipe(arguments.plumes))
         truth = truth or embedded
-    checkpoint = out.with_name(f"{out.stem}.checkpoint.h5")
     with progress_bar() as monitor:
         region = _read_mask(arguments.region, cube)
         allowed = _read_mask(arguments.background_mask, cube)
-        run = partial(identify, cube, library, settings, background_mask=allowed, monitor=monitor)
+        given: dict[str, Any] = {"region": region, "background_mask": allowed, "truth": truth}
         if first_pass := getattr(arguments, "first_pass", None):
-            from plumelab.methods.two_stage import found_region
+            from plumelab.methods.two_stage import two_stage
 
-            region = found_region(run(region=region, method=first_pass, require_gas=False))
-        run = partial(run, region=region, truth=truth, checkpoint=checkpoint)
-        try:
-            result = run(resume=_earlier_run(getattr(arguments, "resume", None), checkpoint))
-        except CannotResume as error:
-            if getattr(arguments, "resume", None):
-                raise
-            if not arguments.overwrite:
-                advice = f"{checkpoint} holds that unfinished run; --overwrite discards it."
-                raise PlumelabError(f"{error} {advice}") from error
-            result = run()
-        if monitor.stop_requested and result.sampler_state:
-            raise Stopped(
-                f"Stopped. The draws so far are in {checkpoint}; the same command carries on."
-            )
+            result = two_stage(cube, library, settings, first=first_pass, monitor=monitor, **given)
+            if monitor.stop_requested:
+                raise Stopped("Stopped; nothing was written.")
+        else:
+            run = partial(identify, cube, library, settings, monitor=monitor, **given)
+            result = _run_or_resume(run, arguments)
         result.save(out, overwrite=arguments.overwrite)
     print(result_summary(result))
     print(f"Wrote {out}", file=sys.stderr)
+
+
+def _run_or_resume(run: "partial[Result]", arguments: Namespace) -> "Result":
+    """A checkpoint beside the output is picked up unasked, since the result is the same."""
+    checkpoint = arguments.out.with_name(f"{arguments.out.stem}.checkpoint.h5")
+    resume = getattr(arguments, "resume", None)
+    try:
+        result = run(checkpoint=checkpoint, resume=_earlier_run(resume, checkpoint))
+    except CannotResume as error:
+        if resume:
+            raise
+        if not arguments.overwrite:
+            advice = f"{checkpoint} holds that unfinished run; --overwrite discards it."
+            raise PlumelabError(f"{error} {advice}") from error
+        result = run(checkpoint=checkpoint)
+    if run.keywords["monitor"].stop_requested and result.sampler_state:
+        raise Stopped(f"Stopped. The draws so far are in {checkpoint}; the same command goes on.")
+    return result
 
 
 def _earlier_run(resume: Path | None, checkpoint: Path) -> "Result | None":
@@ -119,8 +131,8 @@ def _band_list(text: str) -> list[range]:
         raise ArgumentTypeError(f"expected numbers such as 1,7-9, not {text!r}") from None
 
 
-def _with_bad_bands(cube: "Cube", runs: list[range] | None) -> "Cube":
-    if runs is None:
+def with_bad_bands(cube: "Cube", arguments: Namespace) -> "Cube":
+    if (runs := arguments.bad_bands) is None:
         return cube
     if not all(0 <= run.start < run.stop <= cube.shape[2] for run in runs):
         raise PlumelabError(f"--bad-bands takes ascending numbers from 1 to {cube.shape[2]}.")
@@ -147,7 +159,6 @@ def _read_mask(text: str | None, cube: "Cube") -> "np.ndarray | None":
         return None
     from plumelab.formats.masks import read_mask
     from plumelab.methods.two_stage import found_region
-
     from plumelab.runs.result_file import is_result, load_result
 
     path, part = _split_mask(text)

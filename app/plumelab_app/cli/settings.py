@@ -39,7 +39,7 @@ def add_settings(
         options.add_argument(
             f"--{field.name.replace('_', '-')}",
             help=text.replace("%", "%%"),
-            **_parsing(about.type),
+            **parsing(about.type),
         )
 
 
@@ -53,10 +53,10 @@ def describe(methods: Mapping[str, Method]) -> str:
     return "; ".join(f"{name}: {method.summary}" for name, method in methods.items())
 
 
-def _parsing(kind: inspect.Type) -> dict[str, Any]:
+def parsing(kind: inspect.Type) -> dict[str, Any]:
     match kind:
         case inspect.UnionType(types=[value, _none]):
-            return _parsing(value)
+            return parsing(value)
         case inspect.BoolType():
             return {"action": "store_true", "default": None}
         case inspect.LiteralType(values=values):

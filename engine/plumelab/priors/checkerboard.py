@@ -16,7 +16,7 @@ from plumelab.compiled.scalar import f32, log32, uniform32
 
 class Checkerboard:
     """The image, framed in zeros to an odd width and flattened, so that colours alternate all
-    along it. Each colour is stored apart, which makes a half-sweep one contiguous loop."""
+    along it. During a sweep each colour is held apart, which makes a half-sweep one contiguous loop."""
 
     def __init__(self, rows: int, cols: int) -> None:
         # A lone pixel gets an unobserved neighbour, without which its prior is undefined.
@@ -26,14 +26,14 @@ class Checkerboard:
         for edge in (degree[0], degree[-1], degree[:, 0], degree[:, -1]):
             edge -= 1
         self.total_degree = degree.sum()
-        self.inverse_degree = self.split(1 / degree)
+        self.inverse_degree = np.ascontiguousarray(self.framed(1 / degree).reshape(-1, 2).T)
 
-    def split(self, values: np.ndarray) -> np.ndarray:
-        """(2, sites) from (rows, cols)."""
+    def framed(self, values: np.ndarray) -> np.ndarray:
+        """(rows, cols) values with two rows of zeros above, and zeros below and to the right."""
         rows, cols = self.shape
         framed = np.zeros((rows + 4 + rows % 2, self.width), np.float32)
         framed[2 : rows + 2, :cols] = values
-        return np.ascontiguousarray(framed.reshape(-1, 2).T)
+        return framed
 
 
 @inline_kernel
@@ -65,16 +65,14 @@ def _excess_over(bound: float, key: Any, site: int) -> float:
 
 
 @kernel
-def _draw_walls(
-    log_odds: np.ndarray, present: np.ndarray, width: int, key: Any, walls: np.ndarray
-) -> None:
+def _draw_walls(log_odds: np.ndarray, image: np.ndarray, key: Any, walls: np.ndarray) -> None:
     """+1 where the field must stay positive, −1 negative, 0 where it is free."""
-    rows, cols = present.shape
+    (rows, cols), width = log_odds.shape, image.shape[1]
     framed = np.zeros(walls.size, np.int8)
     for row in range(rows):
-        odds, here, line = log_odds[row], present[row], framed[(row + 2) * width :]
+        odds, here, line = log_odds[row], image[row + 2], framed[(row + 2) * width :]
         for col in range(cols):
-            sign = f32(1) if here[col] else f32(-1)
+            sign = f32(1) if here[col] > 0 else f32(-1)
             held = log32(uniform32(key, row * cols + col)) > -sign * odds[col]
             line[col] = np.int8(sign) if held else np.int8(0)
     red, black = walls[0], walls[1]
@@ -99,15 +97,14 @@ def _gibbs(
         inverse_degree[colour, width:],
         walls[colour, width:],
     )
-    count, breaches = len(values) - width, 0
+    count = len(values) - width
     for site in range(count):
         mean = drift + rho * variance[site] * (left[site] + right[site] + up[site] + down[site])
         draw = mean + np.sqrt(variance[site]) * _normal(key, site)
         values[site] = draw if variance[site] > 0 else f32(0)
-        breaches += f32(wall[site]) * draw <= 0 and wall[site] != 0
     # The few draws that went through a wall are made again, from the truncated normal.
     for site in range(count):
-        if wall[site] and f32(wall[site]) * values[site] <= 0:
+        if f32(wall[site]) * values[site] < 0:
             mean = drift + rho * variance[site] * (left[site] + right[site] + up[site] + down[site])
             spread = np.sqrt(variance[site])
             values[site] = (
@@ -124,22 +121,19 @@ def _reflect(
     width: int,
     rho: Any,
     drift: Any,
-) -> float:
-    """Returns the other colour's sum weighted by degree, which is this one's sum of neighbours."""
+) -> None:
     left, right, up, down = _neighbours(field, colour, width)
     values, variance, wall = (
         field[colour, width:],
         inverse_degree[colour, width:],
         walls[colour, width:],
     )
-    twice_rho, twice_drift, total = f32(2) * rho, f32(2) * drift, f32(0)
+    twice_rho, twice_drift = f32(2) * rho, f32(2) * drift
     for site in range(len(values) - width):
         around = (left[site] + right[site]) + (up[site] + down[site])
         mirrored = twice_drift + twice_rho * variance[site] * around - values[site]
         inside = variance[site] > 0
         values[site] = mirrored if inside & (f32(wall[site]) * mirrored >= 0) else values[site]
-        total += around if inside else f32(0)
-    return total
 
 
 @kernel
@@ -159,67 +153,57 @@ def _sums(field: np.ndarray, inverse_degree: np.ndarray, width: int, out: np.nda
 
 @kernel
 def _sweep(
-    field: np.ndarray,
+    image: np.ndarray,
     inverse_degree: np.ndarray,
-    width: int,
     log_odds: np.ndarray,
     present: np.ndarray,
-    model: np.ndarray,
+    rho: Any,
+    drift: Any,
     keys: np.ndarray,
     reflections: int,
     sums: np.ndarray,
 ) -> None:
-    rho, level, slope, offset = model[0], model[1], model[2], model[3]
-    walls = np.empty(field.shape, np.int8)
-    _draw_walls(log_odds, present, width, keys[2], walls)
-    for colour in range(2):
-        _gibbs(
-            field,
-            inverse_degree,
-            walls,
-            colour,
-            width,
-            f32(rho),
-            f32((1 - rho) * level),
-            keys[colour],
-        )
-    for _ in range(reflections):
-        total = 0.0
-        for colour in range(2):
-            total += _reflect(
-                field, inverse_degree, walls, colour, width, f32(rho), f32((1 - rho) * level)
-            )
-    _sums(field, inverse_degree, width, sums)
-    red, black, signs = field[0], field[1], walls.reshape(-1)
+    width, flat = image.shape[1], image.reshape(-1)
+    field, walls = np.empty(inverse_degree.shape, f32), np.empty(inverse_degree.shape, np.int8)
+    red, black = field[0], field[1]
     for site in range(len(red)):
-        signs[2 * site], signs[2 * site + 1] = red[site] > 0, black[site] > 0
+        red[site], black[site] = flat[2 * site], flat[2 * site + 1]
+    _draw_walls(log_odds, image, keys[2], walls)
+    for colour in range(2):
+        _gibbs(field, inverse_degree, walls, colour, width, rho, drift, keys[colour])
+    for half_pass in range(2 * reflections):
+        _reflect(field, inverse_degree, walls, half_pass % 2, width, rho, drift)
+    _sums(field, inverse_degree, width, sums)
+    for site in range(len(red)):
+        flat[2 * site], flat[2 * site + 1] = red[site], black[site]
     for row in range(len(present)):
-        here, line = present[row], signs[(row + 2) * width :]
+        here, line = present[row], image[row + 2]
         for col in range(len(here)):
             here[col] = line[col] > 0
 
 
 @parallel_kernel
 def sweep_chains(
-    field: np.ndarray,
+    images: np.ndarray,
     inverse_degree: np.ndarray,
-    width: int,
     log_odds: np.ndarray,
     present: np.ndarray,
-    model: np.ndarray,
+    rho: np.ndarray,
+    level: np.ndarray,
     keys: np.ndarray,
     reflections: int,
     sums: np.ndarray,
 ) -> None:
-    """A thread takes a whole chain, whose field then stays in that core's cache."""
-    for chain in prange(len(field)):
+    """Sweep each chain's framed field. A thread takes a whole chain, which stays in its cache."""
+    for chain in prange(len(images)):
+        pull, drift = f32(rho[chain]), f32((1 - rho[chain]) * level[chain])
         _sweep(
-            field[chain],
+            images[chain],
             inverse_degree,
-            width,
             log_odds[chain],
             present[chain],
-            model[chain],
+            pull,
+            drift,
             keys[chain],
             reflections,
             sums[chain],

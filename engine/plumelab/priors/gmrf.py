@@ -11,8 +11,10 @@ whose determinant follows from two small eigenproblems.
 from typing import TYPE_CHECKING
 
 import numpy as np
+from scipy.linalg import eigvalsh_tridiagonal
 
 from plumelab.errors import PlumelabError
+from plumelab.priors.bumps import bump_shapes, lift_chains
 from plumelab.priors.checkerboard import Checkerboard, sweep_chains
 from plumelab.scene.names import name_key
 
@@ -32,16 +34,9 @@ def log_determinants(rows: int, cols: int) -> np.ndarray:
 
 
 def _path_modes(length: int, rho: float) -> np.ndarray:
-    """Eigenvalues of D − ρW along a line of pixels: 2 − 2ρ·cos θ, at the angles θ that meet the
-    free ends' condition (length + 1)·θ − 2·arg(e^(iθ) − 1/ρ) ≡ 0 (mod π), found by bisection."""
+    """Eigenvalues of D − ρW along a line of pixels."""
     if length == 1:
         return np.zeros(1)
-    if length <= 256:
-        matrix = 2 * np.eye(length) - rho * (np.eye(length, k=1) + np.eye(length, k=-1))
-        matrix[[0, -1], [0, -1]] = 1
-        return np.linalg.eigvalsh(matrix)
-    from scipy.linalg import eigvalsh_tridiagonal
-
     return eigvalsh_tridiagonal(np.r_[1, np.full(length - 2, 2.0), 1], np.full(length - 1, -rho))
 
 
@@ -54,12 +49,13 @@ class ClippedField:
         chains, count, rows, cols = start.shape
         self._board = Checkerboard(rows, cols)
         self._log_determinants = log_determinants(*self._board.shape)
+        self._bumps = bump_shapes()
         self._prior_mean = _prior_means(problem)[chemicals]
         level = -rng.permuted(np.tile(np.linspace(2, 4, chains), (count, 1)), axis=1)
-        field = np.empty((count, chains, *self._board.inverse_degree.shape), np.float32)
+        field = np.empty((count, chains, *self._board.framed(start[0, 0]).shape), np.float32)
         for chemical, chain in np.ndindex(count, chains):
             values = np.where(start[chain, chemical], 0.5, level[chemical, chain])
-            field[chemical, chain] = self._board.split(values)
+            field[chemical, chain] = self._board.framed(values)
         self.state = {
             "field": field,
             "level": level,
@@ -76,27 +72,20 @@ class ClippedField:
             self.state[name][chemical] for name in ("field", "level", "precision", "rho", "energy")
         )
         board, prior_mean = self._board, self._prior_mean[chemical]
-        # The level's full conditional is normal, with a mean linear in the field's weighted sum.
-        pull = 1 - RHO[rho]
-        weight = pull * board.total_degree + 1 / precision
-        slope, offset = pull / weight, prior_mean / np.sqrt(precision) / weight
-        model = np.column_stack([RHO[rho], level, slope, offset])
-        keys = rng.integers(2**64, size=(len(level), 3), dtype=np.uint64)
+        keys = rng.integers(2**64, size=(len(level), 4), dtype=np.uint64)
+        if log_odds[0].size > 1:
+            lift_chains(field, log_odds, self._bumps, RHO[rho], level, keys[:, 3].copy())
         sums = np.empty((len(level), 3))
         sweep_chains(
-            field,
-            board.inverse_degree,
-            board.width,
-            log_odds,
-            present,
-            model,
-            keys,
-            REFLECTIONS,
-            sums,
+            field, board.inverse_degree, log_odds, present, RHO[rho], level, keys, REFLECTIONS, sums
         )
 
         total, squares, products = sums.T
-        level[:] = rng.normal(slope * total + offset, weight**-0.5)
+        pull = 1 - RHO[rho]
+        weight = pull * board.total_degree + 1 / precision
+        level[:] = rng.normal(
+            (pull * total + prior_mean / np.sqrt(precision)) / weight, weight**-0.5
+        )
         shift = level * (level * board.total_degree - 2 * total)
         energies = (squares + shift)[:, None] - RHO * (2 * products + shift)[:, None]
         self.state["updates"][chemical] += 1
