@@ -14,7 +14,7 @@ from plumelab.runs.result import Result
 from plumelab.scene.cube import RADIANCE_UNIT
 from plumelab.scene.layers import Layers
 from plumelab.scene.names import name_key
-from plumelab.scoring.confusion import _classes
+from plumelab.scoring.confusion import mixture_classes
 
 _OTHER = "#5b626b"
 _BACKDROP = "Grey is the cube's mean radiance; white pixels were not analysed."
@@ -43,9 +43,7 @@ def mixture_maps(results: Sequence[Result], with_truth: bool) -> list[Map]:
     weight: Counter[frozenset[str]] = Counter()
     labels: dict[frozenset[str], str] = {}
     for _, result, present, chemicals in sources:
-        mixtures, classes = _classes(
-            present, chemicals, {name_key(n): n for n in chemicals}, result.analysed
-        )
+        mixtures, classes = mixture_classes(present, chemicals, result.analysed)
         keys = [frozenset(map(name_key, mixture)) for mixture in mixtures]
         areas = np.bincount(classes.ravel() + 1, minlength=len(keys) + 1)[1:]
         # A true mixture keeps a colour of its own however small its plume.
