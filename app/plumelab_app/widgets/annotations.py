@@ -72,12 +72,13 @@ def _draw_pill(painter: QPainter, place: QRectF, text: str, ink: QColor, ground:
     painter.drawText(place, Qt.AlignmentFlag.AlignCenter, text)
 
 
-def draw_title(painter: QPainter, area: QRect, title: str, warning: str) -> None:
+def draw_title(painter: QPainter, area: QRect, taken: int, title: str, warning: str) -> None:
+    """`taken` is the width kept free at the right."""
     theme, metrics = colours(), painter.fontMetrics()
     painter.fillRect(QRect(0, 0, area.width(), BAR), theme.canvas)
-    right = area.width() - 6
+    right = area.width() - 6 - taken
     if warning:
-        warning = metrics.elidedText(warning, Qt.TextElideMode.ElideRight, area.width() * 2 // 3)
+        warning = metrics.elidedText(warning, Qt.TextElideMode.ElideRight, right * 2 // 3)
         width = metrics.horizontalAdvance(warning) + 14
         right -= width
         place = QRectF(right, 3, width, BAR - 6)

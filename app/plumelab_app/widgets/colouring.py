@@ -16,8 +16,8 @@ def colour_table(name: str) -> np.ndarray:
     if name == "gray":
         table[:, :3] = np.arange(256)[:, None]
     else:
-        # CET-D1 is the perceptually even blue-grey-red map that matplotlib calls coolwarm.
-        known = colormap.get("CET-D1" if name == "coolwarm" else name)
+        # CET-D1 is the perceptually even blue-grey-red map that stands in for matplotlib's.
+        known = colormap.get("CET-D1" if name in ("coolwarm", "RdBu_r") else name)
         table[:, :3] = known.getLookupTable(nPts=256, alpha=False)
     return table
 

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from plumelab.reports.plots import Figure, Map
+
 
 @dataclass(frozen=True, eq=False)
 class Picture:
@@ -42,3 +44,4 @@ class Snapshot:
     outlines: tuple[Outline, ...]
     legend: tuple[tuple[str, str], ...]  # label, colour
     title: str
+    source: Figure | Map | None = None  # what to export, if it was made from something better

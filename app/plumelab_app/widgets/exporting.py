@@ -5,13 +5,13 @@ from collections.abc import Callable
 from PySide6.QtCore import QObject
 from PySide6.QtWidgets import QApplication, QMenu, QWidget
 
-from plumelab.reports.plots import LinePlot
+from plumelab.reports.plots import Figure, LinePlot
 from plumelab.reports.tables import Table
 from plumelab_app.widgets.drawings import Snapshot
 from plumelab_app.widgets.theme import icon
 
 
-def request_export(widget: QWidget, drawing: LinePlot | Snapshot | Table) -> None:
+def request_export(widget: QWidget, drawing: Figure | LinePlot | Snapshot | Table) -> None:
     """Emit `export_requested` on the nearest ancestor that has that signal."""
     ancestor: QObject | None = widget
     while ancestor is not None:

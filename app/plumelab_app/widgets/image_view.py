@@ -17,7 +17,8 @@ from PySide6.QtGui import (
 )
 from PySide6.QtWidgets import QApplication, QMenu, QSizePolicy, QWidget
 
-from plumelab_app.widgets import annotations
+from plumelab.reports.plots import Figure, Map
+from plumelab_app.widgets import annotations, controls
 from plumelab_app.widgets.colouring import to_image
 from plumelab_app.widgets.drawings import Outline, Picture, Snapshot
 from plumelab_app.widgets.exporting import figure_menu
@@ -78,6 +79,8 @@ class ImageView(QWidget):
         # Asked, with the point pressed, when a drag begins. None from it means "pan".
         self.start_drag: Callable[[Point], Drag | None] = lambda point: None
         self._images: dict[int, tuple[Part, QImage]] = {}
+        self._corner: QWidget | None = None
+        self._source: Figure | Map | None = None
         self._pressed: QPointF | None = None
         self._drag: Drag | None = None
         self.setMouseTracking(True)
@@ -89,6 +92,15 @@ class ImageView(QWidget):
     def sizeHint(self) -> QSize:
         return QSize(400, 240)
 
+    def set_corner(self, control: QWidget) -> None:
+        """Put a control in the top right corner, beside the title."""
+        self._corner = control
+        control.setFixedHeight(annotations.BAR - 2)
+        control.setStyleSheet("padding-top: 0; padding-bottom: 0")
+        layout = controls.column(controls.row(None, control), None)
+        layout.setContentsMargins(0, 2, _MARGIN, 0)
+        self.setLayout(layout)
+
     def set_shape(self, rows: int, cols: int) -> None:
         if self.shape != (rows, cols):
             self.shape = rows, cols
@@ -98,7 +110,7 @@ class ImageView(QWidget):
         self.pictures.clear()
         self._images.clear()
         self.outlines.clear()
-        self.legend = ()
+        self.legend, self._source = (), None
         self.update()
 
     def set_picture(self, picture: Picture | None, layer: int = 0) -> None:
@@ -120,6 +132,16 @@ class ImageView(QWidget):
         self.title, self.legend, self.warning = title, tuple(legend), warning
         self.update()
 
+    def show_snapshot(self, snapshot: Snapshot, warning: str = "") -> None:
+        self.set_shape(*snapshot.shape)
+        for layer in {*self.pictures, *range(len(snapshot.pictures))}:
+            self.set_picture(
+                snapshot.pictures[layer] if layer < len(snapshot.pictures) else None, layer
+            )
+        self.set_outlines("", snapshot.outlines)
+        self.set_caption(snapshot.title, snapshot.legend, warning)
+        self._source = snapshot.source
+
     def drawing(self) -> Snapshot:
         return Snapshot(
             self.shape,
@@ -127,6 +149,7 @@ class ImageView(QWidget):
             tuple(outline for group in self.outlines.values() for outline in group),
             self.legend,
             " · ".join(filter(None, (self.title, self.warning))),
+            self._source,
         )
 
     # Geometry
@@ -213,7 +236,8 @@ class ImageView(QWidget):
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             outlines = [outline for group in self.outlines.values() for outline in group]
             annotations.draw_outlines(painter, transform, outlines)
-            annotations.draw_title(painter, self.rect(), self.title, self.warning)
+            taken = self._corner.width() + _MARGIN if self._corner else 0
+            annotations.draw_title(painter, self.rect(), taken, self.title, self.warning)
             scales = [self.pictures[n] for n in sorted(self.pictures) if self.pictures[n].label]
             annotations.draw_key(painter, self.rect(), self.legend, scales[-1] if scales else None)
 

@@ -24,15 +24,19 @@ class PlotView(QWidget):
     menu_opening = Signal(QMenu, float)
     plot: LinePlot | None = None
 
-    def __init__(self, placeholder: str = "") -> None:
+    def __init__(self, placeholder: str = "", *, titled: bool = False) -> None:
+        """`titled` shows each plot's title, which otherwise appears only when it is exported."""
         super().__init__()
+        self._titled = titled
         self._canvas = pg.PlotWidget(background=None, enableMenu=False)
         self._canvas.setContextMenuPolicy(Qt.ContextMenuPolicy.NoContextMenu)
         self._canvas.setStyleSheet("background: transparent")
         self._axes = self._canvas.getPlotItem()
         self._axes.hideButtons()
-        self._axes.layout.setContentsMargins(0, 4, 8, 0)
+        self._axes.layout.setContentsMargins(6, 4, 8, 0)
         self._canvas.scene().sigMouseClicked.connect(self._on_click)
+        self._zoomed = False
+        self._axes.getViewBox().sigRangeChangedManually.connect(self._on_zoomed)
         self._curves: list[pg.PlotDataItem] = []
         self._extras: list[pg.GraphicsObject] = []
         self._extras_key: object = None
@@ -66,10 +70,19 @@ class PlotView(QWidget):
         if earlier is None or _meaning(earlier) != _meaning(plot):
             self._label_axes(plot)
             self.fit()
+        elif not self._zoomed and (earlier.x_range, earlier.y_range) != (
+            plot.x_range,
+            plot.y_range,
+        ):
+            self.fit()
         self._draw_extras(plot, inks)
-        self._legend.setText(_legend(plot, inks))
+        legend = _legend(plot, inks, self._titled)
+        self._legend.setText(legend)
+        self._legend.setToolTip(legend)
+        self._legend.setHidden(not legend)
 
     def fit(self) -> None:
+        self._zoomed = False
         self._axes.enableAutoRange()
         if plot := self.plot:
             self._axes.invertX(bool(plot.x_range and plot.x_range[0] > plot.x_range[1]))
@@ -90,6 +103,9 @@ class PlotView(QWidget):
             self._extras_key = None
             self._label_axes(plot)
             self.show_plot(plot)
+
+    def _on_zoomed(self) -> None:
+        self._zoomed = True
 
     def _x_at(self, place: QPointF) -> float:
         x = self._axes.getViewBox().mapSceneToView(place).x()
@@ -142,7 +158,7 @@ class PlotView(QWidget):
 
 
 def _meaning(plot: LinePlot) -> tuple[object, ...]:
-    return plot.x_label, plot.y_label, plot.log_x, plot.log_y, plot.x_range, plot.y_range
+    return plot.x_label, plot.y_label, plot.log_x, plot.log_y
 
 
 def _placed(values: ArrayLike, log: bool) -> np.ndarray:
@@ -185,13 +201,14 @@ def _draw(curve: pg.PlotDataItem, line: Line, ink: str) -> None:
     )
 
 
-def _legend(plot: LinePlot, inks: list[str]) -> str:
+def _legend(plot: LinePlot, inks: list[str], titled: bool) -> str:
     entries = [
         (ink, "●", line.label) for line, ink in zip(plot.lines, inks, strict=True) if line.label
     ]
     if plot.shaded and plot.shaded_label:
         entries.append((colours().faint, "■", plot.shaded_label))
-    return "&nbsp;&nbsp; ".join(
+    title = f"<b>{html.escape(plot.title)}</b>&nbsp;&nbsp; " if plot.title and titled else ""
+    return title + "&nbsp;&nbsp; ".join(
         f"<span style='color:{ink}'>{mark}</span>&nbsp;{html.escape(label)}"
         for ink, mark, label in entries
     )

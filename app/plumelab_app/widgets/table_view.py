@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt, Signal
-from PySide6.QtGui import QColor, QContextMenuEvent
+from PySide6.QtGui import QColor, QContextMenuEvent, QFont
 from PySide6.QtWidgets import QMenu, QTableView
 
 from plumelab.reports.tables import Table
@@ -38,6 +38,10 @@ class _Model(QAbstractTableModel):
             return self._alignment(index.column())
         if role == _Role.BackgroundRole and self.shading:
             return self.shading(index.row(), index.column())
+        if role == _Role.FontRole and (index.row(), index.column()) in self.table.highlighted:
+            font = QFont()
+            font.setWeight(QFont.Weight.DemiBold)
+            return font
         return None
 
     def headerData(self, section: int, orientation: Qt.Orientation, role: int = 0) -> Any:

@@ -1,0 +1,128 @@
+"""The current run against the truth. Clicking a cell lights its pixels on the map."""
+
+import math
+
+import numpy as np
+from PySide6.QtCore import Signal
+from PySide6.QtGui import QColor
+from PySide6.QtWidgets import QGridLayout
+
+from plumelab.reports.tables import Table
+from plumelab.reports.wording import number
+from plumelab.scoring.confusion import Score
+from plumelab_app.panel import Actions, Panel
+from plumelab_app.state.layers import names_gases
+from plumelab_app.state.outcome import Outcome
+from plumelab_app.state.session import Session
+from plumelab_app.widgets.controls import Label, column, holder
+from plumelab_app.widgets.table_view import TableView
+
+_MOST_ROWS = 40
+_METRICS = {
+    "mcc": ("MCC", "Matthews correlation, each mixture being a class. The figure to judge by."),
+    "accuracy": ("ACC", "Accuracy. Calling no gas anywhere is accurate wherever plumes are small."),
+    "detection_rate": ("Detected", "The share of plume pixels with any alarm."),
+    "false_alarm_rate": ("False alarms", "The share of plume-free pixels with any alarm."),
+    "dice": ("Dice", "The overlap of true and called gases, over plume pixels."),
+}
+_NO_TRUTH = (
+    "Scoring needs the truth: embed a plume, or load a truth file in the Cube panel, then run."
+)
+
+
+class ConfusionPanel(Panel):
+    drawn = Signal()
+
+    def __init__(self, session: Session, actions: Actions) -> None:
+        super().__init__(session, actions)
+        self.metrics = {name: Label("–", "heading") for name in _METRICS}
+        grid = QGridLayout(verticalSpacing=0)
+        grid.setContentsMargins(2, 0, 2, 0)
+        for place, (name, (title, tip)) in enumerate(_METRICS.items()):
+            for line, label in enumerate((Label(title, "muted"), self.metrics[name])):
+                label.setToolTip(tip)
+                grid.addWidget(label, line, place)
+        self.table = TableView()
+        self.table.widest_column = 118
+        self.table.cell_clicked.connect(self._light)
+        self.note, self.caution = Label("", "muted", wrap=True), Label("", "warning", wrap=True)
+        self._metrics = holder(grid)
+        self._cells: tuple[list[tuple[str, ...]], list[tuple[str, ...]]] = [], []
+        self.setLayout(
+            column(self._metrics, self.caution, self.table, self.note, grow=self.table, margin=6)
+        )
+        self.follow(session.runs.updated, session.scene_changed, session.selection.cell_changed)
+
+    def refresh(self) -> None:
+        runs = self.session.runs
+        run = runs.current
+        outcome = run.outcome if run else None
+        score = outcome.score if outcome else None
+        self._metrics.setVisible(score is not None)
+        self.caution.say(runs.warning(run) if run and score else "")
+        if not (outcome and score):
+            self.table.show_table(Table("", (), ()))
+            self.note.say("" if run and run.active else _NO_TRUTH)
+            return
+        named = names_gases(outcome)
+        for name, label in self.metrics.items():
+            value = getattr(score, name) if named or name.endswith("rate") else None
+            rare = name == "false_alarm_rate"
+            label.setText("–" if value is None else number(value, 2) if rare else f"{value:.3f}")
+        if named:
+            self._show_table(outcome, score)
+        else:
+            self.table.show_table(Table("", (), ()))
+            self.note.say("This detector names no gas, so it has rates but no confusion table.")
+        if self.session.selection.cell is None:
+            self.table.clearSelection()
+        self.drawn.emit()
+
+    def _show_table(self, outcome: Outcome, score: Score) -> None:
+        """The true mixtures head the columns and, in the same order, the first rows."""
+        true, counts = (
+            list(score.true_mixtures),
+            dict(zip(score.called_mixtures, score.counts.T, strict=True)),
+        )
+        wrong = sorted(counts.keys() - set(true), key=lambda each: (-counts[each].sum(), each))
+        called, rest = true + wrong[:_MOST_ROWS], wrong[_MOST_ROWS:]
+        self._cells, nothing = (true, called), np.zeros(len(true), int)
+
+        def label(mixture: tuple[str, ...]) -> str:
+            return " + ".join(gas + "*" * (gas in outcome.modelled) for gas in mixture) or "no gas"
+
+        letters = [_letter(place) for place in range(len(true))]
+        titles = [f"{letter}  {label(each)}" for letter, each in zip(letters, true, strict=True)]
+        titles += map(label, called[len(true) :])
+        rows = [
+            (title, *counts.get(each, nothing).tolist())
+            for title, each in zip(titles, called, strict=True)
+        ]
+        if rest:
+            rows.append(
+                (
+                    f"{len(rest):,} rarer mixtures",
+                    *np.sum([counts[each] for each in rest], 0).tolist(),
+                )
+            )
+        totals, corner = score.counts.sum(1), "Called ↓  True →"
+
+        def shade(row: int, col: int) -> QColor | None:
+            if not (col and (count := rows[row][col])):
+                return None
+            ink = QColor("#009e73" if row == col - 1 else "#d55e00")
+            ink.setAlpha(int(35 + 125 * math.sqrt(count / totals[col - 1])))
+            return ink
+
+        table = Table("Confusion table", (corner, *map(outcome.mixture_label, true)), rows)
+        self.table.show_table(table, shade, (corner, *letters))
+        self.note.say("Click a cell to light its pixels." + "  * modelled" * bool(outcome.modelled))
+
+    def _light(self, row: int, col: int) -> None:
+        (true, called), selection = self._cells, self.session.selection
+        cell = (true[col - 1], called[row]) if col and row < len(called) else None
+        selection.light_cell(None if cell == selection.cell else cell)
+
+
+def _letter(place: int) -> str:
+    return chr(ord("A") + place % 26) + (str(place // 26) if place >= 26 else "")

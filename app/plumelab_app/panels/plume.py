@@ -1,0 +1,202 @@
+"""The inspector of an embedded plume: what it holds, and whether it could be seen."""
+
+import math
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from msgspec.structs import replace
+from PySide6.QtWidgets import QGridLayout, QWidget
+
+from plumelab.project.scene import Scene
+from plumelab.reports.wording import number
+from plumelab.scene.plume import Plume, Shape
+from plumelab_app.panel import Actions, Panel
+from plumelab_app.state import shapes
+from plumelab_app.state.session import Session
+from plumelab_app.state.threads import Latest
+from plumelab_app.widgets.controls import (
+    Choice,
+    ElidedLabel,
+    Label,
+    Number,
+    column,
+    form,
+    holder,
+    icon_button,
+    row,
+    scrolling,
+)
+
+if TYPE_CHECKING:
+    from plumelab.physics.visibility import Visibility
+
+_SHAPES = {
+    "rectangle": "Rectangle",
+    "ellipse": "Ellipse",
+    "polygon": "Polygon",
+    "wind": "Wind-blown",
+}
+_FIGURES = {
+    "Optical depth": "In the darkest band, at the densest point. The linear model needs it small.",
+    "Contrast": "The plume's temperature minus the ground's. Without contrast there is no signal.",
+    "Signal to noise": "Predicted for a matched filter: the median pixel, and the best.",
+}
+
+
+class PlumePanel(Panel):
+    def __init__(self, session: Session, actions: Actions) -> None:
+        super().__init__(session, actions)
+        self.which = Choice({}, session.selection.select_shape, "The embedded plumes")
+        self.amounts: dict[str, Number] = {}
+        self._gases, self._gas_rows = column(spacing=3), list[QWidget]()
+        self._listed: object = None
+        self.temperature = Number(
+            100, 2000, lambda kelvin: self._edit("Change temperature", temperature=kelvin),
+            unit="K", blank="air + 5 K",
+        )  # fmt: skip
+        self.shape = Choice(_SHAPES, self._pick_shape)
+        self.profile = Choice(
+            {"uniform": "Uniform", "gaussian": "Gaussian"},
+            lambda profile: self._edit("Change profile", profile=profile),
+        )
+        for choice in (self.shape, self.profile):
+            choice.setMinimumContentsLength(5)
+        self.centre = [Number(0, 1e7, self._type_place) for _ in range(2)]
+        self.extent = [Number(2, 1e6, self._type_size) for _ in range(2)]
+        self.angle = Number(
+            -180, 180, lambda angle: self._edit("Rotate plume", angle=angle), unit="°"
+        )
+        self.verdict = Label("", "good", wrap=True)
+        self.figures = {name: Label("–", "heading") for name in _FIGURES}
+        grid = QGridLayout(verticalSpacing=0)
+        for place, (name, tip) in enumerate(_FIGURES.items()):
+            for line, label in enumerate((Label(name, "muted"), self.figures[name])):
+                label.setToolTip(tip)
+                grid.addWidget(label, line, place)
+        fields = form(
+            [
+                ("Temperature", self.temperature),
+                ("Shape", row(self.shape, self.profile)),
+                ("Row, column", row(*self.centre)),
+                ("Size, angle", row(*self.extent, self.angle)),
+            ]
+        )
+        self._details = holder(column(self.verdict, grid, self._gases, fields))
+        self._advice = Label(
+            "Drag a gas from the library onto the image to embed a simulated plume, or onto a "
+            "plume to mix it in. Click a plume to edit it. The cube's file is never changed.",
+            "muted",
+            wrap=True,
+        )
+        buttons = (
+            icon_button("content-duplicate", actions["duplicate"].trigger, "Duplicate (Ctrl+D)"),
+            icon_button("trash-can-outline", actions["delete"].trigger, "Delete (Del)"),
+        )
+        self._top = holder(row(self.which, *buttons, grow=self.which, spacing=2))
+        self.setLayout(
+            column(scrolling(column(self._top, self._details, self._advice, None, margin=8)))
+        )
+        self._job = Latest(session.threads)
+        self.follow(session.scene_changed, session.selection.shape_changed)
+
+    def refresh(self) -> None:
+        session, scene, plume = self.session, self.session.scene, self.session.selection.plume
+        titles: dict[int | None, str] = {} if plume else {None: "Choose a plume…"}
+        for index, each in enumerate(session.project.plumes):
+            titles[index] = f"Synthetic {index + 1}: {each.name or ' + '.join(each.chemicals)}"
+        self.which.offer(titles)
+        self.which.display(session.selection.plume_index)
+        self._top.setVisible(bool(session.project.plumes))
+        self._details.setVisible(plume is not None)
+        self._advice.setVisible(plume is None)
+        if plume is None or scene is None:
+            self._job.cancel()
+            return
+        self._list_gases(plume)
+        self.temperature.display(plume.temperature)
+        self.shape.display(plume.shape)
+        self.profile.display(plume.profile)
+        self.angle.setEnabled(plume.shape != "polygon")
+        values = *shapes.centre_of(plume), *shapes.size_of(plume), plume.angle
+        for control, value in zip((*self.centre, *self.extent, self.angle), values, strict=True):
+            control.display(value)
+        self._job.request(
+            lambda: _assess(scene, plume),
+            self._show,
+            lambda error: self.verdict.say(str(error), "error"),
+        )
+
+    def _list_gases(self, plume: Plume) -> None:
+        labels = {name: self.session.gas_label(name) for name in plume.chemicals}
+        if labels != self._listed:
+            self._listed, self.amounts = labels, {}
+            while self._gas_rows:
+                self._gas_rows[-1].hide()
+                self._gas_rows.pop().deleteLater()
+            for name, text in labels.items():
+                amount = Number(0, 1e9, partial(self._type_amount, name), unit="ppm·m", decimals=3)
+                amount.setToolTip("At the densest point")
+                amount.setStepType(Number.StepType.AdaptiveDecimalStepType)
+                amount.setFixedWidth(104)
+                remove = icon_button("close", partial(self._remove_gas, name), f"Remove {name}")
+                remove.setHidden(len(labels) == 1)
+                label = ElidedLabel(text)
+                self._gas_rows.append(holder(row(label, amount, remove, grow=label, spacing=2)))
+                self._gases.addWidget(self._gas_rows[-1])
+                self.amounts[name] = amount
+        for name, amount in self.amounts.items():
+            amount.display(plume.chemicals[name])
+
+    def _show(self, seen: "Visibility") -> None:
+        tone = "error" if not seen.visible else "warning" if seen.reasons else "good"
+        self.verdict.say(" ".join((f"{seen.verdict}.", *seen.reasons)), tone)
+        texts = (
+            number(seen.optical_depth, 2),
+            f"{seen.contrast:+.1f} K".replace("-", "−"),
+            f"{number(seen.signal_to_noise, 2)}, best {number(seen.peak_signal_to_noise, 2)}",
+        )
+        values = seen.optical_depth, seen.contrast, seen.signal_to_noise
+        for label, text, value in zip(self.figures.values(), texts, values, strict=True):
+            label.setText(text if math.isfinite(value) else "–")
+
+    def _replace(self, text: str, plume: Plume) -> None:
+        index, scene = self.session.selection.plume_index, self.session.scene
+        if index is not None and scene:
+            self.session.editing.set_plume(index, shapes.moved(plume, (0, 0), scene.shape), text)
+        self.invalidate()
+
+    def _edit(self, text: str, **changes: Any) -> None:
+        if plume := self.session.selection.plume:
+            self._replace(text, replace(plume, **changes))
+
+    def _type_amount(self, name: str, amount: float) -> None:
+        if (plume := self.session.selection.plume) and name in plume.chemicals:
+            self._edit("Change amount", chemicals=plume.chemicals | {name: amount})
+
+    def _remove_gas(self, name: str) -> None:
+        if plume := self.session.selection.plume:
+            kept = {gas: amount for gas, amount in plume.chemicals.items() if gas != name}
+            self._edit(f"Remove {name}", chemicals=kept)
+
+    def _pick_shape(self, shape: Shape) -> None:
+        if plume := self.session.selection.plume:
+            self._replace("Change shape", shapes.as_shape(plume, shape))
+
+    def _type_place(self, _value: float) -> None:
+        if (plume := self.session.selection.plume) and (scene := self.session.scene):
+            down, along = (
+                box.value() - at
+                for box, at in zip(self.centre, shapes.centre_of(plume), strict=True)
+            )
+            self._replace("Move plume", shapes.moved(plume, (down, along), scene.shape))
+
+    def _type_size(self, _value: float) -> None:
+        if plume := self.session.selection.plume:
+            size = self.extent[0].value(), self.extent[1].value()
+            self._replace("Resize plume", shapes.resized(plume, size))
+
+
+def _assess(scene: Scene, plume: Plume) -> "Visibility":
+    from plumelab.physics.visibility import assess
+
+    return assess(scene.plain, scene.library or scene.candidates, plume, scene.atmosphere())

@@ -1,0 +1,94 @@
+"""How a run is getting on: its chains overlaid, or its objective and BIC curves."""
+
+from PySide6.QtCore import Signal
+
+from plumelab.reports.figures import curves
+from plumelab.reports.plots import LinePlot
+from plumelab.runs.findings import Findings
+from plumelab.scene.layers import Layers
+from plumelab_app.panel import Actions, Panel
+from plumelab_app.state.runs import Run
+from plumelab_app.state.session import Session
+from plumelab_app.widgets.controls import Choice, ElidedLabel, column, holder, row, set_role
+from plumelab_app.widgets.plot_view import PlotView
+
+
+class TracesPanel(Panel):
+    drawn = Signal()
+
+    def __init__(self, session: Session, actions: Actions) -> None:
+        super().__init__(session, actions)
+        self.verdict = ElidedLabel("", "info")
+        self.plots = [PlotView(), PlotView()]
+        self.choices = [
+            Choice({}, lambda name, n=n: self._pick(n, name), "What to plot") for n in (0, 1)
+        ]
+        self._picked = ["", ""]
+        self._halves = [
+            holder(column(choice, plot, grow=plot, spacing=2))
+            for choice, plot in zip(self.choices, self.plots, strict=True)
+        ]
+        halves = row(*self._halves)
+        self.setLayout(column(halves, self.verdict, grow=halves, margin=6, spacing=3))
+        self.follow(session.runs.updated)
+
+    def refresh(self) -> None:
+        run = self.session.runs.current
+        traces = run.traces if run else {}
+        names = [*traces, *(run.curves if run else ())]
+        convergence = run.outcome.findings.convergence if run and run.outcome else None
+        self.verdict.setVisible(convergence is not None)
+        if run and convergence:
+            self.verdict.setText(convergence.verdict)
+            set_role(
+                self.verdict,
+                "info" if run.active else "good" if convergence.converged else "warning",
+            )
+        self._halves[1].setVisible(len(names) > 1)
+        self.choices[0].setVisible(bool(names))
+        if not (run and names):
+            self.plots[0].show_message(
+                "A sampler's chains, or a penalised fit's curves, are drawn here as they arrive."
+            )
+            return
+        modelled = run.outcome.modelled if run.outcome else ()
+        titles = {
+            name: f"{name} (modelled)" if any(name.endswith(gas) for gas in modelled) else name
+            for name in names
+        }
+        for place, usual in enumerate(_usual(run, names)[: len(names)]):
+            name = self._picked[place] if self._picked[place] in names else usual
+            plot = _plot(run, name)
+            self.choices[place].offer(titles)
+            self.choices[place].display(name)
+            self.plots[place].show_plot(plot)
+        self.drawn.emit()
+
+    def _pick(self, place: int, name: str) -> None:
+        self._picked[place] = name
+        self.refresh()
+        self.plots[place].fit()
+
+
+def _usual(run: Run, names: list[str]) -> list[str]:
+    """The likelihood and the area of the largest gas, or the objective and the latest BIC curve."""
+    outcome = run.outcome
+    largest = next((outcome.chemicals[index] for index in outcome.areas), "") if outcome else ""
+    first = next((name for name in names if "likelihood" in name.lower()), names[0])
+    areas = [name for name in names if "area" in name.lower()]
+    seconds = [name for name in areas if name.endswith(largest)] or areas
+    seconds = seconds or [name for name in reversed(names) if name.startswith("BIC")]
+    return [first, next((name for name in (*seconds, *names) if name != first), first)]
+
+
+def _plot(run: Run, name: str) -> LinePlot:
+    if name in run.curves:
+        return curves.curve_plot(name, run.curves[name])
+    convergence = run.outcome.findings.convergence if run.outcome else None
+    one = Findings(
+        Layers((0, 0, 0), bool), traces={name: run.traces[name]}, convergence=convergence
+    )
+    figure = curves.traces(one)
+    plot = figure.panels[0] if figure else LinePlot([], "Sweep", "")
+    assert isinstance(plot, LinePlot)
+    return plot

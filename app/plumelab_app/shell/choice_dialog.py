@@ -1,0 +1,147 @@
+"""Asks how to read a file that can be read in more than one way, showing what each answer gives."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from msgspec.structs import replace
+from PySide6.QtWidgets import QDialog, QLineEdit, QWidget
+
+from plumelab.errors import ChoiceNeeded, PlumelabError
+from plumelab.physics.planck import brightness_temperature
+from plumelab.project.record import CubeReference
+from plumelab.reports.plots import Line, LinePlot
+from plumelab.scene.cube import Cube
+from plumelab_app.shell.dialogs import Dialogs
+from plumelab_app.state.threads import Latest, Threads
+from plumelab_app.state.viewing import WAVELENGTH
+from plumelab_app.widgets.colouring import stretch
+from plumelab_app.widgets.controls import Choice, Label, button, column, row
+from plumelab_app.widgets.drawings import Picture
+from plumelab_app.widgets.image_view import ImageView
+from plumelab_app.widgets.plot_view import PlotView
+
+_SIDE = 400  # pixels of the preview
+
+
+@dataclass(frozen=True, eq=False)
+class _Preview:
+    shape: tuple[int, int, int]
+    picture: Picture
+    plot: LinePlot
+    remark: str
+
+
+class ChoiceDialog(QDialog):
+    def __init__(
+        self,
+        parent: QWidget,
+        threads: Threads,
+        dialogs: Dialogs,
+        need: ChoiceNeeded,
+        reference: CubeReference,
+        retry: Callable[[CubeReference], object],
+    ) -> None:
+        super().__init__(parent)
+        self.setWindowTitle(f"Open {reference.name}")
+        self._need, self._reference, self._dialogs = need, reference, dialogs
+        self._job = Latest(threads)
+        self.choice = Choice({each: each for each in need.choices}, lambda _value: self._preview())
+        self.choice.setVisible(bool(need.choices))
+        wavelengths = need.option == "wavelengths"
+        self.text = QLineEdit(
+            placeholderText="First and last band, such as 7.5:12 um" * wavelengths
+        )
+        self.text.setHidden(bool(need.choices))
+        self.text.textChanged.connect(self._preview)
+        browse = button("From a file…", self._browse)
+        browse.setVisible(wavelengths)
+        self.image, self.plot = ImageView(), PlotView()
+        self.remark = Label("", "muted", wrap=True)
+        self.open = button("Open", self.accept, primary=True)
+        self.open.setDefault(True)
+        previews = row(self.image, self.plot)
+        previews.setStretch(0, 1)
+        previews.setStretch(1, 1)
+        self.setLayout(
+            column(
+                Label(need.question, wrap=True),
+                row(self.choice, self.text, browse),
+                previews,
+                row(self.remark, button("Cancel", self.reject), self.open, grow=self.remark),
+                grow=previews,
+                margin=14,
+                spacing=10,
+            )
+        )
+        self.resize(760, 440)
+        self.accepted.connect(lambda: retry(self._answered()))
+        self.finished.connect(self._job.cancel)
+        self.finished.connect(self.deleteLater)
+        self._preview()
+
+    def _answered(self) -> CubeReference:
+        text = self.choice.value if self._need.choices else self.text.text().strip()
+        value: str | int | None = text or None
+        if self._need.option == "band_axis":
+            value = int(text) if text.lstrip("-").isdecimal() else None
+        return replace(
+            self._reference, options=replace(self._reference.options, **{self._need.option: value})
+        )
+
+    def _browse(self) -> None:
+        if chosen := self._dialogs.open_files("Wavelengths", ["Text (*.txt *.csv)"]):
+            self.text.setText(str(chosen[0]))
+
+    def _preview(self) -> None:
+        reference = self._answered()
+        self.open.setEnabled(getattr(reference.options, self._need.option) is not None)
+        self._job.request(lambda: _read(reference, self._need.option), self._show, self._fail)
+
+    def _show(self, preview: _Preview) -> None:
+        rows, cols, bands = preview.shape
+        self.image.set_shape(rows, cols)
+        self.image.set_picture(preview.picture)
+        self.image.set_caption(f"{rows:,} rows × {cols:,} columns × {bands:,} bands")
+        self.plot.show_plot(preview.plot)
+        self.plot.fit()
+        self.remark.setText(preview.remark)
+
+    def _fail(self, error: PlumelabError) -> None:
+        self.image.clear()
+        self.plot.show_message("")
+        self.remark.setText(error.question if isinstance(error, ChoiceNeeded) else str(error))
+
+
+def _read(reference: CubeReference, option: str) -> _Preview:
+    """As a cube if the answer settles everything; otherwise as bare numbers."""
+    from plumelab.formats.cubes import open_cube
+    from plumelab.formats.rasters import Raster, open_raster
+
+    image: Cube | Raster
+    try:
+        image, remark = open_cube(reference.path, reference.options), ""
+    except PlumelabError as error:
+        image = open_raster(reference.path, reference.options)
+        remark = str(error)
+        if isinstance(error, ChoiceNeeded):
+            remark = "" if error.option == option else f"Next: {error.question}"
+    rows, cols, bands = image.shape
+    step = -(-max(rows, cols) // _SIDE)
+    values = np.array(
+        image.read(slice(0, rows, step), slice(0, cols, step), slice(bands // 2, bands // 2 + 1))[
+            ..., 0
+        ]
+    )
+    pixels = image.read(slice(0, rows, -(-rows // 8)), slice(0, cols, -(-cols // 8))).reshape(
+        -1, bands
+    )
+    spectrum = np.ma.median(np.ma.masked_invalid(pixels), axis=0).filled(np.nan)
+    x, x_label, y_label = np.arange(1.0, bands + 1), "Band", "Value"
+    if isinstance(image, Cube):
+        x, x_label = image.bands.wavelength, WAVELENGTH
+        remark = "" if image.thermal else "Read this way, it is not thermal radiance."
+        if image.thermal:
+            spectrum, y_label = brightness_temperature(x, spectrum), "Brightness temperature (K)"
+    plot = LinePlot([Line(x, spectrum, "a typical pixel")], x_label, y_label)
+    return _Preview(image.shape, Picture(values, stretch(values), step=step), plot, remark)

@@ -1,0 +1,127 @@
+"""The panels around the image, and where they stand."""
+
+from itertools import pairwise
+
+from PySide6.QtCore import QByteArray, Qt
+from PySide6.QtWidgets import QDockWidget, QMainWindow, QTabWidget
+
+from plumelab_app.panel import Actions, Panel
+from plumelab_app.panels.catalogue import FiguresPanel, TablesPanel
+from plumelab_app.panels.confusion import ConfusionPanel
+from plumelab_app.panels.cube import CubePanel
+from plumelab_app.panels.evidence import EvidencePanel
+from plumelab_app.panels.findings import FindingsPanel
+from plumelab_app.panels.library import LibraryPanel
+from plumelab_app.panels.plume import PlumePanel
+from plumelab_app.panels.runs import RunsPanel
+from plumelab_app.panels.settings import SettingsPanel
+from plumelab_app.panels.signature import SignaturePanel
+from plumelab_app.panels.spectrum import SpectrumPanel
+from plumelab_app.panels.traces import TracesPanel
+from plumelab_app.state.session import Session
+
+_Area = Qt.DockWidgetArea
+# Each group shares one place, as tabs.
+_GROUPS: tuple[tuple[_Area, dict[str, type[Panel]]], ...] = (
+    (_Area.LeftDockWidgetArea, {"library": LibraryPanel, "cube": CubePanel}),
+    (_Area.BottomDockWidgetArea, {"spectrum": SpectrumPanel, "signature": SignaturePanel}),
+    (
+        _Area.BottomDockWidgetArea,
+        {
+            "evidence": EvidencePanel,
+            "traces": TracesPanel,
+            "tables": TablesPanel,
+            "figures": FiguresPanel,
+        },
+    ),
+    (_Area.RightDockWidgetArea, {"runs": RunsPanel}),
+    (
+        _Area.RightDockWidgetArea,
+        {
+            "findings": FindingsPanel,
+            "confusion": ConfusionPanel,
+            "plume": PlumePanel,
+            "settings": SettingsPanel,
+        },
+    ),
+)
+_LAYOUT_VERSION = 1
+
+
+class Docks:
+    def __init__(self, window: QMainWindow, session: Session, actions: Actions) -> None:
+        self._window, self._preferences = window, session.preferences
+        self.panels: dict[str, Panel] = {}
+        self.all: dict[str, QDockWidget] = {}
+        self._shown: frozenset[str] | None = frozenset()  # None is the user's whole layout
+        self._layout = self._preferences.layout("docks")
+        window.setDockOptions(
+            QMainWindow.DockOption.AllowTabbedDocks | QMainWindow.DockOption.AllowNestedDocks
+        )
+        window.setTabPosition(_Area.AllDockWidgetAreas, QTabWidget.TabPosition.North)
+        window.setCorner(Qt.Corner.BottomRightCorner, _Area.RightDockWidgetArea)
+        for area, group in _GROUPS:
+            for name, kind in group.items():
+                self.panels[name] = panel = kind(session, actions)
+                self.all[name] = dock = QDockWidget(name.capitalize(), window, objectName=name)
+                dock.setWidget(panel)
+                dock.visibilityChanged.connect(panel.set_exposed)
+                window.addDockWidget(area, dock)
+                dock.hide()
+
+    def show_only(self, names: frozenset[str] | None) -> None:
+        """Pages that need the room put panels away; None brings back the user's layout."""
+        if names == self._shown:
+            return
+        if self._shown is None:
+            self._layout = self._window.saveState(_LAYOUT_VERSION)
+        self._shown = names
+        if names != frozenset() and not self._window.restoreState(self._layout, _LAYOUT_VERSION):
+            self._arrange()
+        for name, dock in self.all.items():
+            if names is not None and name not in names:
+                dock.hide()
+
+    def reveal(self, name: str) -> None:
+        if self._shown is None or name in self._shown:
+            self.all[name].show()
+            self.all[name].raise_()
+
+    def reset(self) -> None:
+        self._layout = QByteArray()
+        if self._shown is None:
+            self._arrange()
+
+    def remember(self) -> None:
+        whole = self._shown is None
+        self._preferences.set(
+            "docks", self._window.saveState(_LAYOUT_VERSION) if whole else self._layout
+        )
+
+    def _arrange(self) -> None:
+        window, docks = self._window, self.all
+        for dock in docks.values():
+            dock.setFloating(False)
+            window.removeDockWidget(dock)
+        for area, group in _GROUPS:
+            window.addDockWidget(area, docks[next(iter(group))])
+        for _, group in _GROUPS:
+            for first, second in pairwise(group):
+                window.tabifyDockWidget(docks[first], docks[second])
+            for name in group:
+                docks[name].show()
+            docks[next(iter(group))].raise_()
+        width, height = window.width(), window.height()
+        left, right = max(230, width * 16 // 100), max(330, width * 22 // 100)
+        bottom = width - right
+        for orientation, sizes in (
+            (Qt.Orientation.Horizontal, {"library": left, "runs": right}),
+            (
+                Qt.Orientation.Horizontal,
+                {"spectrum": bottom * 36 // 100, "evidence": bottom * 64 // 100},
+            ),
+            (Qt.Orientation.Vertical, {"spectrum": height * 32 // 100}),
+            (Qt.Orientation.Vertical, {"runs": height * 22 // 100, "findings": height * 66 // 100}),
+        ):
+            window.resizeDocks([docks[name] for name in sizes], list(sizes.values()), orientation)
+        self._layout = window.saveState(_LAYOUT_VERSION)

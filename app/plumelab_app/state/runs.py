@@ -1,0 +1,275 @@
+"""The runs of a project: queued, under way and finished."""
+
+import secrets
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from msgspec.structs import asdict, replace
+from PySide6.QtCore import QObject, Signal
+
+from plumelab.errors import PlumelabError
+from plumelab.methods.table import METHODS
+from plumelab.project.record import RunRecord
+from plumelab.project.scene import Scene
+from plumelab.runs.findings import Curve
+from plumelab.runs.result import Result
+from plumelab_app.state import jobs
+from plumelab_app.state.outcome import Outcome
+from plumelab_app.state.tasks import Status, Task
+
+if TYPE_CHECKING:
+    from plumelab_app.state.session import Session
+
+
+class Run:
+    def __init__(self, record: RunRecord, outcome: Outcome | None = None) -> None:
+        self.record = record
+        self.task: Task | None = None
+        self.outcome: Outcome | None = None  # the latest, live or final
+        self.final: Outcome | None = None
+        self.curves: dict[str, Curve] = {}
+        self.cut_short = False  # by the user, before it would have ended
+        self._traces: dict[str, list[np.ndarray]] = {}
+        self.settle(outcome)
+
+    @property
+    def title(self) -> str:
+        record = self.record
+        method = METHODS.get(record.project.settings.method)
+        name = method.title if method else record.project.settings.method
+        return f"{record.number}. {name}{', region' * bool(record.on_region or record.first_pass)}"
+
+    @property
+    def result(self) -> Result | None:
+        return self.final and self.final.result
+
+    @property
+    def active(self) -> bool:
+        return self.task is not None and self.task.active
+
+    @property
+    def traces(self) -> dict[str, np.ndarray]:
+        for pieces in self._traces.values():
+            pieces[:] = [np.hstack(pieces)] if len(pieces) > 1 else pieces
+        return {name: pieces[0] for name, pieces in self._traces.items()}
+
+    @property
+    def can_resume(self) -> bool:
+        """It stopped, failed or crashed before its end."""
+        unfinished = self.result is None or (self.task is not None and self.task.error is not None)
+        return not self.active and (unfinished or (self.cut_short and self.can_extend))
+
+    @property
+    def can_extend(self) -> bool:
+        return not self.active and self.result is not None and bool(self.result.sampler_state)
+
+    def describe(self) -> tuple[str, str]:
+        """Its state in a few words, and the name of the theme colour to say it in."""
+        if self.task and self.task.active:
+            return self.task.describe(), "muted"
+        if self.task and self.task.error:
+            stopped = self.task.status == Status.STOPPED
+            return self.task.status.capitalize(), "muted" if stopped else "error"
+        if self.result is None:
+            return "Interrupted", "warning"
+        seconds = self.result.provenance.seconds
+        took = f"{seconds:.1f} s" if seconds < 100 else f"{seconds / 60:.0f} min"
+        if not self.result.converged:
+            return f"{'Stopped, not' if self.cut_short else 'Not'} converged · {took}", "warning"
+        return f"{'Converged' if self.result.traces else 'Finished'} · {took}", "good"
+
+    def add_sweeps(self, rows: dict[str, np.ndarray]) -> None:
+        for name, sweeps in rows.items():
+            self._traces.setdefault(name, []).append(sweeps)
+
+    def forget_sweeps(self) -> None:
+        self._traces = {}
+
+    def settle(self, outcome: Outcome | None) -> None:
+        """Show a final outcome, or none, in place of whatever arrived live."""
+        self.outcome = self.final = outcome
+        self._traces = {n: [each] for n, each in outcome.findings.traces.items()} if outcome else {}
+        self.curves = dict(outcome.findings.curves) if outcome else {}
+
+
+class Runs(QObject):
+    changed = Signal()  # which runs there are, which is current, or a run's state or result
+    progressed = Signal()
+    updated = Signal()  # the current run has something new to show; also sent with `changed`
+    began = Signal(object)  # a Run, on being queued
+    ended = Signal(object)
+
+    def __init__(self, session: "Session") -> None:
+        super().__init__(session)
+        self._session = session
+        self.all: list[Run] = []
+        self.current: Run | None = None
+        self._following = True  # until the user picks a run, the one under way is on show
+        self.changed.connect(self.updated)
+
+    @property
+    def finished(self) -> list[Run]:
+        return [run for run in self.all if run.result]
+
+    @property
+    def under_way(self) -> Run | None:
+        return next((run for run in self.all if run.task and run.task is self._head), None)
+
+    @property
+    def _head(self) -> Task | None:
+        return next((task for task in self._session.tasks.queue if task.active), None)
+
+    def stale_because(self, run: Run) -> list[str]:
+        return self._session.project.changes_since(run.record.project)
+
+    def warning(self, run: Run) -> str:
+        """What must be said wherever this run is shown."""
+        marks = []
+        if changes := self.stale_because(run):
+            marks.append(f"Stale: {' and '.join(changes)} changed")
+        if run.active:
+            marks.append("Provisional")
+        elif run.result and not run.result.converged:
+            marks.append("Not converged")
+        if run.record.project.plumes or (run.result and run.result.provenance.synthetic):
+            marks.append("Synthetic")
+        return " · ".join(marks)
+
+    def select(self, run: Run | None) -> None:
+        self._following = run is self.under_way
+        self._show(run)
+
+    def launch(
+        self,
+        *,
+        on_region: bool = False,
+        first_pass: Run | None = None,
+        plume: int = 0,
+        **changes: Any,
+    ) -> Run:
+        """Queue the project's method, or its settings with `changes`, on the scene as it stands."""
+        scene = self._session.require_scene()
+        project = replace(
+            scene.project,
+            ticked=tuple(scene.candidates.names),
+            settings=scene.project.settings.updated(**changes),
+        )
+        if first_pass and first_pass.final and first_pass.final.shape != scene.shape:
+            raise PlumelabError(f"Run {first_pass.title} was made on a cube of another size.")
+        record = RunRecord(
+            id=secrets.token_hex(8),
+            number=max((run.record.number for run in self.all), default=0) + 1,
+            project=project,
+            on_region=on_region,
+            first_pass=first_pass.record.id if first_pass else "",
+            first_plume=plume,
+        )
+        run = Run(record)
+        self.all.append(run)
+        self.resume(run)
+        return run
+
+    def repeat(self, run: Run) -> None:
+        """The same settings again, on the scene as it stands."""
+        record, now = run.record, self._session.require_scene()
+        settings = asdict(record.project.settings)
+        # These two shape the embedded plumes, so they belong to the scene.
+        del settings["atmosphere"], settings["air_temperature"]
+        self.launch(on_region=record.on_region and now.has_region, **settings)
+
+    def resume(self, run: Run) -> None:
+        """Start it, or carry on from its checkpoint, on the scene as it was at its launch."""
+        session, record = self._session, run.record
+        now = session.require_scene()
+        if "cube" in self.stale_because(run):
+            raise PlumelabError(f"Run {run.title} was made on another cube, or in other units.")
+        scene = Scene.of(record.project, now.opened, now.loaded, now)
+        first = next(
+            (each.result for each in self.all if each.record.id == record.first_pass), None
+        )
+        checkpoint = session.autosave.recovery.checkpoint(record.id)
+        task = session.tasks.submit(
+            run.title, jobs.analyse, scene, record, first, run.result, checkpoint
+        )
+        run.task, run.cut_short = task, False
+        self._listen(run, task)
+        self._following = True
+        self._show(self.under_way or run)
+        self.began.emit(run)
+
+    def extend(self, run: Run) -> None:
+        """Sample for at least as long again."""
+        assert run.result and run.result.convergence
+        project, sweeps = run.record.project, 2 * run.result.convergence.sweeps
+        settings = project.settings.updated(
+            min_sweeps=max(sweeps, project.settings.min_sweeps),
+            max_sweeps=max(sweeps, project.settings.max_sweeps),
+        )
+        run.record = replace(run.record, project=replace(project, settings=settings))
+        self.resume(run)
+
+    def stop(self, run: Run) -> None:
+        if run.task and run.active:
+            run.cut_short = True
+            run.task.stop()
+
+    def remove(self, run: Run) -> None:
+        self.stop(run)
+        place = self.all.index(run)
+
+        def take_out() -> None:
+            self.all.remove(run)
+            self._show(self.current if self.current is not run else (self.all or [None])[-1])
+
+        def put_back() -> None:
+            self.all.insert(place, run)
+            self._show(run)
+
+        self._session.history.record(f"Remove run {run.title}", take_out, put_back)
+
+    def replace_all(self, runs: list[Run]) -> None:
+        # The last first, so that stopping one does not start the next.
+        for run in reversed(self.all):
+            self.stop(run)
+        self.all = runs
+        self._show(next((run for run in reversed(runs) if run.result), runs[-1] if runs else None))
+
+    def _show(self, run: Run | None) -> None:
+        if run is not self.current:
+            self.current = run
+            self._session.selection.light_cell(None)
+        self.changed.emit()
+
+    def _listen(self, run: Run, task: Task) -> None:
+        def then_show(change: Callable[..., object]) -> Callable[..., None]:
+            def apply(*values: Any) -> None:
+                change(*values)
+                if run is self.current:
+                    self.updated.emit()
+
+            return apply
+
+        status, replayed = task.status, False
+
+        def on_changed() -> None:
+            nonlocal status
+            earlier, status = status, task.status
+            if earlier == Status.QUEUED and task.active and self._following and run in self.all:
+                self._show(run)
+            (self.progressed if earlier == status else self.changed).emit()
+
+        def on_traced(rows: dict[str, np.ndarray]) -> None:
+            nonlocal replayed
+            if not replayed:  # a run that carries on sends its earlier sweeps first
+                replayed = True
+                run.forget_sweeps()
+            run.add_sweeps(rows)
+
+        task.changed.connect(on_changed)
+        task.traced.connect(on_traced)
+        task.curved.connect(then_show(lambda name, curve: run.curves.update({name: curve})))
+        task.viewed.connect(then_show(lambda outcome: setattr(run, "outcome", outcome)))
+        task.finished.connect(run.settle)
+        task.failed.connect(lambda _error: run.settle(run.final))
+        task.ended.connect(lambda: run in self.all and self.ended.emit(run))

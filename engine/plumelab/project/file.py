@@ -1,0 +1,135 @@
+"""The project file: HDF5 holding the project as JSON, and a group for each result."""
+
+import os
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import msgspec
+
+from plumelab.errors import PlumelabError
+from plumelab.files import StrPath, atomic_output, check_output
+from plumelab.project.record import CubeReference, Project, RunRecord, fingerprint
+from plumelab.runs.result import Result
+
+if TYPE_CHECKING:
+    from plumelab.campaigns.sweep_result import Sweep
+
+PROJECT_SUFFIX = ".plumelab"
+FORMAT, VERSION = "plumelab-project", 1
+
+
+@dataclass(frozen=True, eq=False)
+class Work:
+    """All that a project file holds. A run that never finished has a record but no result."""
+
+    project: Project
+    runs: tuple[RunRecord, ...] = ()
+    results: dict[str, Result] = field(default_factory=dict)  # by the run's id
+    sweeps: "tuple[Sweep, ...]" = ()
+
+    def with_paths(self, change: Callable[[str], str]) -> "Work":
+        runs = tuple(
+            msgspec.structs.replace(run, project=run.project.with_paths(change))
+            for run in self.runs
+        )
+        return replace(self, project=self.project.with_paths(change), runs=runs)
+
+
+class _Contents(msgspec.Struct):
+    folder: str  # where the file was saved, so that inputs that move with it are found
+    project: Project
+    runs: tuple[RunRecord, ...]
+
+
+def save_project(
+    work: Work, path: StrPath, *, overwrite: bool = False, inputs: Iterable[StrPath] = ()
+) -> None:
+    """The earlier file stays whole until the new one is, so a crash loses nothing saved."""
+    import h5py
+
+    from plumelab.campaigns.sweep_file import write_sweep
+    from plumelab.runs.result_file import write_result
+
+    path = check_output(
+        path, overwrite=overwrite, inputs=[*inputs, *named_files(work.project)]
+    ).absolute()
+    contents = _Contents(str(path.parent), work.project, work.runs)
+    # Through a Python file, so that a full disk is an ordinary error and not a failed close.
+    with atomic_output(path) as partial, partial.open("w+b") as raw, h5py.File(raw, "w") as file:
+        file.attrs.update(format=FORMAT, version=VERSION)
+        file.create_dataset(
+            "contents", data=msgspec.json.encode(contents), dtype=h5py.string_dtype()
+        )
+        for place, run in enumerate(work.runs):
+            if run.id in work.results:
+                write_result(file.create_group(f"results/{place}"), work.results[run.id])
+        for place, sweep in enumerate(work.sweeps):
+            write_sweep(file.create_group(f"sweeps/{place}"), sweep)
+
+
+def load_project(path: StrPath) -> Work:
+    """Reads this file alone; the cube and library that it names are opened by `Scene`."""
+    from plumelab.campaigns.sweep_file import read_sweep
+    from plumelab.formats.hdf5 import open_hdf5
+    from plumelab.runs.result_file import read_result
+
+    path = Path(path).absolute()
+    with open_hdf5(path, "a Plumelab project") as file:
+        if file.attrs.get("format") != FORMAT:
+            raise PlumelabError(f"{path} is not a Plumelab project.")
+        if file.attrs["version"] > VERSION:
+            raise PlumelabError(f"{path} was saved by a newer Plumelab. Upgrade to open it.")
+        contents = msgspec.json.decode(file["contents"][()], type=_Contents)
+        results = {
+            run.id: read_result(file[f"results/{place}"])
+            for place, run in enumerate(contents.runs)
+            if f"results/{place}" in file
+        }
+        sweeps = tuple(read_sweep(file[f"sweeps/{n}"]) for n in range(len(file.get("sweeps", ()))))
+
+    def followed(named: str) -> str:
+        """Prefer a file that has moved, or been copied, along with the project."""
+        with suppress(ValueError):  # on another drive
+            beside = os.path.normpath(path.parent / os.path.relpath(named, contents.folder))
+            inside = Path(named).is_relative_to(contents.folder)
+            if Path(beside).exists() and (inside or not Path(named).exists()):
+                return beside
+        return named
+
+    return Work(contents.project, contents.runs, results, sweeps).with_paths(followed)
+
+
+def work_from_result(result: Result, run_id: str) -> Work:
+    """A project around a result that the command line or a script made."""
+    made = result.provenance
+    cube = None
+    if made.cube_files:
+        files = [Path(file.path) for file in made.cube_files]
+        cube = CubeReference(path=str(files[0]), options=made.open_options)
+        with suppress(OSError):
+            if all(Path(file.path).stat().st_size == file.size for file in made.cube_files):
+                cube = msgspec.structs.replace(cube, fingerprint=fingerprint(files))
+    project = Project(
+        cube=cube,
+        bad_bands=made.bad_bands,
+        library_paths=made.library_paths,
+        ticked=result.chemicals,
+        plumes=made.plumes,
+        settings=result.settings,
+    )
+    return Work(project, (RunRecord(id=run_id, number=1, project=project),), {run_id: result})
+
+
+def named_files(project: Project) -> list[str]:
+    """Every file and folder that the project reads."""
+    names: list[str] = []
+
+    def note(name: str) -> str:
+        names.append(name)
+        return name
+
+    project.with_paths(note)
+    return names
