@@ -38,3 +38,8 @@ def available(entries: Mapping[str, Entry[Made]], results: Sequence[Result]) -> 
         for name, entry in entries.items()
         if (entry.compares or len(results) == 1) and (made := entry.build(*results)) is not None
     }
+
+
+def input_files(results: Sequence[Result]) -> list[str]:
+    """The files that the results came from, which no export may replace."""
+    return [path for result in results for path in result.provenance.input_paths()]

@@ -8,7 +8,7 @@ import numpy as np
 
 from plumelab.methods.table import METHODS
 from plumelab.reports.wording import counted, listed, number, percent
-from plumelab.runs.findings import Amount, PlumeFinding
+from plumelab.runs.findings import Amount, Findings, PlumeFinding
 from plumelab.runs.result import Result
 
 _CONFIDENT = 0.9  # below this, the best mixture's own probability is spelled out
@@ -110,7 +110,7 @@ def temperature_text(plume: PlumeFinding) -> str:
     return f"{plume.temperature:.1f} K{basis}"
 
 
-def gas_areas(result: Result) -> dict[int, int]:
+def gas_areas(result: Findings) -> dict[int, int]:
     """The pixels called for each chemical that was found, by its index, the largest first."""
     areas = {index: int(np.count_nonzero(plane)) for index, plane in result.present.planes()}
     return dict(sorted(areas.items(), key=lambda item: -item[1]))
@@ -213,3 +213,15 @@ def names_gases(result: Result) -> bool:
 def score_names(result: Result) -> tuple[str, ...]:
     """What each layer of a detector's scores responds to."""
     return result.labels if names_gases(result) else ("Any gas",)
+
+
+def amount_basis(result: Result) -> str:
+    """What the amounts mean and assume; empty if there are none."""
+    measured = [plume for plume in result.plumes if plume.amounts]
+    if not measured:
+        return ""
+    meaning = "Amounts are means over each plume, with 90% intervals"
+    temperatures = {temperature_text(plume) for plume in measured} - {""}
+    if len(temperatures) == 1:
+        return f"{meaning}, for a plume temperature of {temperatures.pop()}."
+    return f"{meaning}. They depend on the temperature given for each plume below."

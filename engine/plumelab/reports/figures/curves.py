@@ -6,7 +6,7 @@ import numpy as np
 
 from plumelab.reports import summary
 from plumelab.reports.plots import GREY, INK, PALETTE, Figure, Line, LinePlot
-from plumelab.runs.findings import Curve, PlumeFinding
+from plumelab.runs.findings import Curve, Findings, PlumeFinding
 from plumelab.runs.result import Result
 from plumelab.scene.cube import RADIANCE_UNIT
 
@@ -56,7 +56,7 @@ def evidence(result: Result, most: int = 24) -> Figure | None:
     return Figure(panels, caption) if panels else None
 
 
-def traces(result: Result, most: int = 24) -> Figure | None:
+def traces(result: Findings, most: int = 24) -> Figure | None:
     """Monitored traces first, and of those the ones that agree least."""
     convergence = result.convergence
     diagnostics = {each.name: each for each in convergence.diagnostics} if convergence else {}

@@ -28,7 +28,7 @@ TABLES: dict[str, Entry[Table]] = {
     "chosen": Entry("Values chosen from the data", findings.chosen_table),
     "runs": Entry("Runs", provenance.run_table, compares=True),
     "settings": Entry("Settings", provenance.settings_table, compares=True),
-    "inputs": Entry("Cube files and hashes", provenance.input_table, compares=True),
+    "inputs": Entry("Input files and hashes", provenance.input_table, compares=True),
     "sources": Entry("Signatures and hashes", provenance.source_table, compares=True),
     "embedded": Entry("Simulated plumes", provenance.embedded_table, compares=True),
 }

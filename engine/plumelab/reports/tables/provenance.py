@@ -11,7 +11,7 @@ from plumelab.runs.settings import Settings
 from plumelab.scene.cube import RADIANCE_UNIT
 
 _ABOUT = {
-    name: hint.__metadata__[0]
+    name: hint.__metadata__[-1]
     for name, hint in get_type_hints(Settings, include_extras=True).items()
     if hasattr(hint, "__metadata__")
 }
@@ -76,9 +76,10 @@ def _facts(result: Result) -> dict[str, Cell]:
 
 
 def input_table(*results: Result) -> Table | None:
-    files = [file for result in results for file in result.provenance.cube_files]
+    records = [result.provenance for result in results]
+    files = [file for each in records for file in (*each.cube_files, each.atmosphere_file) if file]
     rows = [(file.path, file.size, file.sha256) for file in dict.fromkeys(files)]
-    return Table("Cube files", ("File", "Bytes", "SHA-256"), rows) if rows else None
+    return Table("Input files", ("File", "Bytes", "SHA-256"), rows) if rows else None
 
 
 def source_table(*results: Result) -> Table | None:

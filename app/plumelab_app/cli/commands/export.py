@@ -1,0 +1,92 @@
+"""plumelab export: a result's figures, tables, maps and plume outlines."""
+
+import sys
+from argparse import ArgumentParser, Namespace
+from typing import TYPE_CHECKING
+
+from plumelab.errors import PlumelabError
+from plumelab_app.cli.inputs import add_output_options
+
+if TYPE_CHECKING:
+    from plumelab.runs.monitor import Monitor
+    from plumelab.runs.result import Result
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument("results", nargs="+", metavar="RESULT.h5", help="several are compared")
+    what = parser.add_argument_group("what to export").add_mutually_exclusive_group(required=True)
+    what.add_argument("--list", action="store_true", help="print the names that apply")
+    what.add_argument("--figure", metavar="NAME", help="as .png, .svg or .pdf; a plot's as .csv")
+    what.add_argument("--table", metavar="NAME", help="as .csv")
+    what.add_argument("--map", metavar="NAME", help="as .tif (GeoTIFF) or .hdr (ENVI)")
+    what.add_argument("--plumes", action="store_true", help="outlines, as .geojson")
+    what.add_argument("--recipe", action="store_true", help="the simulated plumes, as .toml")
+    what.add_argument("--replay", action="store_true", help="print the command that repeats it")
+    what.add_argument("--all", action="store_true", help="everything, into the folder --out")
+    add_output_options(parser, "the file to write; its suffix is the format", required=False)
+    formats = parser.add_argument_group("formats for --all")
+    formats.add_argument("--figure-format", choices=("png", "svg", "pdf"), default="png")
+    formats.add_argument("--map-format", choices=("tif", "hdr"), default="tif")
+
+
+def run(arguments: Namespace) -> None:
+    from plumelab.reports.replay import replay_command
+    from plumelab.runs.result_file import load_result
+    from plumelab_app.cli.progress import progress_bar
+
+    prints = arguments.list or arguments.replay
+    if prints == bool(arguments.out):
+        raise PlumelabError(
+            "This prints, so takes no --out." if prints else "Say where, with --out."
+        )
+    results = [load_result(path) for path in arguments.results]
+    if arguments.list:
+        _list(results)
+    elif arguments.replay:
+        print(*map(replay_command, results, arguments.results), sep="\n")
+    else:
+        with progress_bar() as monitor:
+            _write(results, arguments, monitor)
+        print(f"Wrote {arguments.out}", file=sys.stderr)
+
+
+def _list(results: "list[Result]") -> None:
+    from plumelab.reports.catalogue import available
+    from plumelab.reports.exports import MAPS
+    from plumelab.reports.figures import FIGURES
+    from plumelab.reports.tables import TABLES
+
+    offered = [
+        *((f"--figure {name}", FIGURES[name].title) for name in available(FIGURES, results)),
+        *((f"--table {name}", TABLES[name].title) for name in available(TABLES, results)),
+        *((f"--map {name}", MAPS[name].title) for name in available(MAPS, results)),
+    ]
+    for words, title in offered:
+        print(f"{words:28}{title}")
+
+
+def _write(results: "list[Result]", arguments: Namespace, monitor: "Monitor") -> None:
+    from plumelab.reports import exports
+    from plumelab.reports.catalogue import input_files, make
+    from plumelab.reports.figures import FIGURES, save_figure
+    from plumelab.reports.tables import TABLES, write_csv
+
+    out, inputs = arguments.out, [*arguments.results, *input_files(results)]
+    safety = {"overwrite": arguments.overwrite, "inputs": inputs}
+    if arguments.all:
+        kinds = {"figure_format": arguments.figure_format, "map_format": arguments.map_format}
+        exports.export_all(results, out, monitor=monitor, **kinds, **safety)
+    elif arguments.figure is not None:
+        save_figure(make(FIGURES, arguments.figure, results), out, monitor=monitor, **safety)
+    elif arguments.table is not None:
+        if out.suffix.lower() != ".csv":
+            raise PlumelabError(f"Cannot write {out}: a table's name must end in .csv.")
+        write_csv(make(TABLES, arguments.table, results), out, **safety)
+    elif len(results) > 1:
+        raise PlumelabError(f"That is exported from one result, but {len(results)} were given.")
+    elif arguments.map is not None:
+        exports.export_map(results[0], arguments.map, out, monitor=monitor, **safety)
+    elif arguments.plumes:
+        exports.export_plumes(results[0], out, monitor=monitor, **safety)
+    else:
+        exports.export_recipe(results[0], out, **safety)

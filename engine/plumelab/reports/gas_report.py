@@ -1,0 +1,248 @@
+"""The report on one or more runs: findings first, then the grounds for them."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Protocol
+
+from plumelab.errors import PlumelabError
+from plumelab.files import StrPath
+from plumelab.reports import summary
+from plumelab.reports.catalogue import input_files
+from plumelab.reports.document import (
+    Block,
+    Bullets,
+    Caution,
+    Code,
+    Document,
+    Heading,
+    Text,
+    check_report_path,
+    write_document,
+)
+from plumelab.reports.figures import curves, likeness, maps
+from plumelab.reports.replay import replay
+from plumelab.reports.tables import Table, findings, provenance, scores
+from plumelab.reports.wording import listed, number
+from plumelab.runs.monitor import SILENT, Monitor
+from plumelab.runs.result import Result
+
+MOST_RESULTS = 24
+_PANELS = 6  # of each kind of figure, shared among the runs
+_LINES = 12  # of each list, and rows of tables that are as long as the library
+
+Blocks = Sequence[Block | None]
+
+
+class Study(Protocol):
+    """Further work to report, such as a detection-limit sweep."""
+
+    def cautions(self) -> Sequence[str]: ...
+
+    def headlines(self) -> Sequence[str]: ...
+
+    def blocks(self) -> Sequence[Block]: ...
+
+
+def write_report(
+    results: Result | Sequence[Result],
+    path: StrPath,
+    *,
+    sweeps: Sequence[Study] = (),
+    result_files: Sequence[StrPath] = (),
+    overwrite: bool = False,
+    inputs: Iterable[StrPath] = (),
+    monitor: Monitor = SILENT,
+) -> Path:
+    """Write PDF or one-file HTML, as the suffix says.
+
+    `result_files`, one per result, are where they are saved; a replay command may refer to them.
+    """
+    results = [results] if isinstance(results, Result) else results
+    inputs = [*inputs, *result_files, *input_files(results)]
+    check_report_path(path, overwrite=overwrite, inputs=inputs)
+    monitor.step("Gathering figures and tables")
+    document = gas_report(results, sweeps, result_files)
+    return write_document(document, path, overwrite=overwrite, monitor=monitor)
+
+
+def gas_report(
+    results: Sequence[Result], sweeps: Sequence[Study] = (), result_files: Sequence[StrPath] = ()
+) -> Document:
+    if not results and not sweeps:
+        raise PlumelabError("There is nothing to report yet: no run has finished.")
+    if len(results) > MOST_RESULTS:
+        raise PlumelabError(
+            f"A report holds at most {MOST_RESULTS} results, not {len(results)}. "
+            "`plumelab export --table metrics` compares any number."
+        )
+    names = summary.run_names(results)
+    document = Document("Gas plume report" if results else "Detection limits", _subtitle(results))
+    if not results:
+        document.add(*(block for sweep in sweeps for block in sweep.blocks()))
+        return document
+    of_sweeps = (Caution(text) for sweep in sweeps for text in sweep.cautions())
+    document.add(*dict.fromkeys([*_cautions(results), *of_sweeps]))
+
+    def each_run(blocks_of: Callable[[Result], Blocks]) -> Blocks:
+        blocks: list[Block | None] = []
+        for name, result in zip(names, results, strict=True):
+            own = [block for block in blocks_of(result) if block is not None]
+            blocks += [Heading(name, 2), *own] if own and len(results) > 1 else own
+        return blocks
+
+    alone, most = len(results) == 1, max(1, _PANELS // len(results))
+    limits = [line for sweep in sweeps for line in sweep.headlines()]
+    document.section("Findings", *each_run(lambda result: _findings(result, alone)))
+    document.section("From embedded plumes", _bullets(limits), level=2)
+    document.section(
+        "Maps",
+        None if alone else maps.comparison(*results),
+        *each_run(lambda result: _maps(result, most, alone)),
+    )
+    document.section("Evidence", *each_run(lambda result: _evidence(result, alone)))
+    document.section("Against the truth", *each_run(lambda result: _scores(result, alone)))
+    document.section("Convergence", *each_run(lambda result: _convergence(result, most)))
+    if not alone:
+        document.section("Comparison", scores.metric_table(*results), likeness.roc_curves(*results))
+    document.section("Tallies", *scores.tally_tables(*results, most=_LINES).values())
+    document.add(*(block for sweep in sweeps for block in sweep.blocks()))
+    document.section("Signatures and background", *_model(results))
+    files = dict(zip(results, result_files, strict=False))
+    document.section(
+        "Provenance",
+        provenance.run_table(*results),
+        provenance.settings_table(*results),
+        provenance.input_table(*results),
+        _excerpt(provenance.source_table(*results), "sources", 2 * _LINES),
+        provenance.embedded_table(*results),
+        *each_run(lambda result: _replay(result, files.get(result))),
+    )
+    return document
+
+
+def _subtitle(results: Sequence[Result]) -> str:
+    if not results:
+        return ""
+    cubes = listed(dict.fromkeys(result.provenance.cube_name for result in results), most=3)
+    methods = listed(dict.fromkeys(map(summary.method_title, results)))
+    day = max(result.provenance.started for result in results)[:10]
+    return f"{cubes}  ·  {methods}  ·  {day}"
+
+
+def _cautions(results: Sequence[Result]) -> list[Caution]:
+    """Each is said once, with the names of the runs it concerns unless it concerns them all."""
+    runs_of: dict[str, list[str]] = {}
+    for name, result in zip(summary.run_names(results), results, strict=True):
+        for text in summary.cautions(result):
+            runs_of.setdefault(text, []).append(name)
+    return [
+        Caution(text if len(runs) == len(results) else f"{listed(runs)}. {text}")
+        for text, runs in runs_of.items()
+    ]
+
+
+def _bullets(lines: Sequence[str], most: int = _LINES) -> Bullets | None:
+    return Bullets(summary.shortened(lines, most)) if lines else None
+
+
+def _excerpt(table: Table | None, export_name: str, most: int = _LINES) -> Table | None:
+    if table is None or len(table.rows) <= most:
+        return table
+    note = (
+        f"The first {most} of {len(table.rows):,} rows; `plumelab export --table {export_name}` "
+        f"has them all. {table.note}"
+    )
+    return replace(table, rows=table.rows[:most], note=note)
+
+
+def _findings(result: Result, alone: bool) -> Blocks:
+    blocks = [
+        Text(summary.headline(result), strong=True),
+        _bullets(summary.findings(result), _LINES if alone else _LINES // 2),
+    ]
+    if basis := summary.amount_basis(result):
+        blocks.append(Text(basis))
+    if negatives := summary.negatives(result):
+        blocks += [
+            Text("Looked for and not found:"),
+            _bullets(negatives, 5 if result.plumes else _LINES),
+        ]
+    if alone:
+        blocks.append(maps.findings(result))
+    notes = [f"{summary.plume_name(each)}: {note}" for each in result.plumes for note in each.notes]
+    if notes := [*result.notes, *summary.shortened(notes, _LINES)]:
+        blocks += [Text("Notes", strong=True), Bullets(notes)]
+    return [
+        *blocks,
+        findings.plume_table(result),
+        findings.amount_table(result),
+        _excerpt(findings.threshold_table(result), "thresholds"),
+        _excerpt(findings.limit_table(result), "limits", 2 * _LINES if alone else _LINES),
+    ]
+
+
+def _maps(result: Result, most: int, alone: bool) -> Blocks:
+    per_gas = (
+        maps.amounts(result, most)
+        or (None if result.plumes or result.detection_limits else maps.inclusion(result, most))
+        or maps.scores(result, most)
+        or maps.coefficients(result, most)
+    )
+    gases = None if result.scores else _excerpt(findings.gas_table(result), "gases")
+    return [per_gas, gases if alone else None, maps.thermal_contrast(result)]
+
+
+def _evidence(result: Result, alone: bool) -> Blocks:
+    return [
+        curves.evidence(result, _LINES if alone else _PANELS),
+        findings.mixture_table(result, most=3),
+    ]
+
+
+def _scores(result: Result, alone: bool) -> Blocks:
+    if not result.score:
+        return []
+    confusion = (
+        scores.confusion_table(result, most=2 * _LINES) if summary.names_gases(result) else None
+    )
+    if not alone:
+        return [confusion]
+    return [
+        scores.metric_table(result),
+        maps.errors(result),
+        confusion,
+        likeness.roc_curves(result),
+    ]
+
+
+def _convergence(result: Result, most: int) -> Blocks:
+    return [
+        Text(result.convergence.verdict) if result.convergence else None,
+        curves.traces(result, max(2, most - most % 2)),
+        _excerpt(findings.convergence_table(result), "convergence"),
+        curves.curves(result),
+    ]
+
+
+def _model(results: Sequence[Result]) -> Blocks:
+    first = results[0]
+    whose = f"As {summary.run_names(results)[0]} used them."
+    return [
+        Text(whose) if len(results) > 1 else None,
+        curves.signatures(first, _PANELS),
+        scores.similarity_table(first, most=10),
+        likeness.beer_law(first),
+        curves.background(first),
+    ]
+
+
+def _replay(result: Result, result_file: StrPath | None) -> Blocks:
+    steps = replay(result, result_file)
+    chosen = [f"{name} {number(value, 4)}" for name, value in result.chosen.items()]
+    return [
+        Text(f"Chosen from the data: {listed(chosen, most=_LINES)}.") if chosen else None,
+        Text("To repeat this run:", strong=True),
+        Code(steps.text(wrapped=True)),
+        _bullets(steps.needs),
+    ]

@@ -1,0 +1,144 @@
+"""The commands that repeat a run."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from plumelab import __version__
+from plumelab.errors import PlumelabError
+from plumelab.files import StrPath
+from plumelab.methods.table import DETECTORS
+from plumelab.reports.command_words import (
+    Words,
+    command_text,
+    cube_options,
+    library_options,
+    option,
+    setting_options,
+)
+from plumelab.reports.tables.provenance import settings_used
+from plumelab.reports.wording import listed, printable
+from plumelab.runs.result import InputFile, Result
+
+_UNSAVED = "RESULT.h5"
+
+
+@dataclass(frozen=True)
+class Replay:
+    commands: list[list[Words]]
+    needs: list[str]  # what must be done or known besides, in sentences
+
+    def text(self, *, wrapped: bool = False) -> str:
+        return "\n".join(command_text(parts, wrapped=wrapped) for parts in self.commands)
+
+
+def replay_command(result: Result, result_file: StrPath | None = None) -> str:
+    """Text for a POSIX shell. Whatever else is needed comes first, as comments."""
+    steps = replay(result, result_file)
+    return "\n".join([*(f"# {printable(need)}" for need in steps.needs), steps.text()])
+
+
+def replay(result: Result, result_file: StrPath | None = None) -> Replay:
+    """Masks, truth and simulated plumes are taken from `result_file`, where the result is saved."""
+    provenance, settings = result.provenance, result.settings
+    saved = str(Path(result_file).absolute()) if result_file else _UNSAVED
+    cube = provenance.cube_files[0].path if provenance.cube_files else "CUBE"
+    reading = cube_options(provenance.open_options, provenance.bad_bands)
+    if not provenance.bad_bands and _file_marks_bad_bands(result):
+        reading.append(option("bad_bands", "none"))
+    sources = {name: provenance.chemicals[name].source for name in result.chemicals}
+    library = library_options(provenance.library_paths, sources)
+
+    commands: list[list[Words]] = []
+    if provenance.plumes:
+        recipe, embedded = "replay-plumes.toml", "replay-cube.hdr"
+        commands.append([("plumelab", "export", saved), ("--recipe",), option("out", recipe)])
+        if all(gas in sources for plume in provenance.plumes for gas in plume.chemicals):
+            reading.append(option("plumes", recipe))
+        else:
+            # A gas that is no candidate has to be embedded from the whole library, beforehand.
+            whole = [words for words in library if not words[0].startswith("--chemical")]
+            embedding = [*whole, *reading, option("plumes", recipe), option("out", embedded)]
+            commands.append([("plumelab", "embed", cube), *embedding])
+            cube, reading = embedded, []
+
+    if provenance.atmosphere_file:
+        settings = settings.updated(atmosphere=provenance.atmosphere_file.path)
+    if sweeps := _stopped_at(result):
+        settings = settings.updated(min_sweeps=sweeps, max_sweeps=sweeps)
+    stored = [
+        option(name, f"{saved}{part}")
+        for name, part, value in (
+            ("region", ":region", result.region),
+            ("background_mask", ":background", result.allowed_background),
+            ("truth", "", result.truth),
+        )
+        if value is not None
+    ]
+    detects = settings.method in DETECTORS
+    commands.append(
+        [
+            ("plumelab", "detect" if detects else "identify", cube),
+            *reading,
+            *library,
+            option("detector" if detects else "method", settings.method),
+            *setting_options(settings, settings_used(result)),
+            *stored,
+            option("out", f"replay-{settings.method}.h5"),
+        ]
+    )
+    needs = _needs(result)
+    if (stored or provenance.plumes) and not result_file:
+        needs.insert(0, f"First save or export this result as {_UNSAVED}, which the command reads.")
+    if any(word != printable(word) for parts in commands for words in parts for word in words):
+        needs.append("A name or path here holds control characters, which a page cannot show.")
+    return Replay(commands, needs)
+
+
+def _stopped_at(result: Result) -> int:
+    """The sweeps of a sampler that the user stopped, or else 0."""
+    convergence = result.convergence
+    if not (convergence and result.traces and result.sampler_state):
+        return 0
+    settings = result.settings
+    unfinished = not convergence.converged or convergence.sweeps < settings.min_sweeps
+    return convergence.sweeps if unfinished and convergence.sweeps < settings.max_sweeps else 0
+
+
+def _file_marks_bad_bands(result: Result) -> bool:
+    from plumelab.formats.rasters import open_raster
+
+    provenance = result.provenance
+    if not provenance.cube_files:
+        return False
+    try:
+        return bool(open_raster(provenance.cube_files[0].path, provenance.open_options).bad_bands)
+    except PlumelabError:
+        return True  # it may, and saying "none" does no harm
+
+
+def _needs(result: Result) -> list[str]:
+    provenance, needs = result.provenance, []
+    if not provenance.cube_files:
+        needs.append("The cube was in memory, not in a file: write it out and name it for CUBE.")
+    if not provenance.library_paths:
+        needs.append("The signatures were in memory: write them out and name them for LIBRARY.")
+    signatures = (source.file for source in provenance.chemicals.values())
+    files = filter(None, (*provenance.cube_files, *signatures, provenance.atmosphere_file))
+    if gone := [file.path for file in files if not _seems_unchanged(file)]:
+        needs.append(f"Missing here, or changed in size since the run: {listed(gone, most=3)}.")
+    if provenance.plumes:
+        needs.append(
+            "The plumes are embedded again with this run's atmosphere and seed 0, as the window "
+            "does. If they were embedded otherwise, edit replay-plumes.toml to say so."
+        )
+    if provenance.version != __version__:
+        needs.append(f"The run was made by Plumelab {provenance.version}; this is {__version__}.")
+    return needs
+
+
+def _seems_unchanged(file: InputFile) -> bool:
+    """By size alone, since hashing a flight line would take longer than the report."""
+    try:
+        return Path(file.path).stat().st_size == file.size
+    except OSError:
+        return False
