@@ -101,7 +101,7 @@ def test_bootstrap_matches_the_published_errors(folder):
     fit = bootstrap(fit_pseudolikelihood(*data), *data, replicates=200)
     errors = np.array(case["published"]["bootstrap_se_run1"])
     assert_allclose(fit.standard_errors, errors, rtol=0.2)
-    assert (abs(fit.intervals() - case["published"]["bootstrap_ci_run1"]).T < 0.7 * errors).all()
+    assert (0.7 * errors > abs(fit.intervals() - case["published"]["bootstrap_ci_run1"]).T).all()
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ With codes c in {low, high}, unary terms α and couplings λ,
     logit P(c_i = high | rest) = (high − low) · (α_i + Σ_j λ_ij (c_j − μ_j)),
 
 where the centring sets μ. Every variant is an Ising model of spins s = ±1, with field
-h_i = d (α_i + Σ_j λ_ij (m − μ_j)) and coupling d² λ, m and d being the codes' middle and half-range.
+h_i = d (α_i + Σ_j λ_ij (m − μ_j)) and coupling d² λ; the codes are m ± d.
 """
 
 from typing import Literal

@@ -1,0 +1,1 @@
+"""The smoke workspace: label images, fit a model, apply it to a folder."""

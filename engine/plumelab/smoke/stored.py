@@ -1,0 +1,54 @@
+"""What the model file, the workspace and exported masks share."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+
+import msgspec
+import numpy as np
+
+from plumelab.errors import PlumelabError
+from plumelab.files import StrPath
+from plumelab.formats.rasters import Raster
+from plumelab.smoke.labels import UNKNOWN
+
+
+class _Header(msgspec.Struct, frozen=True):
+    format: str = ""
+    version: int = 0
+
+
+def check_header(text: str, expected: str, newest: int) -> None:
+    """Refuse JSON of another format or a later version. Call it inside `reading`."""
+    header = msgspec.json.decode(text, type=_Header)
+    if header.format != expected:
+        raise ValueError("it is some other kind of file")
+    if header.version > newest:
+        raise ValueError(f"a newer Plumelab wrote it (format {header.version}); please upgrade")
+
+
+def make_folder(folder: StrPath) -> Path:
+    try:
+        Path(folder).mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise PlumelabError(f"Cannot make the folder {folder}: {error.strerror}.") from error
+    return Path(folder)
+
+
+def write_map(
+    path: StrPath,
+    values: np.ndarray,
+    names: tuple[str, ...],
+    like: Raster,
+    *,
+    overwrite: bool = False,
+    inputs: Iterable[StrPath] = (),
+) -> None:
+    """A GeoTIFF on the grid of `like`. Its no-data value is 255 for bytes and NaN otherwise."""
+    from plumelab.formats.geotiff import write_geotiff
+
+    raster = replace(Raster.from_array(values, names, like.georeference), synthetic=like.synthetic)
+    nodata = UNKNOWN if values.dtype == np.uint8 else np.nan
+    write_geotiff(
+        path, raster, dtype=values.dtype, nodata=nodata, overwrite=overwrite, inputs=inputs
+    )

@@ -1,0 +1,119 @@
+"""Fitting a smoke model to labelled images, which are streamed and never held together."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from msgspec.structs import replace
+
+import plumelab
+from plumelab.errors import PlumelabError
+from plumelab.runs.monitor import SILENT, Monitor
+from plumelab.smoke.dataset import LabelledImage
+from plumelab.smoke.folds import NEVER, Folds, arrange_folds
+from plumelab.smoke.model import SmokeModel, Training
+from plumelab.smoke.predictor import Predictor, evaluate
+from plumelab.smoke.regression import regress
+from plumelab.smoke.sample import Sample, draw_sample
+from plumelab.smoke.scores import ImageScore
+from plumelab.smoke.settings import SmokeSettings
+from plumelab.smoke.smoothing import Smoothing, edge_weights
+from plumelab.smoke.tuning import HeldOut, tune
+from plumelab.smoke.variants import VARIANTS
+
+# Held-out images are kept for tuning λ until they add up to this many pixels.
+TUNING_PIXELS = 12_000_000
+
+
+def fit(
+    images: Sequence[LabelledImage],
+    settings: SmokeSettings | None = None,
+    *,
+    monitor: Monitor = SILENT,
+    **setting_changes: Any,
+) -> SmokeModel:
+    """An image that cannot be used is left out, with its reason in `model.training.skipped`."""
+    settings = (settings or SmokeSettings()).updated(**setting_changes)
+    variant = VARIANTS[settings.variant]
+    if settings.estimator == "pseudolikelihood" and variant.is_centred:
+        raise PlumelabError(
+            "A centred variant cannot be fitted by pseudolikelihood from sampled pixels. Use the "
+            "plug-in estimator, or plumelab.smoke.fit_pseudolikelihood on whole images."
+        )
+    sample = draw_sample([item for item in images if item.role != "test"], settings, monitor)
+    folds = arrange_folds(sample)
+    regression = regress(sample, folds, settings, monitor)
+    held_out = _hold_out(sample, folds, regression.of_folds, settings, monitor)
+    if settings.estimator == "plug-in":
+        smoothing, curves = tune(held_out, regression.prevalence, settings, monitor)
+    else:
+        smoothing, curves = Smoothing(regression.coupling, 0, False, variant, settings.decision), {}
+    monitor.step("Scoring the held-out images")
+    training = Training(
+        settings=settings,
+        made_by=f"Plumelab {plumelab.__version__}",
+        images=tuple(item.name for item in sample.images if item.role == "train"),
+        pixels=len(sample.pixels),
+        held_out=folds.description,
+        validation=tuple(image.score(smoothing) for image in held_out),
+        curves=regression.curves | curves,
+        searched_share=regression.searched_share,
+        effects=regression.effects,
+        notes=tuple(sample.notes),
+    )
+    model = SmokeModel(
+        bands=sample.bands,
+        needed_bands=sample.needed_bands,
+        predictor=regression.predictor,
+        smoothing=smoothing,
+        training=training,
+    )
+    test, failures = score(model, [item for item in images if item.role == "test"], monitor=monitor)
+    skipped = (*sample.skipped, *failures)
+    return replace(model, training=replace(training, test=tuple(test), skipped=skipped))
+
+
+def score(
+    model: SmokeModel, images: Sequence[LabelledImage], *, monitor: Monitor = SILENT
+) -> tuple[list[ImageScore], list[str]]:
+    """Each whole image's errors, and a message for each that could not be scored."""
+    scores, failures = [], []
+    for done, item in enumerate(images):
+        monitor.step("Scoring the test images", done / len(images))
+        try:
+            raster, labels = item.open()
+            scores.append(model.segment(raster).score(labels))
+        except PlumelabError as error:
+            failures.append(str(error))
+    return scores, failures
+
+
+def _hold_out(
+    sample: Sample,
+    folds: Folds,
+    predictors: Sequence[Predictor],
+    settings: SmokeSettings,
+    monitor: Monitor,
+) -> list[HeldOut]:
+    """Whole images under the β that did not see them: all, or a random choice if they are many."""
+    order = np.random.default_rng(settings.seed).permutation(len(sample.images))
+    if folds.of_image is not None:
+        order = order[folds.of_image[order] != NEVER]
+    # Overlap means nothing without smoke, so the first has some.
+    smoky = np.isin(order, sample.pixels["image"][sample.pixels["smoke"]])
+    order = np.roll(order, -smoky.argmax())
+    sizes = np.prod(sample.shapes, axis=1)[order]
+    order = np.sort(order[np.cumsum(sizes) - sizes < TUNING_PIXELS])
+    adaptive = settings.adaptive and settings.estimator == "plug-in"
+    held_out = []
+    for done, index in enumerate(order):
+        monitor.step("Predicting the held-out images", done / len(order))
+        raster, labels = sample.images[index].open()
+        fold = folds.at(index, *np.indices(labels.shape, sparse=True))
+        own = predictors if np.ndim(fold) else [predictors[int(fold)]]
+        maps, contrast, _ = evaluate(
+            sample.bands.arrange(raster), own, sample.needed_bands, adaptive
+        )
+        log_odds = np.choose(fold, maps) if np.ndim(fold) else maps[0]
+        held_out.append(HeldOut(raster.name, log_odds, contrast and edge_weights(contrast), labels))
+    return held_out
