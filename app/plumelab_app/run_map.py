@@ -83,6 +83,7 @@ class RunMap(ImageView):
             marks = [Outline(np.array([probe.pixel]), REGION_COLOUR, handles=(probe.pixel,))]
         if region := session.project.region:
             marks.append(Outline(outline(region), REGION_COLOUR, dashed=True))
+        self.faded = bool(session.runs.stale_because(run))
         self.set_outlines("selection", marks)
         self.set_caption(self.title, self.legend, session.runs.warning(run))
 

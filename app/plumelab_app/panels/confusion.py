@@ -43,7 +43,6 @@ class ConfusionPanel(Panel):
                 label.setToolTip(tip)
                 grid.addWidget(label, line, place)
         self.table = TableView()
-        self.table.widest_column = 118
         self.table.cell_clicked.connect(self._light)
         self.note, self.caution = Label("", "muted", wrap=True), Label("", "warning", wrap=True)
         self._metrics = holder(grid)
@@ -115,6 +114,7 @@ class ConfusionPanel(Panel):
             return ink
 
         table = Table("Confusion table", (corner, *map(outcome.mixture_label, true)), rows)
+        self.table.widest_column = max(118, self.table.width() - 50 * len(true) - 12)
         self.table.show_table(table, shade, (corner, *letters))
         self.note.say("Click a cell to light its pixels." + "  * modelled" * bool(outcome.modelled))
 

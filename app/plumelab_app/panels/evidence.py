@@ -36,13 +36,14 @@ class EvidencePanel(Panel):
         )
         self.temperature.display(None)
         self.temperature.setToolTip("The plume's temperature. Amounts depend on it.")
+        self.caution = Label("", "warning")
         self.apply = button(
             "Use for all", self._run_at_temperature, "Run Auto with this plume temperature"
         )
         controls = row(
             Label("Plume at", "muted"), self.temperature, self.apply, grow=self.temperature
         )
-        self._side = holder(column(self.cards, controls, grow=self.cards, spacing=3))
+        self._side = holder(column(self.caution, self.cards, controls, grow=self.cards, spacing=3))
         self._side.setFixedWidth(268)
         self._side.hide()
         self.setLayout(row(self.plot, self._side, grow=self.plot, margin=6))
@@ -62,6 +63,12 @@ class EvidencePanel(Panel):
         self.apply.setEnabled(kelvin is not None and scene is not None)
         plumes = outcome.findings.plumes if outcome and outcome.result else ()
         stored = next((each for each in plumes if probe and each.id == probe.plume_id), None)
+        # Only a run's own plume can be stale; anything else is worked out on the scene as it is.
+        self.caution.say(
+            "Stale: the scene has changed"
+            if run and stored and kelvin is None and session.runs.stale_because(run)
+            else ""
+        )
         lost = probe and (
             (probe.kind == "plume" and not stored)
             or (probe.kind == "region" and not (scene and scene.has_region))
@@ -169,7 +176,9 @@ class EvidencePanel(Panel):
             lines.append("No gas." if finding.identified else "Nothing in the library fits.")
         if finding.amounts and (kelvin := summary.temperature_text(finding)):
             contrast = (
-                "" if finding.contrast is None else f", {finding.contrast:+.1f} K from the ground"
+                ""
+                if finding.contrast is None
+                else f", {finding.contrast:+.1f} K from the ground".replace("-", "−")
             )
             lines.append(f"At {kelvin}{contrast}; 90% intervals.")
         colours = tuple(map(self.session.colour, gases)) or ("#9aa0aa",)

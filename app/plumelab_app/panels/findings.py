@@ -8,7 +8,7 @@ from plumelab_app.state.outcome import Outcome
 from plumelab_app.state.session import Session
 from plumelab_app.state.viewing import Probe
 from plumelab_app.widgets.cards import Card, CardList
-from plumelab_app.widgets.controls import Label, button, column, row, tooltip
+from plumelab_app.widgets.controls import Label, button, column, holder, row, tooltip
 
 _MOST_PLUMES, _MOST_LINES = 150, 40
 
@@ -24,10 +24,10 @@ class FindingsPanel(Panel):
         self.list = CardList("What a run finds is listed here.")
         self.list.picked.connect(self._examine)
         self._cards: tuple[object, list[Card]] = None, []
-        top = column(
-            self.headline, row(self.caution, self.again, grow=self.caution), margin=2, spacing=4
-        )
-        self.setLayout(column(top, self.list, grow=self.list, margin=6, spacing=2))
+        self._cautions = holder(row(self.caution, self.again, grow=self.caution))
+        self.headline.setContentsMargins(4, 2, 4, 0)
+        parts = self.headline, self._cautions, self.list
+        self.setLayout(column(*parts, grow=self.list, margin=6, spacing=5))
         self.follow(session.runs.updated, session.scene_changed, session.selection.probe_changed)
 
     def refresh(self) -> None:
@@ -37,12 +37,13 @@ class FindingsPanel(Panel):
         self.again.setVisible(bool(run and outcome and runs.stale_because(run)))
         if not (run and outcome):
             self.headline.say("")
-            self.caution.say("")
+            self._cautions.hide()
             self.list.show_cards([])
             return
-        self.headline.say(f"{run.title}: {outcome.headline or 'so far'}")
+        self.headline.say(outcome.headline or "So far:")
         marks = runs.warning(run), "Modelled signatures" if outcome.modelled else ""
         self.caution.say(" · ".join(filter(None, marks)))
+        self._cautions.setVisible(any(marks))
         cautions = summary.cautions(outcome.result) if outcome.result else ()
         self.caution.setToolTip(tooltip("\n".join(cautions)))
         if self._cards[0] is not outcome:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from PySide6.QtCore import QAbstractListModel, QMimeData, QModelIndex, QPoint, Qt
-from PySide6.QtGui import QColor, QPainter
+from PySide6.QtGui import QColor, QDrag, QPainter
 from PySide6.QtWidgets import (
     QInputDialog,
     QLineEdit,
@@ -119,6 +119,15 @@ class _Delegate(QStyledItemDelegate):
         painter.drawText(option.rect.adjusted(0, 0, -5, 0), right, remark)
 
 
+class _List(QListView):
+    def startDrag(self, actions: Qt.DropAction) -> None:
+        """With a small icon, since a picture of the row would hide the preview under it."""
+        drag = QDrag(self)
+        drag.setMimeData(self.model().mimeData(self.selectedIndexes()))
+        drag.setPixmap(icon("molecule", "#ffffff").pixmap(18, 18))
+        drag.exec(Qt.DropAction.CopyAction)
+
+
 class LibraryPanel(Panel):
     def __init__(self, session: Session, actions: Actions) -> None:
         super().__init__(session, actions)
@@ -126,7 +135,7 @@ class LibraryPanel(Panel):
         self.search.addAction(icon("magnify"), QLineEdit.ActionPosition.LeadingPosition)
         self.search.textChanged.connect(self.invalidate)
         self.model = _Chemicals(session)
-        self.list = QListView(uniformItemSizes=True, dragEnabled=True)
+        self.list = _List(uniformItemSizes=True, dragEnabled=True)
         self.list.setModel(self.model)
         self.list.setItemDelegate(_Delegate(self.list))
         self.list.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)

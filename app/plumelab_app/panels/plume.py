@@ -4,16 +4,23 @@ import math
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 from msgspec.structs import replace
-from PySide6.QtWidgets import QGridLayout, QWidget
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QGridLayout, QSizePolicy, QWidget
 
+from plumelab.physics.regions import plume_profile
 from plumelab.project.scene import Scene
+from plumelab.reports.plots import Line, LinePlot
 from plumelab.reports.wording import number
+from plumelab.scene.cube import RADIANCE_UNIT
 from plumelab.scene.plume import Plume, Shape
 from plumelab_app.panel import Actions, Panel
 from plumelab_app.state import shapes
+from plumelab_app.state.rendering import mean_spectrum
 from plumelab_app.state.session import Session
 from plumelab_app.state.threads import Latest
+from plumelab_app.state.viewing import WAVELENGTH
 from plumelab_app.widgets.controls import (
     Choice,
     ElidedLabel,
@@ -26,6 +33,7 @@ from plumelab_app.widgets.controls import (
     row,
     scrolling,
 )
+from plumelab_app.widgets.plot_view import PlotView
 
 if TYPE_CHECKING:
     from plumelab.physics.visibility import Visibility
@@ -66,6 +74,8 @@ class PlumePanel(Panel):
         self.angle = Number(
             -180, 180, lambda angle: self._edit("Rotate plume", angle=angle), unit="°"
         )
+        self.plot = PlotView()
+        self.plot.setMinimumHeight(130)
         self.verdict = Label("", "good", wrap=True)
         self.figures = {name: Label("–", "heading") for name in _FIGURES}
         grid = QGridLayout(verticalSpacing=0)
@@ -81,23 +91,33 @@ class PlumePanel(Panel):
                 ("Size, angle", row(*self.extent, self.angle)),
             ]
         )
-        self._details = holder(column(self.verdict, grid, self._gases, fields))
+        self._details = holder(
+            column(self._gases, fields, grid, self.verdict, self.plot, grow=self.plot)
+        )
         self._advice = Label(
             "Drag a gas from the library onto the image to embed a simulated plume, or onto a "
             "plume to mix it in. Click a plume to edit it. The cube's file is never changed.",
             "muted",
             wrap=True,
         )
+        self._advice.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        self._advice.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Expanding)
         buttons = (
             icon_button("content-duplicate", actions["duplicate"].trigger, "Duplicate (Ctrl+D)"),
             icon_button("trash-can-outline", actions["delete"].trigger, "Delete (Del)"),
         )
         self._top = holder(row(self.which, *buttons, grow=self.which, spacing=2))
         self.setLayout(
-            column(scrolling(column(self._top, self._details, self._advice, None, margin=8)))
+            column(
+                scrolling(
+                    column(self._top, self._details, self._advice, grow=self._details, margin=8)
+                )
+            )
         )
         self._job = Latest(session.threads)
-        self.follow(session.scene_changed, session.selection.shape_changed)
+        self.follow(
+            session.scene_changed, session.selection.shape_changed, session.display.axis_changed
+        )
 
     def refresh(self) -> None:
         session, scene, plume = self.session, self.session.scene, self.session.selection.plume
@@ -113,6 +133,7 @@ class PlumePanel(Panel):
             self._job.cancel()
             return
         self._list_gases(plume)
+        colour = session.colour(next(iter(plume.chemicals), ""))
         self.temperature.display(plume.temperature)
         self.shape.display(plume.shape)
         self.profile.display(plume.profile)
@@ -121,7 +142,7 @@ class PlumePanel(Panel):
         for control, value in zip((*self.centre, *self.extent, self.angle), values, strict=True):
             control.display(value)
         self._job.request(
-            lambda: _assess(scene, plume),
+            lambda: _assess(scene, plume, colour),
             self._show,
             lambda error: self.verdict.say(str(error), "error"),
         )
@@ -147,7 +168,12 @@ class PlumePanel(Panel):
         for name, amount in self.amounts.items():
             amount.display(plume.chemicals[name])
 
-    def _show(self, seen: "Visibility") -> None:
+    def _show(self, found: "tuple[Visibility, LinePlot | None]") -> None:
+        seen, plot = found
+        if plot:
+            self.plot.show_plot(self.session.display.on_axis(plot))
+        else:
+            self.plot.show_message("")
         tone = "error" if not seen.visible else "warning" if seen.reasons else "good"
         self.verdict.say(" ".join((f"{seen.verdict}.", *seen.reasons)), tone)
         texts = (
@@ -196,7 +222,18 @@ class PlumePanel(Panel):
             self._replace("Resize plume", shapes.resized(plume, size))
 
 
-def _assess(scene: Scene, plume: Plume) -> "Visibility":
+def _assess(scene: Scene, plume: Plume, colour: str) -> "tuple[Visibility, LinePlot | None]":
+    """Its visibility, and how the mean spectrum under it differs from the bare ground's."""
     from plumelab.physics.visibility import assess
 
-    return assess(scene.plain, scene.library or scene.candidates, plume, scene.atmosphere())
+    seen = assess(scene.plain, scene.library or scene.candidates, plume, scene.atmosphere())
+    (window, weights), cube = plume_profile(plume, scene.shape), scene.cube_or_plain()
+    if cube is scene.plain or not weights.any():
+        return seen, None
+    with_gas, ground = (mean_spectrum(each, window, weights > 0) for each in (cube, scene.plain))
+    change = with_gas - ground
+    change[list(cube.bad_bands)] = np.nan
+    line = Line(cube.bands.wavelength, change, "mean change under the plume", colour=colour)
+    return seen, LinePlot(
+        [line], WAVELENGTH, RADIANCE_UNIT, "Signal of a synthetic plume", y_marks=[0]
+    )

@@ -22,9 +22,10 @@ class SignaturePanel(Panel):
         super().__init__(session, actions)
         self.name = ElidedLabel("", "heading")
         self.source = Choice({}, self._pick_source, "Where this gas's spectrum comes from")
-        self.source.setMinimumContentsLength(16)
+        self.source.setMinimumContentsLength(9)
         self.caution = Label("", "warning", wrap=True)
         self.plot = PlotView()
+        self.plot.setToolTip("Absorption per ppm·m, in natural-log units")
         self._job = Latest(session.threads)
         self._wanted: object = None
         top = row(self.name, self.source, grow=self.name)
@@ -98,5 +99,5 @@ def _plot(signature: Signature, bands: Bands, colour: str) -> LinePlot:
             bands.wavelength, band_average([signature], bands)[:, 0], "band-averaged", colour=colour
         ),
     ]
-    unit = "per ppm·m (base e)" if signature.quantitative else "Arbitrary scale"
+    unit = "1/(ppm·m), base e" if signature.quantitative else "Arbitrary scale"
     return LinePlot(lines, WAVELENGTH, unit, signature.label, x_range=(low, high))

@@ -1,17 +1,16 @@
-"""Spectra under the pointer, at pins, and over the selected plume or the region."""
+"""Spectra under the pointer, at pins, and over the region."""
 
 import numpy as np
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QMenu
 
 from plumelab.physics.planck import brightness_temperature
-from plumelab.physics.regions import plume_profile
 from plumelab.project.scene import Scene
-from plumelab.reports.plots import GREY, INK, Line, LinePlot
+from plumelab.reports.plots import INK, Line, LinePlot
 from plumelab.scene.cube import RADIANCE_UNIT, Cube
-from plumelab.scene.layers import Window, bounding_window
-from plumelab.scene.plume import Plume
+from plumelab.scene.layers import bounding_window
 from plumelab_app.panel import Actions, Panel
+from plumelab_app.state.rendering import mean_spectrum
 from plumelab_app.state.session import Session
 from plumelab_app.state.threads import Latest
 from plumelab_app.state.viewing import WAVELENGTH, Pixel
@@ -45,7 +44,7 @@ class SpectrumPanel(Panel):
         self.plot.clicked.connect(self._go_to_band)
         self.plot.menu_opening.connect(self._extend_menu)
         selection, display = session.selection, session.display
-        self.follow(session.scene_changed, selection.pointer_moved, selection.shape_changed)
+        self.follow(session.scene_changed, selection.pointer_moved)
         self.follow(display.look_changed, display.axis_changed)
 
     def refresh(self) -> None:
@@ -58,12 +57,10 @@ class SpectrumPanel(Panel):
             return
         self.quantity.setVisible(scene.plain.thermal)
         kelvin = scene.plain.thermal and self.quantity.value == "temperature"
-        pointer, plume = session.selection.pointer, session.selection.plume
-        colour = session.colour(next(iter(plume.chemicals), "")) if plume else ""
-        band = session.display.look.band
+        pointer, band = session.selection.pointer, session.display.look.band
 
         def read() -> LinePlot:
-            return _plot(scene.plain, self._spectra(scene, pointer, plume, colour), kelvin, band)
+            return _plot(scene.plain, self._spectra(scene, pointer), kelvin, band)
 
         self._job.request(read, self._show, lambda error: self.plot.show_message(str(error)))
 
@@ -71,9 +68,7 @@ class SpectrumPanel(Panel):
         self.plot.show_plot(self.session.display.on_axis(plot))
         self.drawn.emit()
 
-    def _spectra(
-        self, scene: Scene, pointer: Pixel | None, plume: Plume | None, colour: str
-    ) -> list[Line]:
+    def _spectra(self, scene: Scene, pointer: Pixel | None) -> list[Line]:
         cube, (rows, cols) = scene.cube_or_plain(), scene.shape
         x, lines = cube.bands.wavelength, []
         for place, (pin_row, pin_col) in enumerate(scene.project.pins):
@@ -86,19 +81,14 @@ class SpectrumPanel(Panel):
         if key != self._region[0]:
             mask = scene.region()
             box = None if mask is None else bounding_window(mask)
-            self._region = key, _mean(cube, box, mask[box]) if box and mask is not None else None
+            self._region = (
+                key,
+                mean_spectrum(cube, box, mask[box]) if box and mask is not None else None,
+            )
         if (mean := self._region[1]) is not None:
             lines.append(Line(x, mean, "region", colour=_REGION_COLOUR))
-        if plume:
-            window, weights = plume_profile(plume, cube.shape)
-            if weights.any():
-                lines.append(
-                    Line(x, _mean(scene.plain, window, weights > 0), "ground", "dashed", GREY)
-                )
-                lines.append(Line(x, _mean(cube, window, weights > 0), "with plume", colour=colour))
         at = pointer or (rows // 2, cols // 2)
-        if not (plume and lines):
-            lines.append(Line(x, cube.spectrum(*at), f"row {at[0]}, column {at[1]}", colour=INK))
+        lines.append(Line(x, cube.spectrum(*at), f"row {at[0]}, column {at[1]}", colour=INK))
         return lines
 
     def _band_at(self, x: float) -> int:
@@ -116,16 +106,6 @@ class SpectrumPanel(Panel):
             f"Mark band {band + 1} as {'good' if bad else 'bad'}",
             lambda: session.attempt(session.editing.toggle_bad_band, band),
         )
-
-
-def _mean(cube: Cube, window: Window, inside: np.ndarray) -> np.ndarray:
-    step = int(np.sqrt(inside.size / _MOST_PIXELS)) + 1
-    step = step if inside[::step, ::step].any() else 1
-    rows, cols = (slice(span.start, span.stop, step) for span in window)
-    pixels = cube.read(rows, cols)[inside[::step, ::step]]
-    known = np.isfinite(pixels)
-    with np.errstate(invalid="ignore"):
-        return pixels.sum(0, float, where=known) / known.sum(0)
 
 
 def _plot(cube: Cube, spectra: list[Line], kelvin: bool, band: int) -> LinePlot:

@@ -2,8 +2,8 @@
 
 from itertools import pairwise
 
-from PySide6.QtCore import QByteArray, Qt
-from PySide6.QtWidgets import QDockWidget, QMainWindow, QTabWidget
+from PySide6.QtCore import QByteArray, Qt, QTimer
+from PySide6.QtWidgets import QApplication, QDockWidget, QMainWindow, QTabWidget
 
 from plumelab_app.panel import Actions, Panel
 from plumelab_app.panels.catalogue import FiguresPanel, TablesPanel
@@ -19,6 +19,7 @@ from plumelab_app.panels.signature import SignaturePanel
 from plumelab_app.panels.spectrum import SpectrumPanel
 from plumelab_app.panels.traces import TracesPanel
 from plumelab_app.state.session import Session
+from plumelab_app.widgets.controls import holder, row
 
 _Area = Qt.DockWidgetArea
 # Each group shares one place, as tabs.
@@ -56,8 +57,12 @@ class Docks:
         self._shown: frozenset[str] | None = frozenset()  # None is the user's whole layout
         self._layout = self._preferences.layout("docks")
         window.setDockOptions(
-            QMainWindow.DockOption.AllowTabbedDocks | QMainWindow.DockOption.AllowNestedDocks
+            QMainWindow.DockOption.GroupedDragging
+            | QMainWindow.DockOption.AllowTabbedDocks
+            | QMainWindow.DockOption.AllowNestedDocks
         )
+        self._titles_due = QTimer(window, singleShot=True, interval=0)
+        self._titles_due.timeout.connect(self._fit_titles)
         window.setTabPosition(_Area.AllDockWidgetAreas, QTabWidget.TabPosition.North)
         window.setCorner(Qt.Corner.BottomRightCorner, _Area.RightDockWidgetArea)
         for area, group in _GROUPS:
@@ -66,6 +71,12 @@ class Docks:
                 self.all[name] = dock = QDockWidget(name.capitalize(), window, objectName=name)
                 dock.setWidget(panel)
                 dock.visibilityChanged.connect(panel.set_exposed)
+                for moved in (
+                    dock.topLevelChanged,
+                    dock.dockLocationChanged,
+                    dock.visibilityChanged,
+                ):
+                    moved.connect(lambda _how: self._titles_due.start(0))
                 window.addDockWidget(area, dock)
                 dock.hide()
 
@@ -98,6 +109,20 @@ class Docks:
             "docks", self._window.saveState(_LAYOUT_VERSION) if whole else self._layout
         )
 
+    def _fit_titles(self) -> None:
+        """A panel that has a tab needs no title bar: the tab names it, and drags it."""
+        if QApplication.mouseButtons():
+            self._titles_due.start(100)  # not in the middle of a drag
+            return
+        for dock in self.all.values():
+            beside = any(not other.isHidden() for other in self._window.tabifiedDockWidgets(dock))
+            tabbed, blank = beside and not dock.isFloating(), dock.titleBarWidget()
+            if tabbed and blank is None:
+                dock.setTitleBarWidget(holder(row()))
+            elif blank is not None and not tabbed:
+                dock.setTitleBarWidget(None)  # type: ignore[arg-type]
+                blank.deleteLater()
+
     def _arrange(self) -> None:
         window, docks = self._window, self.all
         for dock in docks.values():
@@ -120,8 +145,9 @@ class Docks:
                 Qt.Orientation.Horizontal,
                 {"spectrum": bottom * 36 // 100, "evidence": bottom * 64 // 100},
             ),
-            (Qt.Orientation.Vertical, {"spectrum": height * 32 // 100}),
+            (Qt.Orientation.Vertical, {"spectrum": height * 29 // 100}),
             (Qt.Orientation.Vertical, {"runs": height * 22 // 100, "findings": height * 66 // 100}),
         ):
             window.resizeDocks([docks[name] for name in sizes], list(sizes.values()), orientation)
+        self._fit_titles()
         self._layout = window.saveState(_LAYOUT_VERSION)

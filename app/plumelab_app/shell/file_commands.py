@@ -16,6 +16,7 @@ _CUBES = (
     "*.h5 *.hdf5 *.he5 *.nc *.hdf *.mat *.npy *.npz *.tif *.tiff"
 )
 _SIGNATURE_SUFFIXES = (".spc", ".jdx", ".dx", ".jcm", ".xsc", ".txt", ".csv", ".tsv", ".sli")
+_DEMO_SWEEPS = 600  # at most, so that a newcomer is not kept waiting for the list of plumes
 _PROJECTS = f"Plumelab project (*{PROJECT_SUFFIX})"
 _MASKS = ["Masks (*.png *.tif *.tiff *.hdr *.h5 *.npy *.mat *.jpg)"]
 
@@ -93,8 +94,9 @@ class FileCommands:
         session = self._session
 
         def start_runs() -> None:
-            for method in ("sbims", "auto") if run else ():
-                session.runs.launch(method=method)
+            if run:
+                session.runs.launch(method="sbims", max_sweeps=_DEMO_SWEEPS)
+                session.runs.launch(method="auto")
 
         session.tasks.warm_up()
         self.after_saving(lambda: session.storage.open_example(name, start_runs))

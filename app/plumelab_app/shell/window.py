@@ -178,6 +178,7 @@ class MainWindow(QMainWindow):
     def _on_opened(self) -> None:
         self.session.display.use_tool("select")
         self.show_page("scene")
+        self.scene.view.setFocus()
         self.reveal("spectrum")
         self.reveal("findings")
 

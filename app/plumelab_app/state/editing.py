@@ -17,6 +17,7 @@ from plumelab_app.state.viewing import Pixel, Probe
 if TYPE_CHECKING:
     from plumelab_app.state.session import Session
 
+_NEW_DEPTH = 0.4  # optical depth at the densest point of a new plume
 _MOST_PINS = 10
 
 
@@ -150,7 +151,9 @@ class Editing:
             signature = scene.library[chemical]
             strength = band_average([signature], cube.bands)[:, 0] * atmosphere.transmittance
             strength[list(cube.bad_bands)] = 0
-            return suggested_amount(scene.plain, signature), int(np.nan_to_num(strength).argmax())
+            return suggested_amount(scene.plain, signature, _NEW_DEPTH), int(
+                np.nan_to_num(strength).argmax()
+            )
 
         def measured(found: tuple[float, int]) -> None:
             if self._session.scene and self._session.scene.opened is scene.opened:

@@ -9,6 +9,7 @@ from plumelab.errors import PlumelabError
 from plumelab.physics.planck import brightness_temperature
 from plumelab.project.scene import Scene
 from plumelab.scene.cube import RADIANCE_UNIT, Cube, row_blocks
+from plumelab.scene.layers import Window
 from plumelab_app.state.viewing import Look
 from plumelab_app.widgets.colouring import stretch, to_bytes
 from plumelab_app.widgets.drawings import Picture
@@ -16,6 +17,8 @@ from plumelab_app.widgets.drawings import Picture
 Part = tuple[slice, slice]
 _OVERVIEW_PIXELS = 2**17
 _WHOLE_PIXELS = 2**18  # an image this small is read whole, once
+_MOST_AVERAGED = 1024
+_SHOULDER = 0.2  # µm either side of a band, in the long wave, at which its continuum is read
 _MOST_MEAN_VALUES = 2**25
 
 
@@ -98,7 +101,22 @@ def _quantity(cube: Cube, look: Look, part: Part) -> np.ndarray:
         return np.dstack([band(index) for index in look.colour_bands])
     if look.mode == "temperature":
         return brightness_temperature(cube.bands.wavelength[look.band], band(look.band))
+    if look.mode == "depth":
+        shoulders = [band(index) * weight for index, weight in _continuum(cube, look.band).items()]
+        return band(look.band) - sum(shoulders)
     return band(look.band)
+
+
+def _continuum(cube: Cube, index: int) -> dict[int, float]:
+    """Good bands either side, weighted to predict this one. A narrow feature is what they miss."""
+    wavelength = cube.bands.wavelength
+    others = np.setdiff1d(np.arange(len(wavelength)), [*cube.bad_bands, index])
+    reach, weights = _SHOULDER * wavelength[index] / 10, {}
+    for side, offset in ((others[others < index], -reach), (others[others > index], reach)):
+        if side.size:
+            nearest = int(side[np.abs(wavelength[side] - wavelength[index] - offset).argmin()])
+            weights[nearest] = 1 / max(abs(wavelength[nearest] - wavelength[index]), 1e-9)
+    return {band: float(weight / sum(weights.values())) for band, weight in weights.items()}
 
 
 def _mean(cube: Cube, part: Part) -> np.ndarray:
@@ -131,3 +149,14 @@ def _decorrelation(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def _false_colour(values: np.ndarray, mixing: tuple[np.ndarray, np.ndarray]) -> np.ndarray:
     colours = to_bytes((values - mixing[0]) @ mixing[1], (-2.5, 2.5))
     return np.dstack([colours, np.isfinite(values).all(2) * np.uint8(255)])
+
+
+def mean_spectrum(cube: Cube, window: Window, inside: np.ndarray) -> np.ndarray:
+    """Over the window's pixels that are `inside`, or an even sample of them if there are many."""
+    step = int(np.sqrt(inside.size / _MOST_AVERAGED)) + 1
+    step = step if inside[::step, ::step].any() else 1
+    rows, cols = (slice(span.start, span.stop, step) for span in window)
+    pixels = cube.read(rows, cols)[inside[::step, ::step]]
+    known = np.isfinite(pixels)
+    with np.errstate(invalid="ignore"):
+        return pixels.sum(0, float, where=known) / known.sum(0)

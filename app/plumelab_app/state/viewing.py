@@ -19,7 +19,7 @@ Pixel = tuple[int, int]
 
 @dataclass(frozen=True)
 class Look:
-    mode: Literal["band", "mean", "false-colour", "temperature"] = "band"
+    mode: Literal["band", "depth", "mean", "false-colour", "temperature"] = "band"
     plumes: Literal["after", "before", "difference"] = "after"
     band: int = 0
     colour_bands: tuple[int, ...] = (0, 0, 0)  # red, green, blue

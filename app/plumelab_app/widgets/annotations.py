@@ -9,7 +9,7 @@ from PySide6.QtGui import QColor, QFont, QPainter, QPen, QTransform
 
 from plumelab_app.widgets.colouring import to_image
 from plumelab_app.widgets.drawings import Outline, Picture
-from plumelab_app.widgets.theme import colours
+from plumelab_app.widgets.theme import colours, icon
 
 BAR = 24  # the height of the title and of the key
 _MOST_LABELS = 40
@@ -31,7 +31,7 @@ def draw_outlines(painter: QPainter, transform: QTransform, outlines: Sequence[O
         if outline.closed:
             points = np.vstack([points, points[:1]])
         path = transform.map(arrayToQPath(points[:, 1], points[:, 0]))
-        width = 2.2 if outline.bold else 1.3
+        width = 2.2 if outline.bold else 1.5
         # A dark edge keeps the line visible on any ground.
         painter.strokePath(path, QPen(QColor(0, 0, 0, 110), width + 1.6))
         style = Qt.PenStyle.DashLine if outline.dashed else Qt.PenStyle.SolidLine
@@ -40,6 +40,10 @@ def draw_outlines(painter: QPainter, transform: QTransform, outlines: Sequence[O
         painter.setBrush(QColor("white"))
         for row, col in outline.handles:
             painter.drawEllipse(transform.map(QPointF(col, row)), 3.8, 3.8)
+        if outline.lever:
+            centre = transform.map(QPointF(*outline.lever[::-1])).toPoint()
+            painter.drawEllipse(centre, 7, 7)
+            icon("rotate-left", "#20232b").paint(painter, centre.x() - 6, centre.y() - 6, 12, 12)
         if outline.label:
             labels.append((outline, path.boundingRect()))
     taken: list[QRectF] = []

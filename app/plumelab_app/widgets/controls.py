@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from PySide6.QtCore import QObject, QSignalBlocker, Qt
+from PySide6.QtCore import QObject, QSignalBlocker, QSize, Qt
 from PySide6.QtGui import QPainter, QPaintEvent, QWheelEvent
 from PySide6.QtWidgets import (
     QBoxLayout,
@@ -102,7 +102,8 @@ class Choice(QComboBox):
         self.setToolTip(tooltip(tip))
         self.setMaxVisibleItems(24)
         self.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
-        self.setMinimumContentsLength(min(max(map(len, options.values()), default=8), 12))
+        self.setIconSize(QSize(0, 0))
+        self.setMinimumContentsLength(min(max(map(len, options.values()), default=8), 10))
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self.offer(options)
         self.activated.connect(lambda _index: on_pick(self.value))

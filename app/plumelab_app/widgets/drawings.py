@@ -33,6 +33,7 @@ class Outline:
     bold: bool = False
     closed: bool = True
     handles: tuple[tuple[float, float], ...] = ()
+    lever: tuple[float, float] | None = None  # the handle that rotates it
 
 
 @dataclass(frozen=True, eq=False)

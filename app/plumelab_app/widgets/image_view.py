@@ -72,6 +72,7 @@ class ImageView(QWidget):
         self.shape = (0, 0)
         self.title = ""
         self.warning = ""  # a badge, such as "Stale"
+        self.faded = False  # draw all but the lowest picture faintly
         self.placeholder = ""  # shown while there is no picture
         self.legend: tuple[tuple[str, str], ...] = ()
         self.pictures: dict[int, Picture] = {}
@@ -93,7 +94,7 @@ class ImageView(QWidget):
         return QSize(400, 240)
 
     def set_corner(self, control: QWidget) -> None:
-        """Put a control in the top right corner, beside the title."""
+        """Put a control in the top right corner, in place of the title's part after " · "."""
         self._corner = control
         control.setFixedHeight(annotations.BAR - 2)
         control.setStyleSheet("padding-top: 0; padding-bottom: 0")
@@ -231,13 +232,16 @@ class ImageView(QWidget):
             transform = self._transform()
             painter.setClipRect(transform.mapRect(QRectF(-0.5, -0.5, *self.shape[::-1])))
             for layer in sorted(self.pictures):
+                painter.setOpacity(0.3 if self.faded and layer else 1)
                 self._draw_picture(painter, transform, layer)
+            painter.setOpacity(1)
             painter.setClipping(False)
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             outlines = [outline for group in self.outlines.values() for outline in group]
             annotations.draw_outlines(painter, transform, outlines)
             taken = self._corner.width() + _MARGIN if self._corner else 0
-            annotations.draw_title(painter, self.rect(), taken, self.title, self.warning)
+            title = self.title.partition(" · ")[0] if self._corner else self.title
+            annotations.draw_title(painter, self.rect(), taken, title, self.warning)
             scales = [self.pictures[n] for n in sorted(self.pictures) if self.pictures[n].label]
             annotations.draw_key(painter, self.rect(), self.legend, scales[-1] if scales else None)
 

@@ -119,13 +119,18 @@ class PlotView(QWidget):
 
     def _label_axes(self, plot: LinePlot) -> None:
         self._axes.setLogMode(x=plot.log_x, y=plot.log_y)
+        small = self.font()
+        small.setPixelSize(11)
         for side, text in (("bottom", plot.x_label), ("left", plot.y_label)):
             axis = self._axes.getAxis(side)
             axis.enableAutoSIPrefix(False)
             axis.setPen(colours().faint)
             axis.setTextPen(colours().muted)
             axis.setStyle(maxTickLevel=1, tickLength=4)
+            axis.setTickFont(small)
+            axis.label.setFont(small)
             axis.setLabel(html.escape(text), color=colours().muted)
+        self._axes.getAxis("bottom").setHeight(33)
 
     def _draw_extras(self, plot: LinePlot, inks: list[str]) -> None:
         bounded = [
@@ -190,7 +195,12 @@ def _draw(curve: pg.PlotDataItem, line: Line, ink: str) -> None:
     smooth = len(x) <= _SMOOTH_POINTS and line.style != "thin"
     pen = pg.mkPen(ink, width=1.6 if smooth else 1, dash=[5, 4] if line.style == "dashed" else None)
     dots = "points" in line.style or known.sum() == 1
-    marker = {"symbol": "o", "symbolSize": 6, "symbolBrush": ink, "symbolPen": None}
+    marker = {
+        "symbol": "o",
+        "symbolSize": 6 if len(x) < 40 else 3.5,
+        "symbolBrush": ink,
+        "symbolPen": None,
+    }
     curve.setData(
         x,
         y,

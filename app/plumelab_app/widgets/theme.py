@@ -11,10 +11,11 @@ from PySide6.QtWidgets import QApplication
 
 from plumelab_resources import resource
 
-# Okabe and Ito's colours, then Tol's: distinct under the common kinds of colour blindness.
+# After Okabe and Ito, then Tol, so distinct under the common kinds of colour blindness; the dark
+# ones are lightened to show on an image.
 SERIES = (
-    "#e69f00", "#56b4e9", "#009e73", "#cc79a7", "#d55e00", "#0072b2",
-    "#c9bd2b", "#aa4499", "#44aa99", "#999933", "#cc6677", "#7766cc",
+    "#e69f00", "#56b4e9", "#12b886", "#dd84b8", "#d6c832", "#e8672a",
+    "#9385f0", "#44aa99", "#c455b5", "#3f8ae0", "#a3a33c", "#cc6677",
 )  # fmt: skip
 
 

@@ -19,6 +19,7 @@ from plumelab_app.widgets.theme import series_colour
 
 MODES = {
     "band": "One band",
+    "depth": "Band depth",
     "mean": "Mean of bands",
     "false-colour": "False colour",
     "temperature": "Temperature",
@@ -124,13 +125,15 @@ class SceneView(ImageView):
         else:
             centre = display.band_text(cube.bands, look.band)
             title = f"Band {look.band + 1} of {len(cube.bands)}, {centre}"
+            title += ", minus its neighbours" * (look.mode == "depth")
         if look.plumes != "after":
             title += (
                 " · without plumes" if look.plumes == "before" else " · with minus without plumes"
             )
         marks = {
             "No values": whole.empty,
-            "Bad band": look.mode in ("band", "temperature") and look.band in whole.plain.bad_bands,
+            "Bad band": look.mode in ("band", "depth", "temperature")
+            and look.band in whole.plain.bad_bands,
             "Plumes not embedded": bool(whole.problem),
             "Synthetic": cube.synthetic,
         }
@@ -143,8 +146,13 @@ class SceneView(ImageView):
 
         def add(region: Region, colour: str, label: str, selected: bool, dashed: bool) -> None:
             grips = shapes.grips(region, self.zoom) if selected else ()
-            handles = tuple(grip.point for grip in grips)
-            found.append(Outline(outline(region), colour, label, dashed, selected, handles=handles))
+            handles = tuple(grip.point for grip in grips if grip.verb != "Rotate")
+            lever = next((grip.point for grip in grips if grip.verb == "Rotate"), None)
+            found.append(
+                Outline(
+                    outline(region), colour, label, dashed, selected, handles=handles, lever=lever
+                )
+            )
 
         for index, plume in enumerate(project.plumes):
             colour = session.colour(next(iter(plume.chemicals), ""))
