@@ -1,6 +1,7 @@
 """A cube reduced to the means of small square cells, and a sample of the scatter within them."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -24,7 +25,7 @@ class Cells:
     deviations: np.ndarray  # (n, bands) pixels minus their cell's mean, scaled to be unbiased
     homes: np.ndarray  # (n,) each deviation's cell, as a flat index
 
-    @property
+    @cached_property
     def typical_count(self) -> float:
         return float(np.median(self.counts[self.counts > 0]))
 

@@ -4,7 +4,7 @@ Comparing the scatter within cells with the scatter between them separates the t
 that makes both diagonal, a mean of n neighbouring pixels has variance `lasting + fading / n`.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -15,6 +15,7 @@ from plumelab.errors import PlumelabError
 
 _MOST_CELLS = 30_000
 _FEWEST_DEVIATIONS = 16
+_FAR_SHARE = 0.2  # of the whole scene's variety, that is allowed for under any plume
 _GROUND_MODE = 0.2  # a mode whose lasting variance is this share of the noise shapes the ground
 
 
@@ -24,6 +25,7 @@ class Clutter:
     transform: np.ndarray  # (bands, modes): (radiance − mean) @ transform
     lasting: np.ndarray  # per mode
     fading: float  # above 1 where neighbouring pixels share noise
+    denoising: np.ndarray  # (radiance − mean) @ denoising is what the ground could have made
     pixels: int
 
     def variance(self, pixels: float) -> np.ndarray:
@@ -37,14 +39,24 @@ class Clutter:
     def inverse(self) -> np.ndarray:
         return np.linalg.inv(self.transform)
 
-    @cached_property
-    def ground_modes(self) -> np.ndarray:
-        return self.lasting > _GROUND_MODE
+    def favouring(self, means: np.ndarray, pixels: float) -> "Clutter":
+        """The model for a place whose surroundings have these (n, bands) means of `pixels` each.
 
-    @cached_property
-    def denoising(self) -> np.ndarray:
-        """(radiance − mean) @ denoising keeps only what the ground could have made."""
-        return self.transform[:, self.ground_modes] @ self.inverse[self.ground_modes]
+        A few materials lie around any one plume. Trusting those to continue under it frees the
+        directions of all the others, and a material that is rare elsewhere stops looking like gas.
+        """
+        modes = np.flatnonzero(self.lasting > 1.5 * self.lasting.min())
+        if len(means) < 2 * len(modes) or not len(modes):
+            return self
+        near = (means - self.mean) @ self.transform[:, modes]
+        variances, axes = np.linalg.eigh(near.T @ near / len(near))
+        noise = self.fading / pixels
+        variances = (variances - noise) * (variances > noise * (1 + np.sqrt(len(modes) / len(near))) ** 2)
+        blend = (axes * variances) @ axes.T + np.diag(_FAR_SHARE * self.lasting[modes])
+        variances, axes = np.linalg.eigh(blend)
+        transform, lasting = self.transform.copy(), self.lasting.copy()
+        transform[:, modes], lasting[modes] = transform[:, modes] @ axes, variances + self.lasting.min()
+        return replace(self, transform=transform, lasting=lasting)
 
     def background(self) -> Background:
         """The same model, for single pixels."""
@@ -78,7 +90,9 @@ def estimate_clutter(cells: Cells, clean: np.ndarray) -> Clutter:
     # Below the edge, clutter cannot be told from noise mode by mode: allow some in all of them.
     lasting = np.where(strong, variances - floor, 0) + floor * min(0.15 * ratio + ratio**2, 4)
     pixels = int(cells.counts[clean].sum())
-    return Clutter(mean, whitening @ modes, lasting, floor * typical, pixels)
+    transform, ground = whitening @ modes, strong & (lasting > _GROUND_MODE)
+    denoising = transform[:, ground] @ np.linalg.inv(transform)[ground]
+    return Clutter(mean, transform, lasting, floor * typical, denoising, pixels)
 
 
 def _noise_whitening(deviations: np.ndarray) -> np.ndarray:

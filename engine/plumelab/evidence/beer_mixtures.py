@@ -37,7 +37,12 @@ class Scale(NamedTuple):
         mixtures = lgamma(self.chemicals + 1) - lgamma(size + 1) - lgamma(self.chemicals - size + 1)
         occam = 0.5 * log(max(self.energy - self.bands, 25.0))
         prior = _LOG_ODDS_PER_GAS * max(size - 1, 0) - mixtures
-        return prior - size * occam - (_TAIL + self.bands) / 2 * log1p(max(misfit, 0) / _TAIL)
+        return prior - size * occam + self.log_likelihood(misfit)
+
+    def log_likelihood(self, misfit: float) -> float:
+        """Gaussian while the fit is good, since a lucky fit is no reason to be surer."""
+        spread, excess = _TAIL + self.bands, max(misfit - self.bands, 0)
+        return -(min(misfit, self.bands) + spread * log1p(excess / spread)) / 2
 
 
 def best_subsets(

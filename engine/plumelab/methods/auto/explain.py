@@ -20,6 +20,7 @@ from plumelab.runs.monitor import SILENT, Monitor
 from plumelab.runs.problem import Problem
 from plumelab.runs.result import Result
 from plumelab.runs.settings import Settings
+from plumelab.scene.bands import Bands
 from plumelab.scene.cube import ArraySource, Cube
 from plumelab.scene.layers import Window, bounding_window
 from plumelab.threads import use_threads
@@ -45,6 +46,18 @@ def explain(
 
     A `result` supplies the plume-free pixels and, unless they are given, the settings.
     """
+    return explain_with_bands(cube, library, mask, result, settings, monitor)[0]
+
+
+def explain_with_bands(
+    cube: Cube,
+    library: "Library",
+    mask: np.ndarray,
+    result: Result | None = None,
+    settings: Settings | None = None,
+    monitor: Monitor = SILENT,
+) -> tuple[PlumeFinding, Bands]:
+    """`explain`, and the bands that its spectra are on."""
     settings = settings or (result.settings if result else Settings())
     mask = np.asarray(mask, bool)
     if mask.shape != cube.shape[:2]:
@@ -69,11 +82,12 @@ def explain(
         monitor.step("Fitting the region")
         finding = _explanation(scene, problem, footprint)
     top, left = near[0].start, near[1].start
-    return msgspec.structs.replace(
+    placed = msgspec.structs.replace(
         finding,
         centre=(finding.centre[0] + top, finding.centre[1] + left),
         outline=tuple(tuple((r + top, c + left) for r, c in ring) for ring in finding.outline),
     )
+    return placed, problem.bands
 
 
 def _surroundings(cube: Cube, box: Window) -> Window:

@@ -7,7 +7,9 @@ from plumelab.methods.auto.pixel_evidence import Template
 from plumelab.methods.auto.scene import Footprint, Scene, widened
 
 _LAG = 2  # pixels; an outline may be one pixel off
-_MODES = 8
+_MODES = 12
+_QUANTILE = 0.35  # low, because part of a plume's outline may follow a roof or another plume
+_LEAK = 0.1  # of the plume's signal, that an imperfect fit may leave in the ground
 
 
 def edge_ratio(scene: Scene, footprint: Footprint, fit: Fit) -> float:
@@ -31,4 +33,5 @@ def edge_ratio(scene: Scene, footprint: Footprint, fit: Fit) -> float:
     steps, usual = np.concatenate(across), np.concatenate(elsewhere)
     if not (steps.size and usual.size):
         return 1.0
-    return float(np.median(steps) / (np.median(usual) + 1e-12))
+    leak = np.square(_LEAK * fit.signal @ scene.clutter.transform[:, strongest]).sum()
+    return float(np.quantile(steps, _QUANTILE) / (np.quantile(usual, _QUANTILE) + leak + 1e-12))

@@ -14,12 +14,13 @@ from plumelab.methods.auto.outline import Claims, outline
 from plumelab.methods.auto.patch import Patch
 from plumelab.methods.auto.pixel_evidence import Template
 from plumelab.methods.auto.preparation import Start
-from plumelab.methods.auto.scene import Footprint, widened
+from plumelab.methods.auto.scene import Footprint, Scene, widened
 from plumelab.methods.auto.seeds import Seed, cell_seeds, pixel_seeds, seed_footprint
 from plumelab.methods.auto.splitting import could_be_same, split
 from plumelab.runs.monitor import Monitor
 
 _ROUNDS = 4
+_SURROUNDINGS = 16  # pixels
 _MOST_SPLITS = 6  # in depth
 _SEEDS_PER_ROUND = (60, 2e-4)  # at most this many, and so many more for each pixel
 
@@ -94,12 +95,21 @@ class Survey:
         self._admit(patch)
         return [patch.footprint]
 
-    def _outlined(self, patch: Patch) -> Patch | None:
-        fit = patch.naming.fit
+    def _near(self, footprint: Footprint) -> Scene:
+        """The scene, with a background that favours the ground around a plume."""
+        cells, side = self.cells, self.cells.side
+        rows, cols = (slice(span.start // side, -(-span.stop // side)) for span in footprint.window)
+        window = widened((rows, cols), _SURROUNDINGS // side, cells.counts.shape)
+        around = self.clean[window] & (cells.counts[window] >= 0.7 * cells.typical_count)
+        clutter = self.scene.clutter.favouring(cells.means[window][around], cells.typical_count)
+        return replace(self.scene, clutter=clutter)
+
+    def _outlined(self, patch: Patch, scene: Scene | None = None) -> Patch | None:
+        fit, scene = patch.naming.fit, scene or self.scene
         footprint = outline(
-            self.scene, Template.of(self.scene, fit), fit.signal, patch.footprint, self.claims
+            scene, Template.of(scene, fit), fit.signal, patch.footprint, self.claims
         )
-        naming = name(self.scene, footprint, patch.naming) if footprint.area else None
+        naming = name(scene, footprint, patch.naming) if footprint.area else None
         return Patch(footprint, naming) if naming else None
 
     def _admit(self, patch: Patch, depth: int = 0) -> None:
@@ -156,5 +166,5 @@ class Survey:
             if key in self.plumes:
                 self.monitor.step(self._stage, self._fraction)
                 patch = self._take(key)
-                if patch.footprint.area and (outlined := self._outlined(patch)):
+                if patch.footprint.area and (outlined := self._outlined(patch, self._near(patch.footprint))):
                     self._admit(outlined)

@@ -17,4 +17,4 @@ def fits_well(naming: Naming) -> bool:
 
 def is_gas(scene: Scene, footprint: Footprint, naming: Naming) -> bool:
     edge = edge_ratio(scene, footprint, naming.fit)
-    return naming.ranking.log_odds > _LEAST_LOG_ODDS and edge < 2.5
+    return naming.ranking.log_odds > _LEAST_LOG_ODDS and edge < 1.8
