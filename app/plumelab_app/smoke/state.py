@@ -12,6 +12,7 @@ from PySide6.QtCore import QObject, Signal
 from PySide6.QtGui import QUndoCommand, QUndoStack
 
 from plumelab.errors import PlumelabError, Stopped
+from plumelab.files import make_folder
 from plumelab.reports.wording import counted
 from plumelab.runs.findings import Curve
 from plumelab.smoke.dataset import files_of
@@ -19,7 +20,6 @@ from plumelab.smoke.images import image_files
 from plumelab.smoke.labels import INFERRED, is_mask_name
 from plumelab.smoke.settings import MaskCoding
 from plumelab.smoke.store import INDEX_NAME, Entry, PackedLabels, Store, Use
-from plumelab.smoke.stored import make_folder
 from plumelab_app.smoke import jobs
 from plumelab_app.state.autosave import lock_folder
 from plumelab_app.state.preferences import Preferences

@@ -77,11 +77,11 @@ class SmokeWorkspace(QWidget):
         state.resume()
 
     def _build(self) -> None:
-        self._workspace_button = self._menu_button("", self._workspace_actions)
-        images = self._menu_button(
+        self.workspace_menu = self._menu_button("", self._workspace_actions)
+        self.add = self._menu_button(
             "Add images", lambda: {"A folder…": self._add_folder, "Files…": self._add_files}
         )
-        self._labels_button = self._menu_button("Labels", self._label_actions)
+        self.labels = self._menu_button("Labels", self._label_actions)
         self.apply = self._menu_button("Apply", self._apply_actions)
         self.report = button(
             "Report…", self._guarded(self._write_report), "Write a PDF or HTML report"
@@ -95,8 +95,8 @@ class SmokeWorkspace(QWidget):
         self._pages.addWidget(self._welcome())
         self._pages.addWidget(self.canvas)
         left = column(
-            self._workspace_button,
-            row(images, self._labels_button),
+            self.workspace_menu,
+            row(self.add, self.labels),
             self.gallery,
             grow=self.gallery,
             margin=6,
@@ -184,9 +184,9 @@ class SmokeWorkspace(QWidget):
         state, folder = self.state, self.state.store.folder
         self._pages.setCurrentIndex(bool(state.store.entries))
         name = self.fontMetrics().elidedText(folder.name, Qt.TextElideMode.ElideMiddle, 170)
-        self._workspace_button.setText(menu_text(name))
-        self._workspace_button.setToolTip(tooltip(f"Saved as you work, in {folder}"))
-        self._labels_button.setEnabled(bool(state.store.entries))
+        self.workspace_menu.setText(menu_text(name))
+        self.workspace_menu.setToolTip(tooltip(f"Saved as you work, in {folder}"))
+        self.labels.setEnabled(bool(state.store.entries))
         self.example.setEnabled(not state.job)
         for control in (self.apply, self.report):
             control.setEnabled(bool(state.model) and not state.job)

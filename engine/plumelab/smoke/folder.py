@@ -8,14 +8,14 @@ from pathlib import Path
 import numpy as np
 
 from plumelab.errors import PlumelabError
-from plumelab.files import StrPath, check_output
+from plumelab.files import StrPath, check_output, make_folder
 from plumelab.runs.monitor import SILENT, Monitor
 from plumelab.scene.cube import OpenOptions
 from plumelab.smoke.dataset import LabelledImage, files_of
 from plumelab.smoke.images import image_files
 from plumelab.smoke.labels import CLEAR, SMOKE
 from plumelab.smoke.model import SmokeModel
-from plumelab.smoke.stored import make_folder, write_map
+from plumelab.smoke.stored import write_map
 
 PROBABILITY_FOLDER = "probability"
 

@@ -10,6 +10,7 @@ from plumelab.smoke.sample import Sample
 
 MOST_FOLDS = 5
 NEVER = -1
+_BLOCKS = "blocks of the training images, which flatters the scores"
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,16 +42,24 @@ def arrange_folds(sample: Sample) -> Folds:
     smoke = np.bincount(pixels["image"], pixels["weight"] * pixels["smoke"], images)
     count = min(images, MOST_FOLDS)
     ranks = smoke.argsort(kind="stable").argsort()
-    candidates = [Folds(count, f"{images} whole images, in {count} folds", ranks % count)]
-    for across in (3, 6, 12, 24, 48):
-        sides = np.array([max(shape) // across + 1 for shape in sample.shapes])
-        description = "blocks of the training images, which flatters the scores"
-        candidates.append(Folds(MOST_FOLDS, description, tile_sides=sides))
-    for folds in candidates:
-        fold = folds.of(pixels)
-        if all(len(np.unique(fold[pixels["smoke"] == kind])) > 1 for kind in (False, True)):
-            return folds
+    by_image = Folds(count, f"{images} whole images, in {count} folds", ranks % count)
+    if _largest_share(by_image, pixels) < 1:
+        return by_image
+    # The largest blocks that spread both classes over the folds.
+    blocks = [
+        Folds(MOST_FOLDS, _BLOCKS, tile_sides=np.max(sample.shapes, axis=1) // across + 1)
+        for across in (3, 6, 12, 24, 48)
+    ]
+    folds = min(blocks, key=lambda folds: max(_largest_share(folds, pixels), 0.5))
+    if _largest_share(folds, pixels) < 1:
+        return folds
     raise PlumelabError(
         f"Too little of {listed(item.name for item in sample.images)} is labelled to hold any out. "
         "Label each class in at least two places."
     )
+
+
+def _largest_share(folds: Folds, pixels: np.ndarray) -> float:
+    """The most of either class that one fold holds."""
+    fold, smoke = folds.of(pixels), pixels["smoke"]
+    return max(np.bincount(fold[own]).max() / own.sum() for own in (smoke, ~smoke))

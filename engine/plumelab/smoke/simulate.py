@@ -6,11 +6,11 @@ from pathlib import Path
 import numpy as np
 
 from plumelab.errors import PlumelabError
-from plumelab.files import StrPath
+from plumelab.files import StrPath, make_folder
 from plumelab.formats.rasters import Raster
 from plumelab.runs.monitor import SILENT, Monitor
 from plumelab.scene.cube import Georeference
-from plumelab.smoke.stored import make_folder, write_map
+from plumelab.smoke.stored import write_map
 
 # Reflectances at 0.47, 0.55, 0.65, 0.86 and 2.2 µm.
 _WAVELENGTHS = (0.47, 0.55, 0.65, 0.86, 2.2)

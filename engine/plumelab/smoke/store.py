@@ -20,13 +20,13 @@ from msgspec.structs import replace
 from PIL import Image as Png
 
 from plumelab.errors import PlumelabError
-from plumelab.files import StrPath, atomic_output
+from plumelab.files import StrPath, atomic_output, make_folder
 from plumelab.formats.reading import read_text, reading
 from plumelab.runs.monitor import SILENT, Monitor
 from plumelab.smoke.dataset import LabelledImage, with_masks
 from plumelab.smoke.labels import CLEAR, INFERRED, SMOKE, UNKNOWN, read_labels
 from plumelab.smoke.settings import MaskCoding, SmokeSettings
-from plumelab.smoke.stored import check_header, make_folder
+from plumelab.smoke.stored import check_header
 
 INDEX_NAME = "smoke-workspace.json"
 FORMAT, FORMAT_VERSION = "plumelab-smoke-workspace", 1

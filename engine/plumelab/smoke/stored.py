@@ -2,12 +2,10 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
-from pathlib import Path
 
 import msgspec
 import numpy as np
 
-from plumelab.errors import PlumelabError
 from plumelab.files import StrPath
 from plumelab.formats.rasters import Raster
 from plumelab.smoke.labels import UNKNOWN
@@ -25,14 +23,6 @@ def check_header(text: str, expected: str, newest: int) -> None:
         raise ValueError("it is some other kind of file")
     if header.version > newest:
         raise ValueError(f"a newer Plumelab wrote it (format {header.version}); please upgrade")
-
-
-def make_folder(folder: StrPath) -> Path:
-    try:
-        Path(folder).mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise PlumelabError(f"Cannot make the folder {folder}: {error.strerror}.") from error
-    return Path(folder)
 
 
 def write_map(
