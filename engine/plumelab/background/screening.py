@@ -1,4 +1,4 @@
-"""A first look for plumes, so that they can be kept out of the background.
+"""A first look for plumes, to keep them out of the background and to shortlist a large library.
 
 It works on the means of small square cells, where noise is lower and there is little to compute.
 """
@@ -6,17 +6,19 @@ It works on the means of small square cells, where noise is lower and there is l
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import ndimage
 
-from plumelab.background.statistics import Background, background_of
+from plumelab.background.cells import Cells, cells_of
+from plumelab.background.clutter import Clutter, estimate_clutter
+from plumelab.background.first_look import first_look, forward_selection
 from plumelab.background.usable import UsableData
+from plumelab.errors import PlumelabError, Stopped
 from plumelab.runs.monitor import SILENT, Monitor
-from plumelab.threads import thread_map
+from plumelab.scene.cube import row_blocks
 
-_CELL = 4
-_MOST_CELLS = 60_000
-_FEWEST_CELLS_PER_BAND = 12
-_CORE_SHARE = 0.6  # of the cells are taken to be free of gas
-_GASES_PER_CELL = 4
+_SMALL_PATCH = 40  # cells, its margin included: the size of a roof
+_CORE_SHARE = 0.3  # of a patch's cells, the most gas-like, which speak for it
+_MOST_RANKING_CELLS = 5000
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,114 +28,72 @@ class Screening:
 
 
 def screen(
-    data: UsableData, signatures: np.ndarray, allowed: np.ndarray, monitor: Monitor = SILENT
+    data: UsableData,
+    signatures: np.ndarray,
+    allowed: np.ndarray,
+    monitor: Monitor = SILENT,
+    region: np.ndarray | None = None,
 ) -> Screening:
-    """Find cells that differ from the `allowed` pixels' core in the way (bands, M) gases would."""
-    rows, cols, bands = data.shape
-    side = min(_CELL, int(np.sqrt(data.valid.sum() / (_FEWEST_CELLS_PER_BAND * bands))))
-    side = max(side, 1, int(np.ceil(np.sqrt(rows * cols / _MOST_CELLS))))
-    means, counts = _cell_means(data, side, monitor)
-    filled = counts > 0
-    cells, weight = means[filled], np.sqrt(counts[filled] / counts.max()).astype(np.float32)
-    usable = (_cell_sums(allowed, side) == counts)[filled]
-    if usable.sum() < 3 * bands:
-        return Screening(np.zeros((rows, cols), bool), np.zeros(signatures.shape[1]))
+    """Find what differs from the `allowed` pixels' core in the way (bands, M) gases would.
 
-    # Plumes hide in a covariance that includes them, so first shrink to the most ordinary cells.
-    members = usable
-    for _ in range(5):
-        monitor.step("Looking for plume-free pixels")
-        whitened, directions = _whitened(background_of(cells[members]), cells, weight, signatures)
-        oddness = _robust_z((whitened**2).sum(1), usable)
-        oddness = np.maximum(oddness, np.abs(_robust_z(whitened @ directions, usable)).max(1))
-        members = usable & (oddness <= np.quantile(oddness[usable], _CORE_SHARE))
+    Chemicals are ranked on the suspects, or on `region` if there is one.
+    """
+    cells = cells_of(data, monitor)
+    filled = cells.counts > 0
+    pool = filled & ~cells.touching(data.valid & ~allowed)
+    try:
+        suspect = first_look(cells, data.bands, signatures.T, pool, monitor).suspect & filled
+        judge = _Judge(cells, estimate_clutter(cells, pool & ~suspect), signatures)
+    except Stopped:
+        raise
+    except PlumelabError:
+        # Too few neighbouring pixels to tell noise from ground, so nothing can stand out.
+        return Screening(np.zeros(cells.shape, bool), np.zeros(signatures.shape[1]))
 
-    # Roofs and roads are rare too, but no mixture explains them: they go back in.
-    suspect = np.zeros(filled.shape, bool)
-    for _ in range(3):
-        monitor.step("Looking for plume-free pixels")
-        whitened, directions = _whitened(background_of(cells[members]), cells, weight, signatures)
-        whitened /= np.sqrt(np.median((whitened[usable] ** 2).sum(1)) / bands)
-        chosen, gains = _forward_selection(whitened, directions)
-        explained = gains.sum(1)
-        unexplained = (whitened**2).sum(1) - explained - bands
-        chance = 18 + 2 * gains.shape[1] * np.log(2 * signatures.shape[1])
-        gas_like = (explained > chance) & (explained > unexplained)
-        suspect[:] = False
-        suspect[filled] = gas_like
-        suspect = _grown(suspect)
-        members = usable & ~suspect[filled]
-        if members.sum() < 2 * bands:
-            members = usable & ~gas_like
-            suspect[filled] = gas_like
-    weights = np.log1p(np.maximum(gains - chance / gains.shape[1], 0))
-    strength = np.bincount(chosen.ravel(), weights.ravel(), signatures.shape[1])
-    return Screening(suspect.repeat(side, 0).repeat(side, 1)[:rows, :cols], strength)
+    patches = ndimage.label(suspect)[0]
+    for sites in ndimage.value_indices(patches, ignore_value=0).values():
+        if len(sites[0]) <= _SMALL_PATCH and not judge.is_gas(cells.means[sites]):
+            suspect[sites] = False
+    ranked = suspect if region is None else cells.touching(region & data.valid)
+    return Screening(cells.enlarged(suspect), judge.strength(ranked if ranked.any() else filled))
 
 
-def _cell_sums(values: np.ndarray, side: int) -> np.ndarray:
-    rows, cols = (-(-length // side) for length in values.shape[:2])
-    by_row = np.zeros((rows, *values.shape[1:]), np.float32)
-    sums = np.zeros((rows, cols, *values.shape[2:]), np.float32)
-    for offset in range(side):
-        part = values[offset::side]
-        by_row[: len(part)] += part
-    for offset in range(side):
-        part = by_row[:, offset::side]
-        sums[:, : part.shape[1]] += part
-    return sums
+class _Judge:
+    """Fits mixtures to cell means, against the ground that the first look left."""
 
+    def __init__(self, cells: Cells, clutter: Clutter, signatures: np.ndarray) -> None:
+        self._cells, self._clutter = cells, clutter
+        self._whitening = clutter.whitening(cells.typical_count)
+        directions = self._whitening.T @ signatures
+        self._directions = directions / np.linalg.norm(directions, axis=0)
 
-def _cell_means(data: UsableData, side: int, monitor: Monitor) -> tuple[np.ndarray, np.ndarray]:
-    counts = _cell_sums(data.valid, side)
-    means = np.empty((*counts.shape, data.shape[2]), np.float32)
-    step = max(1, 16 // side)
+    def _whitened(self, means: np.ndarray) -> np.ndarray:
+        return (means - self._clutter.mean) @ self._whitening
 
-    def average(first: int) -> int:
-        sums = _cell_sums(data.read(slice(first * side, (first + step) * side)), side)
-        means[first : first + step] = sums / np.maximum(counts[first : first + step, :, None], 1)
-        return first
+    def is_gas(self, means: np.ndarray) -> bool:
+        """Whether a mixture explains a patch's (n, bands) cells once their noise is averaged out.
 
-    for done in thread_map(average, range(0, len(counts), step)):
-        monitor.step("Looking for plume-free pixels", done / len(counts))
-    return means, counts
+        A roof can pass for gas cell by cell. Left out of the background, it would raise false
+        alarms in every method.
+        """
+        whitened, clutter = self._whitened(means), self._clutter
+        gains = forward_selection(whitened, self._directions)[1].sum(1)
+        core = whitened[gains >= np.quantile(gains, 1 - _CORE_SHARE)]
+        mean, pixels = core.mean(0), self._cells.typical_count
+        noise = (clutter.variance(pixels * len(core)) / clutter.variance(pixels)).sum()
+        explained = forward_selection(mean[None], self._directions)[1].sum()
+        # The larger the library, the more of anything it explains by chance.
+        needed = min(0.5 + 0.08 * np.log(self._directions.shape[1]), 0.85)
+        return bool(explained > needed * (mean @ mean - noise))
 
-
-def _whitened(
-    background: Background, cells: np.ndarray, weight: np.ndarray, signatures: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Cells with part-empty ones scaled down to the same noise, and unit-length signatures."""
-    directions = background.whitening @ signatures
-    directions /= np.linalg.norm(directions, axis=0)
-    return background.whiten(cells) * weight[:, None], directions.astype(np.float32)
-
-
-def _robust_z(values: np.ndarray, among: np.ndarray) -> np.ndarray:
-    sample = values[among][:: max(1, int(among.sum()) // 2000)]
-    centre = np.median(sample, axis=0)
-    return (values - centre) / (1.4826 * np.median(np.abs(sample - centre), axis=0) + 1e-30)
-
-
-def _forward_selection(pixels: np.ndarray, directions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each pixel's best few directions, in turn, and the squared length that each explains."""
-    gram, products = directions.T @ directions, pixels @ directions
-    lengths = np.ones_like(products)
-    each = np.arange(len(pixels))
-    chosen, gains, basis = [], [], []  # type: ignore[var-annotated]
-    for _ in range(max(1, min(_GASES_PER_CELL, len(gram), len(directions) // 4))):
-        gain = np.where(lengths > 1e-4, products**2 / np.maximum(lengths, 1e-4), 0)
-        best = gain.argmax(1)
-        norm = np.sqrt(np.maximum(lengths[each, best], 1e-4))[:, None]
-        overlap = (gram[best] - sum(old * old[each, best][:, None] for old in basis)) / norm
-        products = products - overlap * products[each, best][:, None] / norm
-        lengths = lengths - overlap**2
-        chosen.append(best)
-        gains.append(gain[each, best])
-        basis.append(overlap)
-    return np.transpose(chosen), np.transpose(gains)
-
-
-def _grown(mask: np.ndarray) -> np.ndarray:
-    padded = np.pad(mask, 1)
-    tall = padded[:-2] | padded[1:-1] | padded[2:]
-    return tall[:, :-2] | tall[:, 1:-1] | tall[:, 2:]
+    def strength(self, among: np.ndarray) -> np.ndarray:
+        """Per chemical, its gains over the cells in a mask, on a scale that faint plumes share."""
+        count = self._directions.shape[1]
+        rows, cols = (axis[:: 1 + len(axis) // _MOST_RANKING_CELLS] for axis in np.nonzero(among))
+        strength = np.zeros(count)
+        for block in row_blocks(len(rows), count, 2**20):
+            whitened = self._whitened(self._cells.means[rows[block], cols[block]])
+            chosen, gains = forward_selection(whitened, self._directions)
+            weights = np.log1p(np.maximum(gains - 4.5 - 2 * np.log(2 * count), 0))
+            strength += np.bincount(chosen.ravel(), weights.ravel(), count)
+        return strength

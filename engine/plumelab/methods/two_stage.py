@@ -7,6 +7,7 @@ import numpy as np
 from scipy import ndimage
 
 from plumelab.errors import PlumelabError
+from plumelab.files import StrPath
 from plumelab.methods.table import find_method
 from plumelab.runs.monitor import SILENT, Monitor
 from plumelab.runs.pipeline import identify
@@ -50,6 +51,7 @@ def two_stage(
     region: np.ndarray | None = None,
     background_mask: np.ndarray | None = None,
     truth: Truth | None = None,
+    checkpoint: StrPath | None = None,
     monitor: Monitor = SILENT,
     **setting_changes: Any,
 ) -> Result:
@@ -58,7 +60,8 @@ def two_stage(
     `first` is a method's name or a finished run on this cube. A `region` mask of any shape
     replaces the found plumes as what is analysed; both stay out of the background. Pass
     `require_gas=True` to rule out "no gas" in the second stage. Where there is no region and the
-    first pass finds no plume, that pass's result is returned, with a note.
+    first pass finds no plume, that pass's result is returned, with a note. `checkpoint` is the
+    second stage's, as in `identify`.
     """
     settings = (settings or Settings()).updated(**setting_changes)
     find_method(settings.method)
@@ -90,6 +93,7 @@ def two_stage(
         region=region,
         background_mask=clean,
         truth=truth or first.truth,
+        checkpoint=checkpoint,
         monitor=monitor,
     )
     note = (

@@ -17,7 +17,8 @@ from plumelab.evidence.gaussian_process import kernels
 from plumelab.evidence.gaussian_process.kappa import KappaNodes
 
 SMOOTHNESS = 1.9  # β of 4.7
-_RUN = 1024  # pixels taken together, so that their arrays stay in the processor's cache
+# Pixels taken together: few enough for the cache, and not a power of two, where rows collide.
+_RUN = 1008
 
 
 class PixelRuns:
