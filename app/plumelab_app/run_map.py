@@ -29,6 +29,7 @@ class RunMap(ImageView):
         self._session = session
         self.run: Run | None = None
         self._wanted: object = None
+        self._of_truth = False
         self._job = Latest(session.threads)
         self.clicked.connect(self._examine)
         self.hovered.connect(self._point)
@@ -49,8 +50,9 @@ class RunMap(ImageView):
         titles = layers.layers_of(outcome)
         layer = layer if layer in titles else layers.usual_layer(outcome)
         assert layer is not None
+        self._of_truth = layer == layers.TRUTH
         cell = session.selection.cell if run is session.runs.current else None
-        title = "Truth" if layer == layers.TRUTH else f"{run.title} · {titles[layer]}"
+        title = "Truth" if self._of_truth else f"{run.title} · {titles[layer]}"
         if (wanted := (outcome, layer, cell)) != self._wanted:
             self._wanted = wanted
             colours = {name: session.colour(name) for name in layers.gases_on_show(outcome)}
@@ -85,7 +87,9 @@ class RunMap(ImageView):
             marks.append(Outline(outline(region), REGION_COLOUR, dashed=True))
         self.faded = bool(session.runs.stale_because(run))
         self.set_outlines("selection", marks)
-        self.set_caption(self.title, self.legend, session.runs.warning(run))
+        self.set_caption(
+            self.title, self.legend, session.runs.warning(run, of_truth=self._of_truth)
+        )
 
     def _plume_at(self, pixel: tuple[int, int]) -> int:
         findings = self.run.outcome.findings if self.run and self.run.outcome else None

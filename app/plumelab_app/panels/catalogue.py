@@ -1,118 +1,113 @@
-"""Every table and figure that a report could hold, for the current run."""
+"""Every figure and table that a report could hold, for any finished run."""
 
-from collections.abc import Mapping
-from typing import Any
+from functools import partial
 
-from PySide6.QtWidgets import QWidget
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import QListWidget, QListWidgetItem, QStackedWidget
 
-from plumelab.reports.catalogue import Entry
-from plumelab.reports.figures import FIGURES
+from plumelab.errors import PlumelabError
 from plumelab.reports.plots import Figure
-from plumelab.reports.tables import TABLES, Table
+from plumelab.reports.tables import Table
 from plumelab.runs.result import Result
 from plumelab_app.panel import Actions, Panel
+from plumelab_app.state import jobs
 from plumelab_app.state.session import Session
+from plumelab_app.state.tasks import LatestTask
 from plumelab_app.state.threads import Latest
-from plumelab_app.widgets.controls import Choice, ElidedLabel, button, column, row, set_role
+from plumelab_app.widgets.controls import Choice, ElidedLabel, Label, button, column, holder, row
 from plumelab_app.widgets.exporting import request_export
 from plumelab_app.widgets.figure_view import FigureView, Prepared, prepare
 from plumelab_app.widgets.table_view import TableView
 
+Key = tuple[str, str]  # "Figures" or "Tables", and a name there
+# Finding what applies means building everything, so a larger result simply lists it all.
+_MOST_PIXELS_TO_SIFT = 2**19
 
-class _CataloguePanel(Panel):
-    """Entries are built one at a time, when chosen, and off the window's thread."""
 
-    def __init__(
-        self, session: Session, actions: Actions, entries: Mapping[str, Entry[Any]], view: QWidget
-    ) -> None:
+class CataloguePanel(Panel):
+    drawn = Signal()
+
+    def __init__(self, session: Session, actions: Actions) -> None:
         super().__init__(session, actions)
-        self.shown: Any = None
-        self._entries, self._picked = entries, ""
-        self.choice = Choice({name: entry.title for name, entry in entries.items()}, self._pick)
-        self.choice.setMinimumContentsLength(24)
-        self.note = ElidedLabel("", "muted")
-        self.export = button("Export…", lambda: request_export(self, self.shown))
-        top = row(self.choice, self.note, self.export, grow=self.note)
-        self.setLayout(column(top, view, grow=view, margin=6, spacing=4))
-        self._job = Latest(session.threads)
-        self._wanted: object = None
-        self._note = ""
+        self.shown: Figure | Table | None = None
+        self.run = Choice({}, session.runs.select, "The run to show")
+        self.list = QListWidget(horizontalScrollBarPolicy=Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.items: dict[Key, QListWidgetItem] = {}
+        for kind, entries in jobs.CATALOGUES.items():
+            QListWidgetItem(kind.upper(), self.list).setFlags(Qt.ItemFlag.NoItemFlags)
+            for name, entry in entries.items():
+                self.items[kind, name] = item = QListWidgetItem(entry.title, self.list)
+                item.setToolTip(entry.title)
+        self.list.setCurrentRow(1)
+        self.list.currentRowChanged.connect(self.invalidate)
+        self.title, self.warning = ElidedLabel("", "heading"), Label("", "warning")
+        self.export = button("Export…", lambda: self.shown and request_export(self, self.shown))
+        self.figure, self.table, self.message = FigureView(), TableView(), Label("", "muted")
+        self.message.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        self.caption = Label("", "muted", wrap=True)
+        self._views = QStackedWidget()
+        for view in (self.message, self.figure, self.table):
+            self._views.addWidget(view)
+        side = holder(column(self.run, self.list))
+        side.setFixedWidth(270)
+        top = row(self.title, self.warning, self.export, grow=self.title)
+        main = column(top, self._views, self.caption, grow=self._views)
+        self.setLayout(row(side, main, grow=main, margin=8, spacing=14))
+        self._building, self._sifting = LatestTask(session.chores), LatestTask(session.chores)
+        self._preparing = Latest(session.threads)
+        self._wanted: tuple[Result | None, Key] | None = None
         self.follow(session.runs.changed, session.scene_changed)
 
-    def usual(self, result: Result) -> str:
-        raise NotImplementedError
-
-    def prepared(self, made: Any) -> Any:
-        return made
-
-    def display(self, prepared: Any) -> None:
-        raise NotImplementedError
-
     def refresh(self) -> None:
-        run = self.session.runs.current
+        runs, finished = self.session.runs, self.session.runs.finished
+        run = runs.current if runs.current in finished else finished[-1] if finished else None
+        self.run.offer({each: each.title for each in finished})
+        self.run.display(run)
+        self.warning.say(runs.warning(run) if run else "")
         result = run.result if run else None
-        name = self._picked or (self.usual(result) if result else self.choice.value)
-        self.choice.display(name)
-        if (result, name) != self._wanted:
-            self._wanted = result, name
-            self._job.cancel()
-            self._show(
-                (None, None), "Working…" if result else "These are made from a finished run."
-            )
-            if result:
-                self._job.request(lambda: self._build(name, result), self._show)
-        self._write_note()
+        key = next(key for key, item in self.items.items() if item is self.list.currentItem())
+        earlier, self._wanted = self._wanted, (result, key)
+        if earlier == self._wanted:
+            return
+        self.title.setText(self.items[key].text())
+        self._preparing.cancel()
+        self._building.cancel()
+        self._say("Working…" if result else "Figures and tables are made from a finished run.")
+        if result:
+            build = partial(jobs.build_entry, *key, [result])
+            self._building.request("Preparing the view", build, self._built, self._say)
+        if not earlier or earlier[0] is not result:
+            self._sifting.cancel()
+            self._offer(set(self.items))
+            if result and result.analysed.size <= _MOST_PIXELS_TO_SIFT:
+                sift = partial(jobs.applicable_entries, result)
+                self._sifting.request("Listing what applies", sift, self._offer, lambda error: None)
 
-    def _build(self, name: str, result: Result) -> tuple[Any, Any]:
-        made = self._entries[name].build(result)
-        return made, None if made is None else self.prepared(made)
+    def _offer(self, keys: set[Key]) -> None:
+        for key, item in self.items.items():
+            item.setHidden(key not in keys and item is not self.list.currentItem())
 
-    def _show(
-        self, built: tuple[Any, Any], why_not: str = "This does not apply to this run."
-    ) -> None:
-        self.shown = made = built[0]
-        self.display(built[1])
-        self.export.setEnabled(made is not None)
-        self._note = (
-            why_not if made is None else made.note if isinstance(made, Table) else made.caption
-        )
-        self._write_note()
+    def _say(self, text: str | PlumelabError) -> None:
+        self.shown = None
+        self.message.setText(str(text))
+        self.caption.say("")
+        self.export.setEnabled(False)
+        self._views.setCurrentWidget(self.message)
 
-    def _write_note(self) -> None:
-        runs = self.session.runs
-        warning = runs.warning(runs.current) if runs.current and self.shown else ""
-        self.note.setText(". ".join(filter(None, (warning, self._note))))
-        set_role(self.note, "warning" if warning not in ("", "Synthetic") else "muted")
+    def _built(self, made: Figure | Table | None) -> None:
+        if made is None:
+            self._say("This does not apply to this run.")
+        elif isinstance(made, Table):
+            self._show(made, [])
+        else:
+            self._preparing.request(lambda: prepare(made), partial(self._show, made))
 
-    def _pick(self, name: str) -> None:
-        self._picked = name
-        self.invalidate()
-
-
-class TablesPanel(_CataloguePanel):
-    def __init__(self, session: Session, actions: Actions) -> None:
-        self.view = TableView()
-        super().__init__(session, actions, TABLES, self.view)
-
-    def usual(self, result: Result) -> str:
-        return "plumes" if result.plumes else "limits" if result.detection_limits else "metrics"
-
-    def display(self, prepared: Table | None) -> None:
-        self.view.show_table(prepared or Table("", (), ()))
-
-
-class FiguresPanel(_CataloguePanel):
-    def __init__(self, session: Session, actions: Actions) -> None:
-        self.view = FigureView()
-        super().__init__(session, actions, FIGURES, self.view)
-
-    def usual(self, result: Result) -> str:
-        if result.scores:
-            return "roc" if result.truth else "scores"
-        return "evidence" if result.plumes else "inclusion" if result.inclusion else "signatures"
-
-    def prepared(self, made: Figure) -> list[Prepared]:
-        return prepare(made)
-
-    def display(self, prepared: list[Prepared] | None) -> None:
-        self.view.show_panels(prepared or [])
+    def _show(self, made: Figure | Table, panels: list[Prepared]) -> None:
+        self.shown = made
+        self.figure.show_panels(panels)
+        if isinstance(made, Table):
+            self.table.show_table(made)
+        self._views.setCurrentWidget(self.table if isinstance(made, Table) else self.figure)
+        self.caption.say(made.note if isinstance(made, Table) else made.caption)
+        self.export.setEnabled(True)
+        self.drawn.emit()

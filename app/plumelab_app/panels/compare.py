@@ -12,9 +12,10 @@ from plumelab.reports.figures import FIGURES
 from plumelab.reports.tables import TABLES, Table
 from plumelab_app.panel import Actions, Panel
 from plumelab_app.run_map import RunMap
-from plumelab_app.state import layers
+from plumelab_app.state import jobs, layers
 from plumelab_app.state.runs import Run
 from plumelab_app.state.session import Session
+from plumelab_app.state.tasks import LatestTask
 from plumelab_app.state.threads import Latest
 from plumelab_app.widgets.controls import Choice, Label, button, column, holder, menu_text, row
 from plumelab_app.widgets.exporting import request_export
@@ -59,6 +60,7 @@ class ComparePanel(Panel):
         top = row(self.layer, self.which_table, runs, None, self._export, margin=5)
         self.setLayout(column(top, self._advice, self._split, grow=self._split, spacing=0))
         self._job = Latest(session.threads)
+        self._task = LatestTask(session.chores)
         self._tabled: object = None
         self.follow(session.runs.changed, session.scene_changed, session.selection.cell_changed)
         self.follow(session.selection.probe_changed)
@@ -116,21 +118,27 @@ class ComparePanel(Panel):
             return
         self._tabled = wanted
 
-        def build() -> Table:
-            table = TABLES[name].build(*results) or Table("", ("Does not apply to these runs",), ())
-            if name != "metrics":
-                return table
+        def metrics() -> Table:
+            table = TABLES["metrics"].build(*results)
+            assert table
             return replace(
                 table,
                 rows=[(title, *rest) for title, (_, *rest) in zip(titles, table.rows, strict=True)],
             )
 
-        def show(table: Table) -> None:
+        def show(table: Table | None) -> None:
+            table = table or Table("", ("Does not apply to these runs",), ())
             self.table.show_table(table)
             height = min(34 + 22 * len(table.rows), self.height() // 3)
             self._split.setSizes([self._split.height() - height, height])
 
-        self._job.request(build, show)
+        self._job.cancel()
+        self._task.cancel()
+        if name == "metrics":  # quick, and wanted at once
+            self._job.request(metrics, show)
+        else:
+            build = partial(jobs.build_entry, "Tables", name, results)
+            self._task.request("Preparing the table", build, show, self.session.complain)
 
     def _fill_menu(self) -> None:
         self.runs_menu.clear()

@@ -1,6 +1,7 @@
 """The current run against the truth. Clicking a cell lights its pixels on the map."""
 
 import math
+from functools import partial
 
 import numpy as np
 from PySide6.QtCore import Signal
@@ -12,7 +13,7 @@ from plumelab.reports.wording import number
 from plumelab.scoring.confusion import Score
 from plumelab_app.panel import Actions, Panel
 from plumelab_app.state.layers import names_gases
-from plumelab_app.state.outcome import Outcome
+from plumelab_app.state.outcome import Outcome, starred_label
 from plumelab_app.state.session import Session
 from plumelab_app.widgets.controls import Label, column, holder
 from plumelab_app.widgets.table_view import TableView
@@ -43,6 +44,7 @@ class ConfusionPanel(Panel):
                 label.setToolTip(tip)
                 grid.addWidget(label, line, place)
         self.table = TableView()
+        self.table.padding = 11
         self.table.cell_clicked.connect(self._light)
         self.note, self.caution = Label("", "muted", wrap=True), Label("", "warning", wrap=True)
         self._metrics = holder(grid)
@@ -87,8 +89,7 @@ class ConfusionPanel(Panel):
         called, rest = true + wrong[:_MOST_ROWS], wrong[_MOST_ROWS:]
         self._cells, nothing = (true, called), np.zeros(len(true), int)
 
-        def label(mixture: tuple[str, ...]) -> str:
-            return " + ".join(gas + "*" * (gas in outcome.modelled) for gas in mixture) or "no gas"
+        label = partial(starred_label, modelled=outcome.modelled)
 
         letters = [_letter(place) for place in range(len(true))]
         titles = [f"{letter}  {label(each)}" for letter, each in zip(letters, true, strict=True)]
@@ -114,7 +115,7 @@ class ConfusionPanel(Panel):
             return ink
 
         table = Table("Confusion table", (corner, *map(outcome.mixture_label, true)), rows)
-        self.table.widest_column = max(118, self.table.width() - 50 * len(true) - 12)
+        self.table.widest_column = max(100, self.table.width() - 43 * len(true) - 8)
         self.table.show_table(table, shade, (corner, *letters))
         self.note.say("Click a cell to light its pixels." + "  * modelled" * bool(outcome.modelled))
 

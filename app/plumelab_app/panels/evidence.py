@@ -16,7 +16,7 @@ from plumelab_app.panel import Actions, Panel
 from plumelab_app.state import jobs
 from plumelab_app.state.outcome import short_label
 from plumelab_app.state.session import Session
-from plumelab_app.state.tasks import Status, Task
+from plumelab_app.state.tasks import LatestTask
 from plumelab_app.state.viewing import WAVELENGTH, Probe
 from plumelab_app.widgets.cards import Card, CardList
 from plumelab_app.widgets.controls import Label, Number, button, column, holder, row
@@ -48,7 +48,7 @@ class EvidencePanel(Panel):
         self._side.hide()
         self.setLayout(row(self.plot, self._side, grow=self.plot, margin=6))
         self._wanted: object = None
-        self._task: Task | None = None
+        self._job = LatestTask(session.chores)
         self._ask: Callable[[], None] = lambda: None
         self._settle = QTimer(self, singleShot=True, interval=_SETTLE_MS)
         self._settle.timeout.connect(lambda: self._ask())
@@ -101,9 +101,7 @@ class EvidencePanel(Panel):
         if key != self._wanted:
             self._wanted = key
             self._settle.stop()
-            if self._task and self._task.status == Status.QUEUED:
-                self._task.stop()
-            self._task = None
+            self._job.cancel()
             fetch()
 
     def _compute(self, probe: Probe, kelvin: float | None) -> None:
@@ -128,17 +126,13 @@ class EvidencePanel(Panel):
         same_gases = run and run.record.project.ticked == ticked
         result = fresh if same_gases else None
 
-        def ask() -> None:
-            self._task = task = session.chores.submit(
-                "Weighing the evidence", jobs.explain, scene, where, result, settings
-            )
-            task.finished.connect(lambda found: task is self._task and self._show(found, probe))
-            task.failed.connect(lambda error: task is self._task and self._say(str(error)))
-
+        call = partial(jobs.explain, scene, where, result, settings)
         self.evidence = None
         self.cards.show_cards([])
         self.plot.show_message("Weighing the evidence…")
-        self._ask = ask
+        self._ask = lambda: self._job.request(
+            "Weighing the evidence", call, self._show, lambda error: self._say(str(error))
+        )
         self._settle.start()
 
     def _say(self, text: str) -> None:
@@ -147,9 +141,9 @@ class EvidencePanel(Panel):
         self._side.setVisible(self.temperature.number is not None)
         self.cards.show_cards([])
 
-    def _show(self, evidence: jobs.Evidence, probe: Probe | None = None) -> None:
+    def _show(self, evidence: jobs.Evidence) -> None:
         self.evidence, finding, scene = evidence, evidence.finding, self.session.scene
-        probe = probe or self.session.selection.probe
+        probe = self.session.selection.probe
         name = (
             f"Plume {probe.plume_id}" if probe and probe.plume_id else summary.plume_name(finding)
         )

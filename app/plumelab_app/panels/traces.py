@@ -1,14 +1,20 @@
 """How a run is getting on: its chains overlaid, or its objective and BIC curves."""
 
+from dataclasses import replace
+from functools import partial
+
 from PySide6.QtCore import Signal
 
 from plumelab.reports.figures import curves
-from plumelab.reports.plots import LinePlot
+from plumelab.reports.plots import Figure, LinePlot
 from plumelab.runs.findings import Findings
+from plumelab.runs.result import Result
 from plumelab.scene.layers import Layers
 from plumelab_app.panel import Actions, Panel
+from plumelab_app.state import jobs
 from plumelab_app.state.runs import Run
 from plumelab_app.state.session import Session
+from plumelab_app.state.tasks import LatestTask
 from plumelab_app.widgets.controls import Choice, ElidedLabel, column, holder, row, set_role
 from plumelab_app.widgets.plot_view import PlotView
 
@@ -30,6 +36,8 @@ class TracesPanel(Panel):
         ]
         halves = row(*self._halves)
         self.setLayout(column(halves, self.verdict, grow=halves, margin=6, spacing=3))
+        self._roc: tuple[Result | None, LinePlot | None] = None, None
+        self._roc_job = LatestTask(session.chores)
         self.follow(session.runs.updated)
 
     def refresh(self) -> None:
@@ -46,9 +54,12 @@ class TracesPanel(Panel):
             )
         self._halves[1].setVisible(len(names) > 1)
         self.choices[0].setVisible(bool(names))
+        if run and run.result and run.result.scores and run.result.truth:
+            self._show_roc(run.result)
+            return
         if not (run and names):
             self.plots[0].show_message(
-                "A sampler's chains, or a penalised fit's curves, are drawn here as they arrive."
+                "A sampler's chains, a penalised fit's curves or a detector's ROC are drawn here."
             )
             return
         modelled = run.outcome.modelled if run.outcome else ()
@@ -63,6 +74,22 @@ class TracesPanel(Panel):
             self.choices[place].display(name)
             self.plots[place].show_plot(plot)
         self.drawn.emit()
+
+    def _show_roc(self, result: Result) -> None:
+        def built(figure: Figure | None) -> None:
+            plot = figure.panels[0] if figure else None
+            if isinstance(plot, LinePlot):
+                self._roc = result, replace(plot, y_label="Detection rate")
+                self.invalidate()
+
+        if self._roc[0] is not result:
+            self._roc = result, None
+            build = partial(jobs.build_entry, "Figures", "roc", [result])
+            self._roc_job.request("Tracing the ROC", build, built, self.session.complain)
+        if plot := self._roc[1]:
+            self.plots[0].show_plot(plot)
+        else:
+            self.plots[0].show_message("")
 
     def _pick(self, place: int, name: str) -> None:
         self._picked[place] = name

@@ -88,7 +88,13 @@ TOOLS = {
         "Drag a box, or click corners, around pixels that may count as background.",
     ),
 }
-PAGES = {"scene": "Scene", "compare": "Compare", "sweep": "Detection limits", "smoke": "Smoke"}
+PAGES = {
+    "scene": "Scene",
+    "compare": "Compare",
+    "catalogue": "Figures",
+    "sweep": "Detection limits",
+    "smoke": "Smoke",
+}
 
 
 def make_actions(window: "MainWindow") -> tuple[dict[str, QAction], Callable[[], None]]:
@@ -102,7 +108,7 @@ def make_actions(window: "MainWindow") -> tuple[dict[str, QAction], Callable[[],
             action.setIcon(icon(command.icon))
         action.setShortcuts([QKeySequence(key) for key in command.key.split()])
         action.setCheckable(command.checked is not None)
-        action.setStatusTip(command.tip or command.text.replace("&", ""))
+        action.setStatusTip(command.tip)
         keys = f" ({command.key.split()[0]})" if command.key else ""
         action.setToolTip(tooltip(f"{command.text.replace('&', '')}{keys}\n{command.tip}".strip()))
         action.triggered.connect(

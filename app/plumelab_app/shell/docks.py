@@ -3,10 +3,16 @@
 from itertools import pairwise
 
 from PySide6.QtCore import QByteArray, Qt, QTimer
-from PySide6.QtWidgets import QApplication, QDockWidget, QMainWindow, QTabWidget
+from PySide6.QtWidgets import (
+    QAbstractSpinBox,
+    QApplication,
+    QDockWidget,
+    QLineEdit,
+    QMainWindow,
+    QTabWidget,
+)
 
 from plumelab_app.panel import Actions, Panel
-from plumelab_app.panels.catalogue import FiguresPanel, TablesPanel
 from plumelab_app.panels.confusion import ConfusionPanel
 from plumelab_app.panels.cube import CubePanel
 from plumelab_app.panels.evidence import EvidencePanel
@@ -28,12 +34,7 @@ _GROUPS: tuple[tuple[_Area, dict[str, type[Panel]]], ...] = (
     (_Area.BottomDockWidgetArea, {"spectrum": SpectrumPanel, "signature": SignaturePanel}),
     (
         _Area.BottomDockWidgetArea,
-        {
-            "evidence": EvidencePanel,
-            "traces": TracesPanel,
-            "tables": TablesPanel,
-            "figures": FiguresPanel,
-        },
+        {"evidence": EvidencePanel, "traces": TracesPanel},
     ),
     (_Area.RightDockWidgetArea, {"runs": RunsPanel}),
     (
@@ -97,6 +98,14 @@ class Docks:
         if self._shown is None or name in self._shown:
             self.all[name].show()
             self.all[name].raise_()
+
+    def suggest(self, name: str) -> None:
+        """Reveal a panel unasked, unless that would cover one that is being typed in."""
+        focus = QApplication.focusWidget()
+        rivals = self._window.tabifiedDockWidgets(self.all[name])
+        typing = isinstance(focus, QLineEdit | QAbstractSpinBox)
+        if not (typing and focus and any(each.isAncestorOf(focus) for each in rivals)):
+            self.reveal(name)
 
     def reset(self) -> None:
         self._layout = QByteArray()

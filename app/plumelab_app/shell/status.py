@@ -98,7 +98,7 @@ class Notices(QWidget):
 class StatusBar(QStatusBar):
     def __init__(self, session: Session) -> None:
         super().__init__(sizeGripEnabled=False)
-        self._session = session
+        self._session, self._page = session, ""
         self.hint, self.readout, self.facts = ElidedLabel("", "muted"), Label(), Label("", "muted")
         self.hint.setContentsMargins(6, 0, 0, 0)
         self.facts.setContentsMargins(12, 0, 6, 0)
@@ -116,7 +116,7 @@ class StatusBar(QStatusBar):
             session.inputs.activity_changed,
             session.chores.changed,
             session.display.tool_changed,
-            session.started,
+            session.tasks.changed,
         ):
             signal.connect(self._show_activity)
         session.scene_changed.connect(self._show_facts)
@@ -124,16 +124,25 @@ class StatusBar(QStatusBar):
         session.display.look_changed.connect(self._read_pointer)
         self._show_activity()
 
+    def set_page(self, name: str) -> None:
+        self._page = name
+        self.facts.setHidden(name == "smoke")
+        self.readout.setHidden(name == "smoke")
+        self._show_activity()
+
     def _show_activity(self) -> None:
         session = self._session
         chore = session.chores.queue[0] if session.chores.queue else None
         doing = [*session.inputs.activity.values(), *([f"{chore.title}…"] if chore else [])]
-        self._progress.setVisible(bool(doing))
         self._cancel.setVisible(chore is not None)
+        # The Runs panel is not on show beside the other pages.
+        if not doing and self._page != "scene" and (run := session.runs.under_way):
+            chore, doing = run.task, [f"{run.title}: {run.describe()[0]}"]
+        self._progress.setVisible(bool(doing))
         known = chore is not None and chore.fraction is not None
         self._progress.setRange(0, 100 if known or not doing else 0)
         self._progress.setValue(int(100 * (chore.fraction or 0)) if chore else 0)
-        advice = TOOLS[session.display.tool][3] if session.project.cube else ""
+        advice = TOOLS[session.display.tool][3] if self._page == "scene" else ""
         self.hint.setText("  ".join(doing) or advice)
 
     def _show_facts(self) -> None:

@@ -12,6 +12,7 @@ from PySide6.QtWidgets import QDialog, QMainWindow, QSizePolicy, QStackedWidget,
 from plumelab import __version__
 from plumelab.reports.tables import Table
 from plumelab_app.panel import Panel
+from plumelab_app.panels.catalogue import CataloguePanel
 from plumelab_app.panels.compare import ComparePanel
 from plumelab_app.panels.library import LibraryPanel
 from plumelab_app.panels.scene import ScenePanel
@@ -140,6 +141,7 @@ class MainWindow(QMainWindow):
         self._undo.addStack(stack)
         self._undo.setActiveStack(stack)
         self.notices.raise_()
+        self.status.set_page(shown)
         self._update_commands()
 
     def _make_page(self, name: str) -> QWidget:
@@ -152,6 +154,8 @@ class MainWindow(QMainWindow):
             from plumelab_app.shell.sweep_page import SweepPage
 
             return SweepPage(self.session, self.commands)
+        if name == "catalogue":
+            return CataloguePanel(self.session, self.commands)
         return ComparePanel(self.session, self.commands)
 
     def reveal(self, name: str) -> None:
@@ -191,9 +195,11 @@ class MainWindow(QMainWindow):
             nonlocal waiting
             if waiting and run is self.session.runs.current:
                 waiting = False
-                self.reveal("traces")
+                self.docks.suggest("traces")
                 project = run.record.project
-                self.reveal("confusion" if project.plumes or project.truth_file else "findings")
+                self.docks.suggest(
+                    "confusion" if project.plumes or project.truth_file else "findings"
+                )
 
         waiting = True
         task.traced.connect(on_first_curve)
@@ -208,12 +214,12 @@ class MainWindow(QMainWindow):
             session.notify(f"{run.title}: {task.error}", "error")
         elif run is session.runs.current and (result := run.result):
             if not (result.traces or result.curves):
-                self.reveal("findings")
-            if result.scores:
-                self.reveal("figures")
+                self.docks.suggest("findings")
+            if result.scores and result.truth:
+                self.docks.suggest("traces")
             elif result.plumes:
                 session.selection.examine(Probe("plume", plume_id=result.plumes[0].id))
-                self.docks.reveal("evidence")
+                self.docks.suggest("evidence")
 
     def _show_title(self) -> None:
         storage = self.session.storage

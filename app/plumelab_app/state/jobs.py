@@ -1,6 +1,6 @@
 """What the window asks of its worker processes. Nothing here may import Qt."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -11,6 +11,9 @@ import numpy as np
 from plumelab.errors import PlumelabError
 from plumelab.project.record import RunRecord
 from plumelab.project.scene import Scene
+from plumelab.reports.catalogue import Entry
+from plumelab.reports.figures import FIGURES, Figure
+from plumelab.reports.tables import TABLES, Table
 from plumelab.runs.findings import Curve, Findings, PlumeFinding
 from plumelab.runs.monitor import Monitor
 from plumelab.runs.result import Result
@@ -22,6 +25,8 @@ from plumelab_app.state.outcome import Outcome
 
 if TYPE_CHECKING:
     from plumelab.runs.problem import Problem
+
+CATALOGUES: dict[str, Mapping[str, Entry[Any]]] = {"Figures": FIGURES, "Tables": TABLES}
 
 
 class _LiveMonitor(Monitor):
@@ -149,3 +154,20 @@ def patch_mask(findings: Findings, pixel: tuple[int, int]) -> np.ndarray:
 
     patches, _ = ndimage.label(findings.alarms(), np.ones((3, 3)))
     return patches == patches[pixel] if patches[pixel] else pixel_mask(patches.shape, pixel)
+
+
+def build_entry(
+    kind: str, name: str, results: Sequence[Result], *, monitor: Monitor
+) -> Figure | Table | None:
+    """One of `CATALOGUES`. Some take seconds, or import much, so the window does not build them."""
+    return CATALOGUES[kind][name].build(*results)
+
+
+def applicable_entries(result: Result, *, monitor: Monitor) -> set[tuple[str, str]]:
+    found = set()
+    for kind, entries in CATALOGUES.items():
+        for name, entry in entries.items():
+            monitor.step("Listing")
+            if entry.build(result) is not None:
+                found.add((kind, name))
+    return found

@@ -76,3 +76,8 @@ def short_label(chemicals: Sequence[str], modelled: Collection[str]) -> str:
     if len(chemicals) > 1 and all(name in modelled for name in chemicals):
         return f"{summary.mixture_label(chemicals)} (modelled)"
     return summary.mixture_label(chemicals, modelled)
+
+
+def starred_label(chemicals: Sequence[str], modelled: Collection[str]) -> str:
+    """For tight places, which must then say that a star means "modelled"."""
+    return " + ".join(name + "*" * (name in modelled) for name in chemicals) or "no gas"

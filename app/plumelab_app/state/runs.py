@@ -123,14 +123,14 @@ class Runs(QObject):
     def stale_because(self, run: Run) -> list[str]:
         return self._session.project.changes_since(run.record.project)
 
-    def warning(self, run: Run) -> str:
-        """What must be said wherever this run is shown."""
+    def warning(self, run: Run, *, of_truth: bool = False) -> str:
+        """What must be said wherever this run, or the truth that it was scored by, is shown."""
         marks = []
         if changes := self.stale_because(run):
             marks.append(f"Stale: {' and '.join(changes)} changed")
-        if run.active:
+        if run.active and not of_truth:
             marks.append("Provisional")
-        elif run.result and not run.result.converged:
+        elif run.result and not (run.result.converged or of_truth):
             marks.append("Not converged")
         if run.record.project.plumes or (run.result and run.result.provenance.synthetic):
             marks.append("Synthetic")

@@ -1,6 +1,6 @@
 """Everything the window knows, apart from its widgets. Panels read it and call its methods."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -10,12 +10,12 @@ from plumelab.errors import PlumelabError
 from plumelab.project.file import Work, named_files
 from plumelab.project.record import Project
 from plumelab.project.scene import Scene
+from plumelab.reports.summary import gas_label
 from plumelab_app.state.autosave import Autosave
 from plumelab_app.state.editing import Editing
 from plumelab_app.state.history import History
 from plumelab_app.state.inputs import Inputs
 from plumelab_app.state.likeness import Likeness
-from plumelab_app.state.outcome import short_label
 from plumelab_app.state.preferences import Preferences
 from plumelab_app.state.runs import Runs
 from plumelab_app.state.storage import Storage
@@ -109,12 +109,14 @@ class Session(QObject):
         """A gas keeps its colour in every view and run of a project."""
         return self._colours.setdefault(chemical, series_colour(len(self._colours)))
 
-    def gas_label(self, *chemicals: str) -> str:
-        """Of a mixture from the library, with modelled signatures marked."""
+    def modelled(self, chemicals: Iterable[str]) -> set[str]:
+        """Those whose signature, as chosen in the library, is an approximation."""
         library = self.scene.library if self.scene else self.inputs.loaded
         known = [library.chemical(name) for name in chemicals if library and name in library]
-        modelled = {each.name for each in known if each.entries[each.chosen].modelled}
-        return short_label(chemicals, modelled)
+        return {each.name for each in known if each.entries[each.chosen].modelled}
+
+    def gas_label(self, chemical: str) -> str:
+        return gas_label(chemical, self.modelled([chemical]))
 
     def notify(
         self, text: str, role: str = "good", *actions: tuple[str, Callable[[], object]]

@@ -236,3 +236,29 @@ def _abandon(worker: Worker) -> list[events.Event]:
 
 def _words(stage: str) -> str:
     return "".join(filter(str.isalpha, stage))
+
+
+class LatestTask:
+    """For questions whose answer matters only until the next is asked."""
+
+    def __init__(self, tasks: Tasks) -> None:
+        self._tasks = tasks
+        self._task: Task | None = None
+
+    def request(
+        self,
+        title: str,
+        call: Callable[..., Any],
+        on_done: Callable[[Any], object],
+        on_error: Callable[[PlumelabError], object],
+    ) -> None:
+        """`call` is a module-level function, or a `partial` of one."""
+        self.cancel()
+        self._task = task = self._tasks.submit(title, call)
+        task.finished.connect(lambda value: task is self._task and on_done(value))
+        task.failed.connect(lambda error: task is self._task and on_error(error))
+
+    def cancel(self) -> None:
+        task, self._task = self._task, None
+        if task and task.active:
+            task.stop()

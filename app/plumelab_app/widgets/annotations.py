@@ -48,11 +48,19 @@ def draw_outlines(painter: QPainter, transform: QTransform, outlines: Sequence[O
             labels.append((outline, path.boundingRect()))
     taken: list[QRectF] = []
     for outline, box in sorted(labels, key=lambda pair: not pair[0].bold)[:_MOST_LABELS]:
-        _draw_label(painter, outline, box, taken)
+        _draw_label(
+            painter,
+            outline,
+            box,
+            taken,
+            [each for _, each in labels[:_MOST_LABELS] if each is not box],
+        )
 
 
-def _draw_label(painter: QPainter, outline: Outline, box: QRectF, taken: list[QRectF]) -> None:
-    """Put a label above its outline or, if that place is taken, below; otherwise leave it out."""
+def _draw_label(
+    painter: QPainter, outline: Outline, box: QRectF, taken: list[QRectF], boxes: list[QRectF]
+) -> None:
+    """Put a label above or below its outline, covering no label and as few `boxes` as it can."""
     view = painter.window()
     if not box.adjusted(-1, -1, 1, 1).intersects(QRectF(view)):
         return
@@ -60,12 +68,11 @@ def _draw_label(painter: QPainter, outline: Outline, box: QRectF, taken: list[QR
     text = metrics.elidedText(outline.label, Qt.TextElideMode.ElideMiddle, 240)
     width = metrics.horizontalAdvance(text) + 10
     left = max(2.0, min(box.center().x() - width / 2, view.width() - width - 2))
-    for top in (max(box.top() - 22, BAR), box.bottom() + 6):
-        place = QRectF(left, top, width, 16)
-        if not any(place.intersects(other) for other in taken):
-            taken.append(place)
-            _draw_pill(painter, place, text, QColor(outline.colour).lighter(135), "#d8101218")
-            return
+    places = [QRectF(left, top, width, 16) for top in (max(box.top() - 21, BAR), box.bottom() + 5)]
+    if free := [each for each in places if not any(map(each.intersects, taken))]:
+        place = min(free, key=lambda each: sum(map(each.intersects, boxes)))
+        taken.append(place)
+        _draw_pill(painter, place, text, QColor(outline.colour).lighter(135), "#d8101218")
 
 
 def _draw_pill(painter: QPainter, place: QRectF, text: str, ink: QColor, ground: str) -> None:
@@ -126,6 +133,7 @@ def draw_key(
         if left + width > right - (0 if index == len(legend) - 1 else 50):
             write(left, f"+{len(legend) - index} more")
             break
-        painter.fillRect(QRect(left, top + 7, 10, 10), colour)
-        write(left + 14, label)
+        if colour:
+            painter.fillRect(QRect(left, top + 7, 10, 10), colour)
+        write(left + 14 * bool(colour), label)
         left += width

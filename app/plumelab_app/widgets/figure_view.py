@@ -43,7 +43,7 @@ class FigureView(QScrollArea):
         self._grid, self._camera = QGridLayout(), Camera()
         self._grid.setContentsMargins(0, 0, 0, 0)
         self.views, self._waiting = [], list(panels)
-        self._columns = 1 if len(panels) == 1 else max(self.width() // 300, 1)
+        self._columns = max(min(self.width() // 440, len(panels)), 1)
         self.setWidget(holder(self._grid))
         self._timer.start()
 
@@ -52,7 +52,7 @@ class FigureView(QScrollArea):
             self._timer.stop()
             return
         view = self._view_of(self._waiting.pop(0))
-        view.setMinimumHeight(150)
+        view.setMinimumHeight(185)
         self._grid.addWidget(view, *divmod(len(self.views), self._columns))
         self.views.append(view)
 
@@ -72,7 +72,7 @@ class FigureView(QScrollArea):
             (f"{n + 1} · {name}", *values[n].tolist()) for n, name in enumerate(panel.row_labels)
         ]
         formats = dict.fromkeys(range(1, len(numbers) + 1), ".2f")
-        table.widest_column = 130
+        table.widest_column = 170
         table.show_table(
             Table(panel.title, (panel.label, *panel.column_labels), rows, formats=formats),
             lambda row, col: QColor(*inks[row, col - 1, :3].tolist(), 110) if col else None,

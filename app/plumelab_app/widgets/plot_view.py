@@ -14,7 +14,7 @@ from plumelab_app.widgets.controls import Label, column, holder
 from plumelab_app.widgets.exporting import figure_menu
 from plumelab_app.widgets.theme import colours, series_colour
 
-_SMOOTH_POINTS = 400  # longer curves are drawn with thin plain lines, which is far quicker
+_SMOOTH_POINTS = 500  # longer curves are drawn with thin plain lines, which is far quicker
 
 
 class PlotView(QWidget):
@@ -43,12 +43,15 @@ class PlotView(QWidget):
         self._legend = QLabel()
         self._legend.setTextFormat(Qt.TextFormat.RichText)
         self._legend.setIndent(8)
-        self._legend.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+        self._legend.setWordWrap(titled)
+        self._legend.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
         self._placeholder = Label(placeholder, "muted", wrap=True)
         self._placeholder.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self._pages = QStackedLayout(self)
         self._pages.addWidget(self._placeholder)
-        self._pages.addWidget(holder(column(self._legend, self._canvas, spacing=0)))
+        self._pages.addWidget(
+            holder(column(self._legend, self._canvas, grow=self._canvas, spacing=0))
+        )
         self.setMinimumSize(160, 100)
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
 

@@ -75,7 +75,7 @@ class TableView(QTableView):
         self.setWordWrap(False)
         self.setSelectionMode(QTableView.SelectionMode.SingleSelection)
         self.setMinimumHeight(50)
-        self.widest_column = _WIDEST_COLUMN
+        self.widest_column, self.padding = _WIDEST_COLUMN, 18
         self.clicked.connect(lambda index: self.cell_clicked.emit(index.row(), index.column()))
 
     @property
@@ -103,7 +103,9 @@ class TableView(QTableView):
         metrics, measured = self.fontMetrics(), range(min(len(table.rows), 60))
         for index, heading in enumerate(model.headings):
             longest = max((table.text(row, index) for row in measured), key=len, default="")
-            width = max(metrics.horizontalAdvance(text) for text in (longest, heading)) + 16
+            width = (
+                max(metrics.horizontalAdvance(text) for text in (longest, heading)) + self.padding
+            )
             self.setColumnWidth(index, min(width, self.widest_column))
         self.viewport().update()
 

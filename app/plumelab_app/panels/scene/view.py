@@ -9,6 +9,7 @@ from plumelab.physics.regions import outline
 from plumelab.scene.plume import Region
 from plumelab_app.run_map import REGION_COLOUR
 from plumelab_app.state import rendering, shapes
+from plumelab_app.state.outcome import starred_label
 from plumelab_app.state.session import Session
 from plumelab_app.state.threads import Latest
 from plumelab_app.state.viewing import CHEMICAL_MIME
@@ -138,6 +139,8 @@ class SceneView(ImageView):
             "Synthetic": cube.synthetic,
         }
         legend = [("left out of the background", _MASK_COLOUR)] if _MASK in self.pictures else []
+        if self._session.modelled(gas for plume in cube.plumes for gas in plume.chemicals):
+            legend.append(("* modelled signature", ""))
         self.set_caption(title, legend, " · ".join(mark for mark, true in marks.items() if true))
 
     def _draw_outlines(self) -> None:
@@ -161,7 +164,7 @@ class SceneView(ImageView):
             add(
                 plume,
                 colour,
-                session.gas_label(*plume.chemicals),
+                starred_label(list(plume.chemicals), session.modelled(plume.chemicals)),
                 index == selection.plume_index,
                 False,
             )
