@@ -5,7 +5,7 @@ Both templates receive the same plain values, so no text is ever read as markup.
 
 import base64
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -14,14 +14,11 @@ import plumelab
 from plumelab.errors import PlumelabError
 from plumelab.files import StrPath, atomic_output, check_output
 from plumelab.reports.plots import Figure
+from plumelab.reports.table_layout import laid_out
 from plumelab.reports.tables.table import Table
 from plumelab.reports.wording import printable
 from plumelab.runs.monitor import SILENT, Monitor
 from plumelab_resources import resource
-
-_MOST_ROWS = 60
-_LINE_CHARACTERS = 118  # that fit across the page in a table's type
-_WIDEST_CELL = 34  # characters; longer text wraps
 
 
 @dataclass(frozen=True)
@@ -114,7 +111,7 @@ def _plain(block: Block) -> dict[str, Any]:
 
             return {"caption": printable(block.caption), "parts": svg_parts(block)}
         case Table():
-            return _plain_table(block)
+            return laid_out(block)
         case Bullets():
             return {"entries": [printable(item) for item in block.items]}
         case Code():
@@ -123,65 +120,14 @@ def _plain(block: Block) -> dict[str, Any]:
             return vars(block) | {"text": printable(block.text)}
 
 
-def _plain_table(table: Table) -> dict[str, Any]:
-    shown = range(min(len(table.rows), _MOST_ROWS))
-    note = table.note
-    if len(table.rows) > len(shown):
-        note += f" The first {len(shown)} of {len(table.rows):,} rows; the CSV export has them all."
-    columns = [
-        {
-            "name": printable(name),
-            "numeric": table.is_numeric(column),
-            "cells": [_plain_cell(table, row, column) for row in shown],
-        }
-        for column, name in enumerate(table.columns)
-    ]
-    parts = [
-        {
-            "columns": [column["name"] for column in part],
-            "numeric": [column["numeric"] for column in part],
-            "rows": list(zip(*(column["cells"] for column in part), strict=True)),
-        }
-        for part in _page_wide(columns, table.key_columns)
-    ]
-    return {"caption": printable(table.title), "note": printable(note.strip()), "parts": parts}
-
-
-def _plain_cell(table: Table, row: int, column: int) -> dict[str, Any]:
-    # A key that groups rows is written once.
-    groups = column == 0 and table.key_columns > 1
-    repeats = groups and row > 0 and table.rows[row][0] == table.rows[row - 1][0]
-    return {
-        "text": "" if repeats else table.text(row, column),
-        "strong": (row, column) in table.highlighted,
-    }
-
-
-def _page_wide(columns: list[dict[str, Any]], keys: int) -> Iterator[list[dict[str, Any]]]:
-    """Cut a wide table into parts that fit the page, each repeating the key columns."""
-
-    def width(column: dict[str, Any]) -> int:
-        texts = *column["name"].split(), *(cell["text"] for cell in column["cells"])
-        longest = max(map(len, texts), default=0)
-        return min(longest, _WIDEST_CELL) + 3
-
-    part = columns[:keys]
-    for column in columns[keys:]:
-        if len(part) > keys and sum(map(width, [*part, column])) > _LINE_CHARACTERS:
-            yield part
-            part = columns[:keys]
-        part.append(column)
-    yield part
-
-
 def _pdf(content: dict[str, Any]) -> bytes:
     import matplotlib
     import typst
 
     return typst.compile(
         resource("reports", "report.typ").read_bytes(),
-        # The figures' font, which comes with matplotlib, is the text's too.
-        font_paths=[str(Path(matplotlib.get_data_path(), "fonts", "ttf"))],
+        # The window's own font, and matplotlib's for the symbols that it lacks.
+        font_paths=[resource("interface"), Path(matplotlib.get_data_path(), "fonts", "ttf")],
         sys_inputs={"content": json.dumps(content, ensure_ascii=False)},
     )
 

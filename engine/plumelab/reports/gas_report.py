@@ -93,14 +93,17 @@ def gas_report(
 
     alone, most = len(results) == 1, max(1, _PANELS // len(results))
     limits = [line for sweep in sweeps for line in sweep.headlines()]
-    document.section("Findings", *each_run(lambda result: _findings(result, alone)))
+    shared = [note for note in results[0].notes if all(note in each.notes for each in results)]
+    shared = [] if alone else shared
+    document.section("Findings", *each_run(lambda result: _findings(result, alone, shared)))
+    document.section("Notes on every run", _bullets(shared, len(shared)), level=2)
     document.section("From embedded plumes", _bullets(limits), level=2)
     document.section(
         "Maps",
         None if alone else maps.comparison(*results),
         *each_run(lambda result: _maps(result, most, alone)),
     )
-    document.section("Evidence", *each_run(lambda result: _evidence(result, alone)))
+    document.section("Evidence", *each_run(lambda result: _evidence(result, most)))
     document.section("Against the truth", *each_run(lambda result: _scores(result, alone)))
     document.section("Convergence", *each_run(lambda result: _convergence(result, most)))
     if not alone:
@@ -111,7 +114,7 @@ def gas_report(
     files = dict(zip(results, result_files, strict=False))
     document.section(
         "Provenance",
-        provenance.run_table(*results),
+        *_common_apart(provenance.run_table(*results)),
         provenance.settings_table(*results),
         provenance.input_table(*results),
         _excerpt(provenance.source_table(*results), "sources", 2 * _LINES),
@@ -150,14 +153,24 @@ def _excerpt(table: Table | None, export_name: str, most: int = _LINES) -> Table
     if table is None or len(table.rows) <= most:
         return table
     note = (
-        f"The first {most} of {len(table.rows):,} rows; `plumelab export --table {export_name}` "
+        f"The first {most} of {len(table.rows):,} rows; “plumelab export --table {export_name}” "
         f"has them all. {table.note}"
     )
     return replace(table, rows=table.rows[:most], note=note)
 
 
-def _findings(result: Result, alone: bool) -> Blocks:
-    blocks = [
+def _common_apart(table: Table) -> list[Table]:
+    """Of a table with a column per run, the rows that all runs share, and then the rest."""
+    same = [row[:2] for row in table.rows if len(set(row[1:])) == 1]
+    if len(table.columns) == 2 or not same:
+        return [table]
+    common = Table("What the runs share", (table.columns[0], "Every run"), same)
+    rest = [row for row in table.rows if len(set(row[1:])) > 1]
+    return [common, replace(table, rows=rest)] if rest else [common]
+
+
+def _findings(result: Result, alone: bool, shared_notes: Sequence[str]) -> Blocks:
+    blocks: list[Block | None] = [
         Text(summary.headline(result), strong=True),
         _bullets(summary.findings(result), _LINES if alone else _LINES // 2),
     ]
@@ -170,8 +183,16 @@ def _findings(result: Result, alone: bool) -> Blocks:
         ]
     if alone:
         blocks.append(maps.findings(result))
-    notes = [f"{summary.plume_name(each)}: {note}" for each in result.plumes for note in each.notes]
-    if notes := [*result.notes, *summary.shortened(notes, _LINES)]:
+    plumes_of: dict[str, list[str]] = {}
+    for plume in result.plumes:
+        for note in plume.notes:
+            plumes_of.setdefault(note, []).append(str(plume.id))
+    notes = [
+        f"{'Plumes' if len(ids) > 1 else 'Plume'} {listed(ids)}: {note}"
+        for note, ids in plumes_of.items()
+    ]
+    own = [note for note in result.notes if note not in shared_notes]
+    if notes := [*own, *summary.shortened(notes, _LINES)]:
         blocks += [Text("Notes", strong=True), Bullets(notes)]
     return [
         *blocks,
@@ -193,9 +214,9 @@ def _maps(result: Result, most: int, alone: bool) -> Blocks:
     return [per_gas, gases if alone else None, maps.thermal_contrast(result)]
 
 
-def _evidence(result: Result, alone: bool) -> Blocks:
+def _evidence(result: Result, most: int) -> Blocks:
     return [
-        curves.evidence(result, _LINES if alone else _PANELS),
+        curves.evidence(result, 2 * most if result.plumes else max(2, most - most % 2)),
         findings.mixture_table(result, most=3),
     ]
 

@@ -7,7 +7,7 @@ from collections.abc import Collection, Sequence
 import numpy as np
 
 from plumelab.methods.table import METHODS
-from plumelab.reports.wording import counted, listed, number, percent
+from plumelab.reports.wording import bound, counted, listed, number, percent, printable
 from plumelab.runs.findings import Amount, Findings, PlumeFinding
 from plumelab.runs.result import Result
 
@@ -48,10 +48,10 @@ def mixture_label(chemicals: Sequence[str], modelled: Collection[str] = ()) -> s
 def amount_text(amount: Amount, unit: str = " ppm·m") -> str:
     """The mean and its 90% interval, to no more digits than the interval supports."""
     if amount.high is None or not math.isfinite(amount.high):
-        return f"at least {number(amount.low, 2)}{unit}"
+        return f"at least {bound(amount.low, math.floor)}{unit}"
     below, above = amount.mean - amount.low, amount.high - amount.mean
     if min(below, above) <= 0 or max(below, above) > _MOST_SKEW * min(below, above):
-        ends = f"{number(amount.low, 2)} to {number(amount.high, 2)}"
+        ends = f"{bound(amount.low, math.floor)} to {bound(amount.high, math.ceil)}"
         return f"{number(amount.mean, 2)}{unit} ({ends})"
     half = (below + above) / 2
     decimals = 1 - math.floor(math.log10(half))
@@ -119,7 +119,7 @@ def gas_areas(result: Findings) -> dict[int, int]:
 def limit_text(limit: float) -> str:
     if not math.isfinite(limit):
         return "not detectable in this scene"
-    return f"not detected above {number(limit, 2)} ppm·m"
+    return f"not detected above {bound(limit, math.ceil)} ppm·m"
 
 
 def negatives(result: Result) -> list[str]:
@@ -196,7 +196,7 @@ def result_summary(result: Result, most: int = 12) -> str:
     lines = [*(f"Caution: {caution}" for caution in cautions(result)), headline(result)]
     for group in findings(result), negatives(result):
         lines += [f"  {line}" for line in shortened(group, most)]
-    return "\n".join(lines)
+    return "\n".join(map(printable, lines))
 
 
 def shortened(lines: Sequence[str], most: int) -> list[str]:

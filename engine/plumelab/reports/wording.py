@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 # Control characters and halves of surrogate pairs, which XML and UTF-8 cannot carry.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
@@ -20,6 +20,14 @@ def number(value: float, digits: int = 3) -> str:
     decimals = max(0, digits - 1 - math.floor(math.log10(abs(rounded))))
     text = f"{rounded:,.{decimals}f}"
     return (text.rstrip("0").rstrip(".") if decimals else text).replace("-", "−")
+
+
+def bound(value: float, rounding: Callable[[float], int]) -> str:
+    """Two figures, by `math.floor` or `math.ceil`, so that a limit is never flattered."""
+    if not 0 < value < math.inf:
+        return number(value)
+    unit = 10.0 ** (math.floor(math.log10(value)) - 1)
+    return number(rounding(round(value / unit, 6)) * unit, 2)
 
 
 def percent(share: float) -> str:

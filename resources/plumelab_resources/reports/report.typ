@@ -3,8 +3,11 @@
 #let (ink, muted, accent, rule) = ("#1b1f24", "#5b626b", "#0b5c8e", "#d5d9de").map(rgb)
 
 #set document(title: report.title)
-#set text(font: "DejaVu Sans", size: 8.5pt, fill: ink, lang: "en", ligatures: false)
-#set par(leading: 0.68em, spacing: 1em)
+// Without ligatures and alternates, "->" or "2x3" in a name looks as it was typed.
+#set text(
+  font: ("Inter", "DejaVu Sans"), size: 9pt, fill: ink, ligatures: false, features: (calt: 0),
+)
+#set par(leading: 0.68em, spacing: 1.25em)
 #set list(indent: 2pt, spacing: 0.85em, marker: text(fill: accent, "•"))
 #set page(
   paper: "a4",
@@ -28,15 +31,23 @@
 
 #let caption(name, words) = {
   counter(name).step()
-  text(size: 7.5pt)[#strong[#name #context counter(name).display().] #wrapping(words)]
+  text(size: 8pt)[#strong[#name #context counter(name).display().] #wrapping(words)]
 }
 
-#let show-cell(cell) = if cell.strong {
-  table.cell(fill: rgb("#e3f0f8"), strong(cell.text))
-} else { wrapping(cell.text) }
+#let show-cell((cell, numeric)) = {
+  let words = text(number-width: if numeric { "tabular" } else { auto }, wrapping(cell.text))
+  if cell.strong { table.cell(fill: rgb("#e3f0f8"), strong(words)) } else { words }
+}
+#let show-row(row, numeric) = {
+  if row.group != "" {
+    (table.cell(colspan: numeric.len(), fill: rgb("#f3f5f7"), wrapping(row.group)),)
+  }
+  row.cells.zip(numeric).map(show-cell)
+}
+#let show-head(lines) = strong(lines.map(wrapping).join(linebreak(), default: []))
 
 #let show-table(entry) = {
-  set text(size: 7.3pt)
+  set text(size: 7.6pt)
   block(above: 1.9em, below: 0.8em, sticky: true, caption("Table", entry.caption))
   for part in entry.parts {
     let cells = table(
@@ -48,20 +59,20 @@
       stroke: (x, y) => if y > 1 { (top: 0.3pt + rule) },
       table.header(
         table.hline(stroke: 0.7pt + ink),
-        ..part.columns.map(name => strong(wrapping(name))),
+        ..part.columns.map(show-head),
         table.hline(stroke: 0.4pt + ink),
       ),
-      ..part.rows.flatten().map(show-cell),
+      ..part.rows.map(row => show-row(row, part.numeric)).flatten(),
       table.hline(stroke: 0.7pt + ink),
     )
     block(below: 0.9em, breakable: part.rows.len() > 12, sticky: entry.note != "", cells)
   }
-  if entry.note != "" { block(text(size: 7pt, fill: muted, wrapping(entry.note))) }
+  if entry.note != "" { block(text(size: 7.3pt, fill: muted, wrapping(entry.note))) }
   v(0.5em)
 }
 
 #let show-figure(entry) = {
-  v(0.5em)
+  v(1em)
   for (place, part) in entry.parts.enumerate(start: 1) {
     block(
       spacing: 0pt,
@@ -79,7 +90,8 @@
   if entry.kind == "heading" {
     heading(level: entry.level, wrapping(entry.text))
   } else if entry.kind == "text" {
-    par(text(weight: if entry.strong { "bold" } else { "regular" }, wrapping(entry.text)))
+    let words = wrapping(entry.text)
+    if entry.strong { block(sticky: true, strong(words)) } else { par(words) }
   } else if entry.kind == "caution" {
     block(
       width: 100%, spacing: 0.5em, inset: (x: 8pt, y: 6pt), fill: rgb("#fff4dc"),
@@ -88,7 +100,7 @@
   } else if entry.kind == "bullets" {
     list(tight: false, ..entry.entries.map(wrapping))
   } else if entry.kind == "code" {
-    block(width: 100%, inset: 7pt, radius: 2pt, fill: rgb("#f3f5f7"), {
+    block(width: 100%, inset: 7pt, fill: rgb("#f3f5f7"), breakable: entry.lines.len() > 12, {
       set text(font: "DejaVu Sans Mono", size: 7pt)
       entry.lines.map(wrapping).join(linebreak())
     })

@@ -18,6 +18,7 @@ from plumelab.reports.plots import Figure, LinePlot, Map, Panel
 
 WIDTH = 6.7  # inches: the text of an A4 page, and two columns of most journals
 _PRINT_DPI, _REPORT_DPI = 300, 200
+_REPORT_FONT = "Inter"  # no wider than DejaVu Sans, in which the text is measured
 # No dates, so that the same figure gives the same bytes.
 _METADATA: dict[str, dict[str, None]] = {
     "png": {},
@@ -36,7 +37,7 @@ def render(figure: Figure, kind: str) -> bytes:
 
 def svg_parts(figure: Figure, tallest: float = 2.9) -> list[str]:
     """The figure cut between rows into parts, so that a report's page can break inside it."""
-    with house_style():
+    with house_style(_REPORT_FONT):
         parts = _grouped(_rows(figure, _REPORT_DPI), tallest)
         return [_page(rows, _columns(figure), "svg", _REPORT_DPI).decode() for rows in parts]
 

@@ -26,7 +26,7 @@ FONT_SIZE = 7.5
 LINE = 0.165  # the height of a row of text
 TITLE = 0.24
 BAR = 0.72  # the width of a colour bar with its labels
-_KEY = 0.42  # a legend's sample and the gaps around it
+_KEY = 0.35  # a legend's sample and the gaps around it
 _MOST_KEYS = 16
 # For names in scripts that matplotlib's own font lacks; whichever are installed are used.
 _FALLBACK_FONTS = (
@@ -71,9 +71,13 @@ def _settings() -> dict[str, Any]:
 
 
 @contextmanager
-def house_style() -> Iterator[None]:
-    """Our style, whatever the user's matplotlibrc says."""
-    with mpl.rc_context(_settings()), warnings.catch_warnings():
+def house_style(*preferred_fonts: str) -> Iterator[None]:
+    """Our style, whatever the user's matplotlibrc says.
+
+    An SVG's reader sets its text in the first of `preferred_fonts` that it has.
+    """
+    fonts = {"font.family": [*preferred_fonts, *_settings()["font.family"]]}
+    with mpl.rc_context(_settings() | fonts), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from")
         yield
 
@@ -141,42 +145,37 @@ def fitted(text: str, width: float) -> str:
 
 
 class Legend:
-    """Keys in as many columns as fit `width`."""
+    """Keys that flow into as many rows as `width` needs."""
 
     def __init__(self, keys: Sequence[tuple[Artist, str]], width: float) -> None:
         if len(keys) > _MOST_KEYS:
             blank = Line2D([], [], linestyle="none")
             keys = [*keys[: _MOST_KEYS - 1], (blank, f"and {len(keys) - _MOST_KEYS + 1} more")]
-        self.samples = [sample for sample, _ in keys]
-        self.labels = [fitted(label, width - _KEY) for _, label in keys]
-        widths = [text_width(label) + _KEY for label in self.labels]
-        self.columns = next(
-            (count for count in range(len(keys), 1, -1) if _row_width(widths, count) <= width), 1
-        )
-        self.height = LINE * -(-len(keys) // self.columns)
+        self.rows: list[list[tuple[Artist, str]]] = []
+        room = 0.0
+        for sample, name in keys:
+            label = fitted(name, width - _KEY)
+            if (needed := text_width(label) + _KEY) > room:
+                self.rows.append([])
+                room = width + 0.12  # the last key needs no gap after it
+            self.rows[-1].append((sample, label))
+            room -= needed
+        self.height = LINE * len(self.rows)
 
     def draw(self, cell: Cell, left: float, top: float) -> None:
-        if not self.labels:
-            return
-        legend = cell.page.legend(
-            self.samples,
-            ["key"] * len(self.labels),
-            loc="upper left",
-            bbox_to_anchor=cell.point(left, top),
-            ncols=self.columns,
-            borderpad=0,
-            borderaxespad=0,
-            columnspacing=1.4,
-            handlelength=1.8,
-            handletextpad=0.5,
-        )
-        # Set afterwards, because matplotlib drops a label that starts with an underscore.
-        for text, label in zip(legend.get_texts(), self.labels, strict=True):
-            text.set_text(label)
-
-
-def _row_width(widths: Sequence[float], columns: int) -> float:
-    """A legend fills its columns in turn, the first ones taking any extra keys."""
-    each, extra = divmod(len(widths), columns)
-    starts = [column * each + min(column, extra) for column in range(columns + 1)]
-    return sum(max(widths[starts[at] : starts[at + 1]]) for at in range(columns))
+        for place, row in enumerate(self.rows):
+            legend = cell.page.legend(
+                [sample for sample, _ in row],
+                ["key"] * len(row),
+                loc="upper left",
+                bbox_to_anchor=cell.point(left, top + place * LINE),
+                ncols=len(row),
+                borderpad=0,
+                borderaxespad=0,
+                columnspacing=1.2,
+                handlelength=1.6,
+                handletextpad=0.5,
+            )
+            # Set afterwards, because matplotlib drops a label that starts with an underscore.
+            for text, (_, label) in zip(legend.get_texts(), row, strict=True):
+                text.set_text(label)

@@ -6,6 +6,7 @@ import numpy as np
 
 from plumelab.reports import summary
 from plumelab.reports.plots import GREY, INK, PALETTE, Figure, Line, LinePlot
+from plumelab.reports.wording import counted
 from plumelab.runs.findings import Curve, Findings, PlumeFinding
 from plumelab.runs.result import Result
 from plumelab.scene.cube import RADIANCE_UNIT
@@ -18,7 +19,9 @@ def excerpt(shown: int, total: int, what: str) -> str:
     return f" Shown: {shown} of {total:,} {what}." if shown < total else ""
 
 
-def spectral_line(result: Result, values: Sequence[float] | np.ndarray) -> tuple[np.ndarray, ...]:
+def spectral_line(
+    result: Result, values: Sequence[float] | np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
     """Wavelengths and values, broken where bands were left out so that no line crosses a gap."""
     wavelength, fwhm = result.bands.wavelength, result.bands.fwhm
     spacing = np.diff(wavelength)
@@ -28,18 +31,20 @@ def spectral_line(result: Result, values: Sequence[float] | np.ndarray) -> tuple
     return np.insert(wavelength, gaps, np.nan), np.insert(np.asarray(values, float), gaps, np.nan)
 
 
+def _fit_lines(result: Result, observed: np.ndarray, fitted: np.ndarray) -> list[Line]:
+    points = Line(result.bands.wavelength, observed, "observed", "points", INK)
+    if not fitted.size:
+        return [Line(*spectral_line(result, observed), style="thin", colour=GREY), points]
+    return [
+        Line(*spectral_line(result, observed - fitted), "residual", "thin", PALETTE[3]),
+        Line(*spectral_line(result, fitted), "fitted", colour=PALETTE[5]),
+        points,
+    ]
+
+
 def evidence_plot(result: Result, plume: PlumeFinding) -> LinePlot:
     """The spectrum of a plume, pixel or drawn region against its fit."""
-    observed = np.asarray(plume.observed)
-    lines = [Line(result.bands.wavelength, observed, "observed", "points", INK)]
-    if plume.fitted:
-        x, fitted = spectral_line(result, plume.fitted)
-        _, residual = spectral_line(result, observed - plume.fitted)
-        lines = [
-            Line(x, residual, "residual", "thin", PALETTE[3]),
-            Line(x, fitted, "fitted" if plume.identified else "nearest fit", colour=PALETTE[5]),
-            *lines,
-        ]
+    lines = _fit_lines(result, np.asarray(plume.observed), np.asarray(plume.fitted))
     gases = summary.mixture_label(summary.plume_gases(plume), summary.modelled_names(result))
     title = f"{summary.plume_name(plume)}: {gases if plume.identified else 'unidentified'}"
     y_label = f"Excess ({RADIANCE_UNIT if result.provenance.thermal else 'cube units'})"
@@ -47,6 +52,8 @@ def evidence_plot(result: Result, plume: PlumeFinding) -> LinePlot:
 
 
 def evidence(result: Result, most: int = 24) -> Figure | None:
+    if not result.plumes:
+        return _gas_evidence(result, most)
     plumes = [plume for plume in result.plumes if plume.observed]
     caption = (
         "Each plume's mean spectrum minus its background, the fit of the most probable mixture, "
@@ -54,6 +61,38 @@ def evidence(result: Result, most: int = 24) -> Figure | None:
     )
     panels = [evidence_plot(result, plume) for plume in plumes[:most]]
     return Figure(panels, caption) if panels else None
+
+
+def _gas_evidence(result: Result, most: int) -> Figure | None:
+    """What a pixel-by-pixel method saw: whitened spectra, in which the ground's own is damped."""
+    from plumelab.background.statistics import Background
+
+    spectra = getattr(result, "gas_spectra", {})
+    shown = [index for index in summary.gas_areas(result) if result.chemicals[index] in spectra]
+    if not shown:
+        return None
+    model = Background.from_covariance(result.background_mean, result.background_covariance, 0)
+    whitening, labels, panels = model.whitening, result.labels, []
+    planes = {index: result.present.plane(index) for index in shown}
+    for index in shown[:most]:
+        called = planes[index]
+        area = np.count_nonzero(called)
+        beside = [each for each in shown if np.count_nonzero(planes[each] & called) >= area / 10]
+        observed = whitening @ (spectra[result.chemicals[index]] - result.background_mean)
+        columns = whitening @ result.signatures[:, beside]
+        weights = np.linalg.lstsq(columns, observed)[0]
+        lines = _fit_lines(result, observed, columns @ weights)
+        if len(beside) > 1:
+            own = (columns * weights)[:, beside.index(index)]
+            lines.append(Line(*spectral_line(result, own), "this gas", "dashed", PALETTE[2]))
+        title = f"{labels[index]} ({counted(area, 'pixel')})"
+        panels.append(LinePlot(lines, WAVELENGTH, "Whitened excess (σ)", title, y_marks=[0]))
+    caption = (
+        "The mean spectrum of the pixels called for each gas, less the background and whitened, "
+        "so in standard deviations of one pixel. The fit uses every gas called in a tenth or more "
+        f"of those pixels.{excerpt(len(panels), len(result.present.occupied), 'gases')}"
+    )
+    return Figure(panels, caption)
 
 
 def traces(result: Findings, most: int = 24) -> Figure | None:
@@ -95,7 +134,7 @@ def traces(result: Findings, most: int = 24) -> Figure | None:
 
 
 def trace_unit(name: str) -> str:
-    if "area" in name.lower():
+    if name.startswith("area"):
         return "Area (pixels)"
     return "Log density (nats)" if name.lower().startswith("log") else "Value (no unit)"
 

@@ -145,7 +145,7 @@ def convergence_table(result: Result) -> Table | None:
             each.gelman_rubin,
             each.effective_draws,
         )
-        for each in convergence.diagnostics
+        for each in sorted(convergence.diagnostics, key=lambda each: not each.monitored)
     ]
     columns = "Trace", "Monitored", "Constant", "R-hat", "Gelman–Rubin", "Effective draws"
     note = (

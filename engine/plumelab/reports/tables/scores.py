@@ -162,4 +162,4 @@ def similarity_table(result: Result, most: int | None = None) -> Table | None:
     if len(rows) < len(values):
         note += f" The {len(rows)} most alike of {len(values):,} pairs."
     formats = dict.fromkeys(range(2, 6), ".4f")
-    return Table("Similarity of signatures", columns, rows, note, formats, 2)
+    return Table("Similarity of signatures", columns, rows, note, formats)

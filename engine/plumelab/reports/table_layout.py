@@ -1,0 +1,87 @@
+"""Fitting a table to a report's page, as plain values for the templates."""
+
+import textwrap
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from plumelab.reports.tables.table import Table
+from plumelab.reports.wording import printable
+
+_MOST_ROWS = 60
+_LINE_CHARACTERS = 118  # that fit across the page in a table's type
+_GAP = 2
+_WIDEST_CELL = 34  # characters; longer text wraps
+
+
+@dataclass(frozen=True)
+class _Column:
+    name: str
+    numeric: bool
+    cells: list[dict[str, Any]]
+
+    @property
+    def narrowest(self) -> int:
+        """In characters, with the heading wrapped and the cells not."""
+        words = (min(len(word), _WIDEST_CELL) for word in self.name.split())
+        return max([1, *words, *(len(cell["text"]) for cell in self.cells)])
+
+
+def laid_out(table: Table) -> dict[str, Any]:
+    shown = range(min(len(table.rows), _MOST_ROWS))
+    note = table.note
+    if len(table.rows) > len(shown):
+        note += f" The first {len(shown)} of {len(table.rows):,} rows; the CSV export has them all."
+    # A first key that groups the rows is written once, and across the table if it is words.
+    groups = [table.text(row, 0) for row in shown] if table.key_columns > 1 else []
+    starts = [name * (row == 0 or name != groups[row - 1]) for row, name in enumerate(groups)]
+    spanning = bool(groups) and not table.is_numeric(0)
+
+    def cell(row: int, column: int) -> dict[str, Any]:
+        text = starts[row] if groups and column == 0 else table.text(row, column)
+        return {"text": text, "strong": (row, column) in table.highlighted}
+
+    columns = [
+        _Column(printable(name), table.is_numeric(column), [cell(row, column) for row in shown])
+        for column, name in enumerate(table.columns)
+        if not shown or any(table.rows[row][column] not in ("", None) for row in shown)
+    ][spanning:]
+    parts = [
+        {
+            "columns": _headings(part),
+            "numeric": [column.numeric for column in part],
+            "rows": [
+                {
+                    "group": starts[row] if spanning else "",
+                    "cells": [column.cells[row] for column in part],
+                }
+                for row in shown
+            ],
+        }
+        for part in _page_wide(columns, table.key_columns - spanning)
+        if part
+    ]
+    return {"caption": printable(table.title), "note": printable(note.strip()), "parts": parts}
+
+
+def _page_wide(columns: list[_Column], keys: int) -> Iterator[list[_Column]]:
+    """Cut a wide table into parts that fit the page, each repeating the key columns."""
+    part = columns[:keys]
+    for column in columns[keys:]:
+        width = sum(min(each.narrowest, _WIDEST_CELL) + _GAP for each in [*part, column])
+        if len(part) > keys and width > _LINE_CHARACTERS:
+            yield part
+            part = columns[:keys]
+        part.append(column)
+    yield part
+
+
+def _headings(columns: list[_Column]) -> list[list[str]]:
+    """The lines of each heading. In a tight table they wrap, rather than the cells below."""
+    width = sum(max(column.narrowest, len(column.name)) + _GAP for column in columns)
+    if width <= _LINE_CHARACTERS:
+        return [[column.name] for column in columns]
+    return [
+        textwrap.wrap(column.name, max(column.narrowest, 9), break_on_hyphens=False)
+        for column in columns
+    ]

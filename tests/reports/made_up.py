@@ -1,0 +1,128 @@
+"""Results written by hand, so that every number a report should show is known beforehand."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from plumelab.runs.findings import Amount, Convergence, Diagnostic, Mixture, PlumeFinding
+from plumelab.runs.result import ChemicalSource, InputFile, Provenance, Result
+from plumelab.runs.settings import Settings
+from plumelab.scene.atmosphere import Atmosphere
+from plumelab.scene.bands import Bands
+from plumelab.scene.cube import RADIANCE_UNIT, OpenOptions
+from plumelab.scene.layers import Layers
+from plumelab.scene.truth import Truth
+
+NAMES = ("ammonia", "ethylene", "methanol")
+ODD_NAMES = ('=cmd|"x"!A1 <b>&amp;</b>', "_a $\\frac{ #panic() *b* }, @c", "{{ 7*7 }} 'é' 氨")
+HASH = "0123456789abcdef" * 4
+BANDS = 24
+
+
+def layers(shape, count, dtype, patches):
+    """`patches` are (layer, top, left, height, width, value)."""
+    made = Layers((*shape, count), dtype)
+    for index, top, left, height, width, value in patches:
+        made.add(index, np.full((height, width), value, dtype), (top, left))
+    return made
+
+
+def blank(method="lasso", shape=(40, 60), names=NAMES, modelled=(), **provenance):
+    """A run that found nothing."""
+    random = np.random.default_rng(0)
+    record = Provenance(
+        version="0.1.0",
+        started="2026-05-04T10:00:00+00:00",
+        seconds=1.5,
+        cube_name="flight.hdr",
+        cube_files=(InputFile("/data/flight.hdr", 100, HASH),),
+        open_options=OpenOptions(),
+        thermal=True,
+        stored_unit=RADIANCE_UNIT,
+        bad_bands=(),
+        synthetic=False,
+        plumes=(),
+        library_paths=("/data/gases",),
+        chemicals={name: ChemicalSource("PNNL", name in modelled, True, None) for name in names},
+        georeference=None,
+    )
+    return Result(
+        present=layers(shape, len(names), bool, []),
+        chemicals=tuple(names),
+        settings=Settings(method=method, seed=4711),
+        provenance=Provenance(
+            **{name: getattr(record, name) for name in record.__struct_fields__} | provenance
+        ),
+        bands=Bands.from_centres(np.linspace(8, 12, BANDS)),
+        signatures=1e-3 * random.random((BANDS, len(names))) ** 4,
+        background_mean=np.full(BANDS, 9.0),
+        background_covariance=np.diag(np.linspace(0.01, 0.02, BANDS)),
+        background_mask=np.ones(shape, bool),
+        analysed=np.ones(shape, bool),
+        backdrop=random.random(shape, np.float32),
+        atmosphere=Atmosphere(np.full(BANDS, 0.8), np.ones(BANDS), 290.0, "stock"),
+    )
+
+
+def with_plumes(names=NAMES, shape=(40, 60), **changes):
+    """Plume 1, 10 × 20, holds the first two gases. Plume 2, 5 × 5, is unidentified.
+
+    In truth plume 1 is two columns wider, and plume 2 is of the third gas.
+    """
+    result = blank("auto", shape, names, **changes)
+    first, second, count = names[0], names[1], len(names)
+    plume_id = np.zeros(shape, np.int32)
+    plume_id[5:15, 10:30], plume_id[30:35, 40:45] = 1, 2
+    spectrum = tuple(-100 * result.signatures[:, 0])
+    named = PlumeFinding(
+        id=1,
+        area=200,
+        centre=(9.5, 19.5),
+        outline=(((4.5, 9.5), (4.5, 29.5), (14.5, 29.5), (14.5, 9.5), (4.5, 9.5)),),
+        signal_to_noise=42.0,
+        identified=True,
+        mixtures=(Mixture((first, second), 0.98), Mixture((first,), 0.02)),
+        inclusion={first: 1.0, second: 0.98},
+        amounts={first: Amount(140, 120, 160, 150), second: Amount(60, 45, 75, 70)},
+        temperature=297.0,
+        temperature_basis="given",
+        contrast=-6.0,
+        observed=spectrum,
+        fitted=tuple(0.99 * np.array(spectrum)),
+    )
+    unknown = PlumeFinding(
+        id=2, area=25, centre=(32, 42), signal_to_noise=9.0, identified=False, observed=spectrum
+    )
+    true = [(0, 5, 10, 10, 22, True), (1, 5, 10, 10, 22, True), (2, 30, 40, 5, 5, True)]
+    true_id = plume_id.copy()
+    true_id[5:15, 30:32] = 1
+    amounts = [(0, 5, 10, 10, 20, 140), (1, 5, 10, 10, 20, 60)]
+    return replace(
+        result,
+        present=layers(shape, count, bool, amounts),
+        column_density=layers(shape, count, np.float32, amounts),
+        plume_id=plume_id,
+        plumes=(named, unknown),
+        thermal_contrast=result.backdrop - 7,
+        detection_limits={name: 12.0 + place for place, name in enumerate(names)},
+        truth=Truth(tuple(names), layers(shape, count, bool, true), true_id),
+    )
+
+
+def unconverged(names=NAMES, shape=(40, 60), **changes):
+    trace = f"area: {names[0]}"
+    patch = [(0, 5, 10, 10, 20, 0.75)]
+    verdict = "Not converged after 50 sweeps: the chains disagree."
+    return replace(
+        blank("sbims", shape, names, **changes),
+        present=layers(shape, len(names), bool, patch),
+        inclusion=layers(shape, len(names), np.float32, patch),
+        traces={trace: np.random.default_rng(1).normal(200, 5, (4, 50)), "flat": np.ones((4, 50))},
+        convergence=Convergence(
+            False,
+            verdict,
+            50,
+            20,
+            (Diagnostic(trace, 1.4, 1.6, 12.0, True), Diagnostic("flat", None, None, None, True)),
+        ),
+    )

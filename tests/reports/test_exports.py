@@ -1,0 +1,122 @@
+import json
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import rasterio
+import spectral
+
+from plumelab.errors import PlumelabError
+from plumelab.reports.exports import export_all, export_map, export_plumes
+from plumelab.runs.result import InputFile
+from plumelab.scene.cube import Georeference
+from plumelab.scene.layers import Layers
+from tests.reports.made_up import ODD_NAMES, blank, with_plumes
+
+# Zone 31's central meridian, 3° east, crosses the equator at easting 500 km.
+UTM = Georeference((2.0, 0.0, 500_000.0 - 20, 0.0, -2.0, 10.0), "EPSG:32631")
+
+
+def geojson(result, folder):
+    def refuse(word):
+        raise AssertionError(f"{word} is not JSON")
+
+    path = export_plumes(result, folder / "plumes.geojson")
+    return json.loads(path.read_text("utf-8"), parse_constant=refuse)
+
+
+def signed_area(ring):
+    x, y = (np.array(ring) - ring[0]).T
+    return (x[:-1] @ y[1:] - x[1:] @ y[:-1]) / 2
+
+
+@pytest.mark.parametrize(("name", "data"), [("map.tif", "map.tif"), ("map.hdr", "map.img")])
+def test_gdal_finds_the_values_where_the_cube_was(tmp_path, name, data):
+    result = with_plumes(georeference=UTM)
+    result.analysed[0] = False
+    export_map(result, "column-density", tmp_path / name)
+    expected = np.asarray(result.column_density)
+    expected[0] = np.nan
+    with rasterio.open(tmp_path / data) as image:
+        np.testing.assert_array_equal(image.read().transpose(1, 2, 0), expected)
+        assert image.crs.to_epsg() == 32631 and image.transform[:6] == UTM.transform
+        assert image.descriptions == result.chemicals
+
+
+def test_pixels_not_analysed_are_missing_rather_than_clear(tmp_path):
+    result = with_plumes(georeference=UTM)
+    result.analysed[:2] = False
+    with rasterio.open(export_map(result, "present", tmp_path / "map.tif")) as image:
+        first = image.read(1, masked=True)
+    assert first.mask.sum() == 120 and first.sum() == 200
+
+
+def test_odd_names_cannot_break_an_envi_header(tmp_path):
+    result = with_plumes(("a}\nlines = 1", *ODD_NAMES[1:]), synthetic=True)
+    image = spectral.envi.open(str(export_map(result, "present", tmp_path / "map.hdr")))
+    assert image.shape == (40, 60, 3) and len(image.metadata["band names"]) == 3
+    assert image.metadata["synthetic"] == "1"
+
+
+def test_a_large_library_exports_only_the_gases_found(tmp_path):
+    result = with_plumes([f"gas {place}" for place in range(500)], georeference=UTM)
+    with rasterio.open(export_map(result, "column-density", tmp_path / "map.tif")) as image:
+        assert image.descriptions == ("gas 0", "gas 1")
+
+
+def test_geojson_is_in_degrees_with_the_findings_attached(tmp_path):
+    collection = geojson(with_plumes(georeference=UTM), tmp_path)
+    named, unknown = collection["features"]
+    ((ring,),) = named["geometry"]["coordinates"]
+    assert "crs" not in collection and ring[0] == ring[-1] and signed_area(ring) > 0
+    # The plume's top-left corner is on that crossing, and it is 40 m wide and 20 m high.
+    np.testing.assert_allclose(np.min(ring, 0), (3, -20 / 0.9996 / 110_574), atol=1e-7)
+    np.testing.assert_allclose(np.max(ring, 0), (3 + 40 / 0.9996 / 111_319.5, 0), atol=1e-7)
+    assert named["properties"]["ammonia mean_ppm_m"] == 140
+    assert unknown["properties"]["gases"] is None
+
+
+def test_a_plume_across_the_antimeridian_is_cut(tmp_path):
+    pacific = Georeference((10.0, 0.0, 833_800.0, 0.0, -10.0, 1000.0), "EPSG:32660")
+    polygons = geojson(with_plumes(georeference=pacific), tmp_path)["features"][0]["geometry"]
+    longitudes = [np.array(outer)[:, 0] for (outer,) in polygons["coordinates"]]
+    assert sorted(round(each.mean()) for each in longitudes) == [-180, 180]
+    assert all(np.ptp(each) < 0.01 for each in longitudes)
+
+
+def test_without_a_crs_outlines_are_in_pixels_and_say_so(tmp_path):
+    present = np.random.default_rng(2).random((40, 60, 3)) < (0.7, 0.1, 0)
+    collection = geojson(replace(blank(), present=Layers.from_dense(present)), tmp_path)
+    assert collection["plumelab"]["coordinates"].startswith("pixels")
+    areas, holes = {}, 0
+    for feature in collection["features"]:
+        polygons = feature["geometry"]["coordinates"]
+        assert all(signed_area(outer) > 0 for outer, *_ in polygons)
+        holes += sum(len(polygon) - 1 for polygon in polygons)
+        rings = (ring for polygon in polygons for ring in polygon)
+        areas[feature["properties"]["gases"]] = sum(map(signed_area, rings))
+    first, second = present[..., 0], present[..., 1]
+    assert holes and areas == {
+        "ammonia": (first & ~second).sum(),
+        "ethylene": (second & ~first).sum(),
+        "ammonia + ethylene": (first & second).sum(),
+    }
+
+
+def test_nothing_found_is_an_empty_collection(tmp_path):
+    assert geojson(blank(georeference=UTM), tmp_path)["features"] == []
+
+
+def test_no_export_replaces_the_cube(tmp_path):
+    (cube := tmp_path / "flight.img").write_bytes(b"radiance")
+    result = with_plumes(cube_files=(InputFile(str(cube), 8, ""),))
+    with pytest.raises(PlumelabError, match="is an input"):
+        export_map(result, "present", tmp_path / "flight.hdr", overwrite=True)
+    assert cube.read_bytes() == b"radiance"
+
+
+def test_a_clash_stops_a_folder_export_before_it_writes(tmp_path):
+    (tmp_path / "plumes.geojson").write_text("mine")
+    with pytest.raises(PlumelabError, match="already exists"):
+        export_all(with_plumes(), tmp_path)
+    assert [path.name for path in tmp_path.iterdir()] == ["plumes.geojson"]

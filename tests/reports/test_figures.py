@@ -1,0 +1,155 @@
+import base64
+import io
+from dataclasses import replace
+from xml.etree import ElementTree
+
+import matplotlib
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
+from matplotlib.colors import to_rgb
+from PIL import Image
+from pypdf import PdfReader
+
+from plumelab.errors import PlumelabError
+from plumelab.reports.catalogue import available
+from plumelab.reports.drawing.maps import block_peaks
+from plumelab.reports.drawing.page import render
+from plumelab.reports.figures import FIGURES, Figure, Line, LinePlot, Map, save_figure
+from plumelab.reports.figures.curves import spectral_line
+from plumelab.reports.plots import PALETTE
+from tests.reports.made_up import ODD_NAMES, blank, unconverged, with_plumes
+
+SVG = "{http://www.w3.org/2000/svg}"
+
+
+def texts(svg):
+    return [element.text for element in ElementTree.fromstring(svg).iter(f"{SVG}text")]
+
+
+def plot(*labels):
+    lines = [Line([1, 2, 3], [3, 1, 2], label) for label in labels]
+    return LinePlot(lines, "Wavelength (µm)", "Radiance (W/m²/sr/µm)")
+
+
+def test_each_format_is_what_its_name_says(tmp_path):
+    for kind in ("png", "svg", "pdf", "csv"):
+        save_figure(plot("ammonia"), tmp_path / f"plot.{kind}")
+    assert Image.open(tmp_path / "plot.png").width == 2010
+    assert "Wavelength (µm)" in texts((tmp_path / "plot.svg").read_bytes())
+    assert "ammonia" in PdfReader(tmp_path / "plot.pdf").pages[0].extract_text()
+    assert len((tmp_path / "plot.csv").read_text("utf-8-sig").splitlines()) == 4
+    with pytest.raises(PlumelabError, match=r"\.png, \.svg or \.pdf"):
+        save_figure(plot(), tmp_path / "plot.jpg")
+
+
+def test_odd_names_stay_text_whatever_the_users_matplotlib_settings():
+    names = (*ODD_NAMES, "$x$ and $y$")
+    with matplotlib.rc_context({"text.usetex": True}):
+        drawn = texts(render(Figure([plot(*names, "bell\x07")]), "svg"))
+    assert {*names, "bell\ufffd"} <= set(drawn)
+
+
+def test_the_same_figure_gives_the_same_bytes():
+    assert render(Figure([plot("a")]), "svg") == render(Figure([plot("a")]), "svg")
+
+
+@pytest.mark.parametrize("shape", [(14_000, 512), (512, 14_000)])
+def test_one_pixel_survives_on_a_flight_line(shape):
+    values = np.zeros(shape, np.uint8)
+    values[-2, -2] = 1
+    svg = ElementTree.fromstring(render(Figure([Map(values, classes=["gas"])]), "svg"))
+    strips = []
+    for image in svg.iter(f"{SVG}image"):
+        data = image.get("{http://www.w3.org/1999/xlink}href").split(",")[1]
+        strips.append(np.asarray(Image.open(io.BytesIO(base64.b64decode(data))))[..., :3])
+    colour = 255 * np.array(to_rgb(PALETTE[0]))
+    assert [(np.abs(strip - colour) <= 1).all(-1).sum() for strip in strips] == [0, 0, 1]
+
+
+@pytest.mark.parametrize("shape", [(30, 40), (200, 40)])
+def test_a_map_is_turned_but_never_mirrored(shape):
+    values = np.zeros(shape, np.uint8)
+    values[:5, :5], values[:5, -5:], values[-5:, :5] = 1, 2, 3
+    page = np.asarray(
+        Image.open(io.BytesIO(render(Figure([Map(values, classes=[""] * 3)]), "png")))
+    )
+    corner, right, below = (
+        np.argwhere((np.abs(page[..., :3] - 255 * np.array(to_rgb(colour))) <= 1).all(-1)).mean(0)
+        for colour in PALETTE[:3]
+    )
+    assert np.linalg.det([below - corner, right - corner]) > 0
+
+
+@given(arrays(np.float32, (7, 10), elements=st.integers(-9, 9)), st.integers(1, 8))
+def test_block_peaks_keep_the_largest_magnitude(values, step):
+    peaks = block_peaks(values, step)
+    for row, col in np.ndindex(peaks.shape):
+        block = values[row * step :, col * step :][:step, :step]
+        assert abs(peaks[row, col]) == np.abs(block).max() and peaks[row, col] in block
+
+
+@pytest.mark.parametrize(
+    "panel",
+    [
+        Map(np.full((5, 6), np.nan), "K"),
+        Map(np.ones((1, 1)), "K"),
+        Map(np.arange(5000.0)[None], "K"),
+        Map(np.zeros((4, 4, 3), np.uint8)),
+        LinePlot([], "x", "y", log_x=True),
+        LinePlot([Line([0, 1], [np.nan, np.inf])], "x", "y", log_y=True),
+    ],
+)
+def test_degenerate_panels_are_drawn(panel):
+    assert texts(render(Figure([panel]), "svg"))
+
+
+def test_every_axis_and_colour_bar_states_its_unit():
+    figures = available(FIGURES, [with_plumes()]) | available(FIGURES, [unconverged()])
+    assert set(FIGURES) - set(figures) == {"coefficients", "scores", "curves"}
+    for figure in figures.values():
+        for panel in figure.panels:
+            if isinstance(panel, LinePlot):
+                assert "(" in panel.y_label and ("(" in panel.x_label or panel.x_label == "Sweep")
+            elif getattr(panel, "classes", None) is None:
+                assert panel.label
+
+
+def test_a_mixture_has_one_colour_in_every_map():
+    truth, auto, sampler = FIGURES["comparison"].build(with_plumes(), unconverged()).panels
+    shown = [panel.classes[panel.values[8, 15] - 1] for panel in (truth, auto, sampler)]
+    assert shown == ["ammonia + ethylene", "ammonia + ethylene", "ammonia"]
+    assert truth.values[8, 15] == auto.values[8, 15] != sampler.values[8, 15]
+    assert auto.classes[auto.values[32, 42] - 1] == "unidentified"
+
+
+def test_the_error_map_counts_each_outcome():
+    (panel,) = FIGURES["errors"].build(with_plumes()).panels
+    assert np.bincount(panel.values.ravel(), minlength=5)[1:].tolist() == [200, 25, 20, 0]
+
+
+def test_beers_law_is_drawn_from_the_signature_without_the_atmosphere():
+    result = with_plumes()
+    exact, linear = FIGURES["beer-law"].build(result).panels[0].lines[:2]
+    amount = float(exact.label.split()[0].replace(",", ""))
+    depth = amount * result.signatures[:, 0] / 0.8
+    np.testing.assert_allclose(exact.y, np.exp(-depth))
+    np.testing.assert_allclose(linear.y, 1 - depth)
+
+
+def test_a_pixelwise_runs_evidence_recovers_a_pure_signature():
+    result = unconverged()
+    excess = -40 * result.signatures[:, 0]
+    result.gas_spectra = {"ammonia": result.background_mean + excess}
+    lines = {line.label: line.y for line in FIGURES["evidence"].build(result).panels[0].lines}
+    expected = excess / np.sqrt(np.diag(result.background_covariance))
+    np.testing.assert_allclose(lines["observed"], expected, atol=1e-12)
+    np.testing.assert_allclose(lines["residual"], 0, atol=1e-12)
+
+
+def test_no_line_crosses_bands_that_were_left_out():
+    result = blank()
+    holed = replace(result, bands=result.bands[np.r_[:8, 16:24]])
+    assert np.flatnonzero(np.isnan(spectral_line(holed, np.ones(16))[1])).tolist() == [8]

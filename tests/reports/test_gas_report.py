@@ -1,0 +1,108 @@
+import re
+from dataclasses import replace
+from html.parser import HTMLParser
+
+import pytest
+from pypdf import PdfReader
+
+import plumelab
+from plumelab.errors import PlumelabError, Stopped
+from plumelab.reports.document import Bullets, Heading
+from plumelab.reports.gas_report import gas_report, write_report
+from plumelab.reports.plots import Figure
+from plumelab.reports.tables import Table
+from plumelab.runs.monitor import Monitor
+from tests.reports.made_up import HASH, ODD_NAMES, blank, unconverged, with_plumes
+
+
+def squeezed(text):
+    return re.sub(r"\s", "", text)
+
+
+def pages(path):
+    return [squeezed(page.extract_text()) for page in PdfReader(path).pages]
+
+
+def sections(document):
+    return [each.text for each in document.blocks if isinstance(each, Heading) and each.level == 1]
+
+
+class Page(HTMLParser):
+    def __init__(self, path):
+        super().__init__()
+        self.text, self.tags, self.links = "", set(), []
+        self.feed(path.read_text("utf-8"))
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.add(tag)
+        self.links += [value for name, value in attributes if name in ("src", "href")]
+
+    def handle_data(self, data):
+        self.text += data
+
+
+def test_the_first_page_has_the_cautions_and_findings_and_the_rest_the_provenance(tmp_path):
+    marks = {"modelled": ["methanol"], "synthetic": True}
+    runs = [with_plumes(**marks), unconverged(**marks)]
+    first, *rest = pages(write_report(runs, tmp_path / "report.pdf"))
+    for words in ("Synthetic:", "Modelled signatures", "SBIMS. Not converged", "140 ± 20 ppm·m"):
+        assert squeezed(words) in first
+    for words in (HASH, "--seed 4711", "0.1.0", "plumelab identify /data/flight.hdr"):
+        assert squeezed(words) in "".join(rest)
+    assert sections(gas_report(runs)) == [
+        *("Findings", "Maps", "Evidence", "Against the truth", "Convergence", "Comparison"),
+        *("Tallies", "Signatures and background", "Provenance"),
+    ]
+
+
+def test_odd_names_stay_text_in_both_formats(tmp_path):
+    name = "</title><script>alert(1)</script>#pagebreak().hdr"
+    result = with_plumes(ODD_NAMES, cube_name=name)
+    page = Page(write_report(result, tmp_path / "report.html"))
+    assert all(text in page.text for text in (*ODD_NAMES, name))
+    assert not page.tags & {"script", "b", "link"}
+    assert page.links and all(link.startswith(("data:", "#")) for link in page.links)
+    first = pages(write_report(result, tmp_path / "report.pdf"))[0]
+    assert all(squeezed(text) in first for text in (*ODD_NAMES[:2], name, "{{ 7*7 }}"))
+
+
+def test_a_negative_report_gives_the_limits():
+    result = replace(blank("auto"), detection_limits={"ammonia": 12.0})
+    lists = [block.items for block in gas_report([result]).blocks if isinstance(block, Bullets)]
+    assert lists[0] == ["ammonia: not detected above 12 ppm·m"]
+
+
+def test_five_hundred_chemicals_make_no_longer_a_report():
+    names = [f"gas {place}" for place in range(500)]
+    blocks = gas_report([with_plumes(names), unconverged(names)]).blocks
+    assert max(len(block.rows) for block in blocks if isinstance(block, Table)) <= 24
+    assert sum(len(block.panels) for block in blocks if isinstance(block, Figure)) <= 24
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (1, 50)])
+def test_a_sliver_of_a_cube_that_is_not_thermal_is_reported(tmp_path, shape):
+    result = replace(blank(shape=shape, names=["one"], thermal=False), atmosphere=None)
+    text = Page(write_report(result, tmp_path / "report.html")).text
+    assert "not thermal radiance" in text and "ppm·m" not in text
+
+
+def test_real_runs_of_every_kind_are_compared(two_plumes, tmp_path):
+    cube, library, truth = two_plumes
+    methods = "auto", "bims", "lasso", "ace", "rx"
+    runs = [plumelab.identify(cube, library, truth=truth, method=name) for name in methods]
+    text = Page(write_report(runs, tmp_path / "report.html")).text
+    assert all(f"{run.score.mcc:.3f}" in text for run in runs[:4])
+    assert "Plume 2: " in text and "Whitened" in text
+
+
+def test_a_stopped_or_refused_report_leaves_the_old_one(tmp_path):
+    (path := tmp_path / "report.pdf").write_text("old")
+    stopped = Monitor()
+    stopped.stop_requested = True
+    with pytest.raises(Stopped):
+        write_report(blank(), path, overwrite=True, monitor=stopped)
+    with pytest.raises(PlumelabError, match="already exists"):
+        write_report(blank(), path)
+    with pytest.raises(PlumelabError, match=r"\.pdf or \.html"):
+        write_report(blank(), tmp_path / "report.docx")
+    assert [each.read_text() for each in tmp_path.iterdir()] == ["old"]
