@@ -106,6 +106,8 @@ class Canvas(QWidget):
             Choice({}, lambda _band: self._pick_bands(), f"The band shown as {colour}")
             for colour in ("red", "green", "blue")
         ]
+        for choice in self.channels:
+            choice.setFixedWidth(78)
         self._readout = ElidedLabel("", "muted")
         tools = row(
             *self.tools.values(),

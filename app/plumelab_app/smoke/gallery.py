@@ -203,6 +203,8 @@ class Gallery(QWidget):
                     nearest = min(max(place, 0), len(keys) - 1)
                     self.show_row(keys.index(current) if current in keys else nearest)
         self.list.viewport().update()
+        self.use.setEnabled(bool(keys))
+        self.split.setEnabled(bool(keys))
         counts = Counter(e.use if e.is_labelled else "unlabelled" for e in store.entries)
         self._counts.say(
             ", ".join(f"{counts[use]} {use}" for use in (*USES, "unlabelled") if counts[use])

@@ -49,10 +49,10 @@ def _classes(
 
 
 def describe_pixel(pixel: tuple[int, int], labels: np.ndarray, maps: Maps | None) -> str:
-    text = f"row {pixel[0]}, column {pixel[1]} · labelled {_WORDS[int(labels[pixel])]}"
+    text = f"({pixel[0]}, {pixel[1]}) labelled {_WORDS[int(labels[pixel])]}"
     if maps is None:
         return text
     if maps.mask[pixel] == UNKNOWN:
         return f"{text} · no data"
-    chances = f"P {maps.probability[pixel]:.2f}, {maps.pixel_probability[pixel]:.2f} alone"
-    return f"{text} · called {_WORDS[int(maps.mask[pixel])]} ({chances})"
+    chances = f"P {maps.probability[pixel]:.2f}, unsmoothed {maps.pixel_probability[pixel]:.2f}"
+    return f"{text}, called {_WORDS[int(maps.mask[pixel])]} · {chances}"

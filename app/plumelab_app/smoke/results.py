@@ -30,6 +30,7 @@ from plumelab_app.widgets.plot_view import PlotView
 from plumelab_app.widgets.table_view import TableView
 
 _SHORT_RATES = "Clear", "Smoke", "All", "IoU"
+_CAPTION = "Share of pixels wrong, by true class"
 _NO_TABLE = Table("", (), ())
 
 
@@ -82,7 +83,7 @@ class Results(QWidget):
         super().__init__()
         self._state = state
         self.fit = button(
-            "Fit", self._fit, "Fit to the labelled images (Ctrl+Return)", primary=True
+            "Fit model", self._fit, "Fit to the labelled images (Ctrl+Return)", primary=True
         )
         self.stop = icon_button("stop", lambda: state.job and state.job.stop(), "Stop")
         self._stage, self._bar = ElidedLabel("", "muted"), QProgressBar(textVisible=False)
@@ -90,8 +91,8 @@ class Results(QWidget):
             Label(role="heading", wrap=True),
             Label(role="warning", wrap=True),
         )
-        self.coupling_plot = PlotView("The λ curve appears here during a fit.")
-        self.search_plot = PlotView("The search for terms appears here during a fit.")
+        self.coupling_plot = PlotView()
+        self.search_plot = PlotView()
         self.errors, self.images, self.terms = TableView(), TableView(), TableView()
         self.images.widest_column, self.terms.widest_column = 130, 290
         self.errors.setFixedHeight(116)
@@ -100,17 +101,17 @@ class Results(QWidget):
         )
         self.settings = SettingsForm(state)
         self._held_out = Label(role="muted", wrap=True)
-        caption = "Share of pixels wrong, by true class"
+        self._caption = Label(_CAPTION, "muted")
         pages = {
-            "Fit": column(
+            "Errors": column(
                 self.coupling_plot,
-                Label(caption, "muted"),
+                self._caption,
                 self.errors,
                 self._held_out,
                 grow=self.coupling_plot,
                 margin=4,
             ),
-            "Images": column(Label(caption, "muted"), self.images, margin=4),
+            "Images": column(Label(_CAPTION, "muted"), self.images, margin=4),
             "Terms": column(self.search_plot, self.terms, margin=4),
         }
         pages["Terms"].setStretch(0, 2)
@@ -154,12 +155,16 @@ class Results(QWidget):
             if shown:
                 view.show_plot(summary.curve_plot(shown))
             else:
-                view.show_message("Curves appear here during a fit.")
+                view.show_message(
+                    "The search for terms, then the λ curve, appear here during a fit."
+                )
 
     def _show_model(self) -> None:
         model = self._state.model
         self.headline.say(summary.headline(model) if model else "")
         self._held_out.say(f"Validation held out {model.training.held_out}." if model else "")
+        self._caption.setVisible(bool(model))
+        self.errors.setVisible(bool(model))
         if model:
             sets = summary.scored_sets(model)
             self.errors.show_table(

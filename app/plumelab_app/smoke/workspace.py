@@ -8,7 +8,6 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeySequence, QShortcut
 from PySide6.QtWidgets import (
     QFileDialog,
-    QInputDialog,
     QLayout,
     QMenu,
     QMessageBox,
@@ -23,9 +22,9 @@ from plumelab.errors import PlumelabError
 from plumelab.formats.rasters import RASTER_SUFFIXES
 from plumelab.reports.wording import counted
 from plumelab.smoke.images import image_files
-from plumelab.smoke.settings import MaskCoding
 from plumelab.smoke.store import INDEX_NAME
 from plumelab_app.smoke.canvas import Canvas
+from plumelab_app.smoke.coding import ask_coding
 from plumelab_app.smoke.gallery import Gallery
 from plumelab_app.smoke.results import Results
 from plumelab_app.smoke.state import SmokeState
@@ -220,7 +219,7 @@ class SmokeWorkspace(QWidget):
     def _label_actions(self) -> Actions:
         return {
             "Import a folder of masks…": self._import_folder,
-            "Import a folder, giving the smoke values…": self._import_coded,
+            "Import a folder, saying what its values mean…": self._import_coded,
             "Import a mask for this image…": self._import_one,
             "Export as GeoTIFF…": self._export_labels,
         }
@@ -282,19 +281,10 @@ class SmokeWorkspace(QWidget):
         )
 
     def _import_coded(self) -> None:
-        values = []
-        for meaning in ("smoke", "unknown (may be empty)"):
-            text, accepted = QInputDialog.getText(
-                self, "Mask values", f"Values that mean {meaning}:"
+        if coding := ask_coding(self):
+            self._with_folder(
+                "Masks", lambda folder: self.state.import_labels([folder], (), coding)
             )
-            if not accepted:
-                return
-            try:
-                values.append(tuple(map(float, text.replace(",", " ").split())))
-            except ValueError:
-                raise PlumelabError(f"{text!r} is not a list of numbers.") from None
-        coding = MaskCoding(smoke=values[0], unknown=values[1])
-        self._with_folder("Masks", lambda folder: self.state.import_labels([folder], coding=coding))
 
     def _import_one(self) -> None:
         name, _ = QFileDialog.getOpenFileName(self, "Import a mask", self._start, _IMAGE_FILTER)

@@ -9,7 +9,6 @@ from plumelab.errors import PlumelabError
 from plumelab.files import StrPath
 from plumelab.reports.document import (
     Block,
-    Bullets,
     Caution,
     Document,
     Text,
@@ -17,7 +16,6 @@ from plumelab.reports.document import (
     write_document,
 )
 from plumelab.reports.plots import Figure, Map
-from plumelab.reports.tables.table import Table
 from plumelab.reports.wording import counted, listed, number
 from plumelab.runs.monitor import SILENT, Monitor
 from plumelab.smoke.dataset import LabelledImage
@@ -35,7 +33,7 @@ from plumelab.smoke.summary import (
     term_table,
 )
 
-_SHOWN_IMAGES, _SHOWN_SIDE = 4, 700
+_SHOWN_IMAGES, _SHOWN_SIDE, _SHOWN_TERMS = 4, 700, 16
 
 
 def write_report(
@@ -76,15 +74,11 @@ def write_report(
             f"{number(model.smoothing.shift)} before smoothing."
         ),
         Figure(plots, "Each point is scored on held-out pixels.") if plots else None,
-        term_table(model),
+        term_table(model, _SHOWN_TERMS),
     )
     settings = msgspec.structs.asdict(training.settings).items()
-    chosen = [(name, "tuned" if value is None else str(value).lower()) for name, value in settings]
-    document.section(
-        "Settings",
-        Table("Settings", ("Setting", "Value"), chosen),
-        Bullets([f"Fitted by {training.made_by}."]),
-    )
+    chosen = (f"{name} {'tuned' if value is None else value}".lower() for name, value in settings)
+    document.section("Settings", Text(f"{', '.join(chosen)}. Fitted by {training.made_by}."))
     return write_document(document, path, overwrite=overwrite, inputs=inputs, monitor=monitor)
 
 

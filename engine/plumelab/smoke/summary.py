@@ -52,9 +52,10 @@ def image_table(sets: Mapping[str, Sequence[ImageScore]]) -> Table:
     return _rate_table("Errors by image", ("Set", "Image"), rows, "")
 
 
-def term_table(model: "SmokeModel") -> Table:
+def term_table(model: "SmokeModel", most: int | None = None) -> Table:
     note = "The size is the standard deviation of the term's log odds over the sampled pixels."
-    return Table("Terms", ("Term", "Size"), list(model.training.effects.items()), note, {1: ".2f"})
+    rows = list(model.training.effects.items())[:most]
+    return Table("Largest terms", ("Term", "Size"), rows, note, {1: ".2f"})
 
 
 def curve_plot(curves: Mapping[str, Curve], title: str = "") -> LinePlot:

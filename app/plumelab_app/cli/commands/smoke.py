@@ -6,8 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from plumelab.errors import PlumelabError
-from plumelab.files import check_output
+from plumelab.files import check_output, check_outputs
 from plumelab.smoke.settings import MaskCoding, SmokeSettings, setting_fields
 from plumelab_app.cli.inputs import add_output_options
 from plumelab_app.cli.progress import progress_bar
@@ -129,11 +128,9 @@ def _fit(arguments: Namespace) -> int:
         if folders := getattr(arguments, role):
             images += _labelled(arguments, folders[0], folders[1], role)
     writing: dict[str, Any] = {"overwrite": arguments.overwrite, "inputs": files_of(images)}
-    check_output(arguments.out, **writing)
+    check_outputs([path for path in (arguments.out, arguments.report) if path], **writing)
     if arguments.report:
         check_report_path(arguments.report, **writing)
-        if arguments.report.resolve() == arguments.out.resolve():
-            raise PlumelabError(f"{arguments.out} cannot be both the model and the report.")
     with progress_bar() as monitor:
         model = fit(images, settings, monitor=monitor)
         model.save(arguments.out, **writing)
