@@ -8,7 +8,7 @@ class PlumelabError(Exception):
 
 
 class ChoiceNeeded(PlumelabError):
-    """A file can be read in more than one way; `option` is the `OpenOptions` field that says how."""
+    """A file can be read in several ways; `option` is the `OpenOptions` field that says how."""
 
     def __init__(self, question: str, option: str, choices: Sequence[str] = ()) -> None:
         super().__init__(question, option, tuple(choices))

@@ -67,7 +67,7 @@ def background_of(pixels: np.ndarray, rank: int | None = None) -> Background:
 
 
 def _moments(pixels: np.ndarray, origin: np.ndarray, parity: int = 0) -> np.ndarray:
-    """Sums of products of (1, x − origin), for alternate pixels apart: (2, bands + 1, bands + 1)."""
+    """Sums of products of (1, x − origin), alternate pixels apart: (2, bands + 1, bands + 1)."""
     halves = []
     for half in (pixels[parity % 2 :: 2], pixels[1 - parity % 2 :: 2]):
         terms = np.ones((len(half), len(origin) + 1))

@@ -23,11 +23,12 @@ if TYPE_CHECKING:
 
 RHO = np.array([0.5, 0.75, 0.9, 0.95, 0.975, 0.99, 0.999])
 PRECISION_SHAPE, PRECISION_RATE = 2.0, 8.0
-REFLECTIONS = 32
+REFLECTIONS = 12
+_SETTLING_SWEEPS = 10  # ρ is held until the flat starting field has grown its own texture
 
 
 def log_determinants(rows: int, cols: int) -> np.ndarray:
-    """ln det(D − ρW) for each of `RHO`. The matrix is the Kronecker sum of a row's and a column's."""
+    """ln det(D − ρW) for each of `RHO`. It is the Kronecker sum of a row's and a column's."""
     return np.array(
         [np.log(np.add.outer(_path_modes(rows, rho), _path_modes(cols, rho))).sum() for rho in RHO]
     )
@@ -73,7 +74,7 @@ class ClippedField:
         )
         board, prior_mean = self._board, self._prior_mean[chemical]
         keys = rng.integers(2**64, size=(len(level), 4), dtype=np.uint64)
-        if log_odds[0].size > 1:
+        if log_odds[0].shape == board.shape:
             lift_chains(field, log_odds, self._bumps, RHO[rho], level, keys[:, 3].copy())
         sums = np.empty((len(level), 3))
         sweep_chains(
@@ -89,7 +90,7 @@ class ClippedField:
         shift = level * (level * board.total_degree - 2 * total)
         energies = (squares + shift)[:, None] - RHO * (2 * products + shift)[:, None]
         self.state["updates"][chemical] += 1
-        if self.state["updates"][chemical] > 10:
+        if self.state["updates"][chemical] > _SETTLING_SWEEPS:
             scores = (self._log_determinants - energies) / 2 + rng.gumbel(size=energies.shape)
             rho[:] = scores.argmax(1)
         energy[:] = energies[np.arange(len(rho)), rho]

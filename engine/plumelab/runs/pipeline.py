@@ -1,16 +1,19 @@
 """From a cube and a library to a result, by any method."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import fields
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from plumelab.errors import CannotResume
+from plumelab.errors import CannotResume, PlumelabError
 from plumelab.files import StrPath
-from plumelab.methods.table import find_method
+from plumelab.formats.cubes import open_cube
+from plumelab.formats.libraries import load_library
+from plumelab.formats.truth import read_truth
+from plumelab.methods.table import DETECTORS, find_method
 from plumelab.runs.findings import Findings
 from plumelab.runs.monitor import SILENT, Monitor
 from plumelab.runs.problem import Problem
@@ -18,12 +21,10 @@ from plumelab.runs.provenance import Recorder
 from plumelab.runs.result import Result
 from plumelab.runs.settings import Settings
 from plumelab.scene.cube import Cube
+from plumelab.scene.library import Library
 from plumelab.scene.truth import Truth
 from plumelab.scoring.confusion import check_truth
 from plumelab.threads import use_threads
-
-if TYPE_CHECKING:
-    from plumelab.scene.library import Library
 
 CHECKPOINT_SECONDS = 5.0
 # These decide only when a run ends or how it is summarised, so they may change on resuming.
@@ -31,19 +32,20 @@ _FREE_ON_RESUME = {"threads", "min_sweeps", "max_sweeps", "target_rhat", "target
 
 
 def identify(
-    cube: Cube,
-    library: "Library",
+    cube: Cube | StrPath,
+    library: Library | StrPath,
     settings: Settings | None = None,
     *,
+    chemicals: Iterable[str] | None = None,
     region: np.ndarray | None = None,
     background_mask: np.ndarray | None = None,
-    truth: Truth | None = None,
+    truth: Truth | StrPath | None = None,
     resume: Result | None = None,
     checkpoint: StrPath | None = None,
     monitor: Monitor = SILENT,
     **setting_changes: Any,
 ) -> Result:
-    """Look for the library's chemicals in the cube. Other keywords are fields of `Settings`.
+    """Look for the library's `chemicals` in the cube. Other keywords are fields of `Settings`.
 
     Only `region` is analysed, and the background comes only from `background_mask`; both are
     (rows, cols) masks. `truth` is kept for scoring. A sampler carries on from `resume`, and
@@ -52,8 +54,12 @@ def identify(
     """
     settings = (settings or (resume.settings if resume else Settings())).updated(**setting_changes)
     method = find_method(settings.method)
-    if truth:
-        check_truth(truth, cube.shape[:2])
+    cube = cube if isinstance(cube, Cube) else open_cube(cube)
+    library = library if isinstance(library, Library) else load_library(library, monitor=monitor)
+    library = library if chemicals is None else library.select(chemicals)
+    known = truth if isinstance(truth, Truth | None) else read_truth(truth)
+    if known:
+        check_truth(known, cube.shape[:2])
     with use_threads(settings.threads):
         monitor.step("Preparing")
         problem = Problem(cube, library, settings, monitor, region, background_mask, resume)
@@ -63,7 +69,7 @@ def identify(
             _check_same_run(resume, problem)
 
         def assemble(findings: Findings) -> Result:
-            return _assemble(findings, problem, recorder, truth)
+            return _assemble(findings, problem, recorder, known)
 
         if checkpoint:
             problem.checkpoint = _Checkpointer(Path(checkpoint), assemble)
@@ -73,6 +79,17 @@ def identify(
     elif checkpoint:
         Path(checkpoint).unlink(missing_ok=True)
     return result
+
+
+def detect(
+    cube: Cube | StrPath, library: Library | StrPath, detector: str = "ace", **options: Any
+) -> Result:
+    """`identify` with one of the classical detectors; the result has `scores` and `thresholds`."""
+    if detector not in DETECTORS:
+        raise PlumelabError(
+            f"There is no detector {detector!r}. Choose from: {', '.join(DETECTORS)}."
+        )
+    return identify(cube, library, method=detector, **options)
 
 
 class _Checkpointer:

@@ -174,7 +174,7 @@ class Problem:
     ) -> Iterator[tuple[slice, Output]]:
         """Apply `function`, on all threads, to the window's whitened pixels, a few rows at a time.
 
-        It gets float32 (rows, cols, bands), zero where not active. Rows count from the window's top.
+        It gets float32 (rows, cols, bands), zero where not active. Rows count from its top.
         """
         background, analysed, (all_rows, cols) = self.background, self.analysed, self.window
 

@@ -50,7 +50,7 @@ class _Run:
 
     @property
     def _last_sweep(self) -> int:
-        return max(self._problem.settings.max_sweeps, 1)
+        return self._problem.settings.max_sweeps
 
     def _done(self) -> bool:
         sweeps = self._sampler.sweeps
@@ -98,5 +98,5 @@ class _Run:
 
 
 def _is_checked(sweeps: int) -> bool:
-    """Checks come at fixed sweeps, ever less often, so that a resumed run stops where it would have."""
+    """Checks come at fixed sweeps, so that a resumed run stops where an unbroken one would."""
     return sweeps % max(10, warm_up_for(sweeps) // 5) == 0

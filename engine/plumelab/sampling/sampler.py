@@ -1,4 +1,4 @@
-"""Several Gibbs chains in step: the evidence gives one chemical's odds, and the prior redraws it."""
+"""Gibbs chains in step: the evidence gives one chemical's odds, and the prior redraws it."""
 
 import json
 from collections.abc import Callable

@@ -1,0 +1,50 @@
+import numpy as np
+import pytest
+
+from plumelab import Cube, PlumelabError
+from plumelab.background.statistics import background_of, estimate_background
+from plumelab.background.usable import UsableData
+
+
+def three_modes(count, bands=30):
+    rng = np.random.default_rng(0)
+    clutter = rng.normal(size=(count, 3)) * [1, 0.1, 0.03] @ rng.normal(size=(3, bands))
+    return (9 + 0.2 * clutter + rng.normal(0, 0.005, (count, bands))).astype("f4")
+
+
+def test_rejection_keeps_the_modes_above_the_noise_and_averages_the_rest():
+    pixels = three_modes(4000)
+    found = background_of(pixels)
+    exact = np.linalg.eigvalsh(np.cov(pixels, rowvar=False))[::-1]
+    assert found.rank == 3
+    np.testing.assert_allclose(found.variances, np.r_[exact[:3], np.full(27, exact[3:].mean())])
+    np.testing.assert_allclose(np.cov(found.whiten(pixels), rowvar=False), np.eye(30), atol=0.08)
+
+
+def test_blocks_give_the_statistics_of_the_masked_pixels():
+    values = three_modes(90_000).reshape(300, 300, 30)
+    mask = np.random.default_rng(1).random((300, 300)) < 0.7
+    found = estimate_background(
+        UsableData(Cube.from_array(values, np.linspace(8, 12, 30))), mask, 29
+    )
+    np.testing.assert_allclose(found.mean, values[mask].mean(0, dtype=float))
+    np.testing.assert_allclose(found.covariance, np.cov(values[mask], rowvar=False), atol=1e-10)
+
+
+def test_fewer_pixels_than_bands_still_whiten():
+    assert np.linalg.cond(background_of(three_modes(12)).covariance) < 1e6
+    with pytest.raises(PlumelabError, match="at least 4 valid pixels"):
+        background_of(three_modes(1))
+
+
+def test_bad_bands_and_pixels_are_found_and_reported():
+    values = three_modes(2500).reshape(50, 50, 30)
+    values[..., 2], values[..., 3], values[..., 20] = 0, 7.5, np.nan
+    values[..., 11] = 0.6 * values[..., 10] + 0.4 * values[..., 13]
+    values[..., 12] = 0.3 * values[..., 10] + 0.7 * values[..., 13]
+    values[0, 0], values[1, 1], values[2, 2, 5], values[3, 3, 6] = -9999, 0, np.nan, np.inf
+    data = UsableData(Cube.from_array(values, np.linspace(8, 12, 30)))
+    assert sorted(data.dropped_bands) == [2, 3, 11, 12, 20]
+    assert np.argwhere(~data.valid).tolist() == [[0, 0], [1, 1], [2, 2], [3, 3]]
+    assert np.isfinite(data.read()).all()
+    assert "dead or constant (counting from 1): 3–4" in " ".join(data.report())

@@ -1,0 +1,125 @@
+from dataclasses import fields
+
+import h5py
+import numpy as np
+import pytest
+
+from plumelab import CannotResume, Cube, Monitor, PlumelabError, identify, load_result
+from plumelab.methods.table import METHODS
+from plumelab.scene.layers import Layers
+
+
+class StopAfter(Monitor):
+    def __init__(self, sweeps):
+        self.left = sweeps
+
+    def trace(self, rows):
+        self.left -= next(iter(rows.values())).shape[1]
+        self.stop_requested = self.left <= 0
+
+
+def assert_same(first, second):
+    for name in (
+        "present",
+        "inclusion",
+        "most_probable",
+        "coefficients",
+        "column_density",
+        "scores",
+    ):
+        if isinstance(getattr(first, name), Layers):
+            np.testing.assert_array_equal(*(np.asarray(getattr(r, name)) for r in (first, second)))
+    np.testing.assert_equal(first.traces, second.traces)
+    assert (first.convergence, first.plumes) == (second.convergence, second.plumes)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_a_result_is_the_same_on_one_thread_and_after_a_file(two_plumes, method, tmp_path):
+    cube, library, truth = two_plumes
+    one, many = (
+        identify(cube, library, method=method, truth=truth, threads=threads, max_sweeps=40)
+        for threads in (1, 2)
+    )
+    assert_same(one, many)
+    one.save(tmp_path / "result.h5")
+    loaded = load_result(tmp_path / "result.h5")
+    assert_same(one, loaded)
+    for field in fields(one):
+        assert (getattr(one, field.name) is None) == (getattr(loaded, field.name) is None)
+    assert (loaded.settings, loaded.provenance) == (one.settings, one.provenance)
+    assert loaded.score.mcc == one.score.mcc
+
+
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize(
+    "damage", ["all missing", "one pixel", "one row", "few pixels", "one band"]
+)
+def test_degenerate_cubes_give_a_result_or_a_message(two_plumes, method, damage):
+    cube, library, _ = two_plumes
+    values = {
+        "all missing": np.full((5, 5, cube.shape[2]), np.nan),
+        "one pixel": cube.read()[:1, :1],
+        "one row": cube.read()[20:21],
+        "few pixels": cube.read()[:4, :5],
+        "one band": cube.read()[..., :1],
+    }[damage]
+    small = Cube.from_array(values, cube.bands.wavelength[: values.shape[2]], 0.06)
+    try:
+        result = identify(small, library, method=method, max_sweeps=20)
+    except PlumelabError as error:
+        assert any(word in str(error) for word in ("pixel", "band"))
+    else:
+        assert damage != "all missing"
+        assert result.present.shape[:2] == values.shape[:2]
+        assert result.inclusion is None or np.isfinite(result.inclusion).all()
+
+
+@pytest.mark.parametrize(
+    "settings", [{"method": "sbims"}, {"method": "bims", "sample": True}, {"method": "abims"}]
+)
+@pytest.mark.parametrize("stop_at", [7, 63])
+def test_a_stopped_run_resumes_to_the_unbroken_result(two_plumes, tmp_path, settings, stop_at):
+    cube, library, _ = two_plumes
+    checkpoint = tmp_path / "checkpoint.h5"
+    stopped = identify(cube, library, monitor=StopAfter(stop_at), checkpoint=checkpoint, **settings)
+    assert stopped.convergence.sweeps == stop_at
+    resumed = identify(cube, library, resume=load_result(checkpoint), checkpoint=checkpoint)
+    assert_same(resumed, identify(cube, library, **settings))
+    assert not checkpoint.exists()
+
+
+def test_extending_adds_sweeps_and_other_changes_are_refused(two_plumes):
+    cube, library, _ = two_plumes
+    first = identify(cube, library, method="sbims", max_sweeps=30)
+    longer = identify(cube, library, resume=first, max_sweeps=50)
+    assert_same(longer, identify(cube, library, method="sbims", max_sweeps=50))
+    with pytest.raises(CannotResume, match="seed"):
+        identify(cube, library, resume=first, seed=1)
+    with pytest.raises(CannotResume, match="the cube"):
+        identify(Cube.from_array(cube.read()[::-1], cube.bands.wavelength), library, resume=first)
+
+
+def test_the_file_has_the_published_layout(two_plumes, tmp_path):
+    cube, library, _ = two_plumes
+    path = tmp_path / "result.h5"
+    result = identify(cube, library, method="sbims", max_sweeps=12)
+    result.save(path)
+    with pytest.raises(PlumelabError, match="already exists"):
+        result.save(path)
+    with h5py.File(path, "r+") as file:
+        assert tuple(file["chemicals"].asstr()) == library.names
+        assert file["present"].shape == file["inclusion"].shape == (60, 96, 3)
+        assert file["signatures"].shape == (len(file["wavelength"]), 3)
+        assert file["background/covariance"].shape == 2 * file["background/mean"].shape
+        assert not file["converged"][()]
+        file.attrs["version"] = 99
+    with pytest.raises(PlumelabError, match="upgrade Plumelab"):
+        load_result(path)
+
+
+@pytest.mark.parametrize(
+    "change", [{"chains": 1}, {"prior_a": float("nan")}, {"colour": 1}, {"method": "x"}]
+)
+def test_bad_settings_are_refused(two_plumes, change):
+    with pytest.raises(PlumelabError, match=next(iter(change))):
+        identify(*two_plumes[:2], **change)
