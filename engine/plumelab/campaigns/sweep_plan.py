@@ -107,15 +107,16 @@ def spread_positions(cube: Cube, plume: Plume, count: int, seed: int) -> tuple[P
         )
     random, extent = np.random.default_rng(seed), np.ptp(corners, axis=0)
     chosen = np.zeros((0, 2))
-    for _ in range(50 * count):
+    for _ in range(100 + 10 * count):
         # Mitchell's best candidate: of a few random places, the furthest from those taken.
         candidates = random.integers(first, last, (8, 2), endpoint=True)
         room = (np.abs(candidates[:, None] - chosen) / extent).max(2).min(1, initial=np.inf)
-        best = candidates[room.argmax()]
-        if room.max() > 0 and _on_valid_pixels(cube, moved_to(plume, tuple(best.tolist()))):
-            chosen = np.vstack([chosen, best])
-            if len(chosen) == count:
-                return tuple((row, col) for row, col in chosen.tolist())
+        for best in candidates[np.argsort(-room, kind="stable")[: np.count_nonzero(room)]]:
+            if _on_valid_pixels(cube, moved_to(plume, tuple(best.tolist()))):
+                chosen = np.vstack([chosen, best])
+                break
+        if len(chosen) == count:
+            return tuple((row, col) for row, col in chosen.tolist())
     raise PlumelabError(
         f"{cube.name} has room for this plume on valid pixels at only {len(chosen)} of the "
         f"{count} positions asked for. Ask for fewer, or for a smaller plume."

@@ -6,6 +6,7 @@ from itertools import product
 import numpy as np
 
 from plumelab.campaigns.rates import Limit, trials_to_establish
+from plumelab.campaigns.sweep_replay import replay_command
 from plumelab.campaigns.sweep_result import Sweep, Task
 from plumelab.methods.table import find_method
 from plumelab.reports.document import Block, Bullets, Caution, Code, Heading, Text
@@ -207,8 +208,6 @@ def method_text(sweep: Sweep) -> str:
 
 
 def section(sweep: Sweep) -> list[Block]:
-    from plumelab.campaigns.sweep_replay import replay_command
-
     source = sweep.candidates[sweep.plan.gas] or "source not recorded"
     provenance = [
         *sweep.notes,

@@ -5,7 +5,6 @@ A recipe is a plume file that also says, in an [embedding] table, how the plumes
 
 import json
 from collections.abc import Iterable
-from pathlib import Path
 from typing import Annotated, Any
 
 import msgspec
@@ -14,11 +13,11 @@ import tomli_w
 
 from plumelab.errors import PlumelabError
 from plumelab.files import StrPath, atomic_output, check_output
+from plumelab.formats.reading import read_text
 from plumelab.physics.embedding import check_plume, naming_plume
 from plumelab.scene.plume import Plume
 
 VERSION = 1
-_LARGEST = 2**24  # bytes
 
 
 class EmbeddingRecord(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -28,6 +27,7 @@ class EmbeddingRecord(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_
     atmosphere: str = "scene"
     air_temperature: float | None = None
     cube: str = ""
+    bad_bands: tuple[int, ...] = ()  # counted from 1
     libraries: tuple[str, ...] = ()
     signatures: dict[str, str] = {}
     plumelab_version: str = ""
@@ -49,11 +49,9 @@ def read_plumes(path: StrPath) -> tuple[Plume, ...]:
 
 
 def read_recipe(path: StrPath) -> Recipe:
-    path = Path(path)
+    text = read_text(path)
     try:
-        if path.stat().st_size > _LARGEST:
-            raise PlumelabError("It is far too large to be a plume file.")
-        tables = msgspec.toml.decode(path.read_text("utf-8-sig"))
+        tables = msgspec.toml.decode(text)
         if isinstance(version := tables.get("version"), int) and version > VERSION:
             raise PlumelabError(f"It is of version {version}, from a newer Plumelab.")
         if isinstance(tables.get("plume"), dict):
@@ -62,10 +60,6 @@ def read_recipe(path: StrPath) -> Recipe:
         if not document.plume:
             raise PlumelabError("It has no [[plume]] table.")
         plumes = tuple(_plume(number, table) for number, table in enumerate(document.plume, 1))
-    except OSError as error:
-        raise PlumelabError(f"Cannot read {path}: {error.strerror}.") from error
-    except UnicodeDecodeError as error:
-        raise PlumelabError(f"{path} is not UTF-8 text, as a plume file must be.") from error
     except msgspec.MsgspecError as error:
         raise PlumelabError(f"{path} is not a plume file: {error}.") from error
     except PlumelabError as error:

@@ -75,6 +75,7 @@ def export_embedded(
         atmosphere=source,
         air_temperature=air_temperature,
         cube=str(cube.files[0]) if cube.files else "",
+        bad_bands=tuple(band + 1 for band in cube.bad_bands),
         libraries=tuple(map(str, library.paths)),
         signatures={name: library[name].source for name in truth.chemicals},
         plumelab_version=__version__,

@@ -1,6 +1,7 @@
 """How visible a plume would be, and why, worked out before any method is run."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from plumelab.physics.embedding import plume_layers, without_plumes
 from plumelab.physics.planck import brightness_temperature, planck
 from plumelab.physics.response import band_average
 from plumelab.physics.survey import Survey, survey
+from plumelab.reports.wording import number
 from plumelab.scene.atmosphere import Atmosphere
 from plumelab.scene.cube import Cube
 from plumelab.scene.library import Library
@@ -20,6 +22,8 @@ from plumelab.scene.signature import Signature
 _MOST_PIXELS = 400  # of a plume are looked at
 _SEEN = 5.0  # the signal-to-noise ratio that stands out among a scene's many pixels
 _FEWEST_KELVIN = 1.5
+_MURKY = 0.35  # transmittance
+_CLUTTER_LOSS = 6.0  # times; the ground costs most gases a factor of two or three
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -92,47 +96,63 @@ def _assess(cube: Cube, plume: Plume, layer: PlumeLayer, atmosphere: Atmosphere)
     leaving = (np.median(ground, 0) - air.path_radiance) / np.maximum(air.transmittance, 1e-6)
     apparent = brightness_temperature(microns, np.maximum(leaving, 1e-3))
     contrast = kelvin - np.average(apparent, weights=emphasis + 1e-300)
-    change = absorbed * (layer.emission[seen.good] - ground)
-    ratios = np.linalg.norm(change @ seen.background.whitening, axis=1)
-    typical = float(np.median(ratios))
-    together = max(_mean_signal_to_noise(seen, change, pixels), typical)
-    depth = float(-np.log(max(1 - densest.max(), 1e-20)))
-
-    reasons = []
-    if typical < _SEEN:
-        if abs(contrast) < _FEWEST_KELVIN:
-            reasons.append(
-                f"It is within {abs(contrast):.1f} K of the ground's temperature, so it emits as "
-                "much as it absorbs. Make it warmer or colder."
-            )
-        if (passed := np.average(air.transmittance, weights=densest**2)) < 0.35:
-            reasons.append(f"The air passes only {passed:.0%} of the light where its gases absorb.")
-        against_noise = np.linalg.norm(change / np.maximum(seen.noise[seen.good], 1e-30), axis=1)
-        if seen.noise.any() and np.median(against_noise) > 6 * typical:
-            reasons.append("Its spectrum resembles the way the ground itself varies.")
-        if depth < 1:
-            reasons.append(
-                f"It is thin: it absorbs {100 * densest.max():.2g}% at most. About "
-                f"{_two_figures(_SEEN / max(typical, 1e-12)):g} times as much gas would show in "
-                "most of its pixels."
-            )
-        elif not reasons:
-            reasons.append("More gas will add little. More thermal contrast would help.")
-    elif depth > 1:
-        reasons.append("It is optically thick: linear methods may add gases that are not there.")
-    return Visibility(
-        verdict=_verdict(typical, float(ratios.max()), together),
-        visible=bool(max(ratios.max(), together) >= _SEEN),
-        reasons=tuple(reasons),
+    physical = Visibility(
+        verdict="Unknown",
         pixels=pixels,
         temperature=kelvin,
         contrast=float(contrast),
-        optical_depth=depth,
+        optical_depth=float(-np.log(max(1 - densest.max(), 1e-20))),
         wavelength=float(microns[densest.argmax()]),
+    )
+    try:
+        whitening = seen.background.whitening
+    except PlumelabError as error:
+        return replace(physical, reasons=(str(error),))
+
+    change = absorbed * (layer.emission[seen.good] - ground)
+    ratios = np.linalg.norm(change @ whitening, axis=1)
+    typical, peak = float(np.median(ratios)), float(ratios.max())
+    together = max(_mean_signal_to_noise(seen, change, pixels), typical)
+    passed = float(np.average(air.transmittance, weights=densest**2))
+    noise = seen.noise[seen.good]
+    without_clutter = np.median(np.linalg.norm(change / noise, axis=1)) if noise.all() else 0.0
+    return replace(
+        physical,
+        verdict=_verdict(typical, peak, together),
+        visible=max(peak, together) >= _SEEN,
+        reasons=tuple(_reasons(physical, typical, passed, float(without_clutter))),
         signal_to_noise=typical,
-        peak_signal_to_noise=float(ratios.max()),
+        peak_signal_to_noise=peak,
         plume_signal_to_noise=together,
     )
+
+
+def _reasons(
+    plume: Visibility, ratio: float, passed: float, without_clutter: float
+) -> Iterator[str]:
+    """`ratio` is a typical pixel's signal-to-noise, and `passed` the air's transmittance."""
+    thick = plume.optical_depth > 1
+    if ratio >= _SEEN:
+        if thick:
+            yield "It is optically thick: linear methods may add gases that are not there."
+        return
+    if abs(plume.contrast) < _FEWEST_KELVIN:
+        yield (
+            f"It is within {abs(plume.contrast):.1f} K of the ground's temperature, so it emits "
+            "about as much as it absorbs. Make it warmer or colder."
+        )
+    if passed < _MURKY:
+        yield f"The air passes only {passed:.0%} of the light where its gases absorb."
+    if without_clutter > _CLUTTER_LOSS * ratio:
+        yield "Its spectrum resembles the way the ground itself varies."
+    if thick:
+        yield "It is already optically thick: more thermal contrast would help more than more gas."
+    else:
+        yield (
+            f"It is thin: it absorbs {number(-100 * np.expm1(-plume.optical_depth), 2)}% at most. "
+            f"About {number(_SEEN / max(ratio, 1e-12), 2)} times as much gas would show in most "
+            "of its pixels."
+        )
 
 
 def _verdict(typical: float, peak: float, together: float) -> str:
@@ -185,8 +205,4 @@ def suggested_amount(cube: Cube, signature: Signature, depth: float = 0.2) -> fl
     """ppm·m, to two figures, that give this optical depth in the gas's strongest usable band."""
     cube = without_plumes(cube)
     peak = np.nan_to_num(band_average([signature], cube.bands[survey(cube).good])).max()
-    return _two_figures(depth / max(peak, 1e-6))
-
-
-def _two_figures(value: float) -> float:
-    return float(f"{value:.2g}")
+    return float(f"{depth / max(peak, 1e-6):.2g}")

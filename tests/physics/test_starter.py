@@ -1,0 +1,43 @@
+import numpy as np
+import pytest
+
+from plumelab.formats.libraries import load_library
+from plumelab.physics.response import band_average
+from plumelab.physics.simulate import even_bands
+from plumelab.physics.starter import starter_signatures
+
+SIGNATURES = {each.name: each for each in starter_signatures()}
+
+
+def test_every_gas_is_marked_modelled_and_has_a_valid_cas_number():
+    assert {"TEP", "DMMP", "Sarin", "1,1-Difluoroethane", "Ammonia", "SF6"} < set(SIGNATURES)
+    for signature in SIGNATURES.values():
+        assert signature.modelled and signature.formula and "modelled" in signature.label
+        *digits, check = map(int, signature.cas.replace("-", ""))
+        assert sum(place * digit for place, digit in enumerate(digits[::-1], 1)) % 10 == check
+        assert (signature.absorption >= 0).all()
+
+
+@pytest.mark.parametrize(
+    ("name", "km_per_mol"), [("Ammonia", 140), ("Ethylene", 94), ("TEP", 1760)]
+)
+def test_the_area_is_the_listed_strength(name, km_per_mol):
+    signature = SIGNATURES[name]
+    # By the gas law: a ppm·m at 296 K and 1 atm is P/RT × 1e-6 mol/m².
+    moles_per_cm2 = 101325 / (8.314462 * 296) * 1e-6 / 1e4
+    area = np.trapezoid(signature.absorption, signature.wavenumber)
+    assert area == pytest.approx(km_per_mol * 1e5 * moles_per_cm2, rel=0.02)
+
+
+def test_usual_sensors_are_covered_and_no_two_gases_are_alike():
+    averaged = band_average(starter_signatures(), even_bands(256, 7.4, 13.6))
+    assert np.isfinite(averaged).all()
+    assert np.triu(np.corrcoef(averaged.T), 1).max() < 0.9
+
+
+@pytest.mark.parametrize("name", ["Ammonia", "SF6", "Acetone", "Dichlorodifluoromethane"])
+def test_models_resemble_measurements(shared, name):
+    measured = load_library(shared / "data" / "gases")[SIGNATURES[name].cas]
+    model, truth = band_average([SIGNATURES[name], measured], even_bands()).T
+    assert np.corrcoef(model, truth)[0, 1] > 0.9
+    assert 2 / 3 < model.sum() / truth.sum() < 3 / 2
