@@ -1,11 +1,10 @@
 """Finding the image among a container's arrays, with its wavelengths and its position."""
 
-import os
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 import numpy as np
@@ -172,10 +171,8 @@ def _band_axis(container: Container, cube: Variable, options: OpenOptions, notes
     for axes in (named, fitting):
         if len(axes) == 1:
             return axes[0]
-    product = cube.short_name.lower() in _PRODUCTS
-    if (product or container.bands_last) and (
-        2 in fitting or (not fitting and (length or not product))
-    ):
+    usual = container.bands_last or cube.short_name.lower() in _PRODUCTS
+    if usual and length and (2 in fitting or not fitting):
         return 2
     if length and not fitting:
         raise ChoiceNeeded(
@@ -188,6 +185,9 @@ def _band_axis(container: Container, cube: Variable, options: OpenOptions, notes
         if few or others[0] == others[1] != shape[axis]:
             notes.append(f"Axis {axis} of {shape} is taken to be the bands.")
             return axis
+    if container.bands_last and not fitting:
+        notes.append(f"Axis 2 of {shape} is taken to be the bands, as is usual in MATLAB.")
+        return 2
     why = f"its {length} wavelengths fit more than one" if fitting else "it has no wavelengths"
     raise ChoiceNeeded(
         f"Which axis of {cube.name} {shape} in {container.path} is the bands? It does not say, "
@@ -217,7 +217,7 @@ def _per_band(
     nearest_first = sorted(
         (each for each in container.variables if each.numeric and is_kind(each.short_name)),
         key=lambda each: (
-            -os.path.commonprefix([each.name, image.name]).count("/"),
+            -len(set(PurePosixPath(each.name).parents) & set(PurePosixPath(image.name).parents)),
             "wavel" not in each.short_name.lower(),
         ),
     )

@@ -203,7 +203,7 @@ def _radiance_unit(
             notes.append(f"No positive values were found to tell the unit by: {RADIANCE_UNIT}.")
         return stated or RADIANCE_UNITS[RADIANCE_UNIT]
     wavelength, spectrum = wavelength[judged], spectrum[judged]
-    best = inference.best_reading(wavelength, spectrum, axis_unit == "cm-1")
+    best, *close = inference.ranked_readings(wavelength, spectrum, axis_unit == "cm-1") or [None]
     if stated:
         as_stated = inference.read_as(stated, wavelength, spectrum)
         if best and not 170 < as_stated.kelvin < 700 and best.cost < as_stated.cost:
@@ -224,6 +224,10 @@ def _radiance_unit(
         f"The unit is taken to be {best.unit.name}, which gives a brightness temperature of "
         f"{best.kelvin:.0f} ± {best.kelvin * best.unevenness:.1f} K across the bands."
     )
+    notes += [
+        f"{other.unit.name} fits nearly as well, at {other.kelvin:.0f} K: check the unit."
+        for other in filter(None, close)
+    ]
     return best.unit
 
 

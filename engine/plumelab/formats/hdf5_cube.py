@@ -12,7 +12,7 @@ import numpy as np
 
 from plumelab.files import StrPath, atomic_output, check_output
 from plumelab.formats.container import Container, raster_in
-from plumelab.formats.hdf5 import open_hdf5, read_whole
+from plumelab.formats.hdf5 import create_hdf5, open_hdf5, read_whole
 from plumelab.formats.raster import Raster
 from plumelab.formats.reading import check_loadable, first_bytes, reading
 from plumelab.formats.sources import MappedSource, arranged, forwards
@@ -150,7 +150,7 @@ def write_hdf5_cube(
     raster = as_raster(image)
     path = check_output(path, overwrite=overwrite, inputs=[*raster.files, *inputs])
     with atomic_output(path) as partial_path:
-        with h5py.File(partial_path, "w") as file:
+        with create_hdf5(partial_path) as file:
             start = _lay_out(file, raster)
         # The values bypass the library, which cannot close a file cleanly once the disk is full.
         with partial_path.open("r+b") as raw:

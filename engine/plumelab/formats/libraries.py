@@ -17,6 +17,7 @@ from plumelab.formats.spectrum import Facts
 from plumelab.runs.monitor import SILENT, Monitor
 from plumelab.scene.library import LONG_WAVE, Curve, Entry, Library, group_entries
 from plumelab.scene.names import name_key
+from plumelab.scene.synonyms import known_gas
 
 __all__ = ["SIGNATURE_SUFFIXES", "STARTER", "load_library"]
 
@@ -165,8 +166,7 @@ def _homes(files: Iterable[Path], root: Path | None) -> dict[Path, Path]:
         # Ammonia/spectrum.csv beside Benzene/spectrum.csv: the file's name says nothing.
         alone = len({path.stem.casefold() for path in held}) == 1
         if alone and folder != root and len(stems[held[0].stem.casefold()]) > 1 and not styled:
-            generic = name_key(held[0].stem) in ("spectrum", "signature", "absorbance", "data")
-            homes |= dict.fromkeys(held if generic else (), folder)
+            homes |= dict.fromkeys(() if known_gas(held[0].stem) else held, folder)
     return homes
 
 

@@ -68,7 +68,13 @@ def spectra_in(table: Table) -> list[Spectrum]:
     names = [_chemical_in(label) for label, _ in columns]
     if len(columns) == 1:
         names = [""]
-    elif not all(names):
+    elif not any(names) and (absorbing := [c for c in columns if "abs" in c[0].lower()]):
+        # One gas in several measures, such as transmittance beside absorbance.
+        columns = [c for c in absorbing if "ppm" in c[0].lower()][:1] or absorbing[:1]
+        names = [""]
+    else:
+        names = [name or label for name, (label, _) in zip(names, columns, strict=True)]
+    if len(columns) > 1 and not all(names):
         raise ValueError(
             f"it has {len(columns)} columns of values; name each one's chemical in a heading row"
         )

@@ -11,11 +11,12 @@ from plumelab.scene.cube import ALL, PixelSource
 _PATCH = (2, 32)
 _PATCHES_WANTED = 8
 _USUAL_KELVIN = 285.0
-POSSIBLE_KELVIN = (150.0, 1000.0)
+_POSSIBLE_KELVIN = (150.0, 1000.0)
 _EARTHLY_KELVIN = (215.0, 345.0)
 _MOST_UNEVENNESS = 0.06
 # A reading's cost is in units of 0.5% of unevenness, or 15% from the usual temperature.
 _UNEVENNESS_COST, _TEMPERATURE_COST = 200.0, 7.0
+_CLOSE = 1.5
 _RARE = {"mW/m²/sr/cm⁻¹": 0.5, "W/cm²/sr/µm": 0.5, KELVIN: 0.5}
 
 
@@ -94,10 +95,10 @@ def _flatness(wavelength: np.ndarray, spectrum: np.ndarray) -> float:
     return _unevenness(np.log(spectrum)) / sensitivity
 
 
-def best_reading(
+def ranked_readings(
     wavelength: np.ndarray, spectrum: np.ndarray, by_wavenumber: bool
-) -> Reading | None:
-    """The unit that best makes `spectrum` thermal radiance, or None if none does.
+) -> list[Reading]:
+    """The units that make `spectrum` thermal radiance: the best, then any that come close.
 
     Where the slope cannot tell, as with one band, a sensor that counts its bands in wavenumbers
     (`by_wavenumber`) is taken to give radiance per wavenumber too.
@@ -106,19 +107,18 @@ def best_reading(
     possible = [
         each
         for each in readings
-        if POSSIBLE_KELVIN[0] < each.kelvin < POSSIBLE_KELVIN[1]
+        if _POSSIBLE_KELVIN[0] < each.kelvin < _POSSIBLE_KELVIN[1]
         and each.unevenness < _MOST_UNEVENNESS
     ]
     if not possible:
-        return None
-    best = min(
-        possible, key=lambda each: each.cost + 0.3 * (each.unit.per_wavenumber != by_wavenumber)
-    )
-    # Emissivities and reflectances are fractions that a constant fits better than Planck's law.
+        return []
+    possible.sort(key=lambda each: each.cost + 0.3 * (each.unit.per_wavenumber != by_wavenumber))
+    best, flatness = possible[0], _flatness(wavelength, spectrum)
+    # A constant fits emissivities, which are fractions, and raw counts better than Planck's law.
     fraction = 0.3 < np.median(spectrum) < 1.1 and len(spectrum) > 2
-    if fraction and _flatness(wavelength, spectrum) < best.unevenness:
-        return None
-    return best
+    if (fraction and flatness < best.unevenness) or best.unevenness > max(0.025, 3 * flatness):
+        return []
+    return [each for each in possible if each.cost < best.cost + _CLOSE]
 
 
 def follows_planck(wavelength: np.ndarray, spectrum: np.ndarray, by_wavenumber: bool) -> bool:
@@ -126,8 +126,8 @@ def follows_planck(wavelength: np.ndarray, spectrum: np.ndarray, by_wavenumber: 
     judged = thermal_bands(wavelength)
     if not judged.any():
         return False
-    best = best_reading(wavelength[judged], spectrum[judged], by_wavenumber)
-    if not best or best.unit.name == KELVIN:
+    readings = ranked_readings(wavelength[judged], spectrum[judged], by_wavenumber)
+    if not readings or (best := readings[0]).unit.name == KELVIN:
         return False
     return (
         _EARTHLY_KELVIN[0] < best.kelvin < _EARTHLY_KELVIN[1]

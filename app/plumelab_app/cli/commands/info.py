@@ -84,9 +84,8 @@ def _lines(cube: Cube, facts: dict[str, Any]) -> list[str]:
     if place := cube.georeference:
         a, _, left, d, _, top = place.transform
         system = place.crs.split('"')[1] if '"' in place.crs else place.crs or "an unnamed system"
-        lines.append(
-            f"Position     corner at {left:.10g}, {top:.10g} in {system}; pixel {np.hypot(a, d):.6g}"
-        )
+        corner = f"corner at {left:.10g}, {top:.10g} in {system}"
+        lines.append(f"Position     {corner}; pixel {np.hypot(a, d):.6g}")
     if cube.synthetic:
         lines.append("Synthetic    simulated in whole or in part")
     return [*lines, *(f"Note         {note}" for note in cube.notes)]

@@ -1,0 +1,141 @@
+import numpy as np
+import pytest
+import rasterio
+from numpy.testing import assert_allclose, assert_array_equal
+from PIL import Image
+
+from plumelab.errors import PlumelabError
+from plumelab.formats.cubes import open_cube
+from plumelab.formats.masks import read_mask
+from plumelab.formats.rasters import open_raster, raster_files
+from tests.formats.samples import MICRONS, envi, listed, radiance, save
+
+TRANSFORM = (2.0, 0.0, 500000.0, 0.0, -2.0, 4000000.0)
+COLOURS = np.random.default_rng(0).integers(0, 256, (40, 50, 3), dtype="u1")
+DISC = np.hypot(*np.ogrid[-20:20, -25:25]) < 12
+
+
+def geotiff(path, values, names=(), **profile):
+    rows, cols, bands = values.shape
+    place = {"transform": rasterio.Affine(*TRANSFORM), "crs": "EPSG:32611"}
+    with rasterio.open(
+        path, "w", "GTiff", cols, rows, bands, dtype=values.dtype, **place, **profile
+    ) as file:
+        file.write(values.transpose(2, 0, 1))
+        if names:
+            file.descriptions = names
+    return path
+
+
+@pytest.mark.parametrize(
+    "profile",
+    [
+        {"compress": "lzw", "tiled": True},
+        {"interleave": "band", "blockysize": 1},
+        {"bigtiff": "yes"},
+    ],
+)
+def test_geotiff(tmp_path, profile):
+    values = radiance(40, 30)
+    values[1, 2], values[3, 4] = np.nan, -9999
+    names = [f"{1000 * each:.1f} Nanometers" for each in MICRONS]
+    cube = open_cube(geotiff(tmp_path / "x.tif", values, names, nodata=-9999, **profile))
+    values[3, 4] = np.nan
+    assert_array_equal(cube.read(), values)
+    part = slice(None, 2, -7), slice(1, None, 3), slice(4, 9, 2)
+    assert_array_equal(cube.read(*part), values[part])
+    assert_allclose(cube.bands.wavelength, MICRONS)
+    assert (cube.georeference.transform, cube.georeference.crs) == (TRANSFORM, "EPSG:32611")
+
+
+def test_tiff_with_an_envi_header(tmp_path):
+    save(tmp_path / "x.hdr", f"ENVI\nfile type = TIFF\nwavelength = {listed(MICRONS)}\n")
+    assert_allclose(open_cube(geotiff(tmp_path / "x.tif", radiance())).bands.wavelength, MICRONS)
+
+
+def test_a_fourth_band_of_data_is_not_alpha(tmp_path):
+    values = np.dstack([COLOURS, COLOURS[..., 0]])
+    assert_array_equal(open_raster(geotiff(tmp_path / "x.tif", values)).read(), values)
+
+
+@pytest.mark.parametrize("name", ["x.png", "x.bmp", "x.tif"])
+def test_colour_pictures(tmp_path, name):
+    Image.fromarray(COLOURS).save(tmp_path / name)
+    raster = open_raster(tmp_path / name)
+    assert_array_equal(raster.read(), COLOURS)
+    assert raster.georeference is None
+
+
+def test_transparent_pixels_are_missing(tmp_path):
+    Image.fromarray(np.dstack([COLOURS, DISC.astype("u1") * 255])).save(tmp_path / "x.png")
+    expected = np.where(DISC[..., None], COLOURS, np.nan)
+    assert_array_equal(open_raster(tmp_path / "x.png").read(), expected)
+
+
+def test_world_file(tmp_path):
+    Image.fromarray(COLOURS).save(tmp_path / "x.png")
+    save(tmp_path / "x.pgw", "2\n0\n0\n-2\n500001\n3999999\n")
+    assert open_raster(tmp_path / "x.png").georeference.transform == TRANSFORM
+
+
+def test_virtual_rasters_are_not_followed(tmp_path):
+    source = f"<SimpleSource><SourceFilename>{geotiff(tmp_path / 'other.tif', COLOURS)}"
+    band = f'<VRTRasterBand band="1">{source}</SourceFilename></SimpleSource></VRTRasterBand>'
+    save(tmp_path / "x.tif", f'<VRTDataset rasterXSize="50" rasterYSize="40">{band}</VRTDataset>')
+    with pytest.raises(PlumelabError, match="known format"):
+        open_raster(tmp_path / "x.tif")
+
+
+@pytest.mark.parametrize("name", ["x.png", "x.jpg", "x.tif"])
+def test_truncated_pictures(tmp_path, name):
+    Image.fromarray(COLOURS).save(path := tmp_path / name)
+    path.write_bytes(path.read_bytes()[: path.stat().st_size * 2 // 3])
+    with pytest.raises(PlumelabError, match=name):
+        open_raster(path).read()
+
+
+def test_a_folder_lists_each_image_once(tmp_path):
+    envi(tmp_path, radiance())
+    for name in ("a.tif", "a.hdr", "a.tif.aux.xml", "b.PNG", "b.pgw", "._b.png", "notes.txt"):
+        save(tmp_path / name, "x")
+    assert [path.name for path in raster_files(tmp_path)] == ["a.tif", "b.PNG", "x.hdr"]
+
+
+def palette_with_white_first(path):
+    image = Image.fromarray((~DISC).astype("u1")).convert("P")
+    image.putpalette([255, 255, 255, 0, 0, 0])
+    image.save(path)
+
+
+MASKS = {
+    "one bit.png": lambda path: Image.fromarray(DISC).save(path),
+    "ones.png": lambda path: Image.fromarray(DISC.astype("u1")).save(path),
+    "red.png": lambda path: Image.fromarray(DISC[..., None] * np.uint8([200, 0, 0])).save(path),
+    "layer.png": lambda path: Image.fromarray(DISC[..., None] * np.uint8([0, 0, 0, 255])).save(
+        path
+    ),
+    "palette.png": palette_with_white_first,
+    "ringing.jpg": lambda path: Image.fromarray(DISC.astype("u1") * 255).save(path),
+    "unknown.tif": lambda path: geotiff(
+        path, np.where(DISC, 1, 255).astype("u1")[..., None], nodata=255
+    ),
+    "x.npy": lambda path: np.save(path, DISC),
+    "beside a cube.npz": lambda path: np.savez(path, cube=radiance(40, 50), gt=DISC),
+    "x.csv": lambda path: np.savetxt(path, DISC, "%d", ","),
+    "x.hdr": lambda path: envi(path.parent, DISC.astype("u1")[..., None], {"wavelength": None}),
+}
+
+
+@pytest.mark.parametrize("name", MASKS)
+def test_masks(tmp_path, name):
+    MASKS[name](tmp_path / name)
+    assert_array_equal(read_mask(tmp_path / name, (40, 50)), DISC)
+
+
+def test_one_of_several_masks_and_the_wrong_size(tmp_path):
+    np.savez(path := tmp_path / "x.npz", inside=DISC, outside=~DISC)
+    with pytest.raises(PlumelabError, match=r"x\.npz:NAME"):
+        read_mask(path)
+    assert_array_equal(read_mask(f"{path}:outside"), ~DISC)
+    with pytest.raises(PlumelabError, match=r"40 rows and 50 columns.* 50 and 40"):
+        read_mask(f"{path}:outside", (50, 40))
