@@ -9,6 +9,7 @@ from plumelab.errors import PlumelabError
 from plumelab.files import StrPath
 from plumelab.reports import summary
 from plumelab.reports.catalogue import input_files
+from plumelab.reports.command_words import command_text
 from plumelab.reports.document import (
     Block,
     Bullets,
@@ -21,7 +22,7 @@ from plumelab.reports.document import (
     write_document,
 )
 from plumelab.reports.figures import curves, likeness, maps
-from plumelab.reports.replay import replay
+from plumelab.reports.replay import replay, saved_name
 from plumelab.reports.tables import Table, findings, provenance, scores
 from plumelab.reports.wording import listed, number
 from plumelab.runs.monitor import SILENT, Monitor
@@ -30,6 +31,7 @@ from plumelab.runs.result import Result
 MOST_RESULTS = 24
 _PANELS = 6  # of each kind of figure, shared among the runs
 _LINES = 12  # of each list, and rows of tables that are as long as the library
+_LONGEST_COMMAND = 60  # lines
 
 Blocks = Sequence[Block | None]
 
@@ -199,7 +201,7 @@ def _findings(result: Result, alone: bool, shared_notes: Sequence[str]) -> Block
         findings.plume_table(result),
         findings.amount_table(result),
         _excerpt(findings.threshold_table(result), "thresholds"),
-        _excerpt(findings.limit_table(result), "limits", 2 * _LINES if alone else _LINES),
+        _excerpt(findings.limit_table(result), "limits", 5 * _LINES if alone else _LINES),
     ]
 
 
@@ -260,10 +262,15 @@ def _model(results: Sequence[Result]) -> Blocks:
 
 def _replay(result: Result, result_file: StrPath | None) -> Blocks:
     steps = replay(result, result_file)
-    chosen = [f"{name} {number(value, 4)}" for name, value in result.chosen.items()]
+    command = steps.text(wrapped=True)
+    lead = "To repeat this run:"
+    if command.count("\n") > _LONGEST_COMMAND:
+        lead = "The command that repeats this run would fill pages. To print it:"
+        command = command_text([("plumelab", "export", saved_name(result_file), "--replay")])
+    chosen = [f"{name} = {number(value, 4)}" for name, value in result.chosen.items()]
     return [
         Text(f"Chosen from the data: {listed(chosen, most=_LINES)}.") if chosen else None,
-        Text("To repeat this run:", strong=True),
-        Code(steps.text(wrapped=True)),
+        Text(lead, strong=True),
+        Code(command),
         _bullets(steps.needs),
     ]

@@ -37,10 +37,14 @@ def replay_command(result: Result, result_file: StrPath | None = None) -> str:
     return "\n".join([*(f"# {printable(need)}" for need in steps.needs), steps.text()])
 
 
+def saved_name(result_file: StrPath | None) -> str:
+    return str(Path(result_file).absolute()) if result_file else _UNSAVED
+
+
 def replay(result: Result, result_file: StrPath | None = None) -> Replay:
     """Masks, truth and simulated plumes are taken from `result_file`, where the result is saved."""
     provenance, settings = result.provenance, result.settings
-    saved = str(Path(result_file).absolute()) if result_file else _UNSAVED
+    saved = saved_name(result_file)
     cube = provenance.cube_files[0].path if provenance.cube_files else "CUBE"
     reading = cube_options(provenance.open_options, provenance.bad_bands)
     if not provenance.bad_bands and _file_marks_bad_bands(result):

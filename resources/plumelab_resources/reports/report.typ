@@ -24,10 +24,9 @@
 #show heading.where(level: 2): set block(above: 1.6em, below: 0.9em)
 
 // A hash, path or long name may break anywhere, without a character being added to it.
-#let wrapping(words) = {
-  show regex("\S{30,}"): it => it.text.clusters().map(box).join()
-  words
-}
+#let wrapping(words, longest: 30) = words.split(" ").map(word => {
+  if word.len() < longest { word } else { word.clusters().chunks(4).map(array.join).map(box).join() }
+}).join(" ")
 
 #let caption(name, words) = {
   counter(name).step()
@@ -65,7 +64,8 @@
       ..part.rows.map(row => show-row(row, part.numeric)).flatten(),
       table.hline(stroke: 0.7pt + ink),
     )
-    block(below: 0.9em, breakable: part.rows.len() > 12, sticky: entry.note != "", cells)
+    let short = part.rows.len() <= 12
+    block(below: 0.9em, breakable: not short, sticky: short and entry.note != "", cells)
   }
   if entry.note != "" { block(text(size: 7.3pt, fill: muted, wrapping(entry.note))) }
   v(0.5em)
@@ -102,7 +102,7 @@
   } else if entry.kind == "code" {
     block(width: 100%, inset: 7pt, fill: rgb("#f3f5f7"), breakable: entry.lines.len() > 12, {
       set text(font: "DejaVu Sans Mono", size: 7pt)
-      entry.lines.map(wrapping).join(linebreak())
+      entry.lines.map(wrapping.with(longest: 100)).join(linebreak())
     })
   } else if entry.kind == "table" {
     show-table(entry)

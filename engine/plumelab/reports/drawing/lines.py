@@ -10,7 +10,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
-from plumelab.reports.drawing.style import TITLE, Cell, Legend, fitted
+from plumelab.reports.drawing.style import LINE, TITLE, Cell, Legend, fitted, title_lines
 from plumelab.reports.plots import GREY, PALETTE, Line, LinePlot
 
 _LEFT, _RIGHT, _BELOW = 0.7, 0.14, 0.46
@@ -41,14 +41,16 @@ class LineDrawing:
         if plot.shaded and plot.shaded_label:
             keys.append((Patch(color=_SHADE), plot.shaded_label))
         self.legend = Legend(keys, width - _LEFT)
-        self.heading = TITLE if plot.title else 0.04
+        self.title = title_lines(plot.title, width - _LEFT)
+        self.heading = TITLE + LINE * (len(self.title) - 1) if self.title else 0.04
         self.size = width - _LEFT - _RIGHT, min(2.3, 0.44 * width)
         self.top = self.heading + self.legend.height + 0.08
         self.height = self.top + self.size[1] + _BELOW
 
     def draw(self, cell: Cell) -> None:
         plot = self.plot
-        cell.title(plot.title, _LEFT)
+        for place, words in enumerate(self.title):
+            cell.title(words, _LEFT, place)
         self.legend.draw(cell, _LEFT, self.heading)
         axes = cell.axes(_LEFT, self.top, *self.size)
         axes.spines[["top", "right"]].set_visible(False)

@@ -83,7 +83,9 @@ def _page(rows: Sequence[Row], columns: int, kind: str, dpi: int) -> bytes:
     top, width = 0.0, WIDTH / columns
     for row in rows:
         for column, drawing in enumerate(row):
-            drawing.draw(Cell(page, column * width, top, width))
+            # Line plots stand on one baseline, however long their titles and legends.
+            drop = _height(row) - drawing.height if isinstance(drawing, LineDrawing) else 0
+            drawing.draw(Cell(page, column * width, top + drop, width))
         top += _height(row)
     file = io.BytesIO()
     page.savefig(file, format=kind, dpi=dpi, metadata=_METADATA[kind])

@@ -28,6 +28,7 @@ TITLE = 0.24
 BAR = 0.72  # the width of a colour bar with its labels
 _KEY = 0.35  # a legend's sample and the gaps around it
 _MOST_KEYS = 16
+_BOLD = 1.14  # the width of bold type over plain
 # For names in scripts that matplotlib's own font lacks; whichever are installed are used.
 _FALLBACK_FONTS = (
     "Noto Sans CJK JP",
@@ -99,10 +100,9 @@ class Cell:
         (x0, y0), (x1, y1) = self.point(left, top + height), self.point(left + width, top)
         return self.page.add_axes((x0, y0, x1 - x0, y1 - y0))
 
-    def title(self, text: str, left: float) -> None:
-        # Bold type is about an eighth wider.
-        text = fitted(text, (self.width - left) / 1.14)
-        self.page.text(*self.point(left, TITLE - 0.08), text, weight="bold")
+    def title(self, text: str, left: float, line: int = 0) -> None:
+        text = fitted(text, (self.width - left) / _BOLD)
+        self.page.text(*self.point(left, TITLE - 0.08 + line * LINE), text, weight="bold")
 
     def colour_bar(
         self,
@@ -142,6 +142,15 @@ def fitted(text: str, width: float) -> str:
         keep = max(4, min(keep - 1, int(keep * width / measured)))
         text = f"{whole[: keep - keep // 3]}…{whole[len(whole) - keep // 3 :]}"
     return text
+
+
+def title_lines(title: str, width: float) -> list[str]:
+    """A title on one line or, if that is too wide, on two."""
+    words = printable(title).split(" ")
+    count = len(words)
+    while count > 1 and _BOLD * text_width(" ".join(words[:count])) > width:
+        count -= 1
+    return [line for part in (words[:count], words[count:]) if (line := " ".join(part))]
 
 
 class Legend:

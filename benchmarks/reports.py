@@ -1,0 +1,90 @@
+"""Reports, exports and saving, through the command line and Python, at three sizes."""
+
+import tempfile
+from functools import partial
+from pathlib import Path
+
+import plumelab
+from benchmarks.harness import Row, best_time, command, scene
+from plumelab.reports.exports import export_map, export_plumes
+from plumelab.reports.figures import FIGURES, save_figure
+from plumelab.reports.gas_report import write_report
+from plumelab.reports.tables import TABLES, write_csv
+from plumelab.runs.result import Result
+
+SEED = 21
+TARGET = "5 s"
+
+
+def _tiny() -> Result:
+    library = plumelab.load_library("starter").select(["Ammonia", "SF6", "Ethylene"])
+    plume = plumelab.Plume(centre=(16, 16), size=(9, 9), chemicals={"Ammonia": 900.0})
+    cube, truth = plumelab.embed(plumelab.simulate_scene(32, 48, seed=SEED), library, [plume])
+    return plumelab.identify(cube, library, truth=truth)
+
+
+def _run(kind: str, scale: int = 1, **settings: object) -> Result:
+    folder = scene(kind, SEED, scale)
+    cube, library = (
+        plumelab.open_cube(folder / "cube.hdr"),
+        plumelab.load_library(folder / "library"),
+    )
+    truth = plumelab.read_truth(folder / "truth.h5")
+    return plumelab.identify(cube, library, truth=truth, **settings)
+
+
+def _command_row(what: str, *arguments: object, target: str = "") -> Row:
+    cost = min(command(*arguments, "--overwrite") for _ in range(2))
+    return Row(what, f"{cost.seconds:.2f} s, {cost.peak_gib:.2f} GiB", target=target)
+
+
+def _one_result(size: str, result: Result, folder: Path) -> list[Row]:
+    saved = folder / f"{size}.h5"
+    result.save(saved)
+    table, figure = TABLES["confusion"].build(result), FIGURES["findings"].build(result)
+    assert table and figure
+    writers = {
+        "save": partial(result.save, saved),
+        "PDF report": partial(write_report, result, folder / "report.pdf"),
+        "HTML report": partial(write_report, result, folder / "report.html"),
+        "PNG figure": partial(save_figure, figure, folder / "figure.png"),
+        "CSV table": partial(write_csv, table, folder / "table.csv"),
+        "GeoTIFF map": partial(export_map, result, "column-density", folder / "map.tif"),
+        "ENVI map": partial(export_map, result, "column-density", folder / "map.hdr"),
+        "GeoJSON": partial(export_plumes, result, folder / "plumes.geojson"),
+    }
+    jobs = {what: partial(write, overwrite=True) for what, write in writers.items()}
+    jobs["load"] = partial(plumelab.load_result, saved)
+    report = "report", saved, "--out", folder / "report.pdf"
+    everything = "export", saved, "--all", "--out", folder / size
+    return [
+        _command_row(f"plumelab report, {size}", *report, target=TARGET),
+        _command_row(f"plumelab export --all, {size}", *everything),
+        *(
+            Row(f"{what} in Python, {size}", f"{best_time(job, 2):.3f} s")
+            for what, job in jobs.items()
+        ),
+    ]
+
+
+def run() -> list[Row]:
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        sizes = {"tiny": _tiny(), "usual": _run("realistic"), "tenfold": _run("realistic", 10)}
+        rows = [row for size, result in sizes.items() for row in _one_result(size, result, folder)]
+
+        _run("library").save(folder / "library.h5")
+        _run("library", method="lasso").save(folder / "speckled.h5")
+        _run("realistic", method="sbims", max_sweeps=200).save(folder / "sbims.h5")
+        for method in ("bims", "lasso", "ace"):
+            _run("realistic", method=method).save(folder / f"{method}.h5")
+        for what, names in {
+            "55 gases": ["library"],
+            "55 gases by LASSO": ["speckled"],
+            "SBIMS": ["sbims"],
+            "five methods compared": ["usual", "sbims", "bims", "lasso", "ace"],
+        }.items():
+            files = [folder / f"{each}.h5" for each in names]
+            report = "report", *files, "--out", folder / "report.pdf"
+            rows.append(_command_row(f"plumelab report, {what}", *report, target=TARGET))
+    return rows
