@@ -159,7 +159,9 @@ def run() -> list[Row]:
         parts.append(_flight_line)
     rows: list[Row] = []
     for part in parts:
-        with tempfile.TemporaryDirectory() as folder:
-            with mock.patch.dict(os.environ, PLUMELAB_CACHE=f"{folder}/.cache"):
-                rows += part(Path(folder))
+        with (
+            tempfile.TemporaryDirectory() as folder,
+            mock.patch.dict(os.environ, PLUMELAB_CACHE=f"{folder}/.cache"),
+        ):
+            rows += part(Path(folder))
     return rows

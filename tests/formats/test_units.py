@@ -149,8 +149,9 @@ def test_spellings(text, factor):
         ", ".join(f"{each:.2f}" for each in MICRONS),
         "\r\n".join(f"{each:.2f}".replace(".", ",") for each in MICRONS),
         "band,nm,fwhm\n" + "".join(f"{n},{1000 * w:.0f},200\n" for n, w in enumerate(MICRONS, 1)),
+        "fwhm;centre\n" + "".join(f"0.2;{each:.2f}\n" for each in MICRONS),
     ],
-    ids=["column", "line", "decimal commas", "numbered, with widths"],
+    ids=["column", "line", "decimal commas", "numbered, with widths", "widths first"],
 )
 def test_wavelengths_from_a_file(tmp_path, text):
     path = envi(tmp_path, radiance(), {"wavelength": None})

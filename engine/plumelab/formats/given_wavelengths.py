@@ -16,11 +16,16 @@ _SPAN = re.compile(r"\s*(\d+\.?\d*)\s*:\s*(\d+\.?\d*)([^:]*)")
 
 
 def _read(path: Path) -> tuple[np.ndarray, np.ndarray | None, str]:
-    """Centres, widths and the heading: one line of centres, or a row for each band."""
+    """Centres, widths and the heading: one line of centres, or a row for each band.
+
+    Of two columns, the one with the larger numbers holds the centres.
+    """
     table = read_table(path, fewest_columns=1)
     if len(table.values) == 1:
         return table.values[0], None, table.heading
-    columns = table.without_row_numbers().values.T
+    columns = sorted(
+        table.without_row_numbers().values.T[:2], key=lambda each: -np.fmax.reduce(each)
+    )
     return columns[0], columns[1] if len(columns) > 1 else None, table.heading
 
 

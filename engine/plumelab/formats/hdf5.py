@@ -1,10 +1,7 @@
 """Opening HDF5 files without following them to other files."""
 
-import os
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 
 import h5py
 import numpy as np
@@ -12,7 +9,7 @@ import numpy as np
 from plumelab.files import StrPath
 from plumelab.formats.reading import check_loadable, existing_file, reading, text_of
 
-__all__ = ["create_hdf5", "open_hdf5", "read_whole", "text_of"]
+__all__ = ["open_hdf5", "read_whole", "text_of"]
 
 
 @contextmanager
@@ -33,18 +30,6 @@ def open_hdf5(path: StrPath, kind: str = "an HDF5 file") -> Iterator[h5py.File]:
                     f"its entry {outside} points to another file, which is never followed"
                 )
             yield file
-
-
-@contextmanager
-def create_hdf5(path: Path) -> Iterator[h5py.File]:
-    """Open for writing. The library reports a full disk at closing as a `RuntimeError`."""
-    try:
-        with h5py.File(path, "w") as file:
-            yield file
-    except RuntimeError as error:
-        if number := re.search(r"errno = (\d+)", str(error)):
-            raise OSError(int(number[1]), os.strerror(int(number[1]))) from error
-        raise
 
 
 def _leads_outside(file: h5py.File) -> str | None:

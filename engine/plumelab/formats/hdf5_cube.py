@@ -10,9 +10,10 @@ from typing import Any
 import h5py
 import numpy as np
 
-from plumelab.files import StrPath, atomic_output, check_output
+from plumelab.files import StrPath, check_output
 from plumelab.formats.container import Container, raster_in
-from plumelab.formats.hdf5 import create_hdf5, open_hdf5, read_whole
+from plumelab.formats.hdf5 import open_hdf5, read_whole
+from plumelab.formats.hdf5_output import create_hdf5
 from plumelab.formats.raster import Raster
 from plumelab.formats.reading import check_loadable, first_bytes, reading
 from plumelab.formats.sources import MappedSource, arranged, forwards
@@ -149,19 +150,15 @@ def write_hdf5_cube(
     """Write /radiance (rows, cols, bands; NaN where missing) and /wavelength, a block at a time."""
     raster = as_raster(image)
     path = check_output(path, overwrite=overwrite, inputs=[*raster.files, *inputs])
-    with atomic_output(path) as partial_path:
-        with create_hdf5(partial_path) as file:
-            start = _lay_out(file, raster)
-        # The values bypass the library, which cannot close a file cleanly once the disk is full.
-        with partial_path.open("r+b") as raw:
-            raw.seek(start)
-            for _, values in blocks_of(raster, np.dtype("<f4"), None, monitor):
-                raw.write(np.ascontiguousarray(values).data)
+    with create_hdf5(path) as file:
+        radiance = _lay_out(file, raster)
+        for rows, values in blocks_of(raster, radiance.dtype, None, monitor):
+            radiance[rows] = values
     return (path,)
 
 
-def _lay_out(file: h5py.File, raster: Raster) -> int:
-    """Write everything but the values, and return the byte at which those belong."""
+def _lay_out(file: h5py.File, raster: Raster) -> h5py.Dataset:
+    """Write everything but the values, and return the dataset for those."""
     file.attrs.update(plumelab_version=FORMAT_VERSION, synthetic=raster.synthetic)
     if place := raster.georeference:
         words = ", ".join(place.envi_map_info)
@@ -173,10 +170,8 @@ def _lay_out(file: h5py.File, raster: Raster) -> int:
         file["good_bands"] = ~np.isin(np.arange(raster.shape[2]), raster.bad_bands)
     if raster.band_names:
         file["band_names"] = np.array(raster.band_names, h5py.string_dtype())
-    storage = h5py.h5p.create(h5py.h5p.DATASET_CREATE)
-    storage.set_alloc_time(h5py.h5d.ALLOC_TIME_EARLY)
-    radiance = file.create_dataset("radiance", raster.shape, "<f4", dcpl=storage, fill_time="never")
+    radiance = file.create_dataset("radiance", raster.shape, "<f4")
     radiance.attrs["units"] = raster.value_unit
     for dimension, label in zip(radiance.dims, ("row", "column", "band"), strict=True):
         dimension.label = label
-    return radiance.id.get_offset()
+    return radiance

@@ -18,6 +18,7 @@ _NUMBER = re.compile(
 )
 _GROUPED = {mark: re.compile(rf"[-+]?[1-9]\d{{0,2}}(\{mark}\d{{3}})+") for mark in ".,"}
 _MISSING = {"", "nan", "-nan", "na", "n/a", "#n/a", "null", "none", "-", "--"}
+_MISSING |= {"#value!", "#div/0!", "#ref!", "#num!", "#name?"}
 _COMMENTS = ("#", "%", "//", "!")
 _SAMPLE_LINES = 24
 
@@ -61,6 +62,8 @@ def parse_table(text: str, fewest_columns: int = 2) -> Table:
         for at, line in enumerate(lines)
         if _is_data(_split(line, separator), usual, fewest_columns)
     )
+    if first and _is_damaged_row(_split(lines[first - 1], separator), usual):
+        first -= 1  # to be reported by its line number, not passed over as a title
     try:
         values = _read_plain(lines[first:], separator, decimal, columns)
     except ValueError:
@@ -81,7 +84,8 @@ def _sample(lines: list[str]) -> list[str]:
 
 
 def _is_comment(line: str) -> bool:
-    return line.lstrip(' \t"').startswith(_COMMENTS)
+    start = line.lstrip(' \t"')
+    return start.startswith(_COMMENTS) and not re.match(r"#(N/A|[A-Z/0]{3,5}[!?])", start)
 
 
 def _split(line: str, separator: str) -> list[str]:
@@ -128,6 +132,15 @@ def _is_data(row: list[str], usual: tuple[int, ...], fewest_columns: int) -> boo
     return numbers >= fewest_columns and numbers + missing == len(usual) and not commented
 
 
+def _is_damaged_row(row: list[str], usual: tuple[int, ...]) -> bool:
+    """Unlike a title such as "Points, 1400", it has nothing but numbers and near-numbers."""
+    if len(row) != usual[-1] + 1 or _is_comment(row[0]):
+        return False
+    cells = [row[column] for column in usual]
+    near = (re.search(r"(?i)^[-+]?(inf(inity)?|∞|\d+)$|\d[.,．]\d", cell) for cell in cells)
+    return 0 < len(_numeric(cells)) < len(cells) and all(near)
+
+
 def _decimal_mark(cells: list[str]) -> str:
     votes = Counter[str]()
     for cell in cells:
@@ -162,7 +175,7 @@ def _read_plain(lines: list[str], separator: str, decimal: str, columns: list[in
         lines = body.replace(",", ".").split("\n")
     delimiter = None if separator == " " else separator
     # Reading every column makes a row with one too many an error, which `usecols` would hide.
-    values = np.loadtxt(lines, delimiter=delimiter, ndmin=2, quotechar='"')
+    values = np.loadtxt(lines, delimiter=delimiter, ndmin=2, quotechar='"', comments=None)
     if values.shape[1] != len(columns):
         raise ValueError("some columns are not numbers")
     return values
@@ -210,7 +223,8 @@ def _labels(above: list[str], separator: str, columns: list[int]) -> tuple[str, 
         rows.append([cells[at] for at in columns])
     if not rows:
         return ("",) * len(columns)
-    if len(rows) == 2 and re.fullmatch(r"[(\[]?(cm|1/cm|.m\b|micro|nano).*", rows[0][0].lower()):
+    units = re.match(r"(?i)[(\[]|cm|1/cm|.m\b|micro|nano|units?$", rows[0][0])
+    if len(rows) == 2 and (units or len(set(rows[0][1:])) < len(set(rows[1][1:]))):
         return tuple(
             f"{name} ({unit.strip('()[]')})" for name, unit in zip(rows[1], rows[0], strict=True)
         )

@@ -8,8 +8,9 @@ import h5py
 import numpy as np
 
 from plumelab.errors import PlumelabError
-from plumelab.files import StrPath, atomic_output, check_output
-from plumelab.formats.hdf5 import create_hdf5, open_hdf5, read_whole, text_of
+from plumelab.files import StrPath, check_output
+from plumelab.formats.hdf5 import open_hdf5, read_whole, text_of
+from plumelab.formats.hdf5_output import create_hdf5
 from plumelab.formats.layers import read_layers, write_layers
 from plumelab.formats.masks import marked, open_mask, read_mask
 from plumelab.formats.rasters import raster_files
@@ -103,7 +104,7 @@ def write_truth(
     path: StrPath, truth: Truth, *, overwrite: bool = False, inputs: Iterable[StrPath] = ()
 ) -> None:
     path = check_output(path, overwrite=overwrite, inputs=inputs)
-    with atomic_output(path) as partial, create_hdf5(partial) as file:
+    with create_hdf5(path) as file:
         file.attrs["truth_version"] = FORMAT_VERSION
         store_truth(file, truth)
 

@@ -10,6 +10,7 @@ from plumelab.scene.cube import ALL, PixelSource
 
 _PATCH = (2, 32)
 _PATCHES_WANTED = 8
+_FEW_VALUES = 2**17
 _USUAL_KELVIN = 285.0
 _POSSIBLE_KELVIN = (150.0, 1000.0)
 _EARTHLY_KELVIN = (215.0, 345.0)
@@ -33,6 +34,8 @@ class Reading:
 def sample_patches(source: PixelSource) -> np.ndarray:
     """A few hundred spectra. Compact patches, unlike a stride, touch few chunks of a file."""
     rows, cols, bands = source.shape
+    if rows * cols * bands <= _FEW_VALUES:
+        return _lit(source.read(ALL, ALL, ALL))
     patches = []
     for place in range(8 * _PATCHES_WANTED):
         # An additive recurrence spreads any number of places evenly over the image.
@@ -118,7 +121,11 @@ def ranked_readings(
     fraction = 0.3 < np.median(spectrum) < 1.1 and len(spectrum) > 2
     if (fraction and flatness < best.unevenness) or best.unevenness > max(0.025, 3 * flatness):
         return []
-    return [each for each in possible if each.cost < best.cost + _CLOSE]
+    return [
+        each
+        for each in possible
+        if each.cost < best.cost + _CLOSE or each.unevenness < best.unevenness
+    ]
 
 
 def follows_planck(wavelength: np.ndarray, spectrum: np.ndarray, by_wavenumber: bool) -> bool:
