@@ -7,7 +7,7 @@ from pypdf import PdfReader
 
 import plumelab
 from plumelab.errors import PlumelabError, Stopped
-from plumelab.reports.document import Bullets, Heading
+from plumelab.reports.document import Bullets, Document, Heading, Text, write_document
 from plumelab.reports.gas_report import gas_report, write_report
 from plumelab.reports.plots import Figure
 from plumelab.reports.tables import Table
@@ -79,6 +79,12 @@ def test_five_hundred_chemicals_make_no_longer_a_report():
     assert sum(len(block.panels) for block in blocks if isinstance(block, Figure)) <= 24
 
 
+def test_hundreds_of_long_words_in_one_paragraph_are_typeset(tmp_path):
+    words = [f"a_name_too_long_for_a_table_cell_{place}" for place in range(600)]
+    path = write_document(Document("Words", blocks=[Text(" ".join(words))]), tmp_path / "a.pdf")
+    assert words[-1] in pages(path)[-1]
+
+
 @pytest.mark.parametrize("shape", [(1, 1), (1, 50)])
 def test_a_sliver_of_a_cube_that_is_not_thermal_is_reported(tmp_path, shape):
     result = replace(blank(shape=shape, names=["one"], thermal=False), atmosphere=None)
@@ -92,7 +98,7 @@ def test_real_runs_of_every_kind_are_compared(two_plumes, tmp_path):
     runs = [plumelab.identify(cube, library, truth=truth, method=name) for name in methods]
     text = Page(write_report(runs, tmp_path / "report.html")).text
     assert all(f"{run.score.mcc:.3f}" in text for run in runs[:4])
-    assert "Plume 2: " in text and "Whitened" in text
+    assert "Plume 2: " in text and "less the background and whitened" in text
 
 
 def test_a_stopped_or_refused_report_leaves_the_old_one(tmp_path):

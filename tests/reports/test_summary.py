@@ -64,6 +64,13 @@ def test_cautions_appear_only_when_due():
     assert [text.split()[0] for text in cautions] == ["Synthetic:", "Modelled", "Not"]
 
 
+def test_a_terminal_gets_the_scores_and_both_convergence_statistics():
+    scores = summary.result_summary(with_plumes()).splitlines()[-1]
+    assert f"ACC {2355 / 2400:.4f}, detection rate {225 / 245:.4f}, false-alarm rate 0," in scores
+    text = summary.result_summary(unconverged())
+    assert text.count("Not converged") == 1 and text.endswith("Gelman–Rubin is at most 1.600.")
+
+
 def test_a_terminal_gets_no_control_characters():
     assert "\x1b" not in summary.result_summary(with_plumes(("a\x1b[2J", "b", "c")))
 

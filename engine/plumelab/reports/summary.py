@@ -191,11 +191,42 @@ def cautions(result: Result) -> list[str]:
     return found
 
 
+def convergence_text(result: Findings) -> str:
+    """The verdict, unless it is among the cautions, and the thesis's own statistic."""
+    if not (convergence := result.convergence):
+        return ""
+    monitored = (each.gelman_rubin for each in convergence.diagnostics if each.monitored)
+    sentences = [convergence.verdict] if convergence.converged else []
+    if ratios := [ratio for ratio in monitored if ratio is not None]:
+        sentences.append(f"Gelman–Rubin is at most {max(ratios):.3f}.")
+    return " ".join(sentences)
+
+
+def score_text(result: Result) -> str:
+    """Empty without a truth."""
+    if not (score := result.score):
+        return ""
+    figures = {
+        "MCC": score.mcc,
+        "ACC": score.accuracy,
+        "detection rate": score.detection_rate,
+        "false-alarm rate": score.false_alarm_rate,
+        "Dice": score.dice,
+    }
+    known = (
+        f"{name} {number(value) if name == 'false-alarm rate' else f'{value:.4f}'}"
+        for name, value in figures.items()
+        if value is not None and (names_gases(result) or name.endswith("rate"))
+    )
+    return f"Against the truth: {', '.join(known)}."
+
+
 def result_summary(result: Result, most: int = 12) -> str:
-    """The cautions, headline, findings and negatives as lines for a terminal."""
+    """Cautions, findings, negatives, convergence and scores as lines for a terminal."""
     lines = [*(f"Caution: {caution}" for caution in cautions(result)), headline(result)]
     for group in findings(result), negatives(result):
         lines += [f"  {line}" for line in shortened(group, most)]
+    lines += filter(None, (convergence_text(result), score_text(result)))
     return "\n".join(map(printable, lines))
 
 

@@ -67,7 +67,7 @@ def _gas_evidence(result: Result, most: int) -> Figure | None:
     """What a pixel-by-pixel method saw: whitened spectra, in which the ground's own is damped."""
     from plumelab.background.statistics import Background
 
-    spectra = getattr(result, "gas_spectra", {})
+    spectra = result.gas_spectra
     shown = [index for index in summary.gas_areas(result) if result.chemicals[index] in spectra]
     if not shown:
         return None
