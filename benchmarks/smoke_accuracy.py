@@ -17,7 +17,8 @@ def scored(what: str, train: tuple[Path, Path], test: tuple[Path, Path], target:
         tallies = [smoke.Tally.pooled(getattr(score, form) for score in run) for run in runs]
         overlaps = ", ".join(f"{tally.iou:.3f}" for tally in tallies)
         first = tallies[0]
-        return f"IoU {overlaps}; wrong {first.clear_error:.1%}, {first.smoke_error:.1%}, {first.error:.1%}"
+        rates = f"{first.clear_error:.1%}, {first.smoke_error:.1%}, {first.error:.1%}"
+        return f"IoU {overlaps}; wrong {rates}"
 
     return Row(what, figures("autologistic"), f"unsmoothed: {figures('logistic')}", target)
 

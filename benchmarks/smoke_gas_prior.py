@@ -10,6 +10,7 @@ from plumelab.scoring.confusion import score
 LINEAR, NONLINEAR = ("bims", "sbims", "abims"), ("npbims", "snpbims", "anpbims")
 METHODS = {"linear": LINEAR, "realistic": LINEAR, "nonlinear": NONLINEAR, "challenge": LINEAR}
 SEEDS = 0, 1, 2
+MOST_SWEEPS = 400
 
 
 def compare(kind: str, method: str) -> Row:
@@ -21,7 +22,7 @@ def compare(kind: str, method: str) -> Row:
             plumelab.load_library(folder / "library"),
         )
         start = time.process_time()
-        result = plumelab.identify(cube, library, method=method)
+        result = plumelab.identify(cube, library, method=method, max_sweeps=MOST_SWEEPS)
         seconds.append(time.process_time() - start)
         scores.append(score(plumelab.read_truth(folder / "truth.h5"), result.chemicals, result).mcc)
         converged += result.converged

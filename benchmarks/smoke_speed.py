@@ -1,8 +1,10 @@
-"""Speed of the autologistic model: pseudolikelihood and Gibbs sampling, against their peers."""
+"""Speed of the autologistic model: pseudolikelihood and Gibbs sampling, against their peers.
+
+The small image is swept on one thread, and the large one on all.
+"""
 
 import json
 
-import numba
 import numpy as np
 
 from benchmarks.harness import SHARED, Row, best_time
@@ -34,12 +36,12 @@ def numpy_checkerboard(field: np.ndarray, coupling: float, sweeps: int) -> np.nd
 def gibbs(side: int) -> Row:
     random = np.random.default_rng(0)
     field = random.standard_normal((side, side), np.float32)
-    chain, sweeps = GridSampler(field, Couplings(0.4, 0.4)), 10**8 // side**2
-    ours = best_time(lambda: chain.advance(sweeps, random), 5) / sweeps / side**2 * 1e9
-    few = sweeps // 10
-    peer = best_time(lambda: numpy_checkerboard(field, 0.4, few), 5) / few / side**2 * 1e9
+    chain, sweeps = GridSampler(field, Couplings(0.4, 0.4)), 2_500_000 // side**2
+    ours = best_time(lambda: chain.advance(sweeps, random), 200) / sweeps / side**2 * 1e9
+    few = max(sweeps // 10, 2)
+    peer = best_time(lambda: numpy_checkerboard(field, 0.4, few), 40) / few / side**2 * 1e9
     return Row(
-        f"Gibbs, {side} × {side}, {numba.get_num_threads()} threads",
+        f"Gibbs, {side} × {side}",
         f"{ours:.2f} ns a site",
         f"NumPy checkerboard {peer:.1f} ns ({peer / ours:.0f}×)",
         "under 2 ns, 10×",

@@ -42,7 +42,7 @@ def test_relative_features_ignore_illumination(kind):
 def test_strips_join_without_seams(kind, monkeypatch):
     image = smoke.simulate_image(90, 30)[0]
     whole = feature(image, kind)
-    monkeypatch.setattr("plumelab.smoke.features._STRIP_VALUES", 20 * 30 * 3)
+    monkeypatch.setattr("plumelab.smoke.features._STRIP_VALUES", 20 * 30 * 48)
     assert_allclose(feature(image, kind), whole, atol=1e-5)
 
 

@@ -85,14 +85,16 @@ def folders(tmp_path, masks):
     return tmp_path / "images", tmp_path / "masks"
 
 
-def test_255_is_settled_for_the_whole_folder(tmp_path):
+@pytest.mark.parametrize("codes", [(0, 1, 255), (0, 255, 128)])
+def test_unknown_is_settled_for_the_whole_folder(tmp_path, codes):
     smoke_free = coded(PARTLY, 0, 0, 255)
-    items = smoke.labelled_images(*folders(tmp_path, {"a.png": smoke_free, "b_mask.tif": PARTLY}))
+    masks = {"a.png": coded(smoke_free, *codes), "b_mask.tif": coded(PARTLY, *codes)}
+    items = smoke.labelled_images(*folders(tmp_path, masks))
     assert_array_equal([item.open()[1] for item in items], [smoke_free, PARTLY])
 
 
 def test_mixed_codings_are_asked_about(tmp_path):
-    with pytest.raises(PlumelabError, match=r"a\.png holds 0 and 1 but .*b\.png holds 0 and 255"):
+    with pytest.raises(PlumelabError, match=r"a\.png marks pixels with 1, but .*b\.png with 255"):
         smoke.labelled_images(*folders(tmp_path, {"a.png": TRUTH, "b.png": TRUTH * 255}))
 
 

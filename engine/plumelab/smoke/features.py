@@ -12,6 +12,7 @@ from plumelab.scene.cube import row_blocks
 _FINE, _COARSE = 2.0, 6.0  # standard deviations of the two Gaussian windows, in pixels
 _HALO = 13  # rows beyond a strip that its windows reach
 _STRIP_VALUES = 2**26
+_FEATURE_PLANES = 48  # about as many as a model works out for a strip
 _SUMMARY_PIXELS = 20_000
 
 
@@ -176,7 +177,7 @@ def _read_planes(raster: Raster, first: int, last: int) -> np.ndarray:
 def strips(raster: Raster) -> Iterator[Strip]:
     """The image in pieces of bounded size; most images are one piece."""
     rows, cols, bands = raster.shape
-    blocks = list(row_blocks(rows, cols * bands, _STRIP_VALUES))
+    blocks = list(row_blocks(rows, cols * max(bands, _FEATURE_PLANES), _STRIP_VALUES))
     summaries: list[Summary] = []
     if len(blocks) > 1:
         some_rows = raster.read(slice(0, rows, max(len(blocks), rows // 256)))

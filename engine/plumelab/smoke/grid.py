@@ -10,11 +10,14 @@ from typing import NamedTuple
 import numpy as np
 
 from plumelab.compiled import kernel, parallel_kernel, prange
-from plumelab.compiled.scalar import exp32, f32, uniform32
+from plumelab.compiled.scalar import exp32, f32, u32, uniform32
+
+u64 = np.uint64
 
 # Below this many pixels, waking a second thread costs more than it saves.
 _PARALLEL_PIXELS = 150_000
 _BLOCK_ROWS = 32
+_LANES = 16
 
 
 class Couplings(NamedTuple):
@@ -48,23 +51,28 @@ def _update_rows(
     weights: np.ndarray,
     totals: np.ndarray,
 ) -> None:
-    half = field.shape[2]
-    other = spins[1 - colour]
-    for row in range(first, last):
-        shift = (row + colour) & 1
-        above, below = other[row, 1:], other[row + 2, 1:]
-        left, right = other[row + 1, shift:], other[row + 1, shift + 1 :]
-        pulls = weights[colour, min(row, weights.shape[1] - 1)]
-        up, down, back, forth = pulls[0], pulls[1], pulls[2], pulls[3]
-        own, unary, total = spins[colour, row + 1, 1:], field[colour, row], totals[colour, row]
-        counter = row * half
+    # Unsigned indices need no test for wrapping round, and views of rows would have the threads
+    # contend for reference counts. Short loops keep more of the processor busy than one long one.
+    half, one = u64(field.shape[2]), u64(1)
+    own, other = u64(colour), u64(1 - colour)
+    chances = np.empty(field.shape[2], np.float32)
+    for row in range(u64(first), u64(last)):
+        here, left, line = row + one, (row + own) & one, min(row, u64(weights.shape[1] - 1))
         for col in range(half):
-            local = unary[col] + up[col] * f32(above[col]) + down[col] * f32(below[col])
-            local += back[col] * f32(left[col]) + forth[col] * f32(right[col])
-            chance = f32(1) / (f32(1) + exp32(f32(-2) * local))
-            spin = 1 if uniform32(key, counter + col) < chance else -1
-            own[col] = spin if unary[col] == unary[col] else 0
-            total[col] += chance
+            chances[col] = f32(-2) * (
+                field[own, row, col]
+                + weights[own, line, 0, col] * f32(spins[other, row, col + one])
+                + weights[own, line, 1, col] * f32(spins[other, here + one, col + one])
+                + weights[own, line, 2, col] * f32(spins[other, here, col + left])
+                + weights[own, line, 3, col] * f32(spins[other, here, col + left + one])
+            )
+        for col in range(half):
+            chances[col] = f32(1) / (f32(1) + exp32(chances[col]))
+            totals[own, row, col] += chances[col]
+        counter = u32(row * half)
+        for col in range(half):
+            spin = 1 if uniform32(key, counter + u32(col)) < chances[col] else -1
+            spins[own, here, col + one] = 0 if np.isnan(field[own, row, col]) else spin
 
 
 @parallel_kernel
@@ -83,10 +91,16 @@ def _update_colour(
         _update_rows(first, last, colour, key, spins, field, weights, totals)
 
 
+def _half(cols: int) -> int:
+    """The pixels of one colour in a row, padded to whole vectors unless the row is tiny."""
+    half = (cols + 1) // 2
+    return half + -half % _LANES if half > 2 else half
+
+
 def _pack(image: np.ndarray, fill: float) -> np.ndarray:
     """(rows, cols) as (colour, rows, half the columns), so that a colour is contiguous."""
     rows, cols = image.shape
-    packed = np.full((2, rows, (cols + 1) // 2), fill, image.dtype)
+    packed = np.full((2, rows, _half(cols)), fill, image.dtype)
     for row, col in np.ndindex(2, 2):
         part = image[row::2, col::2]
         packed[row ^ col, row::2, : part.shape[1]] = part
@@ -106,7 +120,7 @@ def _pack_couplings(couplings: Couplings, rows: int, cols: int) -> np.ndarray:
     across, down = couplings
     if np.ndim(across) == np.ndim(down) == 0:
         sides = np.array([down, down, across, across], np.float32)[:, None]
-        return np.tile(sides, (2, 1, 1, (cols + 1) // 2))
+        return np.tile(sides, (2, 1, 1, _half(cols)))
     sides = np.zeros((4, rows, cols), np.float32)
     sides[0, 1:] = sides[1, :-1] = down
     sides[2, :, 1:] = sides[3, :, :-1] = across

@@ -41,6 +41,9 @@ def read_labels(
     unknown = np.isin(values, np.float32(coding.unknown))
     if coding.smoke:
         smoke = np.isin(values, np.float32(coding.smoke))
+    elif _is_lossy(raster):
+        # Compression leaves every level somewhere, so none can stand for unknown.
+        smoke, unknown = values > 127, missing
     else:
         threshold, ignored = _infer(np.unique(values[~missing & ~unknown]), raster)
         smoke, unknown = values > threshold, unknown | np.isin(values, ignored)
@@ -83,8 +86,6 @@ def _levels(raster: Raster) -> np.ndarray:
 def _infer(levels: np.ndarray, raster: Raster) -> tuple[float, list[float]]:
     """The threshold above which a pixel is smoke, and the values that mean unknown."""
     found = set(levels.tolist())
-    if _is_lossy(raster):
-        return 127, []
     if found <= {-1, 1} and 1 in found:
         return 0, []
     fills = [level for level in found if level < 0]
@@ -105,13 +106,13 @@ def _infer(levels: np.ndarray, raster: Raster) -> tuple[float, list[float]]:
 
 
 def settle_coding(masks: Sequence[Image], coding: MaskCoding = INFERRED) -> MaskCoding:
-    """Decide once, for a whole set, whether 255 is smoke or unknown.
+    """Decide once, for a whole set, which values mean unknown.
 
-    A mask of 0 and 255 alone cannot say: among masks of 0, 1 and 255 it is a smoke-free image.
+    One mask cannot always say: among masks of 0, 1 and 255, one of 0 and 255 is free of smoke.
     """
-    if coding.smoke or coding.unknown:
+    if coding.smoke:
         return coding
-    with_one = with_255 = None
+    unknown, smoke = set(coding.unknown), dict[float, str]()
     for mask in masks:
         # A mask that cannot be read is reported when its turn comes.
         with suppress(PlumelabError):
@@ -119,19 +120,19 @@ def settle_coding(masks: Sequence[Image], coding: MaskCoding = INFERRED) -> Mask
             if _is_lossy(raster) or is_himawari(raster):
                 continue
             values = _levels(raster)
-            ones, full = values == 1, values == 255
-            if not (ones | full | ~(values > 0)).all():
-                continue
-            if ones.any() and full.any():
-                return msgspec.structs.replace(coding, unknown=(255.0,))
-            with_one = with_one or (ones.any() and where(raster))
-            with_255 = with_255 or (full.any() and where(raster))
-    if with_one and with_255:
+            levels = np.setdiff1d(values[~np.isnan(values)], np.float32(coding.unknown))
+            threshold, ignored = _infer(levels, raster)
+            unknown.update(ignored)
+            if len(levels) <= _MOST_CLASSES:
+                for level in levels[levels > threshold].tolist():
+                    smoke.setdefault(level, where(raster))
+    rivals = [(level, name) for level, name in smoke.items() if level not in unknown]
+    if len(rivals) > 1:
+        (one, first), (other, second) = rivals[:2]
         raise PlumelabError(
-            f"{with_one} holds 0 and 1 but {with_255} holds 0 and 255, so 255 may be smoke or "
-            "unknown. Give --smoke-value 1 255, or --unknown-value 255."
+            f"{first} marks pixels with {one:g}, but {second} with {other:g}. {_ASK}"
         )
-    return coding
+    return msgspec.structs.replace(coding, unknown=tuple(sorted(unknown)))
 
 
 def _bare_name(path: Path) -> str:

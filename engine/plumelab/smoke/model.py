@@ -10,6 +10,7 @@ import numpy as np
 from plumelab.files import StrPath, atomic_output, check_output
 from plumelab.formats.rasters import Raster
 from plumelab.formats.reading import read_text, reading
+from plumelab.reports.wording import printable
 from plumelab.runs.findings import Curve
 from plumelab.scene.cube import OpenOptions
 from plumelab.smoke.features import KINDS
@@ -68,9 +69,9 @@ class Segmentation:
         """P(smoke) with no smoothing."""
         return (1 + np.tanh(self.log_odds / 2)) / 2
 
-    def score(self, labels: np.ndarray, name: str = "") -> ImageScore:
+    def score(self, labels: np.ndarray) -> ImageScore:
         logistic = Tally.of(labels, Smoothing().mask(self.log_odds))
-        return ImageScore(name or self.raster.name, logistic, Tally.of(labels, self.mask))
+        return ImageScore(printable(self.raster.name), logistic, Tally.of(labels, self.mask))
 
 
 class SmokeModel(msgspec.Struct, frozen=True, kw_only=True):

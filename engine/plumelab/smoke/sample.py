@@ -19,7 +19,7 @@ from plumelab.smoke.predictor import Feature
 from plumelab.smoke.settings import SmokeSettings
 
 _MOST_VALUES = 2**25  # pixels × features
-_MOST_MISSING = 0.2  # a band that more of the pixels lack is left out, rather than those pixels
+_MOST_MISSING = 0.2  # a band that more of a class lacks is left out, rather than those pixels
 
 _PIXEL = np.dtype(
     [
@@ -84,7 +84,7 @@ def draw_sample(
     if not used:
         raise PlumelabError("\n".join(["No image could be used.", *skipped]))
     table, matrix = np.concatenate(pixels), np.concatenate(values, axis=2)
-    needed = _usable_bands(matrix[:, 0], bad_bands)
+    needed = _usable_bands(matrix[:, 0], table["smoke"], bad_bands)
     complete = np.isfinite(matrix[needed, 0]).all(axis=0)
     table = table[complete]
     _check_classes(table, used, skipped)
@@ -98,6 +98,8 @@ def draw_sample(
         raise PlumelabError(f"No band of {listed(item.name for item in used)} varies and has data.")
     left_out = [bands.name(band) for band in range(bands.count) if band not in needed]
     notes = [f"Left out as marked bad or often missing: {listed(left_out)}."] if left_out else []
+    if gappy := [item.name for at, item in enumerate(used) if at not in table["image"]]:
+        notes.append(f"No sampled pixel has every band in {listed(gappy)}.")
     return Sample(used, shapes, bands, tuple(needed), table, standardised, skipped, notes)
 
 
@@ -143,9 +145,11 @@ def _features_at(raster: Raster, pixels: np.ndarray, kinds: Sequence[str]) -> np
     return values
 
 
-def _usable_bands(values: np.ndarray, bad_bands: set[int]) -> list[int]:
+def _usable_bands(values: np.ndarray, smoke: np.ndarray, bad_bands: set[int]) -> list[int]:
+    """Classes are counted apart, since a band may saturate over smoke alone."""
     missing = np.isnan(values)
-    shares = missing[:, ~missing.all(axis=0)].mean(axis=1)
+    classes = (own & ~missing.all(axis=0) for own in (smoke, ~smoke))
+    shares = np.max([missing[:, own].mean(axis=1) for own in classes if own.any()], axis=0)
     usable = np.flatnonzero(shares <= max(_MOST_MISSING, shares.min()))
     return [band for band in usable.tolist() if band not in bad_bands]
 

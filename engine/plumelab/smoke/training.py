@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 import plumelab
 from plumelab.errors import PlumelabError
+from plumelab.reports.wording import printable
 from plumelab.runs.monitor import SILENT, Monitor
 from plumelab.smoke.dataset import LabelledImage
 from plumelab.smoke.folds import NEVER, Folds, arrange_folds
@@ -52,14 +53,14 @@ def fit(
     training = Training(
         settings=settings,
         made_by=f"Plumelab {plumelab.__version__}",
-        images=tuple(item.name for item in sample.images if item.role == "train"),
+        images=tuple(printable(item.name) for item in sample.images if item.role == "train"),
         pixels=len(sample.pixels),
         held_out=folds.description,
         validation=tuple(image.score(smoothing) for image in held_out),
         curves=regression.curves | curves,
         searched_share=regression.searched_share,
         effects=regression.effects,
-        notes=tuple(sample.notes),
+        notes=tuple(map(printable, sample.notes)),
     )
     model = SmokeModel(
         bands=sample.bands,
@@ -69,7 +70,7 @@ def fit(
         training=training,
     )
     test, failures = score(model, [item for item in images if item.role == "test"], monitor=monitor)
-    skipped = (*sample.skipped, *failures)
+    skipped = tuple(map(printable, (*sample.skipped, *failures)))
     return replace(model, training=replace(training, test=tuple(test), skipped=skipped))
 
 
@@ -115,5 +116,7 @@ def _hold_out(
             sample.bands.arrange(raster), own, sample.needed_bands, adaptive
         )
         log_odds = np.choose(fold, maps) if np.ndim(fold) else maps[0]
-        held_out.append(HeldOut(raster.name, log_odds, contrast and edge_weights(contrast), labels))
+        held_out.append(
+            HeldOut(printable(raster.name), log_odds, contrast and edge_weights(contrast), labels)
+        )
     return held_out

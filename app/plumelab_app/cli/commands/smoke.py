@@ -158,7 +158,6 @@ def _predict(arguments: Namespace) -> int:
             inputs=[arguments.model],
             monitor=monitor,
         )
-        monitor.step("Finishing")
     for outcome in outcomes:
         if outcome.mask:
             print(f"{outcome.mask}: {outcome.smoke_pixels:,} smoke, {outcome.clear_pixels:,} clear")
