@@ -51,7 +51,7 @@ class CubePanel(Panel):
                 for name, command in (("folder-open-outline", load), ("close", clear))
             ]
             actions[clear].enabledChanged.connect(buttons[1].setVisible)
-            buttons[1].setVisible(actions[clear].isEnabled())
+            buttons[1].hide()
             return row(label, *buttons, grow=label, spacing=0)
 
         fields = form(

@@ -160,10 +160,10 @@ class PlumePanel(Panel):
                 amount.setStepType(Number.StepType.AdaptiveDecimalStepType)
                 amount.setFixedWidth(104)
                 remove = icon_button("close", partial(self._remove_gas, name), f"Remove {name}")
-                remove.setHidden(len(labels) == 1)
                 label = ElidedLabel(text)
                 self._gas_rows.append(holder(row(label, amount, remove, grow=label, spacing=2)))
                 self._gases.addWidget(self._gas_rows[-1])
+                remove.setHidden(len(labels) == 1)
                 self.amounts[name] = amount
         for name, amount in self.amounts.items():
             amount.display(plume.chemicals[name])

@@ -47,19 +47,16 @@ class ChoiceDialog(QDialog):
         self._need, self._reference, self._dialogs = need, reference, dialogs
         self._job = Latest(threads)
         self.choice = Choice({each: each for each in need.choices}, lambda _value: self._preview())
-        self.choice.setVisible(bool(need.choices))
         wavelengths = need.option == "wavelengths"
         self.text = QLineEdit(
             placeholderText="First and last band, such as 7.5:12 um" * wavelengths
         )
-        self.text.setHidden(bool(need.choices))
         self.text.textChanged.connect(self._preview)
         browse = button("From a file…", self._browse)
-        browse.setVisible(wavelengths)
         self.image, self.plot = ImageView(), PlotView()
         self.remark = Label("", "muted", wrap=True)
-        self.open = button("Open", self.accept, primary=True)
-        self.open.setDefault(True)
+        self.open_button = button("Open", self.accept, primary=True)
+        self.open_button.setDefault(True)
         previews = row(self.image, self.plot)
         previews.setStretch(0, 1)
         previews.setStretch(1, 1)
@@ -68,12 +65,15 @@ class ChoiceDialog(QDialog):
                 Label(need.question, wrap=True),
                 row(self.choice, self.text, browse),
                 previews,
-                row(self.remark, button("Cancel", self.reject), self.open, grow=self.remark),
+                row(self.remark, button("Cancel", self.reject), self.open_button, grow=self.remark),
                 grow=previews,
                 margin=14,
                 spacing=10,
             )
         )
+        self.choice.setVisible(bool(need.choices))
+        self.text.setHidden(bool(need.choices))
+        browse.setVisible(wavelengths)
         self.resize(760, 440)
         self.accepted.connect(lambda: retry(self._answered()))
         self.finished.connect(self._job.cancel)
@@ -95,7 +95,7 @@ class ChoiceDialog(QDialog):
 
     def _preview(self) -> None:
         reference = self._answered()
-        self.open.setEnabled(getattr(reference.options, self._need.option) is not None)
+        self.open_button.setEnabled(getattr(reference.options, self._need.option) is not None)
         self._job.request(lambda: _read(reference, self._need.option), self._show, self._fail)
 
     def _show(self, preview: _Preview) -> None:

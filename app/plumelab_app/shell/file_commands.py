@@ -163,7 +163,7 @@ class FileCommands:
         self._load("Load plumes", ["Plume files (*.toml)"], self._session.editing.load_plumes)
 
     def load_truth(self) -> None:
-        self._load("Load truth", ["Truth files (*.h5)"], self._session.editing.load_truth)
+        self._load("Load truth", ["Truth files (*.h5)", *_MASKS], self._session.editing.load_truth)
 
     def load_truth_mask(self) -> None:
         title = f"Where {self._session.selection.chemical} really is"

@@ -124,16 +124,11 @@ def explain(
     monitor: Monitor,
 ) -> Evidence:
     """The evidence at the pixels that `where` gives, in the light of `result` if there is one."""
-    from plumelab.methods.auto.explain import explain
+    from plumelab.methods.auto.explain import explain_with_bands
 
-    cube, library = scene.cube(), scene.candidates
-    finding = explain(cube, library, where(), result, settings, monitor)
-    if result is None:
-        from plumelab.physics.survey import survey
-
-        bands = cube.bands[survey(cube).good]
-    else:
-        bands = result.bands
+    library, mask = scene.candidates, where()
+    assert mask is not None
+    finding, bands = explain_with_bands(scene.cube(), library, mask, result, settings, monitor)
     modelled = frozenset(each.name for each in library.signatures if each.modelled)
     return Evidence(finding, bands, modelled)
 

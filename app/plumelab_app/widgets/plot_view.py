@@ -33,6 +33,8 @@ class PlotView(QWidget):
         self._canvas.setStyleSheet("background: transparent")
         self._axes = self._canvas.getPlotItem()
         self._axes.hideButtons()
+        for side in ("bottom", "left"):  # before any label is set, or the ticks may be rescaled
+            self._axes.getAxis(side).enableAutoSIPrefix(False)
         self._axes.layout.setContentsMargins(6, 4, 8, 0)
         self._canvas.scene().sigMouseClicked.connect(self._on_click)
         self._zoomed = False
@@ -126,7 +128,6 @@ class PlotView(QWidget):
         small.setPixelSize(11)
         for side, text in (("bottom", plot.x_label), ("left", plot.y_label)):
             axis = self._axes.getAxis(side)
-            axis.enableAutoSIPrefix(False)
             axis.setPen(colours().faint)
             axis.setTextPen(colours().muted)
             axis.setStyle(maxTickLevel=1, tickLength=4)

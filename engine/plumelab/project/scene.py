@@ -118,8 +118,7 @@ class Scene:
         embedded = self._embedded()[1]
         if not self.project.truth_file:
             return embedded
-        from plumelab.formats.masks import read_truth_mask
-        from plumelab.formats.truth import read_truth
+        from plumelab.formats.truth import read_truth, read_truth_mask
         from plumelab.scoring.confusion import check_truth
 
         path, gas = self.project.truth_file, self.project.truth_gas
