@@ -121,8 +121,10 @@ def test_real_signatures_come_back_from_a_clean_scene(shared, tmp_path, monkeypa
     monkeypatch.chdir(tmp_path)
     subprocess.check_call([sys.executable, shared / "tools/make_scene.py", "clean", "."])
     Path("plumes.toml").write_text(
-        "[[plume]]\ncentre = [60, 200]\nsize = [31, 41]\nchemicals = { Ammonia_anhydrous = 150.0 }\n"
-        '[[plume]]\ncentre = [60, 500]\nsize = [31, 41]\nchemicals = { "Sulfur Hexafluoride" = 4.0 }\n'
+        "[[plume]]\ncentre = [60, 200]\nsize = [31, 41]\n"
+        "chemicals = { Ammonia_anhydrous = 150.0 }\n"
+        "[[plume]]\ncentre = [60, 500]\nsize = [31, 41]\n"
+        'chemicals = { "Sulfur Hexafluoride" = 4.0 }\n'
     )
     gases = ["--library", str(shared / "data/gases"), "--truth", "known.h5"]
     assert main(["embed", "cube.hdr", *gases, "--plumes", "plumes.toml", "--out", "with.hdr"]) == 0

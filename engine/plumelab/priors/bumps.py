@@ -17,6 +17,7 @@ _CORES = (0, 1, 2, 4)  # pixels from a bump's centre to the edge of its flat top
 _REACHES = (4, 6, 8, 12)  # and to where it falls to nothing
 _HEIGHTS = 40
 _RANGE = 11.0  # of heights, in the field's own units
+_SHIFT_STEP = 0.02
 _AREA_SHARE = 0.4  # of the image, covered by the bumps of each size in one sweep
 
 
@@ -88,6 +89,40 @@ def _lift(
             if values[j] + highest * line[j] > 0 and values[j] + lowest * line[j] <= 0:
                 turns_on = now + 1 - values[j] / (line[j] * step)
                 scores[np.uint32(min(max(turns_on, 1), _HEIGHTS - 1))] += odds[j]
+    lift = _draw_lift(scores, now, step, slope, precision, draws[1])
+    for i in range(height):
+        values, line = field[top + i + 2, left:], bump[i]
+        for j in range(width):
+            values[j] += lift * line[j]
+
+
+@kernel
+def _lift_all(field: np.ndarray, log_odds: np.ndarray, slope: Any, precision: Any, key: Any) -> Any:
+    """Redraw a shift of the whole field together with its mean, which only the mean's prior
+    resists. Nothing else lets an absent chemical's mean move."""
+    rows, cols = log_odds.shape
+    step, now = f32(_SHIFT_STEP * (0.5 + uniform32(key, -1))), int(uniform32(key, -2) * _HEIGHTS)
+    lowest, highest = f32(-now) * step, f32(_HEIGHTS - 1 - now) * step
+    scores = np.zeros(_HEIGHTS)
+    for row in range(rows):
+        values, odds = field[row + 2], log_odds[row]
+        for col in range(cols):
+            if (values[col] + highest > 0) & (values[col] + lowest <= 0):
+                turns_on = now + 1 - values[col] / step
+                scores[np.uint32(min(max(turns_on, 1), _HEIGHTS - 1))] += odds[col]
+    lift = _draw_lift(scores, now, step, slope, precision, uniform32(key, -3))
+    for row in range(rows):
+        values = field[row + 2]
+        for col in range(cols):
+            values[col] += lift
+    return lift
+
+
+@kernel
+def _draw_lift(
+    scores: np.ndarray, now: int, step: Any, slope: Any, precision: Any, uniform: Any
+) -> Any:
+    """Choose among the heights, given the evidence that turns on at each; `now` is the present."""
     peak, gained = -np.inf, 0.0
     for index in range(_HEIGHTS):
         lift = (index - now) * step
@@ -98,15 +133,12 @@ def _lift(
     for index in range(len(scores)):
         scores[index] = exp32(f32(scores[index] - peak))
         total += scores[index]
-    total *= draws[1]
+    total *= uniform
     for index in range(_HEIGHTS):
         total -= scores[index]
         if total <= 0:
-            for i in range(height):
-                values, line = field[top + i + 2, left:], bump[i]
-                for j in range(width):
-                    values[j] += f32(index - now) * step * line[j]
-            return
+            return f32(index - now) * step
+    return f32(0)
 
 
 @kernel
@@ -145,7 +177,7 @@ def _is_surrounded(log_odds: np.ndarray, row: int, col: int, distance: int) -> b
 
 
 @kernel
-def _lift_chain(
+def _lift_places(
     field: np.ndarray, log_odds: np.ndarray, shapes: np.ndarray, rho: Any, level: Any, key: Any
 ) -> None:
     """`field` is framed as `Checkerboard` describes."""
@@ -185,9 +217,17 @@ def lift_chains(
     shapes: np.ndarray,
     rho: np.ndarray,
     level: np.ndarray,
+    level_mean: np.ndarray,
+    level_variance: np.ndarray,
     keys: np.ndarray,
 ) -> None:
+    """Move each chain's framed field, and its `level`, whose prior is normal."""
     for chain in prange(len(fields)):
-        _lift_chain(
+        _lift_places(
             fields[chain], log_odds[chain], shapes, f32(rho[chain]), f32(level[chain]), keys[chain]
+        )
+        precision = 1 / level_variance[chain]
+        slope = (level[chain] - level_mean[chain]) * precision
+        level[chain] += _lift_all(
+            fields[chain], log_odds[chain], f32(slope), f32(precision), keys[chain]
         )

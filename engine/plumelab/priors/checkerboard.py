@@ -16,7 +16,7 @@ from plumelab.compiled.scalar import f32, log32, uniform32
 
 class Checkerboard:
     """The image, framed in zeros to an odd width and flattened, so that colours alternate all
-    along it. During a sweep each colour is held apart, which makes a half-sweep one contiguous loop."""
+    along it. A sweep holds the colours apart, which makes each half one contiguous loop."""
 
     def __init__(self, rows: int, cols: int) -> None:
         # A lone pixel gets an unobserved neighbour, without which its prior is undefined.

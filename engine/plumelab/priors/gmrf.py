@@ -75,7 +75,10 @@ class ClippedField:
         board, prior_mean = self._board, self._prior_mean[chemical]
         keys = rng.integers(2**64, size=(len(level), 4), dtype=np.uint64)
         if log_odds[0].shape == board.shape:
-            lift_chains(field, log_odds, self._bumps, RHO[rho], level, keys[:, 3].copy())
+            level_prior = prior_mean * np.sqrt(precision), precision
+            lift_chains(
+                field, log_odds, self._bumps, RHO[rho], level, *level_prior, keys[:, 3].copy()
+            )
         sums = np.empty((len(level), 3))
         sweep_chains(
             field, board.inverse_degree, log_odds, present, RHO[rho], level, keys, REFLECTIONS, sums

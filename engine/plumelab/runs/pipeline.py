@@ -27,6 +27,7 @@ from plumelab.scoring.confusion import check_truth
 from plumelab.threads import use_threads
 
 CHECKPOINT_SECONDS = 5.0
+_MOST_SPECTRA, _ROWS_PER_SPECTRUM = 12, 48
 # These decide only when a run ends or how it is summarised, so they may change on resuming.
 _FREE_ON_RESUME = {"threads", "min_sweeps", "max_sweeps", "target_rhat", "target_draws", "decision"}
 
@@ -130,10 +131,27 @@ def _assemble(
         analysed=problem.analysed,
         backdrop=problem.data.backdrop,
         atmosphere=problem.atmosphere,
+        gas_spectra={} if findings.plumes else _gas_spectra(findings, problem),
         region=problem.region,
         allowed_background=problem.allowed_background,
         truth=truth,
     )
+
+
+def _gas_spectra(findings: Findings, problem: Problem) -> dict[str, np.ndarray]:
+    """For the most widespread gases, each from a few rows spread over its pixels."""
+    areas = {
+        index: sum(np.count_nonzero(values) for _, values in patches)
+        for index, patches in findings.present.patches.items()
+    }
+    spectra = {}
+    for index in sorted(areas, key=lambda index: -areas[index])[:_MOST_SPECTRA]:
+        called = findings.present.plane(index)
+        rows = np.flatnonzero(called.any(1))
+        rows = rows[:: -(-len(rows) // _ROWS_PER_SPECTRUM)]
+        pixels = [problem.data.read(slice(row, row + 1))[0, called[row]] for row in rows]
+        spectra[problem.chemicals[index]] = np.concatenate(pixels).mean(0, dtype=float)
+    return spectra
 
 
 def _check_same_run(earlier: Result, problem: Problem) -> None:

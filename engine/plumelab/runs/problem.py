@@ -107,7 +107,7 @@ class Problem:
 
     @cached_property
     def screening(self) -> Screening:
-        return screen(self.data, self.signatures, self._background_pool, self.monitor)
+        return screen(self.data, self.signatures, self._background_pool, self.monitor, self.region)
 
     @cached_property
     def _background_pool(self) -> np.ndarray:

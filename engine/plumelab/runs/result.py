@@ -1,6 +1,6 @@
 """A finished run: what was found, with everything needed to check and repeat it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -68,6 +68,8 @@ class Result(Findings):
     analysed: np.ndarray  # the valid pixels inside the region, if there was one
     backdrop: np.ndarray  # (rows, cols) mean over bands, to draw findings on
     atmosphere: Atmosphere | None  # on the bands used; None unless the cube is thermal
+    gas_spectra: dict[str, np.ndarray] = field(default_factory=dict)
+    """Where there are no `plumes` to carry spectra: the mean radiance where each gas is called."""
     region: np.ndarray | None = None  # the masks that the user gave, if any
     allowed_background: np.ndarray | None = None
     truth: Truth | None = None

@@ -7,8 +7,9 @@ import msgspec
 import numpy as np
 
 from plumelab.errors import PlumelabError
-from plumelab.files import StrPath, atomic_output, check_output
+from plumelab.files import StrPath, check_output
 from plumelab.formats.hdf5 import open_hdf5
+from plumelab.formats.hdf5_output import create_hdf5
 from plumelab.formats.layers import read_layers, write_layers
 from plumelab.formats.truth import store_truth, truth_in
 from plumelab.runs.findings import Convergence, Curve, PlumeFinding
@@ -32,7 +33,7 @@ _ARRAYS = {
     "region": "region",
     "backdrop": "backdrop",
 }
-_NAMED_ARRAYS = ("traces", "sampler_state")
+_NAMED_ARRAYS = ("traces", "sampler_state", "gas_spectra")
 
 
 class _Record(msgspec.Struct):
@@ -49,7 +50,7 @@ class _Record(msgspec.Struct):
 
 def save_result(result: Result, path: StrPath, *, overwrite: bool = False) -> None:
     check_output(path, overwrite=overwrite, inputs=result.provenance.input_paths())
-    with atomic_output(path) as partial, partial.open("w+b") as raw, h5py.File(raw, "w") as file:
+    with create_hdf5(path) as file:
         write_result(file, result)
 
 

@@ -79,7 +79,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
     min_sweeps: Annotated[Count, _about("Fewest sweeps", "per chain", "sampler")] = 100
     max_sweeps: Annotated[
         Count, _about("Most sweeps", "per chain; then the run stops, unconverged", "sampler")
-    ] = 2000
+    ] = 1000
     target_rhat: Annotated[
         float, _about("Target R-hat", "rank-normalised, split", "sampler", gt=1, le=10)
     ] = 1.05
