@@ -149,6 +149,16 @@ def test_a_pixelwise_runs_evidence_recovers_a_pure_signature():
     np.testing.assert_allclose(lines["residual"], 0, atol=1e-12)
 
 
+def test_tied_scores_are_not_flattered_by_the_rocs_log_axis():
+    result = with_plumes()
+    any_gas = next(
+        line for line in FIGURES["roc"].build(result).panels[0].lines if "Any gas" in line.label
+    )
+    # 200 of 245 plume pixels score; the rest tie with the background, and are found by chance.
+    drawn = np.interp(np.log(0.03), np.log(any_gas.x), any_gas.y)
+    assert drawn == pytest.approx((200 + 0.03 * 45) / 245, abs=1e-4)
+
+
 def test_no_line_crosses_bands_that_were_left_out():
     result = blank()
     holed = replace(result, bands=result.bands[np.r_[:8, 16:24]])

@@ -58,6 +58,17 @@ def test_a_negative_gives_its_limit_or_says_it_has_none():
     assert summary.negatives(with_plumes()) == ["methanol: not detected above 14 ppm·m"]
 
 
+def test_a_shortened_list_of_negatives_keeps_the_worst():
+    lines = summary.negatives(with_plumes([f"gas {place}" for place in range(30)]), most=3)
+    assert len(lines) == 4 and lines[-1].endswith("gas 29: not detected above 41 ppm·m")
+
+
+def test_a_runner_up_that_only_adds_a_gas_says_so():
+    mixtures = Mixture(("ammonia",), 0.97), Mixture(("methanol", "ammonia"), 0.03)
+    plume = msgspec.structs.replace(with_plumes().plumes[0], mixtures=mixtures)
+    assert summary.plume_summary(plume).endswith("; runner-up adds methanol, 3%")
+
+
 def test_cautions_appear_only_when_due():
     assert summary.cautions(with_plumes()) == []
     cautions = summary.cautions(unconverged(modelled=["ethylene"], synthetic=True))

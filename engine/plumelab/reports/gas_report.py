@@ -97,7 +97,7 @@ def gas_report(
     limits = [line for sweep in sweeps for line in sweep.headlines()]
     shared = [note for note in results[0].notes if all(note in each.notes for each in results)]
     shared = [] if alone else shared
-    document.section("Findings", *each_run(lambda result: _findings(result, alone, shared)))
+    document.section("Findings", *each_run(lambda result: _findings(result, results, shared)))
     document.section("Notes on every run", _bullets(shared, len(shared)), level=2)
     document.section("From embedded plumes", _bullets(limits), level=2)
     document.section(
@@ -171,19 +171,17 @@ def _common_apart(table: Table) -> list[Table]:
     return [common, replace(table, rows=rest)] if rest else [common]
 
 
-def _findings(result: Result, alone: bool, shared_notes: Sequence[str]) -> Blocks:
+def _findings(result: Result, runs: Sequence[Result], shared_notes: Sequence[str]) -> Blocks:
+    alone, first = len(runs) == 1, result is runs[0]
     blocks: list[Block | None] = [
         Text(summary.headline(result), strong=True),
         _bullets(summary.findings(result), _LINES if alone else _LINES // 2),
     ]
     if basis := summary.amount_basis(result):
         blocks.append(Text(basis))
-    if negatives := summary.negatives(result):
-        blocks += [
-            Text("Looked for and not found:"),
-            _bullets(negatives, 5 if result.plumes else _LINES),
-        ]
-    if alone:
+    if negatives := summary.negatives(result, 4 if result.plumes else _LINES):
+        blocks += [Text("Looked for and not found:"), Bullets(negatives)]
+    if first:
         blocks.append(maps.findings(result))
     plumes_of: dict[str, list[str]] = {}
     for plume in result.plumes:

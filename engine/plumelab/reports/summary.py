@@ -95,10 +95,12 @@ def plume_summary(plume: PlumeFinding, result: Result | None = None) -> str:
             rivals = listed((gas_label(each, modelled) for each in alike), "or", most=3)
             clauses.append(f"{name} cannot be told from {rivals}")
     if others:
-        second = others[0].chemicals
+        second, verb = others[0].chemicals, ""
+        if best.chemicals and set(second) > set(best.chemicals):
+            second, verb = tuple(name for name in second if name not in best.chemicals), "adds "
         named = listed(gas_label(name, modelled) for name in second) or "no gas"
-        alone = " alone" if len(second) == 1 and len(best.chemicals) > 1 else ""
-        clauses.append(f"runner-up {named}{alone}, {percent(others[0].probability)}")
+        alone = " alone" if len(others[0].chemicals) == 1 and len(best.chemicals) > 1 else ""
+        clauses.append(f"runner-up {verb}{named}{alone}, {percent(others[0].probability)}")
     return f"{plume_name(plume)}: {'; '.join(clauses)}"
 
 
@@ -112,7 +114,11 @@ def temperature_text(plume: PlumeFinding) -> str:
 
 def gas_areas(result: Findings) -> dict[int, int]:
     """The pixels called for each chemical that was found, by its index, the largest first."""
-    areas = {index: int(np.count_nonzero(plane)) for index, plane in result.present.planes()}
+    areas = {
+        # A lone patch, which is usual, spares making a map the size of the cube.
+        index: int(np.count_nonzero(result.present.plane(index) if others else values))
+        for index, ((_, values), *others) in sorted(result.present.patches.items())
+    }
     return dict(sorted(areas.items(), key=lambda item: -item[1]))
 
 
@@ -122,17 +128,24 @@ def limit_text(limit: float) -> str:
     return f"not detected above {bound(limit, math.ceil)} ppm·m"
 
 
-def negatives(result: Result) -> list[str]:
+def negatives(result: Result, most: int | None = None) -> list[str]:
     """For each candidate that was not found, how much would have been seen; the lowest first."""
     unexcluded = {result.chemicals[index] for index in result.present.occupied}
     for plume in result.plumes:
         unexcluded.update(*(plume.alternatives.get(name, ()) for name in plume_gases(plume)))
     modelled = modelled_names(result)
     limits = sorted(result.detection_limits.items(), key=lambda item: item[1])
-    return [
+    lines = [
         f"{gas_label(name, modelled)}: {limit_text(limit)}"
         for name, limit in limits
         if name not in unexcluded
+    ]
+    if most is None or len(lines) <= most + 1:
+        return lines
+    # The best limits alone would flatter the run.
+    return [
+        *lines[:most],
+        f"… and {len(lines) - most:,} more, the hardest to see being {lines[-1]}",
     ]
 
 
@@ -224,8 +237,9 @@ def score_text(result: Result) -> str:
 def result_summary(result: Result, most: int = 12) -> str:
     """Cautions, findings, negatives, convergence and scores as lines for a terminal."""
     lines = [*(f"Caution: {caution}" for caution in cautions(result)), headline(result)]
-    for group in findings(result), negatives(result):
-        lines += [f"  {line}" for line in shortened(group, most)]
+    lines += [
+        f"  {line}" for line in (*shortened(findings(result), most), *negatives(result, most))
+    ]
     lines += filter(None, (convergence_text(result), score_text(result)))
     return "\n".join(map(printable, lines))
 
@@ -255,4 +269,4 @@ def amount_basis(result: Result) -> str:
     temperatures = {temperature_text(plume) for plume in measured} - {""}
     if len(temperatures) == 1:
         return f"{meaning}, for a plume temperature of {temperatures.pop()}."
-    return f"{meaning}. They depend on the temperature given for each plume below."
+    return f"{meaning}. They depend on each plume's temperature, given below."

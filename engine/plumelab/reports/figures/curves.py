@@ -89,8 +89,8 @@ def _gas_evidence(result: Result, most: int) -> Figure | None:
         panels.append(LinePlot(lines, WAVELENGTH, "Whitened excess (σ)", title, y_marks=[0]))
     caption = (
         "The mean spectrum of the pixels called for each gas, less the background and whitened, "
-        "so in standard deviations of one pixel. The fit uses every gas called in a tenth or more "
-        f"of those pixels.{excerpt(len(panels), len(result.present.occupied), 'gases')}"
+        "so in standard deviations of one pixel. The fit uses the leading gases called in a tenth "
+        f"or more of those pixels.{excerpt(len(panels), len(result.present.occupied), 'gases')}"
     )
     return Figure(panels, caption)
 

@@ -93,12 +93,7 @@ def roc_curves(*results: Result) -> Figure | None:
     rates = np.concatenate([curve.false_alarm_rate for curve in curves.values()])
     least = min(float(rates[rates > 0].min()), 1e-3) / 2
     lines = [
-        # A rate of zero has no place on the axis, so it is drawn at the left edge.
-        Line(
-            np.maximum(curve.false_alarm_rate, least),
-            curve.detection_rate,
-            f"{name} ({curve.area:.4f})",
-        )
+        Line(*_on_log_axis(curve, least), f"{name} ({curve.area:.4f})")
         for name, curve in curves.items()
     ]
     plot = LinePlot(
@@ -110,3 +105,13 @@ def roc_curves(*results: Result) -> Figure | None:
         y_range=(0, 1.02),
     )
     return Figure([plot], "ROC curves, with the area under each.")
+
+
+def _on_log_axis(curve: Roc, least: float) -> tuple[np.ndarray, np.ndarray]:
+    """Tied scores give a straight stretch, which a log axis must show bent, not flattered."""
+    between = np.setdiff1d(np.geomspace(least, 1, 80), curve.false_alarm_rate)
+    shown = curve.false_alarm_rate >= least
+    false = np.r_[curve.false_alarm_rate[shown], between]
+    filled = np.interp(between, curve.false_alarm_rate, curve.detection_rate)
+    order = np.argsort(false, kind="stable")
+    return false[order], np.r_[curve.detection_rate[shown], filled][order]
