@@ -19,6 +19,8 @@ from plumelab.scene.cube import row_blocks
 _SMALL_PATCH = 40  # cells, its margin included: the size of a roof
 _CORE_SHARE = 0.3  # of a patch's cells, the most gas-like, which speak for it
 _MOST_RANKING_CELLS = 5000
+_THICK_DEPTHS = (3.0, 12.0)  # in a gas's strongest band
+_THICK_SIGNAL = 10.0  # per pixel, in standard deviations; a fainter patch cannot be a thick plume
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,8 +43,9 @@ def screen(
     cells = cells_of(data, monitor)
     filled = cells.counts > 0
     pool = filled & ~cells.touching(data.valid & ~allowed)
+    shapes = with_saturated(signatures)
     try:
-        suspect = first_look(cells, data.bands, signatures.T, pool, monitor).suspect & filled
+        suspect = first_look(cells, data.bands, shapes.T, pool, monitor).suspect & filled
         judge = _Judge(cells, estimate_clutter(cells, pool & ~suspect), signatures)
     except Stopped:
         raise
@@ -58,14 +61,21 @@ def screen(
     return Screening(cells.enlarged(suspect), judge.strength(ranked if ranked.any() else filled))
 
 
+def with_saturated(signatures: np.ndarray) -> np.ndarray:
+    """The (bands, M) signatures, then their shapes in thick plumes, where peaks flatten."""
+    depths = np.abs(signatures) / np.abs(signatures).max(0)
+    return np.hstack([signatures, *(-np.expm1(-peak * depths) for peak in _THICK_DEPTHS)])
+
+
 class _Judge:
     """Fits mixtures to cell means, against the ground that the first look left."""
 
     def __init__(self, cells: Cells, clutter: Clutter, signatures: np.ndarray) -> None:
         self._cells, self._clutter = cells, clutter
         self._whitening = clutter.whitening(cells.typical_count)
-        directions = self._whitening.T @ signatures
-        self._directions = directions / np.linalg.norm(directions, axis=0)
+        shapes = self._whitening.T @ with_saturated(signatures)
+        self._shapes = shapes / np.linalg.norm(shapes, axis=0)
+        self._directions = self._shapes[:, : signatures.shape[1]]
 
     def _whitened(self, means: np.ndarray) -> np.ndarray:
         return (means - self._clutter.mean) @ self._whitening
@@ -81,7 +91,8 @@ class _Judge:
         core = whitened[gains >= np.quantile(gains, 1 - _CORE_SHARE)]
         mean, pixels = core.mean(0), self._cells.typical_count
         noise = (clutter.variance(pixels * len(core)) / clutter.variance(pixels)).sum()
-        explained = forward_selection(mean[None], self._directions)[1].sum()
+        strong = mean @ mean > pixels * _THICK_SIGNAL**2
+        explained = forward_selection(mean[None], self._shapes if strong else self._directions)[1].sum()
         # The larger the library, the more of anything it explains by chance.
         needed = min(0.5 + 0.08 * np.log(self._directions.shape[1]), 0.85)
         return bool(explained > needed * (mean @ mean - noise))
