@@ -125,7 +125,7 @@ def _pdf(content: dict[str, Any]) -> bytes:
     import typst
 
     return typst.compile(
-        resource("reports", "report.typ").read_bytes(),
+        resource("reports", "report.typ"),
         # The window's own font, and matplotlib's for the symbols that it lacks.
         font_paths=[resource("interface"), Path(matplotlib.get_data_path(), "fonts", "ttf")],
         sys_inputs={"content": json.dumps(content, ensure_ascii=False)},

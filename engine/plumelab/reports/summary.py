@@ -55,8 +55,8 @@ def amount_text(amount: Amount, unit: str = " ppm·m") -> str:
         return f"{number(amount.mean, 2)}{unit} ({ends})"
     half = (below + above) / 2
     decimals = 1 - math.floor(math.log10(half))
-    mean, half = (f"{round(x, decimals):,.{max(decimals, 0)}f}" for x in (amount.mean, half))
-    return f"{mean} ± {half}{unit}"
+    figures = (f"{round(value, decimals):,.{max(decimals, 0)}f}" for value in (amount.mean, half))
+    return " ± ".join(figures) + unit
 
 
 def plume_name(plume: PlumeFinding) -> str:

@@ -64,7 +64,9 @@ class LineDrawing:
             axes.axhline(y, color=GREY, linewidth=0.6, zorder=1)
         for line, style in zip(plot.lines, self.styles, strict=True):
             x_values, y_values = _values(line)
-            axes.plot(x_values, y_values, **({"marker": "o"} if x_values.size == 1 else {}) | style)
+            (drawn,) = axes.plot(x_values, y_values, **style)
+            if x_values.size == 1:
+                drawn.set_marker("o")
             if line.low is not None and line.high is not None:
                 low, high = np.asarray(line.low, float), np.asarray(line.high, float)
                 axes.fill_between(x_values, low, high, color=style["color"], alpha=0.18, lw=0)

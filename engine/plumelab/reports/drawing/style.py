@@ -77,8 +77,9 @@ def house_style(*preferred_fonts: str) -> Iterator[None]:
 
     An SVG's reader sets its text in the first of `preferred_fonts` that it has.
     """
-    fonts = {"font.family": [*preferred_fonts, *_settings()["font.family"]]}
-    with mpl.rc_context(_settings() | fonts), warnings.catch_warnings():
+    settings: dict[Any, Any] = dict(_settings())
+    settings["font.family"] = [*preferred_fonts, *settings["font.family"]]
+    with mpl.rc_context(settings), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from")
         yield
 

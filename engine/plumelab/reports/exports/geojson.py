@@ -12,6 +12,7 @@ from plumelab.errors import PlumelabError
 from plumelab.files import StrPath, atomic_output, check_output
 from plumelab.reports import summary
 from plumelab.reports.catalogue import input_files
+from plumelab.reports.wording import printable
 from plumelab.runs.findings import PlumeFinding
 from plumelab.runs.monitor import SILENT, Monitor
 from plumelab.runs.result import Result
@@ -73,7 +74,7 @@ def feature_collection(result: Result) -> dict[str, Any]:
     ]
     about = {
         "version": result.provenance.version,
-        "cube": result.provenance.cube_name,
+        "cube": printable(result.provenance.cube_name),
         "summary": summary.headline(result),
         "cautions": summary.cautions(result),
     }

@@ -96,8 +96,7 @@ def _single(
     def build(result: Result) -> ResultMap | None:
         if (plane := plane_of(result)) is None:
             return None
-        whole = slice(0, plane.shape[0]), slice(0, plane.shape[1])
-        layers = Layers((*plane.shape, 1), plane.dtype, {0: [(whole, plane)]})
+        layers = Layers.from_dense(plane[..., None])
         source = _LayerSource(layers, [0], None if everywhere else result.analysed)
         return _map(result, source, [title], dtype, unit if result.provenance.thermal else "")
 

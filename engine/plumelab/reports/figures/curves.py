@@ -76,7 +76,7 @@ def _gas_evidence(result: Result, most: int) -> Figure | None:
     planes = {index: result.present.plane(index) for index in shown}
     for index in shown[:most]:
         called = planes[index]
-        area = np.count_nonzero(called)
+        area = int(np.count_nonzero(called))
         beside = [each for each in shown if np.count_nonzero(planes[each] & called) >= area / 10]
         observed = whitening @ (spectra[result.chemicals[index]] - result.background_mean)
         columns = whitening @ result.signatures[:, beside]

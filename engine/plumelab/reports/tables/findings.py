@@ -85,7 +85,7 @@ def gas_table(result: Result) -> Table | None:
     areas = summary.gas_areas(result)
     if not areas:
         return None
-    analysed, labels = max(np.count_nonzero(result.analysed), 1), result.labels
+    analysed, labels = int(np.count_nonzero(result.analysed)), result.labels
     measures = {
         name: layers
         for name, layers in (
@@ -94,7 +94,7 @@ def gas_table(result: Result) -> Table | None:
         )
         if layers is not None
     }
-    rows = []
+    rows: list[Sequence[Cell]] = []
     for index, area in areas.items():
         called = result.present.plane(index)
         means = [float(layers.plane(index)[called].mean()) for layers in measures.values()]

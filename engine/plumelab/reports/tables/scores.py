@@ -129,13 +129,15 @@ def _by_run(group: Sequence[Tally], most: int | None) -> Table:
     note = "" if kind == "number" else "A pixel counts once for each of its chemicals. "
     if len(columns) < len(totals):
         note += f"The {len(columns)} fullest of {len(totals)} columns; the CSV export has them all."
-    rows = [(region, run, *(row.get(name, 0) for name in columns)) for region, run, row in counts]
+    rows: list[Sequence[Cell]] = [
+        (region, run, *(row.get(name, 0) for name in columns)) for region, run, row in counts
+    ]
     return Table(TALLY_TITLES[kind], ("Region", "Run", *columns), rows, note, key_columns=2)
 
 
 def _by_class(group: Sequence[Tally]) -> Table:
     """Each plume has classes of its own, so they go down the page."""
-    rows = [
+    rows: list[Sequence[Cell]] = [
         (tally.region, name, *(row[place] for row in tally.rows.values()))
         for tally in group
         for place, name in enumerate(tally.columns)
