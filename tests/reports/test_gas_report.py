@@ -2,6 +2,7 @@ import re
 from dataclasses import replace
 from html.parser import HTMLParser
 
+import numpy as np
 import pytest
 from pypdf import PdfReader
 
@@ -70,6 +71,16 @@ def test_a_negative_report_gives_the_limits():
     result = replace(blank("auto"), detection_limits={"ammonia": 12.0})
     lists = [block.items for block in gas_report([result]).blocks if isinstance(block, Bullets)]
     assert lists[0] == ["ammonia: not detected above 12 ppm·m"]
+
+
+def test_a_run_on_a_region_is_mapped_close_up():
+    result = with_plumes(shape=(3000, 60))
+    result.analysed[20:] = result.analysed[:, :8] = False
+    result.region = result.analysed
+    findings = next(block for block in gas_report([result]).blocks if isinstance(block, Figure))
+    (panel,) = findings.panels
+    assert (panel.origin, panel.values.shape) == ((0, 3), (25, 57))
+    assert np.argwhere(panel.values)[0].tolist() == [5, 10 - 3]
 
 
 def test_five_hundred_chemicals_make_no_longer_a_report():

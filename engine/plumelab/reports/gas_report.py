@@ -5,6 +5,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Protocol
 
+import numpy as np
+
 from plumelab.errors import PlumelabError
 from plumelab.files import StrPath
 from plumelab.reports import summary
@@ -22,6 +24,7 @@ from plumelab.reports.document import (
     write_document,
 )
 from plumelab.reports.figures import curves, likeness, maps
+from plumelab.reports.plots import Figure
 from plumelab.reports.replay import replay, saved_name
 from plumelab.reports.tables import Table, findings, provenance, scores
 from plumelab.reports.wording import listed, number
@@ -123,6 +126,12 @@ def gas_report(
         provenance.embedded_table(*results),
         *each_run(lambda result: _replay(result, files.get(result))),
     )
+    if all(result.region is not None for result in results) and scores.same_scene(results):
+        analysed = np.logical_or.reduce([result.analysed for result in results])
+        document.blocks = [
+            maps.cropped(block, analysed) if isinstance(block, Figure) else block
+            for block in document.blocks
+        ]
     return document
 
 

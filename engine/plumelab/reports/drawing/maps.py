@@ -14,7 +14,7 @@ from plumelab.reports.drawing.style import BAR, TITLE, Cell, Legend, fitted
 from plumelab.reports.plots import INK, Map
 
 _LEFT, _RIGHT, _BELOW, _BETWEEN = 0.56, 0.14, 0.42, 0.24
-_TALLEST = 4.2
+_TALLEST = 3.6
 _THINNEST = 0.12
 _TURNED_BEYOND = 2.5  # rows per column
 _LONGEST_STRIP = 10  # length over breadth
@@ -53,8 +53,9 @@ class MapDrawing:
             if name
         ]
         self.legend = Legend(keys, width - _LEFT)
-        self.top = TITLE if panel.title else 0.1
         self.stack = self.strips * (self.size[1] + _BETWEEN) - _BETWEEN
+        # Beside a thin map, the upright labels stand taller than the map does.
+        self.top = max(TITLE if panel.title else 0.1, 0.42 - self.stack / 2)
         self.height = self.top + self.stack + _BELOW + self.legend.height + 0.04
 
     def draw(self, cell: Cell) -> None:
@@ -71,7 +72,7 @@ class MapDrawing:
         axes.set_xlabel(f"{along} (pixels)", labelpad=2)
         cell.page.text(
             *cell.point(0.09, self.top + self.stack / 2),
-            fitted(f"{across} (pixels)", self.stack + 0.7),
+            f"{across} (pixels)",
             rotation=90,
             ha="center",
             va="center",

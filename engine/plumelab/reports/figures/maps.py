@@ -8,14 +8,15 @@ import numpy as np
 
 from plumelab.reports import summary
 from plumelab.reports.figures.curves import excerpt, leading_chemicals
-from plumelab.reports.plots import INK, PALETTE, Figure, Map, Outline
+from plumelab.reports.plots import INK, PALETTE, Figure, Map, Outline, Panel
 from plumelab.reports.tables.scores import same_scene
 from plumelab.runs.result import Result
 from plumelab.scene.cube import RADIANCE_UNIT
-from plumelab.scene.layers import Layers
+from plumelab.scene.layers import Layers, bounding_window
 from plumelab.scene.names import name_key
 from plumelab.scoring.confusion import mixture_classes
 
+_MARGIN = 5  # pixels around a region
 _OTHER = "#5b626b"
 _BACKDROP = "Grey is the cube's mean radiance; white pixels were not analysed."
 
@@ -210,3 +211,19 @@ def scene(result: Result) -> Figure:
     left_out = (np.isfinite(result.backdrop) & ~result.background_mask).astype(np.uint8)
     mask = Map(left_out, title="Background", classes=["left out"], backdrop=result.backdrop)
     return Figure([mean, mask], "The scene, and the pixels left out of the background statistics.")
+
+
+def cropped(figure: Figure, analysed: np.ndarray) -> Figure:
+    """The figure with its maps cut to the analysed pixels, which may be a speck of a flight line."""
+    if not (box := bounding_window(analysed)):
+        return figure
+    window = tuple(slice(max(span.start - _MARGIN, 0), span.stop + _MARGIN) for span in box)
+
+    def crop(panel: Panel) -> Panel:
+        if not isinstance(panel, Map) or panel.values.shape != analysed.shape:
+            return panel
+        backdrop = None if panel.backdrop is None else panel.backdrop[window]
+        origin = window[0].start, window[1].start
+        return replace(panel, values=panel.values[window], backdrop=backdrop, origin=origin)
+
+    return replace(figure, panels=[crop(panel) for panel in figure.panels])

@@ -102,7 +102,8 @@ def tally_tables(*results: Result, most: int | None = None) -> dict[str, Table]:
     """The thesis's tables 3.3 to 3.17, by kind of tally; `most` limits the columns of each."""
     named = zip(summary.run_names(results), results, strict=True)
     runs = {name: result for name, result in named if summary.names_gases(result)}
-    if not runs or not same_scene(results):
+    nothing = not any(result.truth or result.present.occupied for result in runs.values())
+    if nothing or not same_scene(results):
         return {}
     found = tallies(runs)
     return {
