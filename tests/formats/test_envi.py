@@ -6,6 +6,7 @@ import rasterio
 from numpy.testing import assert_allclose, assert_array_equal
 
 from plumelab.errors import ChoiceNeeded, PlumelabError
+from plumelab.formats import sources
 from plumelab.formats.cubes import open_cube
 from plumelab.formats.rasters import open_raster
 from tests.formats.samples import MICRONS, TYPE_CODES, envi, listed, radiance
@@ -215,6 +216,16 @@ def test_flight_line_is_opened_lazily_and_pickled_by_reference(tmp_path):
     copy = pickle.dumps(open_cube(path))
     assert len(copy) < 5000
     assert_array_equal(pickle.loads(copy).read(slice(0, 5)), VALUES)
+
+
+@pytest.mark.parametrize("interleave", ["bsq", "bil", "bip"])
+def test_wide_reads_are_made_in_parts(tmp_path, monkeypatch, interleave):
+    monkeypatch.setattr(sources, "_MOST_MAPPED", 2000)
+    monkeypatch.setattr(sources, "_SMALLEST_GAP", 100)
+    values = radiance(60, 9)
+    cube = open_cube(envi(tmp_path, values, {"header offset": 5}, interleave=interleave))
+    for part in (np.s_[:, :, :], np.s_[::7, ::2, 20:], np.s_[::-5, ::-1, ::9]):
+        assert_array_equal(cube.read(*part), values[part])
 
 
 @pytest.mark.parametrize(

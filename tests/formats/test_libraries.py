@@ -178,6 +178,13 @@ def test_damaged_index_is_rebuilt(pnnl, parsed, cache, suffix):
     assert list(map(strength, load_library(pnnl).signatures)) == [1, 2]
 
 
+def test_the_cache_keeps_only_recent_indexes(pnnl, parsed, cache, monkeypatch):
+    monkeypatch.setattr(library_index, "_MOST_INDEXES", 1)
+    for folder in pnnl.iterdir():
+        load_library(folder)
+    assert sorted(each.suffix for each in cache.glob("*/*")) == [".curves", ".json"]
+
+
 def test_unwritable_cache_costs_only_time(pnnl, parsed, tmp_path, monkeypatch):
     monkeypatch.setenv("PLUMELAB_CACHE", str(save(tmp_path / "a file", "x")))
     assert list(map(strength, load_library(pnnl).signatures)) == [1, 2]

@@ -27,6 +27,7 @@ from plumelab.scene.library import Curve, HeldCurve
 
 _VERSION = f"1/{__version__}"
 WORTH_INDEXING = 2**22  # bytes; less than this is parsed in under a tenth of a second
+_MOST_INDEXES = 12
 
 Stamp = tuple[int, ...]
 Place = tuple[int, int]  # a curve's first byte in the pack, and its number of points
@@ -175,11 +176,18 @@ def _rebuild(location: Path, old: _Index, stamps: dict[Path, Stamp], monitor: Mo
         index = _Index(_VERSION, pack.name, file.tell(), records)
     with _new_file(location) as file:
         file.write(msgspec.json.encode(index))
-    for stale in location.parent.glob(f"{location.stem}-*.curves"):
-        if stale != pack:
-            with suppress(OSError):
-                stale.unlink()
+    with suppress(OSError):
+        _tidy(location, pack)
     return index
+
+
+def _tidy(location: Path, pack: Path) -> None:
+    """Remove this library's earlier packs, and the indexes built longest ago."""
+    folder = location.parent
+    newest_first = sorted(folder.glob("[!.]*.json"), key=lambda each: -each.stat().st_mtime)
+    for index in [location, *newest_first[_MOST_INDEXES:]]:
+        for stale in set(folder.glob(f"{index.stem}*")) - {location, pack}:
+            stale.unlink()
 
 
 @contextmanager

@@ -8,6 +8,7 @@ from math import prod
 from pathlib import Path
 
 import numpy as np
+from numpy.lib.array_utils import byte_bounds
 
 from plumelab.errors import PlumelabError
 from plumelab.formats.reading import reading
@@ -16,6 +17,8 @@ from plumelab.scene.cube import ALL, PixelSource, row_blocks
 
 Axes = tuple[int, int, int]  # the stored axes that are the rows, the columns and the bands
 
+_MOST_MAPPED = 2**26  # bytes; a wider read is made in parts
+_SMALLEST_GAP = 2**16
 _TILE_VALUES = 2**16  # a transposition of this many values stays in the processor's cache
 
 
@@ -82,7 +85,41 @@ class MappedSource:
             if len(mapped) < self.start + prod(self.stored_shape) * self.dtype.itemsize:
                 raise ValueError("it has been cut short since it was opened")
         whole = np.ndarray(self.stored_shape, self.dtype, mapped, self.start)
-        return self.decoding.apply(whole.transpose(self.axes)[rows, cols, bands], bands)
+        stored = whole.transpose(self.axes)[rows, cols, bands]
+        if not stored.size or _span(stored) <= _MOST_MAPPED or not hasattr(mmap, "MADV_WILLNEED"):
+            return self.decoding.apply(stored, bands)
+        origin = whole.ctypes.data - self.start
+        values = np.empty(stored.shape, np.float32)
+        # Touching a page maps its neighbours too, up to the next row.
+        touched = _span(stored[0]) if self.axes[0] == 0 else stored[0].nbytes
+        touched = max(touched, min(abs(stored.strides[0]), _SMALLEST_GAP))
+        blocks = list(row_blocks(len(stored), touched, _MOST_MAPPED))
+        _fetch(mapped, stored[blocks[0]], origin)
+        for block, following in zip(blocks, [*blocks[1:], slice(0)], strict=True):
+            _fetch(mapped, stored[following], origin)
+            self.decoding.apply(stored[block], bands, values[block])
+            mapped.madvise(mmap.MADV_DONTNEED)
+        return values
+
+
+def _span(view: np.ndarray) -> int:
+    low, high = byte_bounds(view)
+    return high - low
+
+
+def _fetch(mapped: mmap.mmap, view: np.ndarray, origin: int) -> None:
+    """Ask the disk at once for just the scattered runs of `view`, in a map that starts at `origin`.
+
+    Left to itself, the system reads them one by one, each with half a megabyte around it.
+    """
+    outer = int(np.argmax(np.abs(view.strides) * (np.array(view.shape) > 1)))
+    runs = np.moveaxis(view, outer, 0)
+    if view.size and abs(runs.strides[0]) > max(2 * _span(runs[0]), _SMALLEST_GAP):
+        low, high = byte_bounds(runs[0])
+        for at in range(len(runs)):
+            start = low - origin + at * runs.strides[0]
+            aligned = start - start % mmap.PAGESIZE
+            mapped.madvise(mmap.MADV_WILLNEED, aligned, start - aligned + high - low)
 
 
 @dataclass(frozen=True, eq=False)

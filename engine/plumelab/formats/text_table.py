@@ -218,9 +218,10 @@ def _labels(above: list[str], separator: str, columns: list[int]) -> tuple[str, 
             cells = re.findall(r"\S+(?: [(\[][^)\]]{0,80}[)\]])?", line[:100_000])
             if len(cells) != columns[-1] + 1:
                 cells = re.split(r"\s{2,}|\t", line.strip())
-        if len(cells) <= columns[-1] or not any(cells[at] for at in columns[1:] or columns):
+        if len(cells) <= columns[-1]:
             break
-        rows.append([cells[at] for at in columns])
+        if any(cells[at] for at in columns[1:] or columns):
+            rows.append([cells[at] for at in columns])
     if not rows:
         return ("",) * len(columns)
     units = re.match(r"(?i)[(\[]|cm|1/cm|.m\b|micro|nano|units?$", rows[0][0])
