@@ -35,6 +35,7 @@ from plumelab_app.widgets.drawings import Outline, Picture
 from plumelab_app.widgets.image_view import Drag, ImageView, Point
 from plumelab_app.widgets.theme import icon
 
+_OPACITY = 120
 _TOOLS = {
     "brush": ("brush", "Brush", "B"),
     "lasso": ("lasso", "Lasso: draw round an area to fill it", "L"),
@@ -98,7 +99,9 @@ class Canvas(QWidget):
             "Rest is clear", self._clear_rest, "Label every unknown pixel clear"
         )
         self.overlay = Choice(OVERLAYS, lambda _name: self._draw(), "What is drawn over the image")
-        self.opacity = QSlider(Qt.Orientation.Horizontal, minimum=0, maximum=255, value=120)
+        self.opacity = QSlider(Qt.Orientation.Horizontal)
+        self.opacity.setRange(0, 255)
+        self.opacity.setValue(_OPACITY)
         self.opacity.setFixedWidth(70)
         self.opacity.setToolTip(tooltip("Opacity of the overlay"))
         self.opacity.valueChanged.connect(lambda _value: self._draw())
@@ -123,9 +126,11 @@ class Canvas(QWidget):
         self.setLayout(column(tools, self.view, bottom, grow=self.view))
 
     def _buttons(self, options: dict[Any, tuple[QIcon, str, str, str]]) -> dict[Any, QToolButton]:
-        group, buttons = QButtonGroup(self), {}
+        group, buttons = QButtonGroup(self), dict[Any, QToolButton]()
         for value, (picture, title, tip, key) in options.items():
-            control = buttons[value] = QToolButton(checkable=True, checked=not buttons)
+            control = buttons[value] = QToolButton()
+            control.setCheckable(True)
+            control.setChecked(len(buttons) == 1)
             control.setIcon(picture)
             control.setText(title)
             control.setIconSize(QSize(12, 12) if title else QSize(18, 18))
@@ -161,6 +166,7 @@ class Canvas(QWidget):
         self._forget_maps()
         self.view.clear()
         self.view.camera.fit()
+        self._hover(None)
         self.view.placeholder = f"Reading {path.name}…" if entry else ""
         self._load()
 
@@ -269,8 +275,10 @@ class Canvas(QWidget):
             ring = [Outline(brush.circle(point, self.diameter.value()), _CLASSES[self._label][1])]
         self.view.set_outlines("brush", ring)
         pixel = self.view.pixel_at(point)
-        known = pixel and self.labels is not None
-        self._readout.setText(describe_pixel(pixel, self.labels, self.maps) if known else "")
+        if pixel and self.labels is not None:
+            self._readout.setText(describe_pixel(pixel, self.labels, self.maps))
+        else:
+            self._readout.setText("")
 
     # Painting
 
@@ -313,7 +321,7 @@ class Canvas(QWidget):
         """Show the labels, and return what makes the changes to them one undo step."""
         key, before = self._key, labels.copy()
         if self.overlay.value != "labels" or not self.opacity.value():
-            self.opacity.setValue(self.opacity.value() or 120)
+            self.opacity.setValue(self.opacity.value() or _OPACITY)
             self.overlay.pick("labels")
 
         def commit() -> None:

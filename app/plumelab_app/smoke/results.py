@@ -85,7 +85,7 @@ class Results(QWidget):
         self.fit = button(
             "Fit model", self._fit, "Fit to the labelled images (Ctrl+Return)", primary=True
         )
-        self.stop = icon_button("stop", lambda: state.job and state.job.stop(), "Stop")
+        self.stop = icon_button("stop", lambda: state.job.stop() if state.job else None, "Stop")
         self._stage, self._bar = ElidedLabel("", "muted"), QProgressBar(textVisible=False)
         self.headline, self.stale = (
             Label(role="heading", wrap=True),

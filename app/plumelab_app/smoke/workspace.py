@@ -66,11 +66,12 @@ class SmokeWorkspace(QWidget):
         state.noticed.connect(self._show_notice)
         for signal in (state.opened, state.entries_changed, state.model_changed, state.job_changed):
             signal.connect(self._refresh)
-        for keys, action in {
+        shortcuts: Actions = {
             "Ctrl+Return": self.results.fit.click,
             "PgDown": partial(self.gallery.step, 1),
             "PgUp": partial(self.gallery.step, -1),
-        }.items():
+        }
+        for keys, action in shortcuts.items():
             QShortcut(QKeySequence(keys), self, action)
         self._show_notice("", "info", [])
         state.resume()

@@ -42,8 +42,8 @@ class Couplings(NamedTuple):
 
 @kernel
 def _update_rows(
-    first: int,
-    last: int,
+    first: int | np.int64,
+    last: int | np.int64,
     colour: int,
     key: np.uint64,
     spins: np.ndarray,
@@ -57,7 +57,8 @@ def _update_rows(
     own, other = u64(colour), u64(1 - colour)
     chances = np.empty(field.shape[2], np.float32)
     for row in range(u64(first), u64(last)):
-        here, left, line = row + one, (row + own) & one, min(row, u64(weights.shape[1] - 1))
+        here, left = row + one, (row + own) & one
+        line = row % u64(weights.shape[1])  # uniform couplings have one row for all
         for col in range(half):
             chances[col] = f32(-2) * (
                 field[own, row, col]

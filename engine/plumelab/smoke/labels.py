@@ -38,9 +38,9 @@ def read_labels(
         return _himawari_labels(raster)
     values = _levels(raster)
     missing = np.isnan(values)
-    unknown = np.isin(values, np.float32(coding.unknown))
+    unknown = np.isin(values, np.array(coding.unknown, np.float32))
     if coding.smoke:
-        smoke = np.isin(values, np.float32(coding.smoke))
+        smoke = np.isin(values, np.array(coding.smoke, np.float32))
     elif _is_lossy(raster):
         # Compression leaves every level somewhere, so none can stand for unknown.
         smoke, unknown = values > 127, missing
@@ -120,9 +120,10 @@ def settle_coding(masks: Sequence[Image], coding: MaskCoding = INFERRED) -> Mask
             if _is_lossy(raster) or is_himawari(raster):
                 continue
             values = _levels(raster)
-            levels = np.setdiff1d(values[~np.isnan(values)], np.float32(coding.unknown))
+            levels = np.setdiff1d(values[~np.isnan(values)], np.array(coding.unknown, np.float32))
             threshold, ignored = _infer(levels, raster)
-            unknown.update(ignored)
+            if len(levels) > 1:  # a mask that is all −1 may be a clear one among ±1 masks
+                unknown.update(ignored)
             if len(levels) <= _MOST_CLASSES:
                 for level in levels[levels > threshold].tolist():
                     smoke.setdefault(level, where(raster))
