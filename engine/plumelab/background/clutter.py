@@ -15,7 +15,7 @@ from plumelab.errors import PlumelabError
 
 _MOST_CELLS = 30_000
 _FEWEST_DEVIATIONS = 16
-_FAR_SHARE = 0.2  # of the whole scene's variety, that is allowed for under any plume
+_FAR_SHARE = 0.1  # of the whole scene's variety, that is allowed for under any plume
 _GROUND_MODE = 0.2  # a mode whose lasting variance is this share of the noise shapes the ground
 
 
@@ -39,6 +39,12 @@ class Clutter:
     def inverse(self) -> np.ndarray:
         return np.linalg.inv(self.transform)
 
+    @cached_property
+    def main_variations(self) -> np.ndarray:
+        """(k, bands): one standard deviation along each of the modes that move radiance most."""
+        variations = self.inverse * np.sqrt(self.lasting)[:, None]
+        return variations[np.argsort(-np.square(variations).sum(1))[:4]]
+
     def favouring(self, means: np.ndarray, pixels: float) -> "Clutter":
         """The model for a place whose surroundings have these (n, bands) means of `pixels` each.
 
@@ -51,11 +57,16 @@ class Clutter:
         near = (means - self.mean) @ self.transform[:, modes]
         variances, axes = np.linalg.eigh(near.T @ near / len(near))
         noise = self.fading / pixels
-        variances = (variances - noise) * (variances > noise * (1 + np.sqrt(len(modes) / len(near))) ** 2)
+        variances = (variances - noise) * (
+            variances > noise * (1 + np.sqrt(len(modes) / len(near))) ** 2
+        )
         blend = (axes * variances) @ axes.T + np.diag(_FAR_SHARE * self.lasting[modes])
         variances, axes = np.linalg.eigh(blend)
         transform, lasting = self.transform.copy(), self.lasting.copy()
-        transform[:, modes], lasting[modes] = transform[:, modes] @ axes, variances + self.lasting.min()
+        transform[:, modes], lasting[modes] = (
+            transform[:, modes] @ axes,
+            variances + self.lasting.min(),
+        )
         return replace(self, transform=transform, lasting=lasting)
 
     def background(self) -> Background:

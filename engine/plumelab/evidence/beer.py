@@ -7,6 +7,7 @@ plume-free radiance at the sensor, and `source` is what an opaque plume would lo
 """
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -19,6 +20,7 @@ from plumelab.scene.signature import Signature
 
 # Measured baselines dip below zero, and a large amount must not turn that into a light source.
 _DEPTH_RANGE = (np.float32(-0.5), np.float32(60))
+_KELVIN = np.geomspace(100, 3000, 1000)
 
 
 class Spread(NamedTuple):
@@ -46,9 +48,9 @@ class BeerModel:
         self.bands, self.atmosphere = bands, atmosphere
         self._fine = response.absorption(signatures).astype(np.float32)
         self._weights = response.weights.astype(np.float32)
-        self._offsets = (
-            (1e4 / response.wavenumber[:, None] - bands.wavelength) / bands.fwhm
-        ).astype(np.float32)
+        offsets = (1e4 / response.wavenumber[:, None] - bands.wavelength) / bands.fwhm
+        changes = response.weights * 8 * np.log(2) * np.array([offsets, offsets**2])
+        self._weight_changes = np.float32(changes - response.weights * changes.sum(1)[:, None])
         self.thin = (self._fine @ self._weights).astype(float)
         """(chemicals, bands): the share absorbed per ppm·m of a thin plume."""
 
@@ -62,12 +64,16 @@ class BeerModel:
 
     def source_slope(self, temperature: float) -> np.ndarray:
         """The source's change per kelvin."""
-        return self.source(temperature + 0.5) - self.source(temperature - 0.5)
+        cooler, warmer = self.source(np.array([temperature - 0.5, temperature + 0.5]))
+        return warmer - cooler
 
     def apparent_temperature(self, band_mean: np.ndarray | float) -> np.ndarray:
         """The temperature of a plume that would vanish against this mean radiance over bands."""
-        kelvin = np.geomspace(100, 3000, 1500)
-        return np.interp(band_mean, self.source(kelvin).mean(1), kelvin)
+        return np.interp(band_mean, self._mean_sources, _KELVIN)
+
+    @cached_property
+    def _mean_sources(self) -> np.ndarray:
+        return self.source(_KELVIN).mean(1)
 
     def absorbed(self, gases: Sequence[int], amounts: np.ndarray, levels: np.ndarray) -> np.ndarray:
         """(levels, bands): 1 − transmittance, for each multiple of the amounts."""
@@ -98,10 +104,7 @@ class BeerModel:
         """(2, bands): the change in the share absorbed if every band's centre moved by its width,
         and if every width grew by a factor of e."""
         lost = spread.shares @ -np.expm1(-self._depths(gases, amounts, spread.levels))
-        moved = self._weights * self._offsets * np.float32(8 * np.log(2))
-        widened = moved * self._offsets
-        absorbed = lost @ self._weights
-        return np.array([lost @ change - absorbed * change.sum(0) for change in (moved, widened)])
+        return lost @ self._weight_changes
 
     def _depths(self, gases: Sequence[int], amounts: np.ndarray, levels: np.ndarray) -> np.ndarray:
         depth = amounts.astype(np.float32) @ self._fine[list(gases)]

@@ -6,15 +6,18 @@ from typing import NamedTuple
 import numpy as np
 
 from plumelab.background.clutter import Clutter
+from plumelab.background.first_look import forward_selection
 from plumelab.evidence.beer import UNIFORM, BeerModel, Spread
 from plumelab.evidence.beer_mixtures import Scale, Subset, best_subsets
+from plumelab.physics.planck import planck
 
 # What the model may get wrong however many pixels are averaged, as standard deviations.
 _BAND_ERROR = 0.02  # of the signal, band by band: the air's lines within a band, the library
 _SMOOTH_ERROR = 0.04  # of the signal, slowly with wavelength
 _SMOOTH_MICRONS = 0.6
 _TRANSMITTANCE_ERROR = 0.04  # matters as far as the plume's temperature differs from the air's
-_RESPONSE_ERRORS = np.array([[0.1], [0.1]])  # band centres, in widths; and the widths
+_AIR_ERROR = 3.0  # K
+_RESPONSE_ERRORS = np.array([[0.15], [0.1]])  # band centres, in widths; and the widths
 
 _STEPS = 10
 _REFITTED = 6
@@ -85,6 +88,7 @@ class Fitter:
     ) -> None:
         self.model, self.clutter, self.average = model, clutter, average
         self.whitening = clutter.whitening(average.pixels)
+        self.amount_errors: dict[int, float] = {}  # relative, and beyond a fit's covariance
         if expected and expected.gases:
             errors = self.whitening.T @ self._model_error(expected) @ self.whitening
             factor = np.linalg.cholesky(np.eye(len(errors)) + errors)
@@ -169,6 +173,30 @@ class Fitter:
         log_evidence[()] = self.scale.log_evidence(0, self.energy)
         return Ranking(best, log_evidence, self.energy, self)
 
+    def missing_features(self, fit: Fit) -> float:
+        """The χ² that a few absorption bands, anywhere and of either sign, would take from a fit.
+
+        A gas that the library lacks leaves its mark in a few places. This finds it sooner than the
+        total misfit does, in which it is spread among all the bands.
+        """
+        model, count = self.model, len(self.model.bands)
+        absorbed, slopes = model.linearised(fit.gases, fit.amounts, self.average.spread, fit.gases)
+        contrast, index = self.contrast(fit.temperature, fit.ground), np.arange(count)
+        shapes = np.vstack(
+            [
+                np.exp(
+                    -np.minimum(((index - index[:: max(1, int(width)), None]) / width) ** 2 / 2, 30)
+                )
+                for width in np.geomspace(0.6, max(count / 16, 1), 4)
+            ]
+        )
+        features = (shapes * (1 - absorbed) * contrast) @ self.whitening
+        residual = (self.average.offset - fit.signal) @ self.whitening
+        basis, _ = np.linalg.qr(((slopes * contrast) @ self.whitening).T)
+        features -= features @ basis @ basis.T
+        features /= np.linalg.norm(features, axis=1)[:, None] + 1e-300
+        return float(forward_selection(residual[None], features.T)[1].sum())
+
     def _nearby_subsets(self, fit: Fit, belief: Belief) -> list[Subset]:
         absorbed, slopes = self.model.linearised(fit.gases, fit.amounts, self.average.spread)
         columns = (slopes * self.contrast(fit.temperature, fit.ground)) @ self.whitening
@@ -188,16 +216,28 @@ class Fitter:
         """(bands, bands) covariance."""
         model, average = self.model, self.average
         contrast = self.contrast(fit.temperature, fit.ground)
-        absorbed, _ = model.linearised(fit.gases, fit.amounts, average.spread, ())
+        absorbed, slopes = model.linearised(fit.gases, fit.amounts, average.spread, fit.gases)
         microns = model.bands.wavelength
         smooth = np.exp(-np.abs(microns[:, None] - microns) / _SMOOTH_MICRONS)
         size = np.abs(fit.signal)
-        if air := model.atmosphere:
-            glow = model.source(fit.temperature) - model.source(air.air_temperature)
-            size = np.hypot(
-                size, absorbed * average.total * glow * _TRANSMITTANCE_ERROR / _SMOOTH_ERROR
-            )
         moves = model.response_errors(fit.gases, fit.amounts, average.spread)
         moves = moves * _RESPONSE_ERRORS * contrast
+        # Where a band's shift would only scale a gas's signal, it is the amount that is in doubt,
+        # and not whether the gas is there.
+        for gas, amount, slope in zip(fit.gases, fit.amounts[:, None], slopes, strict=True):
+            own = model.response_errors((gas,), amount, average.spread) * _RESPONSE_ERRORS
+            thin = model.linearised((gas,), amount, average.spread, (gas,))[1][0] * amount
+            column = (thin * contrast) @ self.whitening
+            scaling = (own * contrast) @ self.whitening @ column / (column @ column + 1e-300)
+            moves -= np.outer(scaling, slope * amount * contrast)
+            self.amount_errors[gas] = float(np.linalg.norm(scaling))
+        if air := model.atmosphere:
+            emitted, kelvin = absorbed * average.total, air.air_temperature
+            glow = model.source(fit.temperature) - model.source(kelvin)
+            size = np.hypot(size, emitted * glow * _TRANSMITTANCE_ERROR / _SMOOTH_ERROR)
+            # Warmer air brightens its own lines; what it does to all bands is the plume's affair.
+            lines = air.transmittance.mean() - air.transmittance
+            warmer = planck(microns, kelvin + _AIR_ERROR) - planck(microns, kelvin)
+            moves = np.vstack([moves, emitted * lines * warmer])
         shape = _SMOOTH_ERROR**2 * smooth + _BAND_ERROR**2 * np.eye(len(size))
         return np.outer(size, size) * shape + moves.T @ moves

@@ -6,6 +6,7 @@ prior shares its weight among the mixtures of each size, so a larger library ask
 """
 
 import heapq
+from bisect import bisect
 from math import lgamma, log, log1p
 from typing import NamedTuple
 
@@ -14,8 +15,8 @@ import numpy as np
 MOST_GASES = 8
 _TAIL = 30.0  # degrees of freedom
 _LOG_ODDS_PER_GAS = -1.0  # prior, for each gas after the first
-_EXPANSIONS = 24
-_WORTH_EXPANDING = 25.0  # in log evidence below the best
+_EXPANSIONS = 30
+_WORTH_EXPANDING = 18.0  # in log evidence below the best
 _KEPT_PER_EXPANSION = 6
 
 
@@ -63,47 +64,54 @@ def best_subsets(
     found: dict[tuple[int, ...], Subset] = {}
     waiting: list[tuple[float, tuple[int, ...]]] = []
 
-    def record(gases: tuple[int, ...], strengths: np.ndarray, misfit: float) -> None:
+    def offer(gases: tuple[int, ...], strengths: np.ndarray, misfit: float) -> None:
+        """Queue a mixture. One that needs a negative amount is only a way to reach others."""
         if gases not in found:
             evidence = scale.log_evidence(len(gases), misfit)
-            found[gases] = Subset(evidence, gases, strengths / lengths[list(gases)], misfit)
+            found[gases] = Subset(evidence, gases, strengths, misfit)
             heapq.heappush(waiting, (-evidence, gases))
 
-    def solve(gases: tuple[int, ...]) -> None:
-        """Fit these gases, dropping any that would need a negative amount."""
-        while gases not in found:
-            own = unit[list(gases)]
-            strengths = np.linalg.solve(own @ own.T + 1e-10 * np.eye(len(own)), own @ spectrum)
-            if (strengths > 0).all():
-                record(gases, strengths, energy - strengths @ products[list(gases)])
-            else:
-                gases = _without(gases, int(strengths.argmin()))
-
-    solve(())
-    solve(start)
-    best = -np.inf
-    for _ in range(expansions):
-        if not waiting or -waiting[0][0] < best - _WORTH_EXPANDING:
-            break
-        subset = found[heapq.heappop(waiting)[1]]
-        best, gases = max(best, subset.log_evidence), subset.gases
-        for position in range(len(gases)):
-            solve(_without(gases, position))
+    offer((), np.zeros(0), energy)
+    waiting.insert(0, (-np.inf, start))
+    best, expanded = -np.inf, set()
+    while waiting and len(expanded) < expansions and -waiting[0][0] > best - _WORTH_EXPANDING:
+        gases = heapq.heappop(waiting)[1]
+        if gases in expanded:
+            continue
+        expanded.add(gases)
+        own = list(gases)
+        overlaps = unit[own] @ unit.T
+        inverse = np.linalg.inv(overlaps[:, own] + 1e-10 * np.eye(len(own)))
+        strengths = inverse @ products[own]
+        misfit = energy - float(strengths @ products[own])
+        offer(gases, strengths, misfit)
+        dropped = strengths - inverse * (strengths / inverse.diagonal())[:, None]
+        losses = (strengths**2 / inverse.diagonal()).tolist()
+        for position, keep in enumerate(~np.eye(len(own), dtype=bool)):
+            offer(
+                gases[:position] + gases[position + 1 :],
+                dropped[position, keep],
+                misfit + losses[position],
+            )
+        if (strengths <= 0).any():
+            continue
+        best = max(best, found[gases].log_evidence)
         if len(gases) >= most:
             continue
-        overlaps = unit[list(gases)] @ unit.T
-        strengths = subset.amounts * lengths[list(gases)]
-        shifts = np.linalg.solve(overlaps[:, gases] + 1e-10 * np.eye(len(gases)), overlaps)
-        unexplained = products - strengths @ overlaps
-        novelty = np.maximum(1 - (shifts * overlaps).sum(0), 1e-9)
-        # A copy of a gas already there adds nothing, but is a rival to it.
-        gains = np.where(unexplained > 0, unexplained**2 / novelty, 0)
-        gains[list(gases)] = 0
+        shifts = inverse @ overlaps
+        unexplained = np.maximum(products - strengths @ overlaps, 0)
+        added = unexplained / np.maximum(1 - (shifts * overlaps).sum(0), 1e-6)
+        added[own] = 0
+        gains = added * unexplained
         for gas in np.argsort(-gains)[:_KEPT_PER_EXPANSION].tolist():
             if gains[gas] > 0:
-                solve(tuple(sorted((*gases, gas))))
-    return sorted(found.values(), key=lambda subset: -subset.log_evidence)
-
-
-def _without(gases: tuple[int, ...], position: int) -> tuple[int, ...]:
-    return gases[:position] + gases[position + 1 :]
+                at, rest = bisect(gases, gas), (strengths - shifts[:, gas] * added[gas]).tolist()
+                rest.insert(at, added[gas])
+                offer((*gases[:at], gas, *gases[at:]), np.array(rest), misfit - float(gains[gas]))
+    possible = [
+        subset._replace(amounts=subset.amounts / lengths[list(gases)])
+        for gases, subset in found.items()
+        if subset.log_evidence > best - _WORTH_EXPANDING or len(gases) < 2
+        if min(subset.amounts.tolist(), default=1) > 0
+    ]
+    return sorted(possible, key=lambda subset: -subset.log_evidence)

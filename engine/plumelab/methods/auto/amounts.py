@@ -38,6 +38,7 @@ def measure(scene: Scene, footprint: Footprint, naming: Naming) -> Measurement:
 
     profile = footprint.profile[footprint.mask]
     errors = np.hypot(np.sqrt(fit.covariance.diagonal()[:-1]) / fit.amounts, _OUTLINE_ERROR)
+    errors = np.hypot(errors, [fitter.amount_errors.get(gas, 0) for gas in fit.gases])
     amounts = []
     for amount, error in zip(fit.amounts.tolist(), errors.tolist(), strict=True):
         mean, reach = amount * float(profile.mean()), _NINETY_PERCENT * error

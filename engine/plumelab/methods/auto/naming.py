@@ -28,6 +28,12 @@ class Naming:
         return self.ranking.best
 
     @property
+    def strength(self) -> float:
+        """The fitted signal over the noise and clutter of the average."""
+        whitening = self.ranking.fitter.clutter.whitening(self.average.pixels)
+        return float(np.linalg.norm(self.fit.signal @ whitening))
+
+    @property
     def average(self) -> Average:
         return self.ranking.fitter.average
 

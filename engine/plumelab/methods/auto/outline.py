@@ -5,6 +5,7 @@ gas. A minimum cut then weighs that against no gas, with a price on the length o
 """
 
 from dataclasses import dataclass
+from functools import cache
 
 import maxflow
 import numpy as np
@@ -22,6 +23,7 @@ _FAINTEST = 1.0  # signal-to-noise in a typical pixel; the outline claims nothin
 _GUSTS = 0.2  # how far a pixel's amount may stray from the smoothed one
 _OUTLINE_SCALES = (12.0, 6.0, 3.0, 3.0)  # pixels
 _FINE_SCALES = (1.5, 0.7)
+_LONGEST_MATRIX = 320
 _ROUNDS = 12
 _MARGIN = 10
 _MOST_WIDENINGS = 12
@@ -115,6 +117,7 @@ def _settle(scene: Scene, evidence: PixelEvidence, start: Footprint, claims: Cla
     weights = evidence.sign * np.sqrt(match.strength)
     if mask.any():
         profile = _smoothed(profile, match, mask * reliability, _OUTLINE_SCALES + _FINE_SCALES)
+        profile /= np.average(profile, weights=mask * match.strength + 1e-12)
     return Footprint(window, mask, profile, weights, reliability, support)
 
 
@@ -143,21 +146,29 @@ def _smoothed(
     smooth = np.full_like(profile, np.clip(level, LEVELS[1], LEVELS[-1]))
     for scale in scales:
         pulls = information * smooth * np.stack([observed - smooth, smooth])
-        pull, certainty = 4 * np.pi * scale**2 * _blurred(pulls, scale)
-        excess = np.average(pull**2 / (certainty + 1e-9) - 1, weights=weights + 1e-12)
-        variance = max(excess / (np.average(certainty, weights=weights + 1e-12) + 1e-9), 1e-6)
+        pull, certainty = float(4 * np.pi * scale**2) * _blurred(pulls, scale)
+        excess = np.vdot(pull**2 / (certainty + 1e-9) - 1, weights)
+        variance = max(float(excess / (np.vdot(certainty, weights) + 1e-9)), 1e-6)
         smooth *= np.clip(1 + pull / (certainty + 1 / (4 * variance)), 0.3, 3)
     return np.clip(smooth, LEVELS[1] / 4, LEVELS[-1])
 
 
 def _blurred(maps: np.ndarray, scale: float) -> np.ndarray:
-    """A Gaussian blur of (k, rows, cols); for wide ones, two boxes, which cost less."""
-    if scale < 4:
+    """A Gaussian blur of (k, rows, cols), with zeros beyond the edges."""
+    if max(maps.shape) > _LONGEST_MATRIX:
         return ndimage.gaussian_filter(maps, scale, mode="constant", truncate=3, axes=(1, 2))
-    for _ in range(2):
-        maps = ndimage.uniform_filter(maps, int(1.22 * scale) * 2 + 1, mode="constant", axes=(1, 2))
-    maps[1] = np.maximum(maps[1], 0)
-    return maps
+    _, rows, cols = maps.shape
+    matrix = _blurring_matrix(scale)
+    return matrix[:rows, :rows] @ maps @ matrix[:cols, :cols]
+
+
+@cache
+def _blurring_matrix(scale: float) -> np.ndarray:
+    """On a small window, two matrix products are ten times quicker than a filter."""
+    impulse = np.zeros(2 * _LONGEST_MATRIX - 1, np.float32)
+    impulse[_LONGEST_MATRIX - 1] = 1
+    kernel = ndimage.gaussian_filter1d(impulse, scale, truncate=3)
+    return np.lib.stride_tricks.sliding_window_view(kernel, _LONGEST_MATRIX)[::-1].copy()
 
 
 def _reaches_edge(mask: np.ndarray, window: Window, shape: tuple[int, ...]) -> bool:

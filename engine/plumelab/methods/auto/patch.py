@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from plumelab.methods.auto.naming import Naming
-from plumelab.methods.auto.pixel_evidence import Template
+from plumelab.methods.auto.pixel_evidence import Template, possible_signals
 from plumelab.methods.auto.scene import Footprint, Scene
 
 
@@ -26,10 +26,21 @@ class Patch:
         assert self.naming
         return self.naming.fit.signal
 
+    def same_gases(self, other: "Patch") -> bool:
+        if not (self.naming and other.naming and self.identified and other.identified):
+            return False
+        return self.naming.fit.gases == other.naming.fit.gases
+
     def template(self, scene: Scene) -> Template:
         if self.naming and self.identified:
             return Template.of(scene, self.naming.fit)
         return Template.fixed(self.signal)
+
+    def signals(self, scene: Scene) -> np.ndarray:
+        """(k, bands): the spectra that it may add to a pixel."""
+        if self.naming and self.identified:
+            return possible_signals(scene, self.naming.fit)
+        return self.signal[None]
 
     def observed(self, scene: Scene) -> np.ndarray:
         """Its mean radiance minus the ground's."""

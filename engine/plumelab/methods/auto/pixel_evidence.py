@@ -35,19 +35,32 @@ class Template:
     @classmethod
     def of(cls, scene: Scene, fit: Fit) -> "Template":
         model = scene.model
-        nominal, *rest = model.absorbed(fit.gases, fit.amounts, np.append(1, LEVELS))
-        absorbed = np.array(rest, float)
+        absorbed = model.absorbed(fit.gases, fit.amounts, LEVELS).astype(float)
         usual = absorbed[(LEVELS > 0.1) & (LEVELS < 3)]
         _, sizes, spectra = np.linalg.svd(
             usual / (np.linalg.norm(usual, axis=1)[:, None] + 1e-300), full_matrices=False
         )
         spectra = spectra[: max(1, (sizes[:_MOST_SPECTRA] > _GOOD_ENOUGH * sizes[0]).sum())]
-        source = model.source(fit.temperature)
-        contrast = source - scene.clutter.mean
-        signals = [nominal * contrast, usual[0] * contrast * 2, usual[-1] * contrast / 2]
-        if scene.thermal:
-            signals.append(nominal * model.source_slope(fit.temperature) * 5)
-        return cls(spectra, absorbed @ spectra.T, source, scene.ground_estimator(np.array(signals)))
+        ground = scene.ground_estimator(possible_signals(scene, fit))
+        return cls(spectra, absorbed @ spectra.T, model.source(fit.temperature), ground)
+
+
+def possible_signals(scene: Scene, fit: Fit) -> np.ndarray:
+    """(k, bands): the ways a plume's signal varies, by amount, make-up and contrast, each of
+    about the size to expect."""
+    model = scene.model
+    thin, nominal, thick = model.absorbed(fit.gases, fit.amounts, np.array([0.2, 1, 3]))
+    alone = [
+        model.absorbed((gas,), fit.amounts[[index]], np.ones(1))[0] / 2
+        for index, gas in enumerate(fit.gases)
+    ]
+    signals = np.array([thin, nominal, thick / 2, *alone]) * (
+        model.source(fit.temperature) - scene.clutter.mean
+    )
+    signals = np.vstack([signals, nominal * scene.clutter.main_variations])
+    if scene.thermal:
+        return np.vstack([signals, nominal * model.source_slope(fit.temperature) * 5])
+    return signals
 
 
 class Match(NamedTuple):

@@ -44,6 +44,28 @@ class Footprint:
         maps = (self.mask, self.profile, self.weights, self.reliability, self.support)
         return Footprint(window, *(moved(each, self.window, window) for each in maps))
 
+    def joined(self, other: "Footprint") -> "Footprint":
+        """Both together, with the other's amounts scaled to match in signal."""
+        rows, cols = (
+            slice(min(one.start, two.start), max(one.stop, two.stop))
+            for one, two in zip(self.window, other.window, strict=True)
+        )
+        main, extra = self.on((rows, cols)), other.on((rows, cols))
+        own, theirs = (
+            np.abs(each.weights[each.mask]).mean() / each.profile[each.mask].mean()
+            for each in (main, extra)
+        )
+        maps = (
+            np.where(main.mask, first, second)
+            for first, second in (
+                (main.profile, extra.profile * np.float32(theirs / (own + 1e-30))),
+                (main.weights, extra.weights),
+                (main.reliability, extra.reliability),
+                (main.support, extra.support),
+            )
+        )
+        return Footprint((rows, cols), main.mask | extra.mask, *maps)
+
     def only(self, part: np.ndarray) -> "Footprint":
         """Those of its pixels that are in `part`, on the smallest window that holds them."""
         mask = self.mask & part

@@ -5,11 +5,13 @@ from scipy import ndimage
 
 from plumelab.methods.auto.naming import Naming, name
 from plumelab.methods.auto.outline import EIGHT_NEIGHBOURS, cut
+from plumelab.methods.auto.patch import Patch
 from plumelab.methods.auto.scene import Footprint, Scene
 
 _FEWEST_PIXELS = 12
 _LEAST_GAIN = 25.0  # log likelihood, over a stretch's pixels
-_DECISIVE = 8.0  # log odds between the two parts' mixtures
+_DECISIVE = 10.0  # log likelihood
+_SAME_COSINE = 0.9
 _MOST_TRIALS = 2
 
 
@@ -19,11 +21,24 @@ def split(scene: Scene, footprint: Footprint, naming: Naming) -> list[tuple[Foot
     if len(fit.gases) < 2 or footprint.area < 2 * _FEWEST_PIXELS:
         return []
     stretches = []
-    for gain in _gains_without_each_gas(scene, footprint, naming):
-        lacking = cut(gain * footprint.mask - 0.05) & footprint.mask
-        if _FEWEST_PIXELS <= lacking.sum() <= footprint.area - _FEWEST_PIXELS:
-            worth = min(gain[lacking].sum(), -gain[footprint.mask & ~lacking].sum())
-            stretches.append((worth, lacking))
+    for seen in _each_gas_apart(scene, footprint, naming):
+        holding = footprint.mask
+        for _ in range(2):
+            weights = footprint.weights * footprint.reliability * holding
+            expected = (
+                footprint.weights
+                * (weights * seen).sum()
+                / ((weights * footprint.weights).sum() + 1e-30)
+            )
+            gain = expected * (expected / 2 - seen) * footprint.reliability * footprint.mask
+            if np.maximum(gain, 0).sum() < _LEAST_GAIN:
+                break
+            lacking = cut(gain - 0.05) & footprint.mask
+            holding = footprint.mask & ~lacking
+            if min(lacking.sum(), holding.sum()) < _FEWEST_PIXELS:
+                break
+        else:
+            stretches.append((min(gain[lacking].sum(), -gain[holding].sum()), lacking))
     stretches.sort(key=lambda pair: -pair[0])
     for worth, lacking in stretches[:_MOST_TRIALS]:
         if worth > _LEAST_GAIN:
@@ -39,32 +54,43 @@ def split(scene: Scene, footprint: Footprint, naming: Naming) -> list[tuple[Foot
     return []
 
 
+def one_plume(scene: Scene, first: Patch, second: Patch) -> bool:
+    """Whether two patches that touch are parts of one plume."""
+    if first.naming and second.naming and first.identified and second.identified:
+        return could_be_same(first.naming, second.naming)
+    one, other = first.signal @ scene.pixel_whitening, second.signal @ scene.pixel_whitening
+    return bool(abs(one @ other) > _SAME_COSINE * np.linalg.norm(one) * np.linalg.norm(other))
+
+
 def could_be_same(first: Naming, second: Naming) -> bool:
-    """Whether either's best mixture would do for the other."""
-    for one, other in ((first, second), (second, first)):
-        evidence = one.ranking.log_evidence
-        if evidence.get(other.fit.gases, -np.inf) > evidence[one.fit.gases] - _DECISIVE:
-            return True
-    return False
+    """Whether they name the same gases, or the weaker could hold the stronger's very mixture."""
+    if first.fit.gases == second.fit.gases:
+        return True
+    weak, strong = sorted((first, second), key=lambda naming: naming.strength)
+    fitter, own = weak.ranking.fitter, weak.fit
+    absorbed = fitter.model.absorbed(
+        strong.fit.gases, strong.fit.amounts, np.geomspace(0.03, 10, 12)
+    )
+    signals = (absorbed * fitter.contrast(own.temperature, own.ground)) @ fitter.whitening
+    products = np.maximum(signals @ (weak.average.offset @ fitter.whitening), 0)
+    misfit = fitter.energy - (products**2 / (np.square(signals).sum(1) + 1e-30)).max()
+    return fitter.scale.log_likelihood(misfit) > fitter.scale.log_likelihood(own.misfit) - _DECISIVE
 
 
-def _gains_without_each_gas(scene: Scene, footprint: Footprint, naming: Naming) -> np.ndarray:
-    """(gases, rows, cols): how much better a pixel fits with that gas left out of the mixture."""
-    model, fit = scene.model, naming.fit
-    total = naming.average.total
+def _each_gas_apart(scene: Scene, footprint: Footprint, naming: Naming) -> np.ndarray:
+    """(gases, rows, cols): the signal-to-noise of each gas, with the others' amounts left free."""
+    model, fit, count = scene.model, naming.fit, len(naming.fit.gases)
     contrast = naming.ranking.fitter.contrast(fit.temperature, fit.ground)
-    # Two spectra for each mixture let its amount, and the ground's temperature, vary by pixel.
-    flat = model.source_slope(fit.temperature) * np.copysign(1, total)
-    filters = []
-    for left_out in (None, *range(len(fit.gases))):
-        amounts = fit.amounts * (np.arange(len(fit.gases)) != left_out)
-        absorbed = model.absorbed(fit.gases, amounts, np.ones(1))[0]
-        basis, _ = np.linalg.qr((np.array([contrast, flat]) * absorbed @ scene.pixel_whitening).T)
-        filters.append((scene.pixel_whitening @ basis).T)
-    stacked = np.vstack(filters).astype(np.float32)
-    maps = scene.maps(footprint.window, lambda pixels: stacked @ pixels.T)
-    explained = np.square(maps).reshape(len(filters), -1, *maps.shape[1:]).sum(1)
-    return (explained[1:] - explained[0]) / 2 * footprint.reliability
+    whole, *others = (
+        model.absorbed(fit.gases, fit.amounts * (np.arange(count) != left_out), np.ones(1))[0]
+        for left_out in range(-1, count)
+    )
+    # In a thick plume, a gas does less in company than it would alone.
+    signals = (whole - np.array(others)) * contrast @ scene.pixel_whitening
+    duals = np.linalg.pinv(signals).T
+    filters = (duals / (np.linalg.norm(duals, axis=1)[:, None] + 1e-30)) @ scene.pixel_whitening.T
+    filters = filters.astype(np.float32)
+    return scene.maps(footprint.window, lambda pixels: filters @ pixels.T)
 
 
 def _pieces(footprint: Footprint, part: np.ndarray) -> list[Footprint]:

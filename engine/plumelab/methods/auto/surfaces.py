@@ -1,29 +1,52 @@
-"""Signs that a patch is ground rather than gas."""
+"""Signs that tell gas from ground without a library.
+
+The ground carries on unchanged under a plume's edge, and a plume's signal grows and shrinks with
+the temperature of the ground beneath it. A roof or a patch of minerals does neither.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
+from scipy import ndimage
 
-from plumelab.evidence.beer_fit import Fit
-from plumelab.methods.auto.pixel_evidence import Template
+from plumelab.methods.auto.patch import Patch
 from plumelab.methods.auto.scene import Footprint, Scene, widened
+from plumelab.methods.auto.temperature import CONTRASTS, crossing
 
 _LAG = 2  # pixels; an outline may be one pixel off
 _MODES = 12
 _QUANTILE = 0.35  # low, because part of a plume's outline may follow a roof or another plume
 _LEAK = 0.1  # of the plume's signal, that an imperfect fit may leave in the ground
+_RING = 3  # pixels
+_QUIET_SHARE = 0.3  # of the bands
 
 
-def edge_ratio(scene: Scene, footprint: Footprint, fit: Fit) -> float:
-    """How much more the ground itself changes across the outline than it does nearby, in energy.
+_COLD_SKY = 30.0  # K; the sky that a solid reflects is at least this much colder than the solid
 
-    It is about 1 for gas, under which the ground carries on.
+
+class Following(NamedTuple):
+    """How a signal follows the ground's temperature. A gas's vanishes where that equals its own,
+    and a solid's features only where it equals the sky's."""
+
+    gas: float  # χ² by which a gas, of a temperature that suits its sign, beats a solid
+    steady: float  # χ² by which it follows less than any gas near the ground's temperature would
+    explained: float  # the variance that following explains, over the variance that is left
+
+
+def edge_ratio(scene: Scene, patch: Patch, foreign: np.ndarray) -> float:
+    """How much more the ground changes across the outline than it does nearby, in energy.
+
+    It is about 1 for gas. `foreign` is non-zero on the image where other plumes lie.
     """
-    template = Template.of(scene, fit)
-    assert template.ground is not None
-    strongest = np.argsort(scene.clutter.lasting)[-_MODES:]
-    filters = (template.ground @ scene.clutter.transform[:, strongest]).T.astype(np.float32)
-    window = widened(footprint.window, 4, scene.analysed.shape)
+    window = widened(patch.footprint.window, 4, foreign.shape)
+    modes = scene.clutter.transform[:, np.argsort(scene.clutter.lasting)[-_MODES:]]
+    signals = patch.signals(scene)
+    if not patch.identified:
+        signals = np.vstack([signals, step_spectrum(scene, patch.footprint, foreign, rim=True)])
+    filters = (scene.ground_estimator(3 * signals) @ modes).T.astype(np.float32)
     ground = scene.maps(window, lambda pixels: filters @ pixels.T)
-    mask, valid = footprint.on(window).mask, scene.data.valid[window]
+    mask = patch.footprint.on(window).mask
+    valid = scene.data.valid[window] & (mask | (foreign[window] == 0))
     across, elsewhere = [], []
     for first, second in ((np.s_[:-_LAG], np.s_[_LAG:]), (np.s_[:, :-_LAG], np.s_[:, _LAG:])):
         change = sum(np.square(mode[first] - mode[second]) for mode in ground)
@@ -33,5 +56,64 @@ def edge_ratio(scene: Scene, footprint: Footprint, fit: Fit) -> float:
     steps, usual = np.concatenate(across), np.concatenate(elsewhere)
     if not (steps.size and usual.size):
         return 1.0
-    leak = np.square(_LEAK * fit.signal @ scene.clutter.transform[:, strongest]).sum()
+    leak = np.square(_LEAK * patch.signal @ modes).sum() * patch.identified
     return float(np.quantile(steps, _QUANTILE) / (np.quantile(usual, _QUANTILE) + leak + 1e-12))
+
+
+def step_spectrum(
+    scene: Scene, footprint: Footprint, foreign: np.ndarray, rim: bool = False
+) -> np.ndarray:
+    """The mean radiance inside an outline, or on its `rim`, minus that of a ring just outside it."""
+    window = widened(footprint.window, _RING, foreign.shape)
+    placed, valid = footprint.on(window), scene.data.valid[window]
+    ring = ndimage.maximum_filter(placed.mask, 2 * _RING + 1) & ~placed.mask & valid
+    if (ring & (foreign[window] == 0)).any():
+        ring &= foreign[window] == 0
+    inside = placed.reliability * (placed.mask & valid)
+    if rim:
+        inside *= ~ndimage.minimum_filter(placed.mask, 2 * _RING + 1)
+    return scene.weighted_sum(window, inside / (inside.sum() + 1e-30) - ring / max(ring.sum(), 1))
+
+
+def follows_ground(scene: Scene, footprint: Footprint, signal: np.ndarray) -> Following | None:
+    """None if the cube is not thermal, or the footprint too small to tell."""
+    air = scene.model.atmosphere
+    if air is None:
+        return None
+    slope = scene.model.source_slope(
+        float(scene.model.apparent_temperature(scene.clutter.mean.mean()))
+    )
+    # The ground's temperature is read where neither the signal nor minerals make features.
+    kelvin = signal / slope
+    variety = np.sqrt((scene.clutter.lasting[:, None] * scene.clutter.inverse**2).sum(0)) / slope
+    features = np.abs(kelvin - np.median(kelvin))
+    quiet = np.argsort(features / (features.mean() + 1e-30) + 3 * variety / np.median(variety))
+    quiet = quiet[: max(2, int(_QUIET_SHARE * len(quiet)))]
+    thermometer = np.zeros(len(slope))
+    thermometer[quiet] = slope[quiet] / (slope[quiet] @ slope[quiet])
+    whitened = signal @ scene.pixel_whitening
+    filters = np.float32(
+        [scene.pixel_whitening @ whitened / (whitened @ whitened + 1e-30), thermometer]
+    )
+    strength, ground = scene.maps(footprint.window, lambda pixels: filters @ pixels.T)
+    # A pixel that the outline takes in by mistake would count as a huge change of signal.
+    inner = ndimage.minimum_filter(footprint.mask, 3, mode="constant")
+    weights = (
+        inner if inner.sum() >= footprint.area / 3 else footprint.mask
+    ) * footprint.reliability
+    shape = ndimage.uniform_filter(footprint.profile * weights, 9) / (
+        ndimage.uniform_filter(weights, 9) + 1e-6
+    )
+    found = crossing(strength, ground - ground[footprint.mask].mean(), shape, weights)
+    if found is None:
+        return None
+    peaks = kelvin - ndimage.median_filter(kelvin, len(kelvin) // 6 * 2 + 1, mode="mirror")
+    absorbs = (peaks**3).sum() < 0
+    solid = found.misfits[(CONTRASTS > _COLD_SKY) | (CONTRASTS[0] == CONTRASTS)].min()
+    # Ground near the plume's own temperature leaves the sign of the mean signal to chance.
+    suits = (CONTRASTS > -1) & (CONTRASTS <= _COLD_SKY) if absorbs else CONTRASTS < 1
+    return Following(
+        gas=float(solid - found.misfits[suits].min()),
+        steady=float(found.misfits[np.abs(CONTRASTS) <= _COLD_SKY].min()),
+        explained=found.explained,
+    )

@@ -2,27 +2,30 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from itertools import count
+from itertools import count, islice
 
 import numpy as np
 
 from plumelab.background.cells import grown
 from plumelab.background.clutter import estimate_clutter
 from plumelab.methods.auto import verdict
+from plumelab.methods.auto.anomalies import anomalies
 from plumelab.methods.auto.naming import name
 from plumelab.methods.auto.outline import Claims, outline
 from plumelab.methods.auto.patch import Patch
-from plumelab.methods.auto.pixel_evidence import Template
 from plumelab.methods.auto.preparation import Start
 from plumelab.methods.auto.scene import Footprint, Scene, widened
 from plumelab.methods.auto.seeds import Seed, cell_seeds, pixel_seeds, seed_footprint
-from plumelab.methods.auto.splitting import could_be_same, split
+from plumelab.methods.auto.splitting import one_plume, split
+from plumelab.methods.auto.surfaces import edge_ratio, step_spectrum
 from plumelab.runs.monitor import Monitor
 
 _ROUNDS = 4
+_CLEARER = 0.1  # a change in `edge_ratio` that is not chance
+_SMALL = 200  # pixels; a larger patch is tried again with each new background
 _SURROUNDINGS = 16  # pixels
 _MOST_SPLITS = 6  # in depth
-_SEEDS_PER_ROUND = (60, 2e-4)  # at most this many, and so many more for each pixel
+_TRIES, _TRIES_PER_PIXEL = 40, 3e-4  # leads followed in each round, at most
 
 
 class Survey:
@@ -34,19 +37,22 @@ class Survey:
         self.plumes: dict[int, Patch] = {}
         self.claims = Claims.none(self.scene.analysed.shape)
         self._keys = count(1)
+        self._dismissed = np.zeros_like(self.scene.analysed)  # small things that are not gas
+        self._most_tries = _TRIES + int(_TRIES_PER_PIXEL * self.scene.analysed.sum())
         self._stage, self._fraction = "Searching for plumes", 0.0
 
     def run(self, changed: Callable[[], None]) -> None:
         """`changed` is called whenever there is something new to show."""
         for round_ in range(_ROUNDS):
             self._fraction = 1 - 0.5**round_
-            seeds = cell_seeds(
-                self.scene, self.cells, self.cells.touching(self._unclaimed()) & ~self._covered()
-            )
+            seeds = cell_seeds(self.scene, self.cells, self._open_cells())
             if round_ == 1:
                 seeds += pixel_seeds(self.scene, self._unclaimed())
-            found = self._follow(seeds, changed)
-            if round_ and not found:
+            newest = max(self.plumes, default=0)
+            self._follow(seeds, changed)
+            if round_ == 1:
+                self._follow_anomalies(changed)
+            if round_ and max(self.plumes, default=0) <= newest and self._background_is_current():
                 break
             self._update_background()
             self._refine()
@@ -65,93 +71,148 @@ class Survey:
         return self.cells.touching(self.claims.owner > 0)
 
     def _unclaimed(self) -> np.ndarray:
-        return self.scene.analysed & ~grown(self.claims.owner > 0)
+        return self.scene.analysed & ~self._dismissed & ~grown(self.claims.owner > 0)
 
-    def _follow(self, seeds: list[Seed], changed: Callable[[], None]) -> bool:
-        searched, before = self._unclaimed(), set(self.plumes)
-        most = _SEEDS_PER_ROUND[0] + int(_SEEDS_PER_ROUND[1] * searched.size)
-        for seed in sorted(seeds, reverse=True):
-            if not most:
-                break
-            if start := seed_footprint(self.scene, self.cells, seed, searched):
-                self.monitor.step(self._stage, self._fraction)
-                most -= 1
-                for tried in (start, *self._trace(start)):
-                    window = widened(tried.window, 2, searched.shape)
-                    searched[window] &= ~grown(grown(tried.on(window).mask))
+    def _open_cells(self) -> np.ndarray:
+        return self.cells.touching(self._unclaimed()) & ~self._covered()
+
+    def _follow(self, seeds: list[Seed], changed: Callable[[], None]) -> None:
+        searched = self._unclaimed()
+        starts = (
+            seed_footprint(self.scene, self.cells, seed, searched)
+            for seed in sorted(seeds, reverse=True)
+        )
+        for start in islice(filter(None, starts), self._most_tries):
+            self.monitor.step(self._stage, self._fraction)
+            naming = name(self.scene, start) if verdict.worth_naming(self.scene, start) else None
+            traced = (
+                self._trace(Patch(start, naming)) if naming and verdict.promising(naming) else None
+            )
+            for tried in filter(None, (start, traced)):
+                window = widened(tried.window, 2, searched.shape)
+                searched[window] &= ~grown(grown(tried.on(window).mask))
+            changed()
+
+    def _follow_anomalies(self, changed: Callable[[], None]) -> None:
+        searched = self._open_cells()
+        for start, signal in islice(
+            anomalies(self.scene, self.cells, self.oddness, searched), self._most_tries
+        ):
+            self.monitor.step(self._stage, self._fraction)
+            if verdict.may_be_gas(self.scene, start, signal):
+                patch = self._outlined(Patch(start, None, signal), self.scene)
+                if patch is None:
+                    continue
+                if verdict.is_unknown_gas(self.scene, patch, self.claims.owner, final=False):
+                    self._trace(replace(patch, naming=name(self.scene, patch.footprint)))
+                searched &= ~self._cells_near(patch.footprint) & ~grown(self._covered())
                 changed()
-        return bool(set(self.plumes) - before)
 
-    def _trace(self, start: Footprint) -> list[Footprint]:
-        """Follow one seed to its plumes, if any. Returns the ground that was covered."""
-        naming = name(self.scene, start)
-        if not (naming and verdict.promising(naming)):
-            return []
-        patch = self._outlined(Patch(start, naming))
-        if patch and patch.naming.fit.gases != naming.fit.gases:
-            patch = self._outlined(patch)
-        if not patch:
-            return []
-        self._admit(patch)
-        return [patch.footprint]
+    def _trace(self, start: Patch) -> Footprint | None:
+        """Follow one lead to its plumes, if any. Returns the ground that was covered."""
+        patch = self._outlined(start, self.scene)
+        if patch and not patch.same_gases(start):
+            patch = self._outlined(patch, self.scene)
+        if patch:
+            patch = self._without_ground(patch)
+            self._admit(patch, self.scene)
+        return patch.footprint if patch else None
 
-    def _near(self, footprint: Footprint) -> Scene:
+    def _without_ground(self, patch: Patch) -> Patch:
+        """Mend an outline that has run from a plume out over a rare material beside it.
+
+        Such ground is faint and has an edge. Once it is in the background, the outline lets it go.
+        """
+        footprint, owner = patch.footprint, self.claims.owner
+        if not (self.cleaning and patch.identified and footprint.area > _SMALL):
+            return patch
+        if (edge := edge_ratio(self.scene, patch, owner)) < 1 + 1.5 * _CLEARER:
+            return patch
+        core = footprint.only(footprint.profile > footprint.profile.max() / 2.5)
+        if core.area > 0.6 * footprint.area:
+            return patch
+        clean = self.clean | self.pool & self._cells_near(footprint) & ~grown(self._covered())
+        clean &= ~grown(self._cells_near(core))
+        scene = replace(self.scene, clutter=estimate_clutter(self.cells, clean))
+        mended = self._outlined(Patch(core, patch.naming), self._near(core, scene, clean))
+        if mended is None or edge_ratio(scene, mended, owner) > edge - _CLEARER:
+            return patch
+        self.scene, self.clean = scene, clean
+        return mended
+
+    def _cells_near(self, footprint: Footprint) -> np.ndarray:
+        mask = np.zeros(self.cells.shape, bool)
+        mask[footprint.window] = footprint.mask
+        return grown(self.cells.touching(mask))
+
+    def _near(self, footprint: Footprint, scene: Scene, clean: np.ndarray) -> Scene:
         """The scene, with a background that favours the ground around a plume."""
         cells, side = self.cells, self.cells.side
         rows, cols = (slice(span.start // side, -(-span.stop // side)) for span in footprint.window)
         window = widened((rows, cols), _SURROUNDINGS // side, cells.counts.shape)
-        around = self.clean[window] & (cells.counts[window] >= 0.7 * cells.typical_count)
-        clutter = self.scene.clutter.favouring(cells.means[window][around], cells.typical_count)
-        return replace(self.scene, clutter=clutter)
+        around = clean[window] & (cells.counts[window] >= 0.7 * cells.typical_count)
+        clutter = scene.clutter.favouring(cells.means[window][around], cells.typical_count)
+        return replace(scene, clutter=clutter)
 
-    def _outlined(self, patch: Patch, scene: Scene | None = None) -> Patch | None:
-        fit, scene = patch.naming.fit, scene or self.scene
+    def _outlined(self, patch: Patch, scene: Scene) -> Patch | None:
         footprint = outline(
-            scene, Template.of(scene, fit), fit.signal, patch.footprint, self.claims
+            scene, patch.template(scene), patch.signal, patch.footprint, self.claims
         )
-        naming = name(scene, footprint, patch.naming) if footprint.area else None
-        return Patch(footprint, naming) if naming else None
+        if not footprint.area:
+            return None
+        naming = patch.naming and name(scene, footprint, patch.naming)
+        if patch.identified:
+            return Patch(footprint, naming) if naming else None
+        return Patch(footprint, naming, step_spectrum(scene, footprint, self.claims.owner))
 
-    def _admit(self, patch: Patch, depth: int = 0) -> None:
-        if not verdict.promising(patch.naming):
-            return
-        parts = split(self.scene, patch.footprint, patch.naming) if depth < _MOST_SPLITS else []
-        for footprint, naming in parts:
-            # Until it is outlined with its own gases, a part gives way to any neighbour.
-            self._admit(
-                Patch(replace(footprint, support=footprint.support * 0.9), naming), depth + 1
-            )
-        if not parts and verdict.is_gas(self.scene, patch.footprint, patch.naming):
-            self._keep(patch)
+    def _admit(self, patch: Patch, scene: Scene, final: bool = False) -> None:
+        """Keep those of its parts that are gas."""
+        waiting, parts = [(patch, 0)], []
+        while waiting:
+            part, depth = waiting.pop()
+            # A misfit may be only the sign of a plume that is not all of one kind.
+            divisible = part.naming and part.naming.ranking.log_odds > 0 and depth < _MOST_SPLITS
+            pieces = split(scene, part.footprint, part.naming) if part.naming and divisible else []
+            waiting += [(Patch(*each), depth + 1) for each in pieces]
+            parts += [] if pieces else [part]
+        foreign = self.claims.owner > 0
+        foreign[patch.footprint.window] |= patch.footprint.mask
+        for part in parts:
+            if plume := verdict.judged(scene, part, foreign, final):
+                self._keep(plume)
+            elif part.footprint.area < _SMALL:
+                self._dismissed[part.footprint.window] |= part.footprint.mask
 
     def _keep(self, patch: Patch) -> None:
         """Record a plume, joined to any that it touches and cannot be told from."""
         window = widened(patch.footprint.window, 2, self.claims.owner.shape)
         near = grown(grown(patch.footprint.on(window).mask))
         for key in np.unique(self.claims.owner[window][near]).tolist():
-            if key and could_be_same(patch.naming, self.plumes[key].naming):
+            if key and one_plume(self.scene, patch, self.plumes[key]):
                 patch = self._joined(patch, self._take(key))
         key = next(self._keys)
         self.plumes[key] = patch
         self.claims.add(key, patch.footprint)
 
     def _joined(self, first: Patch, second: Patch) -> Patch:
-        small, large = sorted((first, second), key=lambda patch: patch.naming.ranking.energy)
-        rows, cols = (
-            slice(min(one.start, other.start), max(one.stop, other.stop))
-            for one, other in zip(small.footprint.window, large.footprint.window, strict=True)
-        )
-        main, extra = large.footprint.on((rows, cols)), small.footprint.on((rows, cols)).mask
-        profile = np.where(main.mask, main.profile, extra.astype(np.float32))
-        both = Patch(replace(main, mask=main.mask | extra, profile=profile), large.naming)
-        return self._outlined(both) or large
+        small, large = sorted((first, second), key=lambda patch: patch.footprint.area)
+        if not small.footprint.area:
+            return large
+        both = large.footprint.joined(small.footprint)
+        naming = name(self.scene, both, large.naming)
+        return replace(large, footprint=both, naming=naming or large.naming)
 
     def _take(self, key: int) -> Patch:
         """Remove a plume, and return it without the pixels that others have won."""
         patch = self.plumes.pop(key)
         footprint = patch.footprint.only(self.claims.owner[patch.footprint.window] == key)
         self.claims.release(key, patch.footprint)
-        return Patch(footprint, patch.naming)
+        return replace(patch, footprint=footprint)
+
+    def _background_is_current(self) -> bool:
+        """Whether little is left out of it that has since proved not to be gas."""
+        needless = self.pool & ~self.clean & ~grown(grown(self._covered()))
+        return not self.cleaning or needless.sum() <= 0.002 * self.pool.sum()
 
     def _update_background(self) -> None:
         if self.cleaning:
@@ -166,5 +227,6 @@ class Survey:
             if key in self.plumes:
                 self.monitor.step(self._stage, self._fraction)
                 patch = self._take(key)
-                if patch.footprint.area and (outlined := self._outlined(patch, self._near(patch.footprint))):
-                    self._admit(outlined)
+                scene = self._near(patch.footprint, self.scene, self.clean)
+                if patch.footprint.area and (outlined := self._outlined(patch, scene)):
+                    self._admit(outlined, scene, final=True)

@@ -10,11 +10,12 @@ import numpy as np
 
 from plumelab.background.cells import cell_sums
 from plumelab.evidence.beer_fit import Belief, Fit
+from plumelab.methods.auto.pixel_evidence import possible_signals
 from plumelab.methods.auto.scene import Footprint, Scene
 
 _SIDE = 4  # pixels over which the amount is taken to be constant
 _FEWEST_PIXELS = 10
-_CONTRASTS = 2 * np.sinh(np.linspace(-6, 6, 401))  # K
+CONTRASTS = 2 * np.sinh(np.linspace(-6, 6, 401))  # K
 _MOST_CELLS = 2000
 _ERROR_INFLATION = 1.3  # for the residuals' spatial correlation
 _LEAST_ERROR = (0.1, 0.04)  # K, and as a share of the contrast
@@ -24,14 +25,8 @@ class Crossing(NamedTuple):
     """The contrast at which the average pixel is, in kelvin, and the evidence for each value."""
 
     contrast: float
-    misfits: np.ndarray  # χ² above the best, for each of `_CONTRASTS`
-
-    def misfit_beyond(self, contrast: float) -> float:
-        """The χ² by which every contrast larger than this, of either sign, is disfavoured."""
-        return float(self.misfits[np.abs(_CONTRASTS) > contrast].min())
-
-    def misfit_within(self, contrast: float) -> float:
-        return float(self.misfits[np.abs(_CONTRASTS) <= contrast].min())
+    misfits: np.ndarray  # χ² above the best, for each of `CONTRASTS`
+    explained: float  # variance, by the best contrast rather than an endless one, over that left
 
 
 def crossing(
@@ -52,11 +47,15 @@ def crossing(
     freedom = count.sum() - len(count) - 1
     if freedom < _FEWEST_PIXELS - 3:
         return None
-    explained = (product + _CONTRASTS * total) ** 2
-    explained /= np.maximum(square + 2 * _CONTRASTS * first + _CONTRASTS**2 * zeroth, 1e-30)
+    explained = (product + CONTRASTS * total) ** 2
+    explained /= np.maximum(square + 2 * CONTRASTS * first + CONTRASTS**2 * zeroth, 1e-30)
     residual = energy.sum() - explained.sum(0)
     variance = max(residual.min(), 1e-7 * energy.sum(), 1e-300) / freedom * _ERROR_INFLATION**2
-    return Crossing(float(_CONTRASTS[residual.argmin()]), (residual - residual.min()) / variance)
+    return Crossing(
+        float(CONTRASTS[residual.argmin()]),
+        (residual - residual.min()) / variance,
+        float(residual[0] / max(residual.min(), 1e-300) - 1),
+    )
 
 
 def measured_temperature(scene: Scene, footprint: Footprint, fit: Fit) -> Belief | None:
@@ -70,9 +69,7 @@ def measured_temperature(scene: Scene, footprint: Footprint, fit: Fit) -> Belief
     whitened = (absorbed * slope) @ scene.pixel_whitening
     gauge = scene.pixel_whitening @ whitened / (whitened @ whitened)  # reads kelvin of contrast
     mean_contrast = source - scene.clutter.mean
-    ground = scene.ground_estimator(
-        np.array([absorbed * slope * 5, absorbed * mean_contrast, by_level[-1] * mean_contrast])
-    )
+    ground = scene.ground_estimator(possible_signals(scene, fit))
     filters = np.float32([gauge, -ground @ (absorbed * gauge)])
     signal, contrast = scene.maps(footprint.window, lambda pixels: filters @ pixels.T)
     shape = np.interp(footprint.profile, levels[1:], (np.array(by_level) * slope) @ gauge)
@@ -80,7 +77,7 @@ def measured_temperature(scene: Scene, footprint: Footprint, fit: Fit) -> Belief
     found = crossing(signal, contrast - centre, shape, mask * footprint.reliability)
     if found is None:
         return None
-    plausible = _CONTRASTS[found.misfits < 4]
+    plausible = CONTRASTS[found.misfits < 4]
     error = np.abs(plausible - found.contrast).max() / 2
     if error > 0.4 * abs(found.contrast) + 1:
         return None

@@ -1,20 +1,104 @@
-"""Whether a patch is a plume, and whether the library explains it."""
+"""Whether a patch is a plume, and whether the library explains it.
 
-from plumelab.methods.auto.naming import Naming
+A good fit by Beer's law is nearly proof in itself. A patch that the library cannot explain must
+behave like a gas instead; see `surfaces`.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from plumelab.background.first_look import forward_selection
+from plumelab.methods.auto.naming import Naming, average_of
+from plumelab.methods.auto.patch import Patch
 from plumelab.methods.auto.scene import Footprint, Scene
-from plumelab.methods.auto.surfaces import edge_ratio
+from plumelab.methods.auto.seeds import flat_signatures
+from plumelab.methods.auto.surfaces import edge_ratio, follows_ground, step_spectrum
 
-_LEAST_LOG_ODDS = 10.0
+# Log odds of the best mixture against no gas.
+_WORTH_OUTLINING, _CONVINCING, _OVERWHELMING = 3.0, 10.0, 60.0
+# χ² per band. The errors allowed for are generous, so a true mixture leaves about 0.4.
+_GOOD_FIT, _ROUGH_FIT = 2.0, 3.0
+# χ² left in a few spectral features; more for a thick plume, whose model is less exact.
+_MISSING_FEATURES, _MISSING_PER_DEPTH = 28.0, 14.0
+# Ratios from `edge_ratio`.
+_SLIGHT_EDGE, _CLEAR_EDGE, _SHARP_EDGE = 1.6, 2.5, 6.0
+# χ² between gas and ground, by the way a signal follows the ground's temperature.
+_HINT, _PROOF = 6.0, 12.0
+_LEAST_UNKNOWN = 15.0  # signal-to-noise, once it is out of the background
+
+
+def worth_naming(scene: Scene, footprint: Footprint) -> bool:
+    """A glance, in which a few thin gases of either sign must explain most of what is there."""
+    average = average_of(scene, footprint)
+    whitening = scene.clutter.whitening(average.pixels)
+    directions = flat_signatures(scene.model, scene.clutter.mean) @ whitening
+    directions /= np.linalg.norm(directions, axis=1)[:, None]
+    spectrum = average.offset @ whitening
+    explained = forward_selection(spectrum[None], directions.T)[1].sum()
+    left = spectrum @ spectrum - explained
+    return bool(explained > 2 * _CONVINCING and left < max(1.5 * len(spectrum), explained / 3))
 
 
 def promising(naming: Naming) -> bool:
-    return naming.ranking.log_odds > 3
+    """Whether a first guess at a plume is worth the cost of an outline."""
+    fit = naming.fit
+    return naming.ranking.log_odds > _WORTH_OUTLINING and fit.misfit < _ROUGH_FIT * len(fit.signal)
+
+
+def may_be_gas(scene: Scene, footprint: Footprint, signal: np.ndarray) -> bool:
+    """The same, for a spectrum that the library does not point to."""
+    following = follows_ground(scene, footprint, signal)
+    return bool(following and following.gas > _HINT and following.explained > 0.12)
 
 
 def fits_well(naming: Naming) -> bool:
-    return naming.fit.misfit < 2.5 * len(naming.fit.signal)
+    fit, fitter = naming.fit, naming.ranking.fitter
+    depth = min((fit.amounts @ fitter.model.thin[list(fit.gases)]).max(), 2.0)
+    return fit.misfit < _GOOD_FIT * len(fit.signal) and (
+        fitter.missing_features(fit) < _MISSING_FEATURES + _MISSING_PER_DEPTH * depth
+    )
 
 
-def is_gas(scene: Scene, footprint: Footprint, naming: Naming) -> bool:
-    edge = edge_ratio(scene, footprint, naming.fit)
-    return naming.ranking.log_odds > _LEAST_LOG_ODDS and edge < 1.8
+def judged(scene: Scene, patch: Patch, foreign: np.ndarray, final: bool) -> Patch | None:
+    """The patch as an identified or an unidentified plume; None if it is ground or noise.
+
+    `foreign` is non-zero where other plumes lie. A verdict that is not `final` is more lenient,
+    because the patch may still be in the background, which hides it.
+    """
+    footprint, naming = patch.footprint, patch.naming
+    named = replace(patch, anomaly=None)
+    gas_like = bool(
+        naming and naming.ranking.log_odds > _CONVINCING and _is_named_gas(scene, named, foreign)
+    )
+    if naming and gas_like and fits_well(naming):
+        return named
+    unknown = replace(patch, anomaly=step_spectrum(scene, footprint, foreign))
+    if naming and gas_like and naming.ranking.log_odds > _OVERWHELMING:
+        return unknown
+    return unknown if is_unknown_gas(scene, unknown, foreign, final) else None
+
+
+def _is_named_gas(scene: Scene, patch: Patch, foreign: np.ndarray) -> bool:
+    naming = patch.naming
+    assert naming
+    edge = edge_ratio(scene, patch, foreign)
+    if naming.ranking.log_odds > _OVERWHELMING:
+        return edge < _SHARP_EDGE
+    # With few bands, or broad gases, some mixture will resemble almost any mineral.
+    following = follows_ground(scene, patch.footprint, patch.signal)
+    return edge < _SLIGHT_EDGE and not (following and following.steady > _PROOF)
+
+
+def is_unknown_gas(scene: Scene, patch: Patch, foreign: np.ndarray, final: bool) -> bool:
+    following = follows_ground(scene, patch.footprint, patch.signal)
+    if not following or following.gas < (_PROOF if final else _HINT):
+        return False
+    if (
+        final
+        and np.linalg.norm(patch.signal @ scene.clutter.whitening(patch.footprint.area))
+        < _LEAST_UNKNOWN
+    ):
+        return False
+    plain = following.explained > (0.6 if final else 0.25) and following.gas > 4 * _PROOF
+    return edge_ratio(scene, patch, foreign) < (_CLEAR_EDGE if plain else 1.45)
