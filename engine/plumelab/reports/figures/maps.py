@@ -214,7 +214,7 @@ def scene(result: Result) -> Figure:
 
 
 def cropped(figure: Figure, analysed: np.ndarray) -> Figure:
-    """The figure with its maps cut to the analysed pixels, which may be a speck of a flight line."""
+    """The figure with its maps cut to the analysed pixels, which may be a speck of the cube."""
     if not (box := bounding_window(analysed)):
         return figure
     window = tuple(slice(max(span.start - _MARGIN, 0), span.stop + _MARGIN) for span in box)
