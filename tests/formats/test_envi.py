@@ -105,6 +105,12 @@ def test_float_fill_is_compared_as_stored(tmp_path, fill):
     assert_array_equal(read[1:], VALUES[1:])
 
 
+def test_undeclared_fill(tmp_path):
+    values = VALUES * 100
+    values[0, 0] = -9999
+    assert np.isnan(open_cube(envi(tmp_path, values)).read()).sum() == 21
+
+
 def test_missing_byte_order_is_noted(tmp_path):
     cube = open_cube(envi(tmp_path, VALUES, {"byte order": None}))
     assert_clean(cube)

@@ -6,7 +6,7 @@ import tracemalloc
 
 import numpy as np
 import pytest
-from hypothesis import HealthCheck, given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
@@ -98,22 +98,25 @@ PARSERS = {
 
 @pytest.mark.filterwarnings("error::RuntimeWarning")
 @pytest.mark.parametrize("parser", PARSERS)
-@settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
-@given(edits=EDITS, cut=st.none() | st.none() | st.integers(0, 2000))
-def test_damaged_files(tmp_path, parser, edits, cut):
+def test_damaged_files(tmp_path, parser):
     name, make, read = PARSERS[parser]
     path = samples.save(tmp_path / name, clean := make(tmp_path))
     read(path)
-    path.write_bytes(mutated(clean, edits, cut))
-    tracemalloc.start()
-    try:
-        read(path)
-    except PlumelabError as error:
-        assert name in str(error)
-    finally:
-        most = tracemalloc.get_traced_memory()[1]
-        tracemalloc.stop()
-    assert most < 2**27
+
+    @given(edits=EDITS, cut=st.none() | st.none() | st.integers(0, 2000))
+    def check(edits, cut):
+        path.write_bytes(mutated(clean, edits, cut))
+        tracemalloc.start()
+        try:
+            read(path)
+        except PlumelabError as error:
+            assert name in str(error)
+        finally:
+            most = tracemalloc.get_traced_memory()[1]
+            tracemalloc.stop()
+        assert most < 2**27
+
+    check()
 
 
 @given(

@@ -203,7 +203,8 @@ def _radiance_unit(
             notes.append(f"No positive values were found to tell the unit by: {RADIANCE_UNIT}.")
         return stated or RADIANCE_UNITS[RADIANCE_UNIT]
     wavelength, spectrum = wavelength[judged], spectrum[judged]
-    best, *close = inference.ranked_readings(wavelength, spectrum, axis_unit == "cm-1") or [None]
+    readings = inference.ranked_readings(wavelength, spectrum, axis_unit == "cm-1")
+    best = readings[0] if readings else None
     if stated:
         as_stated = inference.read_as(stated, wavelength, spectrum)
         if best and not 170 < as_stated.kelvin < 700 and best.cost < as_stated.cost:
@@ -226,7 +227,7 @@ def _radiance_unit(
     )
     notes += [
         f"{other.unit.name} fits nearly as well, at {other.kelvin:.0f} K: check the unit."
-        for other in filter(None, close)
+        for other in readings[1:]
     ]
     return best.unit
 

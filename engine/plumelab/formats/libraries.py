@@ -157,7 +157,7 @@ def _homes(files: Iterable[Path], root: Path | None) -> dict[Path, Path]:
     for path in files:
         folders[path.parent].append(path)
         stems[path.stem.casefold()].add(path.parent)
-    homes = {}
+    homes: dict[Path, Path] = {}
     for folder, held in folders.items():
         styled = {path: parts for path in held if (parts := pnnl_parts(path))}
         spectra = {(name_key(abbreviation), celsius) for abbreviation, celsius in styled.values()}

@@ -22,7 +22,7 @@ def open_mask(path: StrPath) -> Raster:
     if not os.path.lexists(file) and os.path.lexists(file.rpartition(":")[0]):
         file, _, array = file.rpartition(":")
     if Path(file).suffix.lower() in (".csv", ".tsv", ".txt"):
-        return Raster.from_array(read_table(file, fewest_columns=1).values)
+        return Raster.from_array(np.sign(read_table(file, fewest_columns=1).values))
     try:
         raster = open_raster(file, OpenOptions(array=array), mask=True)
     except ChoiceNeeded as choice:
@@ -59,4 +59,4 @@ def read_mask(path: StrPath, shape: tuple[int, ...] | None = None) -> np.ndarray
             f"The mask {path} has {raster.shape[0]} rows and {raster.shape[1]} columns, "
             f"but the image has {shape[0]} and {shape[1]}."
         )
-    return marked(raster).any(2)
+    return marked(raster).max(2)

@@ -27,9 +27,10 @@ _DAMAGE = (ValueError, LookupError, TypeError, ArithmeticError, RuntimeError, EO
 @contextmanager
 def reading(path: StrPath, kind: str, *also: type[Exception]) -> Iterator[None]:
     """Report a failure to read `path` as `kind` ("an ENVI cube") in the user's terms."""
+    failures: tuple[type[Exception], ...] = (OSError, *_DAMAGE, *also)
     try:
         yield
-    except (OSError, *_DAMAGE, *also) as error:
+    except failures as error:
         if isinstance(error, OSError) and error.errno:
             raise PlumelabError(f"Cannot read {path}: {os.strerror(error.errno)}.") from error
         cause = str(error).strip("'. ") or type(error).__name__

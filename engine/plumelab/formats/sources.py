@@ -18,6 +18,7 @@ from plumelab.scene.cube import ALL, PixelSource, row_blocks
 Axes = tuple[int, int, int]  # the stored axes that are the rows, the columns and the bands
 
 _MOST_MAPPED = 2**26  # bytes; a wider read is made in parts
+USUAL_FILL = -9999.0  # many files use it without saying so
 _SMALLEST_GAP = 2**16
 _TILE_VALUES = 2**16  # a transposition of this many values stays in the processor's cache
 
@@ -45,7 +46,7 @@ class Decoding:
         # Wide types are compared as stored, since float32 would merge neighbouring numbers.
         exact = out if stored.itemsize < 4 or stored.dtype.str[1:] == "f4" else stored
         missing = np.isinf(out)
-        for fill in self.fills:
+        for fill in self.fills or ((USUAL_FILL,) if stored.dtype.kind == "f" else ()):
             missing |= exact == fill
         if self.valid:
             missing |= (exact < self.valid[0]) | (exact > self.valid[1])

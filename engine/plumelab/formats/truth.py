@@ -48,15 +48,15 @@ def read_truth_mask(path: StrPath, chemical: str | None = None) -> Truth:
     names = raster.band_names
     if not chemical and names and (len(names) > 1 or known_gas(names[0])):
         return _from_masks(names, marked(raster))
-    if not chemical and not known_gas(chemical := Path(path).stem):
+    if not chemical and not known_gas(Path(path).stem):
         raise PlumelabError(
             f"The mask {path} does not say which chemical it marks. Give it as NAME={path}."
         )
-    return _from_masks([chemical], marked(raster).any(2, keepdims=True))
+    return _from_masks([chemical or Path(path).stem], marked(raster).max(2, keepdims=True))
 
 
 def _from_masks(chemicals: Sequence[str], present: np.ndarray) -> Truth:
-    return Truth(tuple(chemicals), Layers.from_dense(present), number_plumes(present.any(2)))
+    return Truth(tuple(chemicals), Layers.from_dense(present), number_plumes(present.max(2)))
 
 
 def truth_in(group: h5py.Group) -> Truth:

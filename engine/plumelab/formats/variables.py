@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from plumelab.formats.reading import check_loadable, text_of
-from plumelab.formats.sources import Axes, Decoding, LoadedSource
+from plumelab.formats.sources import USUAL_FILL, Axes, Decoding, LoadedSource
 from plumelab.scene.cube import PixelSource
 
 _MOST_SMALL_VALUES = 2**24
@@ -118,7 +118,7 @@ class Variable:
             for fill in listed[:8].tolist()
         ]
         if self.dimensions and not fills and self.dtype.kind == "f":
-            fills = [_NETCDF_FILL]
+            fills = [_NETCDF_FILL, USUAL_FILL]
         limits = self.numbers("valid_range")
         if limits is None or len(limits) != 2:
             low, high = self.numbers("valid_min"), self.numbers("valid_max")

@@ -112,7 +112,7 @@ def spelling_key(name: str) -> str:
 
 @cache
 def _by_name() -> dict[str, KnownGas]:
-    found = {}
+    found: dict[str, KnownGas] = {}
     for line in _TABLE.strip().splitlines():
         cas, formula, names = line.split(" | ")
         gas = KnownGas(cas, formula, tuple(names.split("; ")))
