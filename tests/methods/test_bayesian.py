@@ -123,3 +123,13 @@ def test_libraries_that_cannot_work_are_refused_by_name(two_plumes):
     result = identify(cube, Library.from_signatures([first, far]), method="bims")
     assert result.chemicals == (first.name,)
     assert "Not searched for" in " ".join(result.notes)
+
+
+def test_the_likelihood_trace_is_that_of_the_last_draw(two_plumes):
+    cube, library, _ = two_plumes
+    result = identify(cube, library, method="sbims", max_sweeps=30)
+    pixels, signatures = whitened(result, cube)
+    evidence = LinearEvidence(signatures, pixels @ signatures, (pixels**2).sum(1))
+    table = np.hstack([block for _, block in evidence.blocks()])
+    expected = np.take_along_axis(table, result.sampler_state["mixtures"].astype(int), 0).sum(1)
+    np.testing.assert_allclose(result.traces["log likelihood"][:, -1], expected, atol=0.5)

@@ -16,6 +16,7 @@ from scipy.linalg import eigvalsh_tridiagonal
 from plumelab.errors import PlumelabError
 from plumelab.priors.bumps import bump_shapes, lift_chains
 from plumelab.priors.checkerboard import Checkerboard, sweep_chains
+from plumelab.priors.swaps import swap_chains
 from plumelab.scene.names import name_key
 
 if TYPE_CHECKING:
@@ -98,6 +99,20 @@ class ClippedField:
             rho[:] = scores.argmax(1)
         energy[:] = energies[np.arange(len(rho)), rho]
         precision[:] = _draw_precision(precision, level, prior_mean, rng)
+
+    def swap(
+        self, first: int, second: int, preference: np.ndarray, rng: np.random.Generator
+    ) -> tuple[np.ndarray, np.ndarray]:
+        field, level, rho = (self.state[name] for name in ("field", "level", "rho"))
+        _, rows, cols = preference.shape
+        if (rows, cols) == self._board.shape:
+            # Fields of different ρ are not alike enough to exchange.
+            common = RHO[rho[first]] * (rho[first] == rho[second])
+            keys = rng.integers(2**64, size=len(common), dtype=np.uint64)
+            gap = level[first] - level[second]
+            swap_chains(field[first], field[second], preference, common, gap, keys)
+        image = np.s_[:, 2 : rows + 2, :cols]
+        return field[first][image] > 0, field[second][image] > 0
 
     def log_density(self) -> np.ndarray:
         """Of the thesis's own ℓ, α, u and ρ."""

@@ -1,6 +1,6 @@
 """What the sampler needs of a prior."""
 
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 import numpy as np
 
@@ -31,4 +31,16 @@ class IndicatorPrior(Protocol):
 
     def hyperparameters(self) -> dict[str, np.ndarray]:
         """Values to trace, each (chains, M)."""
+        ...
+
+
+@runtime_checkable
+class SwappingPrior(IndicatorPrior, Protocol):
+    def swap(
+        self, first: int, second: int, preference: np.ndarray, rng: np.random.Generator
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Exchange two chemicals in places, and return where each is now present.
+
+        `preference` is the log odds of `first` without `second` against the reverse.
+        """
         ...

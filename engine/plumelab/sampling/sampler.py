@@ -9,7 +9,7 @@ from plumelab.compiled import parallel_kernel, prange
 from plumelab.errors import PlumelabError
 from plumelab.evidence.conditional import ConditionalOdds
 from plumelab.evidence.zellner_siow import IMPOSSIBLE
-from plumelab.priors.spatial import IndicatorPrior
+from plumelab.priors.spatial import IndicatorPrior, SwappingPrior
 from plumelab.runs.problem import Problem
 from plumelab.sampling.tally import Tally
 
@@ -36,6 +36,10 @@ class Sampler:
         self._evidence, self._require_gas = evidence, problem.settings.require_gas
         self._active = problem.active.ravel()
         self._names = [problem.chemicals[index] for index in evidence.chemicals]
+        directions = problem.whitened_signatures[:, evidence.chemicals]
+        directions = directions / np.linalg.norm(directions, axis=0)
+        cosines = np.abs(directions.T @ directions)
+        self._likeness = np.where(np.tri(count, k=-1), 2 * np.log(cosines + 0.1), -np.inf)
         self._rng = np.random.default_rng(problem.settings.seed)
         self._mixtures = np.zeros((chains, self._active.size), np.uint64)
         self._log_likelihood = np.zeros(chains)
@@ -53,6 +57,9 @@ class Sampler:
 
     def sweep(self) -> dict[str, np.ndarray]:
         """Redraw everything once, and return each trace's value in each chain."""
+        if isinstance(self._prior, SwappingPrior):
+            for first, second in self._pairs():
+                self._swap(self._prior, first, second)
         for chemical in range(len(self._names)):
             self._weigh(chemical, self._require_gas)
             self._prior.update(chemical, self._odds, self._present, self._rng)
@@ -82,9 +89,30 @@ class Sampler:
         own = {"mixtures": self._mixtures, "likelihood": self._log_likelihood, "areas": self._areas}
         return own | self._prior.state | self.tally.state
 
-    def _weigh(self, chemical: int, require_gas: bool = False) -> None:
+    def _pairs(self) -> list[list[int]]:
+        """A few pairs of chemicals, drawn mostly from the look-alikes."""
+        scores = self._likeness + self._rng.gumbel(size=self._likeness.shape)
+        count = (len(self._names) + 1) // 3
+        best = np.argsort(-scores, axis=None)[:count]
+        return np.transpose(np.unravel_index(best, scores.shape)).tolist()
+
+    def _swap(self, prior: SwappingPrior, first: int, second: int) -> None:
+        neither = self._mixtures & ~np.uint64(1 << first | 1 << second)
+        self._weigh(second, given=neither)
+        against = self._odds.copy()
+        self._weigh(first, given=neither)
+        self._odds -= against
+        present = prior.swap(first, second, self._odds, self._rng)
+        for chemical, where in zip((first, second), present, strict=True):
+            self._present[...] = where
+            self._assign(chemical)
+            self._odds[...] = 0  # the whole change in likelihood is counted with the first
+
+    def _weigh(
+        self, chemical: int, require_gas: bool = False, given: np.ndarray | None = None
+    ) -> None:
         odds, present = (each.reshape(self._mixtures.shape) for each in (self._odds, self._present))
-        self._evidence.log_odds(chemical, self._mixtures, odds)
+        self._evidence.log_odds(chemical, self._mixtures if given is None else given, odds)
         _unpack(self._mixtures, np.uint64(1 << chemical), self._active, require_gas, odds, present)
 
     def _assign(self, chemical: int) -> None:
