@@ -95,27 +95,30 @@ def test_a_job_that_kills_workers_takes_no_other_job_with_it(cluster):
     assert outcomes.pop(0).crashed and outcomes == {1: 10, 2: Failure("No."), 3: 20, 4: 30}
 
 
-def test_an_empty_cluster_and_a_lost_scheduler_end_with_a_message(cluster, monkeypatch):
-    where = Where(scheduler=cluster.address)
-    for worker in cluster.workers:
-        worker.kill()
-        worker.wait()
+def test_a_sweep_that_loses_every_worker_keeps_its_trials(
+    cluster, scene, library, when_past, monkeypatch
+):
+    cluster.staff(1)
     monkeypatch.setattr(cluster_pool, "PATIENCE_SECONDS", 0.3)
-    with pytest.raises(PlumelabError, match="no worker"):
-        list(run_jobs(Work(scaled, 10), [1], where, SILENT, ""))
+    plan, killer = SweepPlan(gas="SF6", methods=("ace",)), when_past(0.02, cluster.kill_a_worker)
+    sweep = run_sweep(scene, library, plan, scheduler=cluster.address, monitor=killer)
+    assert not sweep.complete and sweep.curve("ace", -5).trials.any()
+    assert "no worker" in sweep.notes[-1]
 
+
+def test_a_lost_scheduler_ends_with_a_message(cluster, monkeypatch):
     class KillScheduler(Monitor):
         calls = 0
 
         def progress(self, stage, fraction=None):
             self.calls += 1
-            if self.calls == 3:
+            if self.calls == 2:
                 cluster.scheduler.kill()
 
-    monkeypatch.setattr(cluster_pool, "PATIENCE_SECONDS", 100)
     monkeypatch.setattr(cluster_pool, "CONNECT_SECONDS", 1)
+    where = Where(scheduler=cluster.address)
     with pytest.raises(PlumelabError, match="Lost the Dask scheduler"):
-        list(run_jobs(Work(scaled, 10), [1], where, KillScheduler(), ""))
+        list(run_jobs(Work(scaled, 10), ["hang"], where, KillScheduler(), ""))
 
 
 def test_no_scheduler_at_the_address(monkeypatch):

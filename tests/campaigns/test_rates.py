@@ -28,6 +28,11 @@ def test_the_limit_is_interpolated_in_the_logarithm():
     assert curve(0, 8, 10).limit(0.9).amount == pytest.approx(10**1.5)
 
 
+def test_the_range_claims_nothing_between_the_amounts_tried():
+    few, many = curve(0, 0, 10, 10).limit(0.9), curve(0, 0, 50, 50, trials=50).limit(0.9)
+    assert (few.low, few.high, many.low, many.high) == (10, None, 10, 100)
+
+
 def test_limits_off_the_grid_say_so():
     assert curve(0, 3, 8).limit(0.9) == Limit(None)
     assert curve(10, 10).limit(0.9) == Limit(1.0, at_most=True)

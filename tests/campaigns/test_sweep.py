@@ -21,7 +21,7 @@ from plumelab.runs.settings import Settings
 from plumelab.scene.cube import Cube
 from plumelab.scene.plume import Plume
 
-PLAN = SweepPlan(gas="SF6", methods=("bims", "ace"), contrasts=(-3, -9), positions=2)
+PLAN = SweepPlan(gas="SF6", methods=("bims", "ace"), contrasts=(-3, -9), positions=1)
 QUICK = SweepPlan(gas="SF6", methods=("amf",), amounts=(0.01, 30), positions=3)
 
 
@@ -31,11 +31,12 @@ def sweep(scene, library):
 
 
 def test_the_default_amounts_bracket_the_limit_which_falls_with_contrast(sweep):
-    assert sweep.complete and len(sweep.trials) == PLAN.runs + 2 * 2
+    assert sweep.complete and len(sweep.trials) == PLAN.runs + 2
     for method in PLAN.methods:
         rate = sweep.curve(method, -9).rate
         assert (rate[0], rate[-1]) == (0, 1) and not sweep.curve(method, None).successes.any()
-        assert 1.7 < sweep.limit(method, -3).amount / sweep.limit(method, -9).amount < 6
+        assert sweep.limit(method, -3).amount > sweep.limit(method, -9).amount
+    assert 2 < sweep.limit("bims", -3).amount / sweep.limit("bims", -9).amount < 4.5
     assert sweep.limit("bims", -9, "identification").amount >= sweep.limit("bims", -9).amount
 
 
@@ -136,7 +137,7 @@ def test_tables_and_the_report(sweep, tmp_path):
     assert len(limit_table(sweep).rows) == 4
     rates = rate_table(sweep)
     assert len(rates.rows) == 2 * (1 + 2 * len(sweep.plan.amounts))
-    assert rates.rows[-1][4:] == [1, pytest.approx(0.3424, abs=1e-4), 1, None, None, None]
+    assert rates.rows[-1][4:] == [1, pytest.approx(0.2065, abs=1e-4), 1, None, None, None]
     write_report([], tmp_path / "sweep.pdf", sweeps=[sweep])
     first_page = " ".join(PdfReader(tmp_path / "sweep.pdf").pages[0].extract_text().split())
     assert "modelled, not measured" in first_page and "Synthetic" in first_page

@@ -1,19 +1,24 @@
 import pickle
 from dataclasses import dataclass, replace
 
+import h5py
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from msgspec.structs import replace as changed
 
+from benchmarks.harness import shared_tool
 from plumelab.errors import PlumelabError
+from plumelab.formats.cubes import open_cube
 from plumelab.formats.libraries import load_library
+from plumelab.formats.truth import read_truth
 from plumelab.physics.atmosphere import stock_atmosphere
 from plumelab.physics.embedding import embed
 from plumelab.physics.planck import planck
 from plumelab.physics.simulate import even_bands, simulate_scene
 from plumelab.runs.pipeline import identify
+from plumelab.scene.atmosphere import Atmosphere
 from plumelab.scene.cube import Cube
 from plumelab.scene.library import Library
 from plumelab.scene.plume import Plume
@@ -79,15 +84,20 @@ def test_radiance_equals_the_layered_integral(layers):
     )
 
 
-@pytest.mark.parametrize("amount", [1.0, 300.0, 1e5])
-def test_a_tapered_plume_matches_uniform_ones_of_the_same_local_amount(amount):
+@pytest.mark.parametrize("gases", [["SF6"], ["SF6", "Ethylene"], ["SF6", "Ethylene", "Ammonia"]])
+@pytest.mark.parametrize("amount", [1.0, 40.0, 1e5])
+def test_tapered_plumes_match_a_uniform_one_of_the_same_local_amounts(gases, amount):
     cube = flat_scene(shape=(1, 21))
-    plume = Plume(centre=(0, 10), size=(1, 21), chemicals={"SF6": amount}, temperature=280.0)
-    tapered, truth = embed(cube, LIBRARY, [changed(plume, profile="gaussian")], AIR)
-    for col in (0, 4, 9):
-        local = changed(plume, chemicals={"SF6": float(truth.column_density.at(0, col)[0])})
-        uniform, _ = embed(cube, LIBRARY, [local], AIR)
-        assert np.allclose(tapered.spectrum(0, col), uniform.spectrum(0, col), atol=5e-4)
+    uniform = Plume(centre=(0, 10), size=(1, 21), chemicals={}, temperature=280.0)
+    plumes = [
+        changed(uniform, centre=(0, 10 + at), profile="gaussian", chemicals={gas: amount * 9**at})
+        for at, gas in enumerate(gases)
+    ]
+    tapered, truth = embed(cube, LIBRARY, plumes, AIR)
+    for col in (0, 1, 4, 9):
+        local = dict(zip(gases, truth.column_density.at(0, col).tolist(), strict=True))
+        expected, _ = embed(cube, LIBRARY, [changed(uniform, chemicals=local)], AIR)
+        assert np.allclose(tapered.spectrum(0, col), expected.spectrum(0, col), atol=5e-4)
 
 
 def test_the_signal_changes_sign_with_contrast_and_vanishes_without_it():
@@ -228,3 +238,22 @@ def test_measured_ammonia_and_sf6_come_back(shared):
     assert result.score.mcc > 0.95
     amounts = {gas: amount.mean for each in result.plumes for gas, amount in each.amounts.items()}
     assert amounts == pytest.approx(dict(zip(truth.chemicals, (200, 5), strict=True)), rel=0.2)
+
+
+def test_thick_plumes_equal_those_of_an_independent_simulator(shared, tmp_path):
+    """It forms the radiance at fine resolution, where embedding has only the bands to go on."""
+    generator = shared_tool("make_scene")
+    recipe = replace(generator.RECIPES["nonlinear"], shape=(40, 300), noise=0)
+    generator.make_scene(recipe, tmp_path / "on")
+    generator.make_scene(replace(recipe, depth=0), tmp_path / "off")
+    on, off = (open_cube(tmp_path / name / "cube.hdr") for name in ("on", "off"))
+    truth = read_truth(tmp_path / "on" / "truth.h5")
+    with h5py.File(tmp_path / "on" / "truth.h5") as file:
+        passed = file["transmittance"][:]
+    air = Atmosphere(passed, (1 - passed) * planck(on.bands.wavelength, 292), 292, "known")
+    pixel = tuple(np.median(np.argwhere(truth.plume_id == 7), axis=0).astype(int))
+    amounts = dict(zip(truth.chemicals, truth.column_density.at(*pixel).tolist(), strict=True))
+    plume = Plume(centre=pixel, size=(9, 9), chemicals=amounts, temperature=297.0)
+    ours, inside = embed(off, load_library(tmp_path / "on" / "library"), [plume], air)
+    error, signal = ((each.read() - on.read())[inside.plume_id > 0] for each in (ours, off))
+    assert np.linalg.norm(error) < 0.05 * np.linalg.norm(signal)

@@ -7,7 +7,6 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-import h5py
 import msgspec
 
 from plumelab import __version__
@@ -22,10 +21,11 @@ from plumelab.campaigns.batch_summary import (
 from plumelab.campaigns.pool import Failure, Work
 from plumelab.campaigns.runner import Where, portable, run_jobs
 from plumelab.errors import PlumelabError, Stopped
-from plumelab.files import StrPath, atomic_output, check_output, make_folder, sha256
+from plumelab.files import StrPath, check_output, make_folder, sha256
 from plumelab.formats.cubes import open_cube
 from plumelab.formats.envi import find_header
 from plumelab.formats.hdf5 import open_hdf5
+from plumelab.formats.hdf5_output import create_hdf5
 from plumelab.formats.rasters import RASTER_SUFFIXES
 from plumelab.methods.table import find_method
 from plumelab.physics.atmosphere import NAMED_ATMOSPHERES
@@ -187,7 +187,7 @@ def _do_cube(inputs: _Inputs, job: tuple[Path, Path], monitor: Monitor) -> Batch
     if _contents(cube) != contents:
         raise PlumelabError(f"{path} changed while it was being analysed.")
     stamp = _Stamp(contents, inputs.digest, outcome_of(result))
-    with atomic_output(out) as partial, partial.open("w+b") as raw, h5py.File(raw, "w") as file:
+    with create_hdf5(out) as file:
         write_result(file, result)
         file.attrs[_STAMP] = msgspec.json.encode(stamp).decode()
     return BatchRow(path, "done", out, stamp.outcome)

@@ -8,7 +8,8 @@ import warnings
 from contextlib import suppress
 from typing import Any
 
-from plumelab.campaigns.pool import Failure, Work
+from plumelab import __version__
+from plumelab.campaigns.pool import ClusterLost, Failure, Work
 from plumelab.errors import PlumelabError
 from plumelab.runs.monitor import SILENT
 
@@ -54,6 +55,7 @@ class ClusterPool:
             self._work,
             pickle.dumps(job),  # so that Dask does not take a tuple for a task
             self._threads[worker],
+            __version__,
             workers=[worker],
             pure=False,
         )
@@ -80,13 +82,13 @@ class ClusterPool:
         try:
             self._threads = self._client.nthreads()
         except Exception as error:
-            raise PlumelabError(f"Lost the Dask scheduler at {self._address}.") from error
+            raise ClusterLost(f"Lost the Dask scheduler at {self._address}.") from error
         now = time.monotonic()
         self._next_roll_call = now + _ROLL_CALL_SECONDS
         if self._threads:
             self._staffed = now
         elif now - self._staffed > PATIENCE_SECONDS:
-            raise PlumelabError(
+            raise ClusterLost(
                 f"The Dask cluster at {self._address} has had no worker for {PATIENCE_SECONDS:g} s."
             )
 
@@ -109,6 +111,8 @@ class ClusterPool:
         return Failure(f"The Dask worker at {worker} died.", crashed=True)
 
 
-def _do_on_cluster(work: Work, job: bytes, threads: int) -> Any:
+def _do_on_cluster(work: Work, job: bytes, threads: int, version: str) -> Any:
+    if version != __version__:
+        return Failure(f"The Dask worker has Plumelab {__version__}, and this is {version}.")
     with _one_job:
         return work.do(pickle.loads(job), threads, SILENT)

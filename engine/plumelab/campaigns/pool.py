@@ -4,9 +4,13 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Protocol
 
-from plumelab.errors import explain_failure
+from plumelab.errors import PlumelabError, explain_failure
 from plumelab.runs.monitor import Monitor
 from plumelab.threads import use_threads
+
+
+class ClusterLost(PlumelabError):
+    """Nothing is left to run the remaining jobs on."""
 
 
 @dataclass(frozen=True)

@@ -28,8 +28,9 @@ def trials_to_establish(target: float) -> int:
 class Limit:
     """The least amount that reaches a target rate, in ppm·m.
 
-    `amount` is None if no amount tried reaches it. If even the least does, `at_most` is set.
-    `low` and `high` are where the rates' upper and lower bounds reach it; None is off the grid.
+    `amount` is interpolated in the logarithm, and None if no amount tried reaches the target. If
+    even the least does, `at_most` is set. `low` and `high` are amounts that were tried: the last
+    whose whole interval is short of the target, and the first whose whole interval reaches it.
     """
 
     amount: float | None
@@ -63,22 +64,14 @@ class RateCurve:
         considered = slice(passing[-1] + 1)
         amounts = self.amounts[considered]
         rate, lower, upper = (each[considered] for each in (self.rate, *self.interval))
-        amount = _last_rise(amounts, rate, target)
+        short = np.flatnonzero(rate < target)
+        first = short[-1] + 1 if short.size else 0
+        pair = slice(max(first - 1, 0), first + 1)
+        too_little, enough = amounts[upper < target], amounts[first:][lower[first:] >= target]
         return Limit(
-            amount=float(amounts[0]) if amount is None else amount,
-            at_most=amount is None,
-            low=_last_rise(amounts, upper, target),
-            high=(_last_rise(amounts, lower, target) or float(amounts[0]))
-            if lower[-1] >= target
-            else None,
+            amount=float(np.exp(np.interp(target, rate[pair], np.log(amounts[pair])))),
+            at_most=not short.size,
+            low=float(too_little[-1]) if too_little.size else None,
+            high=float(enough[0]) if enough.size else None,
             lost_above=float(amounts[-1]) if len(amounts) < len(self.amounts) else None,
         )
-
-
-def _last_rise(amounts: np.ndarray, rate: np.ndarray, target: float) -> float | None:
-    """Interpolated in the logarithm of the amount; None if no rate is short. The last must pass."""
-    short = np.flatnonzero(rate < target)
-    if not short.size:
-        return None
-    pair = slice(short[-1], short[-1] + 2)
-    return float(np.exp(np.interp(target, rate[pair], np.log(amounts[pair]))))

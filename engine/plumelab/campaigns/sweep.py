@@ -11,7 +11,7 @@ import msgspec
 import numpy as np
 
 from plumelab import __version__
-from plumelab.campaigns.pool import Failure, Work
+from plumelab.campaigns.pool import ClusterLost, Failure, Work
 from plumelab.campaigns.runner import Where, portable, run_jobs
 from plumelab.campaigns.sweep_plan import Position, SweepPlan, amount_ladder, spread_positions
 from plumelab.campaigns.sweep_result import Site, Sweep, Trial, sources_of
@@ -68,7 +68,7 @@ def run_sweep(
 
     All the library's chemicals are candidates. The methods are told nothing about the plume.
     Runs are shared among local `processes` (0 is this one) or the workers of the Dask cluster at
-    `scheduler`. A sweep that is stopped returns the trials that were finished.
+    `scheduler`. A sweep that is stopped, or loses its cluster, returns the trials so far.
     """
     started, clock = datetime.now(UTC), time.monotonic()
     settings = (settings or Settings()).updated()
@@ -77,6 +77,7 @@ def run_sweep(
     with use_threads(settings.threads):
         inputs = _prepare(without_plumes(cube), library, plan.checked(), settings)
     cube, plan, runs = inputs.cube, inputs.plan, _runs(inputs)
+    monitor.step("Hashing the cube")
     record = partial(
         Sweep,
         plan=plan,
@@ -105,19 +106,26 @@ def run_sweep(
         )
 
     stage = f"Sweeping, {len(runs):,} runs"
-    for index, outcome in run_jobs(Work(_do_run, inputs), runs, where, monitor, stage):
-        method, amount, contrast, positions = runs[index]
-        if isinstance(outcome, Failure):
-            # What fails without any plume will fail with every one.
-            if not amount and not outcome.crashed:
-                raise PlumelabError(f"Method {method} cannot run on {cube.name}. {outcome.message}")
-            blank = partial(Trial, method=method, amount=amount, contrast=contrast)
-            outcome = [blank(position=position, failure=outcome.message) for position in positions]
-        done[index] = outcome
-        monitor.offer(so_far)
+    try:
+        for index, outcome in run_jobs(Work(_do_run, inputs), runs, where, monitor, stage):
+            failed = isinstance(outcome, Failure)
+            done[index] = _failed_trials(runs[index], outcome, cube) if failed else outcome
+            monitor.offer(so_far)
+    except ClusterLost as error:
+        if not any(runs[index].amount for index in done):
+            raise
+        record = partial(record, notes=(*record.keywords["notes"], str(error)))
     if not any(runs[index].amount for index in done):
         raise Stopped("Stopped before the first plume was tried; nothing was kept.")
     return so_far()
+
+
+def _failed_trials(run: _Run, failure: Failure, cube: Cube) -> list[Trial]:
+    # What fails without any plume will fail with every one.
+    if not run.amount and not failure.crashed:
+        raise PlumelabError(f"Method {run.method} cannot run on {cube.name}. {failure.message}")
+    blank = partial(Trial, method=run.method, amount=run.amount, contrast=run.contrast)
+    return [blank(position=position, failure=failure.message) for position in run.positions]
 
 
 def _prepare(cube: Cube, library: Library, plan: SweepPlan, settings: Settings) -> _Inputs:

@@ -7,8 +7,9 @@ import msgspec
 
 from plumelab.campaigns.sweep_result import Sweep
 from plumelab.errors import PlumelabError
-from plumelab.files import StrPath, atomic_output, check_output
+from plumelab.files import StrPath, check_output
 from plumelab.formats.hdf5 import open_hdf5
+from plumelab.formats.hdf5_output import create_hdf5
 
 FORMAT, VERSION = "plumelab-sweep", 1
 
@@ -33,7 +34,7 @@ def read_sweep(group: h5py.Group) -> Sweep:
 def save_sweep(sweep: Sweep, path: StrPath, *, overwrite: bool = False) -> None:
     inputs = [*(file.path for file in sweep.cube_files), *sweep.library_paths]
     check_output(path, overwrite=overwrite, inputs=inputs)
-    with atomic_output(path) as partial, partial.open("w+b") as raw, h5py.File(raw, "w") as file:
+    with create_hdf5(path) as file:
         write_sweep(file, sweep)
 
 

@@ -20,9 +20,9 @@ from plumelab.scene.signature import Signature
 
 MOST_RUNS = 100_000
 DEFAULT_PLUME = Plume(shape="ellipse", size=(15, 21), chemicals={})
-_LADDER = (1, 2, 5)
-_LADDER_STEPS = 7
-_FAINTEST = 0.15  # signal-to-noise in one pixel, at the foot of the default ladder
+_LADDER = (1, 1.5, 2, 3, 5, 7)
+_LADDER_STEPS = 11
+_FAINTEST = 0.25  # signal-to-noise in one pixel, at the foot of the default ladder
 
 Position = tuple[float, float]
 Share = Annotated[float, Meta(gt=0, lt=1)]
@@ -79,7 +79,7 @@ class SweepPlan(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields
 def amount_ladder(
     cube: Cube, signature: Signature, contrasts: tuple[float, ...], atmosphere: Atmosphere
 ) -> tuple[float, ...]:
-    """Steps of 1, 2, 5 from what only a whole plume could reveal to what any pixel shows."""
+    """Six steps a decade, from what only a whole plume could reveal to what any pixel shows."""
     greatest = max(1.0, *map(abs, contrasts))
     per_amount = signal_to_noise_per_amount(cube, signature, -greatest, atmosphere)
     first = round(len(_LADDER) * np.log10(_FAINTEST / max(per_amount, 1e-6)))

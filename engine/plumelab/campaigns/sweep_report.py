@@ -58,7 +58,7 @@ def headlines(sweep: Sweep) -> list[str]:
                 most = number(sweep.curve(method, contrast).amounts[-1])
                 clauses.append(f"not reliably {verb} at any amount up to {most} ppm·m")
                 continue
-            clause = f"{verb} from {number(limit.amount, 2)} ppm·m"
+            clause = f"{verb} from about {number(limit.amount, 2)} ppm·m"
             clause += " or less" if limit.at_most else ""
             clause += f" but not above {number(limit.lost_above)}" if limit.lost_above else ""
             clauses.append(clause)
@@ -99,7 +99,7 @@ def cautions(sweep: Sweep) -> list[str]:
 def limit_table(sweep: Sweep) -> Table:
     rows: list[list[Cell]] = []
     for method, contrast in _tried(sweep):
-        row: list[Cell] = [_title(method), contrast]
+        row: list[Cell] = [_title(method), _kelvin(contrast)]
         for task in TASKS:
             if task in sweep.tasks(method):
                 limit = sweep.limit(method, contrast, task)
@@ -114,12 +114,12 @@ def limit_table(sweep: Sweep) -> Table:
         rows.append([*row, float(np.mean(false_alarms))])
     target = sweep.plan.target_rate
     note = (
-        f"The amount at which the rate rises through {100 * target:g}%. A range is where the "
-        "rates' 95% intervals cross that level"
+        f"The amount at which the rate rises through {100 * target:g}%, interpolated. A range lies "
+        "between amounts tried whose 95% intervals are wholly below and above that level"
     )
     if len(sweep.sites) < (needed := trials_to_establish(target)):
         note += f"; its upper end needs at least {needed} positions"
-    columns = ["Method", "Contrast (K)", "Detected from (ppm·m)", "Detection range"]
+    columns = ["Method", "Contrast", "Detected from (ppm·m)", "Detection range"]
     columns += ["Identified from (ppm·m)", "Identification range", "False alarms per pixel"]
     return Table(f"Minimum amounts of {sweep.label}", columns, rows, f"{note}.", key_columns=2)
 

@@ -14,6 +14,8 @@ from plumelab.scene.signature import Signature
 _FINEST_STEP, _COARSEST_STEP = 0.05, 0.25  # cm⁻¹; lines in air at 1 atm are wider than the first
 _TABLE_STEP = 0.02  # in ln(1 + depth): interpolation is then right to 1e-4 at any thickness
 _BAND_GROUP = 12
+_MOST_TABLE_VALUES = 2**21
+_OPAQUE = 50.0  # optical depth; any more would only bring in subnormal numbers, which are slow
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,14 +26,17 @@ class FineGrid:
     step: float
 
     @property
+    def response_and_reach(self) -> tuple[Response, np.ndarray]:
+        """The reach is each band's first and one-past-last fine point."""
+        return _response(self.bands.wavelength.tobytes(), self.bands.fwhm.tobytes(), self.step)
+
+    @property
     def response(self) -> Response:
-        return _response(self.bands.wavelength.tobytes(), self.bands.fwhm.tobytes(), self.step)[0]
+        return self.response_and_reach[0]
 
     def transmittance(self, shares: np.ndarray, depth: np.ndarray, bands: np.ndarray) -> np.ndarray:
         """(n, bands) band means of exp(−shares @ depth), for (n, gases) and (gases, fine)."""
-        response, reach = _response(
-            self.bands.wavelength.tobytes(), self.bands.fwhm.tobytes(), self.step
-        )
+        response, reach = self.response_and_reach
         passed = np.empty((len(shares), len(bands)))
         # A few bands at a time, over only the wavenumbers that they see.
         for start in range(0, len(bands), _BAND_GROUP):
@@ -39,14 +44,13 @@ class FineGrid:
             seen = slice(reach[0, bands[group]].min(), reach[1, bands[group]].max())
             weights, exponent = response.weights[seen, bands[group]], -depth[:, seen]
             for block in row_blocks(len(shares), len(weights), 2**16):
-                fine = np.maximum(shares[block] @ exponent, -50)
+                fine = np.maximum(shares[block] @ exponent, -_OPAQUE)
                 passed[block, group] = np.exp(fine, out=fine) @ weights
         return passed
 
 
 @lru_cache(maxsize=4)
 def _response(wavelength: bytes, fwhm: bytes, step: float) -> tuple[Response, np.ndarray]:
-    """The response, and the first and one-past-last fine point of each band."""
     response = Response.of(Bands(np.frombuffer(wavelength), np.frombuffer(fwhm)), step)
     seen = response.weights > 0
     return response, np.array([seen.argmax(0), len(seen) - seen[::-1].argmax(0)])
@@ -81,21 +85,65 @@ class GasColumn:
     grid: FineGrid
     depth: np.ndarray  # (fine,) optical depth
 
-    def transmittance(self, share: np.ndarray, bands: np.ndarray) -> np.ndarray:
-        """(n, bands), for (n,) shares between 0 and 1."""
-        nodes, table = self._table
-        below = np.minimum(np.searchsorted(nodes, share, "right"), len(nodes) - 1) - 1
-        beyond = ((share - nodes[below]) / (nodes[below + 1] - nodes[below]))[:, None]
-        wanted = table[:, bands]
-        return wanted[below] * (1 - beyond) + wanted[below + 1] * beyond
-
     @cached_property
-    def _table(self) -> tuple[np.ndarray, np.ndarray]:
+    def nodes(self) -> np.ndarray:
+        """Shares from 0 to 1, closer together where the strongest line is still growing."""
         span = np.log1p(max(self.depth.max(), 1e-9))
         nodes = np.expm1(np.linspace(0, span, int(span / _TABLE_STEP) + 8))
-        nodes /= nodes[-1]
+        return nodes / nodes[-1]
+
+    @cached_property
+    def table(self) -> np.ndarray:
+        """(nodes, bands) transmittance."""
         every_band = np.arange(len(self.grid.bands))
-        return nodes, self.grid.transmittance(nodes[:, None], self.depth[None], every_band)
+        return self.grid.transmittance(self.nodes[:, None], self.depth[None], every_band)
+
+    def locate(self, share: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The node below each of (n,) shares, and (n, 1) how far it lies towards the next."""
+        nodes = self.nodes
+        below = np.minimum(np.searchsorted(nodes, share, "right"), len(nodes) - 1) - 1
+        return below, ((share - nodes[below]) / (nodes[below + 1] - nodes[below]))[:, None]
+
+
+def transmittance(
+    columns: Sequence[GasColumn], shares: np.ndarray, bands: np.ndarray
+) -> np.ndarray:
+    """(n, bands) through all the columns at once, given (n, columns) shares between 0 and 1.
+
+    One or two columns are looked up in tables that outlast a drag. More are worked out in full.
+    """
+    if len(columns) == 1:
+        return _between(columns[0].table[:, bands], *columns[0].locate(shares[:, 0]))
+    if len(columns) == 2 and (pair := _pair_table(*columns)) is not None:
+        (row, down), (col, across) = (each.locate(shares[:, at]) for at, each in enumerate(columns))
+        table, width = pair[:, bands], len(columns[1].nodes)
+        near, far = (_between(table, start * width + col, across) for start in (row, row + 1))
+        return near * (1 - down) + far * down
+    # Where uniform plumes cross, every pixel is alike.
+    keys = np.ascontiguousarray(shares).view(f"V{shares[0].nbytes}")[:, 0]
+    _, first, which = np.unique(keys, return_index=True, return_inverse=True)
+    depths = np.array([column.depth for column in columns])
+    return columns[0].grid.transmittance(shares[first].astype(float), depths, bands)[which]
+
+
+def _between(table: np.ndarray, below: np.ndarray, beyond: np.ndarray) -> np.ndarray:
+    return table[below] * (1 - beyond) + table[below + 1] * beyond
+
+
+@lru_cache(maxsize=12)
+def _pair_table(first: GasColumn, second: GasColumn) -> np.ndarray | None:
+    """(first's nodes × second's nodes, bands); None if the columns are so thick that it is huge."""
+    if len(first.nodes) * len(second.nodes) * len(first.grid.bands) > _MOST_TABLE_VALUES:
+        return None
+    response, reach = first.grid.response_and_reach
+    one, other = (
+        np.exp(-np.minimum(np.outer(each.nodes, each.depth), _OPAQUE)) for each in (first, second)
+    )
+    per_band = [
+        (one[:, start:stop] * weights[start:stop]) @ other[:, start:stop].T
+        for weights, start, stop in zip(response.weights.T, *reach, strict=True)
+    ]
+    return np.stack(per_band, axis=-1).reshape(-1, len(per_band))
 
 
 @lru_cache(maxsize=64)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from plumelab.physics.beer import GasColumn
+from plumelab.physics.beer import GasColumn, transmittance
 from plumelab.scene.cube import Cube, row_blocks
 from plumelab.scene.layers import Window
 
@@ -85,34 +85,37 @@ class EmbeddedSource:
                 down, across = np.nonzero(lowest)
                 down, across = near_rows[block][down], near_cols[across]
                 shares = np.column_stack([each.weights_at(*box)[lowest] for each in stack])
-                alone = ~shares[:, 1:].any(1)
-                if alone.any():
-                    yield down[alone], across[alone], [layer], shares[alone, :1]
-                if not alone.all():
-                    yield down[~alone], across[~alone], stack, shares[~alone]
+                for pixels, present in _alike(shares > 0):
+                    layers = [stack[at] for at in present]
+                    yield down[pixels], across[pixels], layers, shares[pixels][:, present]
+
+
+def _alike(inside: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Group the rows of (pixels, plumes) booleans: yield the pixels, and the plumes they share."""
+    left = np.arange(len(inside))
+    while left.size:
+        pattern = inside[left[0]]
+        same = (inside[left] == pattern).all(1)
+        yield left[same], np.flatnonzero(pattern)
+        left = left[~same]
 
 
 def _through(
     layers: list[PlumeLayer], shares: np.ndarray, bands: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """(n, bands) transmittance of the plumes together, and the radiance they add."""
-    if len(layers) == 1:
-        passed = layers[0].column.transmittance(shares[:, 0], bands)
-        return passed, (1 - passed) * layers[0].emission[bands]
-    # Where uniform plumes cross, every pixel is alike.
-    keys = np.ascontiguousarray(shares).view(f"V{shares[0].nbytes}")[:, 0]
-    _, first, which = np.unique(keys, return_index=True, return_inverse=True)
-    distinct, grid = shares[first].astype(float), layers[0].column.grid
-    depths = np.array([layer.column.depth for layer in layers])
-    passed = np.ones((len(distinct), len(bands)))
-    glow = np.zeros_like(passed)
+    """(n, bands) transmittance of the plumes together, and the radiance they add.
+
+    From the sensor inwards, each plume emits what it takes from the transmittance.
+    """
+    columns = [layer.column for layer in layers]
+    passed, glow = np.ones(1), np.zeros(1)
     for index in reversed(range(len(layers))):
         emission = layers[index].emission
         if index and np.array_equal(emission, layers[index - 1].emission):
             continue  # equally warm plumes act as one
-        nearer, passed = passed, grid.transmittance(distinct[:, index:], depths[index:], bands)
-        glow += (nearer - passed) * emission[bands]
-    return passed[which], glow[which]
+        nearer, passed = passed, transmittance(columns[index:], shares[:, index:], bands)
+        glow = glow + (nearer - passed) * emission[bands]
+    return passed, glow
 
 
 def _normal(seed: int, counter: np.ndarray) -> np.ndarray:

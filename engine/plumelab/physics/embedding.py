@@ -46,8 +46,8 @@ def embed(
     Plumes that `cube` already holds from an earlier call stay, and are part of the truth.
     """
     require_thermal(cube, "Plumes can be embedded only in")
-    plumes = (*cube.plumes, *plumes)
     clean = without_plumes(cube)
+    plumes = (*(() if clean is cube else cube.plumes), *plumes)
     atmosphere = atmosphere or resolve_atmosphere(clean)
     settled, layers = plume_layers(clean, library, plumes, atmosphere)
     seen = survey(clean)

@@ -7,6 +7,7 @@ import numpy as np
 
 from plumelab.errors import PlumelabError
 from plumelab.physics.atmosphere import resolve_atmosphere
+from plumelab.physics.beer import transmittance
 from plumelab.physics.embedded_source import PlumeLayer
 from plumelab.physics.embedding import plume_layers, without_plumes
 from plumelab.physics.planck import brightness_temperature, planck
@@ -79,7 +80,7 @@ def _assess(cube: Cube, plume: Plume, layer: PlumeLayer, atmosphere: Atmosphere)
     microns, air = cube.bands.wavelength[seen.good], atmosphere[seen.good]
     pixels, kelvin = int(np.count_nonzero(layer.weights)), plume.temperature or np.nan
     ground, shares = _ground_behind(cube, layer, seen.good)
-    absorbed = 1 - layer.column.transmittance(np.append(shares, 1), seen.good)
+    absorbed = 1 - transmittance([layer.column], np.append(shares, 1)[:, None], seen.good)
     absorbed, densest = absorbed[:-1], absorbed[-1]
     if not (len(ground) and densest.max() > 1e-12):
         why = (

@@ -93,6 +93,7 @@ class SweepPanel(QWidget):
         task.viewed.connect(self.results.show_sweep)
         task.finished.connect(self._keep)
         task.failed.connect(self._explain)
+        self.results.show_waiting()
         self._refresh()
 
     def shutdown(self) -> None:

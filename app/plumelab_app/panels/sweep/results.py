@@ -15,11 +15,12 @@ _INVITATION = (
     "What could this sensor have seen?\n\nA sweep embeds one plume at a time, at many amounts and "
     "places, and counts how often each method finds and names it."
 )
+_WAITING = "Waiting for the first plume."
 # Each plot, and what to say when it has no line.
 _PLOTS = {
     "Detection": (
         partial(sweep_report.rate_plot, task="detection"),
-        "Waiting for the first plume.",
+        _WAITING,
     ),
     "Identification": (
         partial(sweep_report.rate_plot, task="identification"),
@@ -82,6 +83,10 @@ class SweepResults(QWidget):
         self.table.show_table(table, headings=headings)
         self.note.say(" ".join([table.note, *sweep.notes]))
         self.note.setToolTip(tooltip(sweep_report.method_text(sweep)))
+
+    def show_waiting(self) -> None:
+        self.show_sweep(None)
+        self.plot.show_message(_WAITING)
 
     def _tabs(self, *titles: str) -> QTabBar:
         tabs = QTabBar(expanding=False, drawBase=False)
