@@ -58,11 +58,16 @@ def result_rocs(result: "Result") -> dict[str, Roc]:
     # Scores that name no gas mark their alarms in `plume_id`.
     names_gases = result.scores is None or result.plume_id is None
     strongest, curves = np.zeros(gas.shape), {}
-    for index in range(layers.shape[2]):
+    really_present = {
+        index: true_layer[key]
+        for index, key in enumerate(map(name_key, result.chemicals))
+        if names_gases and key in true_layer
+    }
+    for index in sorted({*layers.occupied, *really_present}):
         score = np.abs(layers.plane(index)[analysed])
         scale = result.thresholds[index] if result.thresholds else 1.0
         np.maximum(strongest, score / (scale or 1.0), out=strongest)
-        layer = true_layer.get(name_key(result.chemicals[index])) if names_gases else None
+        layer = really_present.get(index)
         if layer is not None and (holds := truth.present.plane(layer)[analysed]).any():
             curves[result.labels[index]] = roc(score[holds], score[~gas])
     return {ANY_GAS: roc(strongest[gas], strongest[~gas])} | curves

@@ -13,6 +13,7 @@ import numpy as np
 from plumelab.errors import PlumelabError
 from plumelab.scene.layers import Layers
 from plumelab.scene.names import name_key
+from plumelab.scoring.confusion import mixture_classes
 
 if TYPE_CHECKING:
     from plumelab.runs.result import Result
@@ -30,31 +31,22 @@ Column = tuple[tuple[int, ...], str]  # a key that orders the columns, and the h
 class Tally:
     """`rows` maps each run's name, then "Truth" if it is known, to one count per column."""
 
-    region: str  # "No gas", "Plume 2 (A + B)"
+    region: str  # "No gas", "True plume 2 (A + B)"
     kind: Kind
     title: str
     columns: tuple[str, ...]
     rows: dict[str, tuple[int, ...]]
 
 
-@dataclass(frozen=True, eq=False)
 class _Calls:
     """What one run, or the truth, says is where."""
 
-    labels: tuple[str, ...]
-    present: Layers
+    def __init__(self, labels: tuple[str, ...], present: Layers, analysed: np.ndarray) -> None:
+        self._mixtures, self._classes = mixture_classes(present, labels, analysed)
 
     def mixtures(self, region: np.ndarray) -> Counter[Mixture]:
-        occupied = self.present.occupied
-        packed = np.zeros((np.count_nonzero(region), len(occupied) // 8 + 1), np.uint8)
-        for bit, index in enumerate(occupied):
-            packed[:, bit // 8] |= self.present.plane(index)[region].astype(np.uint8) << bit % 8
-        with_gas = packed[packed.any(1)]
-        counted = Counter({Mixture(): len(packed) - len(with_gas)})
-        for code, count in zip(*np.unique(with_gas, axis=0, return_counts=True), strict=True):
-            bits = np.flatnonzero(np.unpackbits(code, bitorder="little"))
-            counted[Mixture(self.labels[occupied[bit]] for bit in bits)] = int(count)
-        return +counted
+        counts = np.bincount(self._classes[region]).tolist()
+        return Counter({Mixture(self._mixtures[at]): n for at, n in enumerate(counts) if n})
 
 
 def tallies(runs: "Mapping[str, Result]") -> list[Tally]:
@@ -79,11 +71,13 @@ def tallies(runs: "Mapping[str, Result]") -> list[Tally]:
         return tuple(labels.setdefault(name_key(name), label) for name, label in pairs)
 
     calls = {
-        name: _Calls(shared_labels(run.chemicals, run.labels), run.present)
+        name: _Calls(shared_labels(run.chemicals, run.labels), run.present, analysed)
         for name, run in runs.items()
     }
     if truth is not None:
-        calls[TRUTH] = _Calls(shared_labels(truth.chemicals, truth.chemicals), truth.present)
+        calls[TRUTH] = _Calls(
+            shared_labels(truth.chemicals, truth.chemicals), truth.present, analysed
+        )
     order = list(labels.values())
 
     tables: list[Tally] = []
@@ -94,7 +88,7 @@ def tallies(runs: "Mapping[str, Result]") -> list[Tally]:
         if truth is None:
             name = f"Found plume {number}" if number else "Outside the found plumes"
         else:
-            name = f"Plume {number} ({_joined(own, order)})" if number else "No gas"
+            name = f"True plume {number} ({_joined(own, order)})" if number else "No gas"
         tables += _region_tallies(name, counted, own, order)
     return tables
 
