@@ -66,7 +66,8 @@ def bims_rows():
         theirs = best_time(
             lambda p=pixels, s=signatures: plain.bims(plain.log_bayes_factors(p, s)), 2
         )
-        peers = f"plain {theirs:.2f} s ({theirs / ours:.0f}×); BAS, as recorded, {bas_ms * len(pixels) / 1e3 / ours:,.0f}×"
+        bas = bas_ms * len(pixels) / 1e3
+        peers = f"plain {theirs:.2f} s ({theirs / ours:.0f}×); BAS, as recorded, {bas / ours:,.0f}×"
         yield Row(f"BIMS on `{kind}`, after whitening", f"{ours:.3f} s", peers, "5×; 1,000×")
 
 
@@ -98,11 +99,12 @@ def sbims_rows():
         "10×",
     )
     seconds = [cost.seconds for cost, _ in runs]
+    median = statistics.median(seconds)
     converged = sum(result.converged for _, result in runs)
     yield Row(
         f"SBIMS on `linear`, whole command, {len(runs)} seeds ({converged} converged)",
-        f"median {statistics.median(seconds):.1f} s ({min(seconds):.1f}–{max(seconds):.1f})",
-        f"2,000 plain sweeps {plain_seconds:.1f} s ({plain_seconds / statistics.median(seconds):.1f}×)",
+        f"median {median:.1f} s ({min(seconds):.1f}–{max(seconds):.1f})",
+        f"2,000 plain sweeps {plain_seconds:.1f} s ({plain_seconds / median:.1f}×)",
         "5×",
     )
     for method in ("bims", "sbims"):

@@ -1,5 +1,6 @@
 """What every benchmark shares: scenes, timers and the rows of the table."""
 
+import contextlib
 import dataclasses
 import functools
 import importlib.util
@@ -7,11 +8,14 @@ import os
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from collections.abc import Callable
 from pathlib import Path
 from types import ModuleType
 from typing import Any, NamedTuple
+
+import psutil
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 SCENES = Path(tempfile.gettempdir()) / "plumelab-benchmark-scenes"
@@ -26,7 +30,8 @@ class Row(NamedTuple):
 
 class Cost(NamedTuple):
     seconds: float
-    peak_gib: float  # resident
+    peak_gib: float  # resident, mapped files included
+    allocated_gib: float  # the most seen, sampling ten times a second
 
 
 def best_time(function: Callable[[], Any], repeats: int = 3) -> float:
@@ -45,12 +50,22 @@ def command(*arguments: object) -> Cost:
     with tempfile.TemporaryFile("w+") as log:
         start = time.perf_counter()
         process = subprocess.Popen([program, *map(str, arguments)], stdout=log, stderr=log)
+        allocated, ended = [0], threading.Event()
+        threading.Thread(target=_watch, args=(process.pid, allocated, ended)).start()
         _, status, usage = os.wait4(process.pid, 0)
         seconds = time.perf_counter() - start
+        ended.set()
         if status:
             log.seek(0)
             raise RuntimeError(f"plumelab {arguments} failed:\n{log.read()[-2000:]}")
-    return Cost(seconds, usage.ru_maxrss / 2**20)
+    return Cost(seconds, usage.ru_maxrss / 2**20, max(allocated) / 2**30)
+
+
+def _watch(pid: int, allocated: list[int], ended: threading.Event) -> None:
+    with contextlib.suppress(psutil.Error):
+        while not ended.wait(0.1):
+            memory = psutil.Process(pid).memory_info()
+            allocated.append(memory.rss - memory.shared)
 
 
 @functools.cache

@@ -40,7 +40,8 @@ def method_row(name, folders, out):
     return Row(
         f"`{name}`",
         f"Python {python[0]:.2f} / {python[1]:.2f} s; command {commands} s",
-        f"tenfold: {costs[2].seconds / costs[1].seconds:.1f}× the time; {costs[1].peak_gib:.2f} / {costs[2].peak_gib:.2f} GiB",
+        f"tenfold: {costs[2].seconds / costs[1].seconds:.1f}× the time; "
+        f"{costs[1].peak_gib:.2f} / {costs[2].peak_gib:.2f} GiB",
         "12×",
     )
 

@@ -11,15 +11,17 @@ from plumelab.runs.findings import Convergence, Findings
 from plumelab.runs.problem import Problem
 from plumelab.sampling.driver import sample
 from plumelab.sampling.posterior import posterior_findings
-from plumelab.sampling.sampler import PriorType, check_size
+from plumelab.sampling.sampler import PriorType, check_size, fits
 
 _SMALL_TABLE = 2**25  # values; past it the linear evidence is cheaper to compute than to store
 
 
 def bims(problem: Problem) -> Findings:
-    if problem.settings.sample or len(problem.chemicals) > MOST_TABULATED:
+    count = min(len(problem.chemicals), MOST_SAMPLED)
+    can_sample = fits(_window_pixels(problem), count, problem.settings.chains)
+    if problem.settings.sample or (count > MOST_TABULATED and can_sample):
         return _sample_linear(problem, IndependentPrior)
-    return _enumerate(problem, _linear(problem))
+    return _enumerate(problem, _linear(problem, MOST_TABULATED))
 
 
 def sbims(problem: Problem) -> Findings:
@@ -50,9 +52,9 @@ def _autologistic() -> PriorType:
     return AutologisticPrior
 
 
-def _linear(problem: Problem) -> LinearEvidence:
+def _linear(problem: Problem, most_chemicals: int) -> LinearEvidence:
     problem.require_distinct_signatures()
-    chemicals = problem.shortlist(MOST_SAMPLED)
+    chemicals = problem.shortlist(most_chemicals)
     projections = problem.project(chemicals)
     return LinearEvidence(problem.whitened_signatures[:, chemicals], *projections, chemicals)
 
@@ -81,7 +83,7 @@ def _enumerate(problem: Problem, evidence: MixtureEvidence) -> Findings:
 def _sample_linear(problem: Problem, prior_type: PriorType) -> Findings:
     pixels, count = _window_pixels(problem), min(len(problem.chemicals), MOST_SAMPLED)
     check_size(pixels, count, problem.settings.chains)
-    evidence = _linear(problem)
+    evidence = _linear(problem, MOST_SAMPLED)
     small = count <= MOST_TABULATED and pixels << count <= _SMALL_TABLE
     return sample(problem, TabulatedOdds(evidence, pixels) if small else evidence, prior_type)
 

@@ -53,7 +53,7 @@ def swap_chains(
     gap: np.ndarray,
     keys: np.ndarray,
 ) -> None:
-    """Between framed fields whose means differ by `gap`. A chain with a `rho` of zero is skipped."""
+    """Between framed fields whose means differ by `gap`. A `rho` of zero skips a chain."""
     for chain in prange(len(keys)):
         if rho[chain]:
             _swap(

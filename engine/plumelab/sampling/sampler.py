@@ -20,9 +20,17 @@ _MOST_BYTES = 1.75 * 2**30
 _LARGEST_START = 6
 
 
+def _bytes_needed(pixels: int, chemicals: int, chains: int) -> int:
+    return pixels * (chemicals * (5 * chains + 28) + 28 * chains + 150)
+
+
+def fits(pixels: int, chemicals: int, chains: int) -> bool:
+    return _bytes_needed(pixels, chemicals, chains) <= _MOST_BYTES
+
+
 def check_size(pixels: int, chemicals: int, chains: int) -> None:
-    needed = pixels * (chemicals * (5 * chains + 28) + 13 * chains + 150)
-    if needed > _MOST_BYTES:
+    if not fits(pixels, chemicals, chains):
+        needed = _bytes_needed(pixels, chemicals, chains)
         raise PlumelabError(
             f"Sampling {pixels:,} pixels for {chemicals} chemicals in {chains} chains needs "
             f"{needed / 2**30:.1f} GiB, past the limit of {_MOST_BYTES / 2**30:g} GiB. "
