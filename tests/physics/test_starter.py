@@ -35,7 +35,9 @@ def test_usual_sensors_are_covered_and_no_two_gases_are_alike():
     assert np.triu(np.corrcoef(averaged.T), 1).max() < 0.9
 
 
-@pytest.mark.parametrize("name", ["Ammonia", "SF6", "Acetone", "Dichlorodifluoromethane"])
+@pytest.mark.parametrize(
+    "name", ["Ammonia", "SF6", "Acetone", "Ethylene", "Ethanol", "Dichlorodifluoromethane"]
+)
 def test_models_resemble_measurements(shared, name):
     measured = load_library(shared / "data" / "gases")[SIGNATURES[name].cas]
     model, truth = band_average([SIGNATURES[name], measured], even_bands()).T

@@ -87,7 +87,12 @@ def run_batch(
     settings, options = portable(settings), _portable_options(options or OpenOptions())
     inputs = _Inputs(library, settings, options, _digest(library, settings, options), overwrite)
     summary = make_folder(folder) / SUMMARY_NAME
-    protected = [*paths, *library.files, settings.atmosphere, options.wavelengths or ""]
+    protected: list[StrPath] = [
+        *paths,
+        *library.files,
+        settings.atmosphere,
+        options.wavelengths or "",
+    ]
     check_summary(summary, overwrite=overwrite, inputs=protected)
 
     names = result_names(paths, taken=[path for path in paths if _is_in(path, folder)])

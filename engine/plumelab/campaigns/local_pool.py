@@ -33,7 +33,7 @@ class ProcessPool:
         self._running[worker] = index
 
     def finished(self, timeout: float) -> list[tuple[int, Any]]:
-        ended = []
+        ended: list[tuple[int, Any]] = []
         for worker in list(self._running):
             for event in worker.poll(0 if ended else min(timeout, 0.01) / len(self._running)):
                 match event:
@@ -45,9 +45,10 @@ class ProcessPool:
                         outcome = Failure(message, crashed=True)
                     case _:
                         continue
-                (self._briefed.discard if isinstance(outcome, Failure) else self._briefed.add)(
-                    worker
-                )
+                if isinstance(outcome, Failure):
+                    self._briefed.discard(worker)  # the next job may find a new process
+                else:
+                    self._briefed.add(worker)
                 ended.append((self._running.pop(worker), outcome))
         return ended
 

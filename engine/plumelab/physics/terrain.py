@@ -114,9 +114,9 @@ def _build(random: np.random.Generator, shares: np.ndarray, kelvin: np.ndarray) 
         middle, length = position * (rows, cols), 1.6 * min(rows, cols)
         angle = random.uniform(-30, 30) + 90 * (cols >= rows)
         heading = np.array([-np.sin(np.radians(angle)), np.cos(np.radians(angle))])
-        pave(random.integers(_FIRST_ROAD, _FIRST_ROOF), middle, (3, length), angle)
+        pave(int(random.integers(_FIRST_ROAD, _FIRST_ROOF)), middle, (3, length), angle)
         for _ in range(min(rows, cols) // 16):
             setback = random.choice([-1, 1]) * random.uniform(7, 14) * heading[::-1] * (1, -1)
             site = middle + random.uniform(-0.35, 0.35) * length * heading + setback
             footprint = (random.uniform(4, 8), random.uniform(5, 12))
-            pave(random.integers(_FIRST_ROOF, len(MATERIALS)), site, footprint, angle)
+            pave(int(random.integers(_FIRST_ROOF, len(MATERIALS))), site, footprint, angle)

@@ -1,5 +1,6 @@
 """A sweep's curves and tables."""
 
+from collections.abc import Callable
 from functools import partial
 
 from PySide6.QtCore import Qt
@@ -7,6 +8,7 @@ from PySide6.QtWidgets import QSplitter, QTabBar, QWidget
 
 from plumelab.campaigns import sweep_report
 from plumelab.campaigns.sweep_result import Sweep
+from plumelab.reports.plots import LinePlot
 from plumelab_app.widgets.controls import Label, column, holder, tooltip
 from plumelab_app.widgets.plot_view import PlotView
 from plumelab_app.widgets.table_view import TableView
@@ -17,7 +19,7 @@ _INVITATION = (
 )
 _WAITING = "Waiting for the first plume."
 # Each plot, and what to say when it has no line.
-_PLOTS = {
+_PLOTS: dict[str, tuple[Callable[[Sweep], LinePlot], str]] = {
     "Detection": (
         partial(sweep_report.rate_plot, task="detection"),
         _WAITING,
