@@ -234,6 +234,15 @@ def test_truncated(tmp_path, name):
         open_cube(path, wavelengths="8:12")
 
 
+def test_matlab_with_an_unknown_element_type(tmp_path):
+    scipy.io.savemat(path := tmp_path / "x.mat", {"cube": SQUARE})
+    content = bytearray(path.read_bytes())
+    content[-SQUARE.nbytes - 8] = 200
+    path.write_bytes(content)
+    with pytest.raises(PlumelabError, match="damaged"):
+        open_cube(path)
+
+
 def test_modis(tmp_path):
     sd = pytest.importorskip("pyhdf.SD")
     file = sd.SD(str(tmp_path / "x.hdf"), sd.SDC.WRITE | sd.SDC.CREATE)

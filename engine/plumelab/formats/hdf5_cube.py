@@ -12,7 +12,7 @@ import numpy as np
 
 from plumelab.files import StrPath, check_output
 from plumelab.formats.container import Container, raster_in
-from plumelab.formats.hdf5 import open_hdf5, read_whole
+from plumelab.formats.hdf5 import open_hdf5, read_whole, text_of
 from plumelab.formats.hdf5_output import create_hdf5
 from plumelab.formats.raster import Raster
 from plumelab.formats.reading import check_loadable, first_bytes, reading
@@ -102,12 +102,12 @@ def _attributes(item: h5py.HLObject) -> dict[str, Any]:
 
 
 def _dimension_names(dataset: h5py.Dataset) -> tuple[str, ...]:
-    if dataset.ndim < 2 or not {"DIMENSION_LIST", "DIMENSION_LABELS"} & set(dataset.attrs):
-        return ()
-    return tuple(
-        each.label or ((each[0].name or "").rpartition("/")[2] if len(each) else "")
-        for each in dataset.dims
-    )
+    """Read from the attributes, since `dataset.dims` crashes the process on a damaged file."""
+    names = list(map(text_of, dataset.attrs.get("DIMENSION_LABELS", ())))
+    if not any(names) and dataset.ndim > 1:
+        scales = dataset.attrs.get("DIMENSION_LIST", ())
+        names = [dataset.file[each[0]].name or "" if len(each) else "" for each in scales]
+    return tuple(name.rpartition("/")[2] for name in names) if len(names) == dataset.ndim else ()
 
 
 def open_hdf5_raster(path: Path, options: OpenOptions, mask: bool) -> Raster:
