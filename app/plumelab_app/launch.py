@@ -16,6 +16,7 @@ from plumelab_app.qt_check import check_qt
 if TYPE_CHECKING:
     from plumelab_app.shell.window import MainWindow
 
+_FIRST_PAINT_MS = 50  # left for the window to appear before more is loaded
 # What the first drop will need; imported while the user is still looking for the file.
 _READERS = ("plumelab.formats.cubes", "plumelab.formats.libraries", "plumelab.physics.visibility")
 
@@ -58,6 +59,7 @@ def open_window(home: Path, path: StrPath | None = None, demo: bool = False) -> 
 
     def settle_in() -> None:
         session = window.session
+        window.rehearse()
         gc.freeze()  # so that later collections need not look through all of Qt's wrappers
         if demo:
             window.open_example("demo")
@@ -69,5 +71,5 @@ def open_window(home: Path, path: StrPath | None = None, demo: bool = False) -> 
         window.scene.view.drawn.connect(session.tasks.warm_up)
         session.runs.ended.connect(lambda _run: session.chores.warm_up())
 
-    QTimer.singleShot(0, window, settle_in)
+    QTimer.singleShot(_FIRST_PAINT_MS, window, settle_in)
     return window

@@ -1,5 +1,6 @@
 """What the window's panels share."""
 
+import time
 from collections.abc import Mapping
 
 from PySide6.QtCore import Qt, QTimer, SignalInstance
@@ -10,6 +11,7 @@ from plumelab_app.state.session import Session
 from plumelab_app.widgets.controls import button
 
 Actions = Mapping[str, QAction]
+_REST_SECONDS = 0.05  # between refreshes, which leaves a drag the time to redraw the image
 
 
 class Panel(QWidget):
@@ -21,8 +23,13 @@ class Panel(QWidget):
         self.setProperty("role", "panel")
         self.setAttribute(Qt.WidgetAttribute.WA_StyledBackground)
         self._exposed, self._outdated = False, True
+        self._due = 0.0
         self._timer = QTimer(self, singleShot=True, interval=0)
         self._timer.timeout.connect(self._catch_up)
+
+    @property
+    def pending(self) -> bool:
+        return self._timer.isActive()
 
     def refresh(self) -> None:
         raise NotImplementedError
@@ -34,13 +41,13 @@ class Panel(QWidget):
     def invalidate(self) -> None:
         self._outdated = True
         if self._exposed and not self._timer.isActive():
-            self._timer.start()
+            self._timer.start(max(round(1000 * (self._due - time.monotonic())), 0))
 
     def set_exposed(self, exposed: bool) -> None:
         """A panel behind another's tab counts as visible to Qt, so its dock has to say."""
         self._exposed = exposed
         if exposed and self._outdated:
-            self._timer.start()
+            self._timer.start(0)
 
     def command_button(self, name: str, text: str, *, primary: bool = False) -> QPushButton:
         """A button that does what a menu entry does."""
@@ -52,5 +59,5 @@ class Panel(QWidget):
 
     def _catch_up(self) -> None:
         if self._exposed and self._outdated:
-            self._outdated = False
+            self._outdated, self._due = False, time.monotonic() + _REST_SECONDS
             self.refresh()

@@ -64,10 +64,14 @@ class Driver:
         return value
 
     def settle(self):
-        """Until nothing is loading, drawing or running, twice over, since one job begets another."""
+        """Until nothing is loading, drawing or running; twice, as one job begets another."""
         for _ in range(2):
             self.pause(0.005)
-            self.wait(lambda: not self.session.busy)
+            self.wait(lambda: not (self.session.busy or self._drawing()))
+
+    def _drawing(self):
+        panels = *self.window.docks.panels.values(), *self.window.pages.values()
+        return any(getattr(panel, "pending", False) for panel in panels)
 
     # Looking
 
@@ -82,7 +86,7 @@ class Driver:
     def panel(self, name):
         self.window.reveal(name)
         self.pause(0.005)
-        self.wait(lambda: not self.session.threads.busy)
+        self.wait(lambda: not (self.session.threads.busy or self.window.docks.panels[name].pending))
         return self.window.docks.panels[name]
 
     def page(self, name):

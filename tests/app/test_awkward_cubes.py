@@ -72,7 +72,7 @@ def test_every_panel_copes_with_cubes_that_hold_almost_nothing(app, files, two_p
         for page in ("compare", "catalogue", "sweep", "scene"):
             app.page(page).grab()
         assert not [text for text in app.errors if "Internal" in text], name
-        assert "Internal" not in app.panel("evidence").plot._placeholder.text(), name
+        assert "Internal" not in app.panel("evidence").plot.placeholder.text(), name
 
 
 def test_a_flight_line_is_read_only_where_it_is_seen(app, files, monkeypatch):

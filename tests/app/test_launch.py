@@ -15,7 +15,7 @@ from PySide6.QtWidgets import QApplication
 from plumelab_app.launch import open_window
 application = QApplication([])
 window = open_window(Path(sys.argv[1]))
-print(*{"numba", "scipy", "matplotlib", "h5py", "sklearn", "rasterio"} & set(sys.modules))
+print(*{"numba", "scipy", "matplotlib", "h5py", "sklearn", "pyqtgraph"} & set(sys.modules))
 window.leave()
 """
 

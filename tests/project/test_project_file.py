@@ -29,7 +29,20 @@ def die(group, result):
 
 work = load_project(sys.argv[1])
 result_file.write_result = die
-save_project(Work(replace(work.project, pins=()), work.runs, work.results), sys.argv[1], overwrite=True)
+changed = Work(replace(work.project, pins=()), work.runs, work.results)
+save_project(changed, sys.argv[1], overwrite=True)
+"""
+FULL_DISK = """
+import resource, sys
+from plumelab.errors import PlumelabError
+from plumelab.project.file import load_project, save_project
+
+work = load_project(sys.argv[1])
+resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, 20_000))
+try:
+    save_project(work, sys.argv[1], overwrite=True)
+except PlumelabError as error:
+    print(error)
 """
 
 
@@ -65,6 +78,14 @@ def assert_same(found, work):
 def test_a_save_killed_half_way_loses_nothing_that_was_saved(work, tmp_path):
     save_project(work, path := tmp_path / "work.plumelab")
     assert subprocess.run([sys.executable, "-c", KILLED_SAVE, path]).returncode == -signal.SIGKILL
+    assert_same(load_project(path), work)
+
+
+def test_a_full_disk_is_reported_and_leaves_the_earlier_save(work, tmp_path):
+    save_project(work, path := tmp_path / "work.plumelab")
+    ended = subprocess.run([sys.executable, "-c", FULL_DISK, path], capture_output=True, text=True)
+    assert ended.returncode == 0 and f"Cannot write {path}" in ended.stdout
+    assert {each.name for each in tmp_path.iterdir()} == {"case", "work.plumelab"}
     assert_same(load_project(path), work)
 
 

@@ -46,7 +46,7 @@ class ChoiceDialog(QDialog):
         self.setWindowTitle(f"Open {reference.name}")
         self._need, self._reference, self._dialogs = need, reference, dialogs
         self._job = Latest(threads)
-        self.choice = Choice({each: each for each in need.choices}, lambda _value: self._preview())
+        self.choice = Choice(_offered(need), lambda _value: self._preview())
         wavelengths = need.option == "wavelengths"
         self.text = QLineEdit(
             placeholderText="First and last band, such as 7.5:12 um" * wavelengths
@@ -82,12 +82,7 @@ class ChoiceDialog(QDialog):
 
     def _answered(self) -> CubeReference:
         text = self.choice.value if self._need.choices else self.text.text().strip()
-        value: str | int | None = text or None
-        if self._need.option == "band_axis":
-            value = int(text) if text.lstrip("-").isdecimal() else None
-        return replace(
-            self._reference, options=replace(self._reference.options, **{self._need.option: value})
-        )
+        return _settled(self._reference, self._need.option, text)
 
     def _browse(self) -> None:
         if chosen := self._dialogs.open_files("Wavelengths", ["Text (*.txt *.csv)"]):
@@ -113,17 +108,39 @@ class ChoiceDialog(QDialog):
         self.remark.setText(error.question if isinstance(error, ChoiceNeeded) else str(error))
 
 
+def _offered(need: ChoiceNeeded) -> dict[str, str]:
+    """Answers and their titles, the likeliest first. Bands are most often the last axis."""
+    if need.option == "band_axis":
+        return {each: f"Axis {each}" for each in reversed(need.choices)}
+    return {each: each for each in need.choices}
+
+
+def _settled(reference: CubeReference, option: str, text: str) -> CubeReference:
+    value: str | int | None = text or None
+    if option == "band_axis":
+        value = int(text) if text.removeprefix("-").isdecimal() else None
+    return replace(reference, options=replace(reference.options, **{option: value}))
+
+
 def _read(reference: CubeReference, option: str) -> _Preview:
     """As a cube if the answer settles everything; otherwise as bare numbers."""
     from plumelab.formats.cubes import open_cube
     from plumelab.formats.rasters import Raster, open_raster
 
+    def read_raster(reference: CubeReference) -> Raster:
+        """Questions yet to be asked take their likeliest answer, so that there is a picture."""
+        try:
+            return open_raster(reference.path, reference.options)
+        except ChoiceNeeded as need:
+            if not need.choices or getattr(reference.options, need.option) is not None:
+                raise
+            return read_raster(_settled(reference, need.option, next(iter(_offered(need)))))
+
     image: Cube | Raster
     try:
         image, remark = open_cube(reference.path, reference.options), ""
     except PlumelabError as error:
-        image = open_raster(reference.path, reference.options)
-        remark = str(error)
+        image, remark = read_raster(reference), str(error)
         if isinstance(error, ChoiceNeeded):
             remark = "" if error.option == option else f"Next: {error.question}"
     rows, cols, bands = image.shape

@@ -94,6 +94,15 @@ class Docks:
             if names is not None and name not in names:
                 dock.hide()
 
+    def rehearse(self) -> None:
+        """Showing a panel is slow only the first time."""
+        if (shown := self._shown) is not None:
+            layout = self._layout
+            self.show_only(None)
+            self._fit_titles()
+            self.show_only(shown)
+            self._layout = layout
+
     def reveal(self, name: str) -> None:
         if self._shown is None or name in self._shown:
             self.all[name].show()

@@ -1,24 +1,25 @@
 """The main window: pages in the middle, panels around them."""
 
-import gc
 from pathlib import Path
 from typing import Any
 
-from pyqtgraph.util.garbage_collector import GarbageCollector
 from PySide6.QtCore import QSize, Qt, QTimer, Signal
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QKeySequence, QUndoGroup
 from PySide6.QtWidgets import QDialog, QMainWindow, QSizePolicy, QStackedWidget, QWidget
 
 from plumelab import __version__
+from plumelab.reports.plots import Line, LinePlot
 from plumelab.reports.tables import Table
 from plumelab_app.panel import Panel
 from plumelab_app.panels.catalogue import CataloguePanel
 from plumelab_app.panels.compare import ComparePanel
 from plumelab_app.panels.library import LibraryPanel
 from plumelab_app.panels.scene import ScenePanel
+from plumelab_app.panels.spectrum import SpectrumPanel
 from plumelab_app.panels.welcome import WelcomePanel
 from plumelab_app.shell.actions import make_actions
 from plumelab_app.shell.choice_dialog import ChoiceDialog
+from plumelab_app.shell.collector import Collector
 from plumelab_app.shell.dialogs import Dialogs
 from plumelab_app.shell.docks import Docks
 from plumelab_app.shell.export_commands import ExportCommands
@@ -52,8 +53,7 @@ class MainWindow(QMainWindow):
     def __init__(self, home: Path, dialogs: Dialogs | None = None) -> None:
         """`home` is the folder for preferences and unsaved work."""
         super().__init__()
-        # Qt objects must be destroyed on this thread, so Python may not collect on any other.
-        self._collector = GarbageCollector(interval=1.0)
+        self._collector = Collector(self)
         self.session = session = Session(home, self)
         theme.apply_theme("light" if session.preferences.text("theme") == "light" else "dark")
         self.page = "scene"
@@ -67,6 +67,7 @@ class MainWindow(QMainWindow):
         self.welcome = WelcomePanel(session, self.commands)
         self.pages: dict[str, Any] = {"welcome": self.welcome, "scene": self.scene}
         self._stack = QStackedWidget()
+        self._stack.addWidget(self.scene)
         self.setCentralWidget(self._stack)
         self.docks = Docks(self, session, self.commands)
         self.toolbar = ToolBar(self)
@@ -157,6 +158,16 @@ class MainWindow(QMainWindow):
         if name == "catalogue":
             return CataloguePanel(self.session, self.commands)
         return ComparePanel(self.session, self.commands)
+
+    def rehearse(self) -> None:
+        """Do now, unseen, the first-time work that would otherwise delay the first image."""
+        spectrum = self.docks.panels["spectrum"]
+        assert isinstance(spectrum, SpectrumPanel)
+        spectrum.plot.show_plot(LinePlot([Line([0, 1], [0, 1], "⁻¹")], "", ""))
+        self.docks.rehearse()
+        self.scene.grab()
+        spectrum.grab()
+        spectrum.plot.show_message("")
 
     def reveal(self, name: str) -> None:
         if name == "scene" or (name in ("evidence", "settings") and self.page != "scene"):
@@ -292,5 +303,4 @@ class MainWindow(QMainWindow):
             if hasattr(page, "shutdown"):
                 page.shutdown()
         self.session.close()
-        self._collector.timer.stop()
-        gc.enable()
+        self._collector.close()

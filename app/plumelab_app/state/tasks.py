@@ -14,7 +14,7 @@ from plumelab.errors import PlumelabError, Stopped
 from plumelab.runs import events
 from plumelab.runs.worker import Worker
 
-_VIEW_INTERVAL_MS = 70
+_VIEW_INTERVAL_MS = 60
 _POLL_SECONDS = 0.02
 _log = logging.getLogger(__name__)
 

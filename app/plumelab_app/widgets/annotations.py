@@ -1,11 +1,11 @@
 """What is drawn over an image at a fixed size on screen: outlines, title, legend, colour bar."""
 
+import functools
 from collections.abc import Sequence
 
 import numpy as np
-from pyqtgraph import arrayToQPath
 from PySide6.QtCore import QPointF, QRect, QRectF, Qt
-from PySide6.QtGui import QColor, QFont, QPainter, QPen, QTransform
+from PySide6.QtGui import QColor, QFont, QImage, QPainter, QPen, QTransform
 
 from plumelab_app.widgets.colouring import to_image
 from plumelab_app.widgets.drawings import Outline, Picture
@@ -23,6 +23,8 @@ def draw_placeholder(painter: QPainter, area: QRect, text: str) -> None:
 
 
 def draw_outlines(painter: QPainter, transform: QTransform, outlines: Sequence[Outline]) -> None:
+    from pyqtgraph import arrayToQPath
+
     labels = []
     for outline in outlines:
         points = np.asarray(outline.points, float).reshape(-1, 2)
@@ -104,6 +106,11 @@ def draw_title(painter: QPainter, area: QRect, taken: int, title: str, warning: 
     painter.restore()
 
 
+@functools.cache
+def _ramp(colour_map: str) -> QImage:
+    return to_image(Picture(np.linspace(0, 1, 96)[None], colour_map=colour_map))
+
+
 def draw_key(
     painter: QPainter, area: QRect, legend: Sequence[tuple[str, str]], scale: Picture | None
 ) -> None:
@@ -118,11 +125,10 @@ def draw_key(
     right = area.width() - 8
     if scale is not None:
         low, high = (f"{level:.4g}" for level in scale.levels)
-        ramp = Picture(np.linspace(0, 1, 96)[None], colour_map=scale.colour_map)
         right -= metrics.horizontalAdvance(high)
         write(right, high)
         right -= 102
-        painter.drawImage(QRect(right, top + 8, 96, 8), to_image(ramp))
+        painter.drawImage(QRect(right, top + 8, 96, 8), _ramp(scale.colour_map))
         room = right - metrics.horizontalAdvance(low) - 24
         text = f"{metrics.elidedText(scale.label, Qt.TextElideMode.ElideRight, room)}   {low}"
         right -= metrics.horizontalAdvance(text) + 6

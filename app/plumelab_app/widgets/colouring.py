@@ -3,7 +3,6 @@
 import functools
 
 import numpy as np
-from pyqtgraph import colormap
 from PySide6.QtGui import QColor, QImage
 
 from plumelab_app.widgets.drawings import Picture
@@ -16,6 +15,8 @@ def colour_table(name: str) -> np.ndarray:
     if name == "gray":
         table[:, :3] = np.arange(256)[:, None]
     else:
+        from pyqtgraph import colormap
+
         # CET-D1 is the perceptually even blue-grey-red map that stands in for matplotlib's.
         known = colormap.get("CET-D1" if name in ("coolwarm", "RdBu_r") else name)
         table[:, :3] = known.getLookupTable(nPts=256, alpha=False)

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from PySide6.QtCore import QObject, QSignalBlocker, QSize, Qt
-from PySide6.QtGui import QPainter, QPaintEvent, QWheelEvent
+from PySide6.QtGui import QPainter, QPaintEvent, QValidator, QWheelEvent
 from PySide6.QtWidgets import (
     QBoxLayout,
     QComboBox,
@@ -171,8 +171,16 @@ class Number(QDoubleSpinBox):
         text = text.rstrip("0").rstrip(".") if "." in text else text
         return text.replace(".", self.locale().decimalPoint())
 
-    def fixup(self, text: str) -> str:
-        return self._blank if self._blank and not self.cleanText() else text
+    def validate(self, text: str, position: int) -> Any:
+        if self._is_blank(text):
+            return QValidator.State.Acceptable, text, position
+        return super().validate(text, position)
+
+    def valueFromText(self, text: str) -> float:
+        return self.minimum() if self._is_blank(text) else super().valueFromText(text)
+
+    def _is_blank(self, text: str) -> bool:
+        return bool(self._blank) and text.strip() in ("", self._blank, self.suffix().strip())
 
     def focusInEvent(self, event: Any) -> None:
         super().focusInEvent(event)

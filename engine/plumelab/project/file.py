@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import msgspec
 
 from plumelab.errors import PlumelabError
-from plumelab.files import StrPath, atomic_output, check_output
+from plumelab.files import StrPath, check_output
 from plumelab.project.record import CubeReference, Project, RunRecord, fingerprint
 from plumelab.runs.result import Result
 
@@ -51,14 +51,14 @@ def save_project(
     import h5py
 
     from plumelab.campaigns.sweep_file import write_sweep
+    from plumelab.formats.hdf5_output import create_hdf5
     from plumelab.runs.result_file import write_result
 
     path = check_output(
         path, overwrite=overwrite, inputs=[*inputs, *named_files(work.project)]
     ).absolute()
     contents = _Contents(str(path.parent), work.project, work.runs)
-    # Through a Python file, so that a full disk is an ordinary error and not a failed close.
-    with atomic_output(path) as partial, partial.open("w+b") as raw, h5py.File(raw, "w") as file:
+    with create_hdf5(path) as file:
         file.attrs.update(format=FORMAT, version=VERSION)
         file.create_dataset(
             "contents", data=msgspec.json.encode(contents), dtype=h5py.string_dtype()

@@ -1,0 +1,171 @@
+"""The axes and curves inside a `PlotView`. pyqtgraph is slow to import, so this is loaded late."""
+
+import html
+
+import numpy as np
+import pyqtgraph as pg
+from numpy.typing import ArrayLike
+from PySide6.QtCore import QPointF, Qt, Signal
+from PySide6.QtGui import QColor
+
+from plumelab.reports.plots import Line, LinePlot
+from plumelab_app.widgets.theme import colours
+
+_SMOOTH_POINTS = 500  # longer curves are drawn with thin plain lines, which is far quicker
+
+
+class PlotCanvas(pg.GraphicsView):
+    clicked = Signal(float)
+
+    def __init__(self) -> None:
+        super().__init__(background=None)
+        self.setContextMenuPolicy(Qt.ContextMenuPolicy.NoContextMenu)
+        self.setStyleSheet("background: transparent")
+        self._plot: LinePlot | None = None
+        self._axes = pg.PlotItem(enableMenu=False)
+        self.setCentralItem(self._axes)
+        self._axes.hideButtons()
+        for side in ("bottom", "left"):  # before any label is set, or the ticks may be rescaled
+            self._axes.getAxis(side).enableAutoSIPrefix(False)
+        self._axes.layout.setContentsMargins(6, 4, 8, 0)
+        self.scene().sigMouseClicked.connect(self._on_click)
+        self._zoomed = False
+        self._axes.getViewBox().sigRangeChangedManually.connect(self._on_zoomed)
+        self._curves: list[pg.PlotDataItem] = []
+        self._extras: list[pg.GraphicsObject] = []
+        self._extras_key: object = None
+
+    def draw(self, plot: LinePlot, inks: list[str]) -> None:
+        earlier, self._plot = self._plot, plot
+        while len(self._curves) > len(plot.lines):
+            self._axes.removeItem(self._curves.pop())
+        while len(self._curves) < len(plot.lines):
+            self._curves.append(self._axes.plot())
+        for curve, line, ink in zip(self._curves, plot.lines, inks, strict=True):
+            _draw(curve, line, ink)
+        if earlier is None or _meaning(earlier) != _meaning(plot):
+            self._label_axes(plot)
+            self.fit()
+        elif not self._zoomed and _ranges(earlier) != _ranges(plot):
+            self.fit()
+        self._draw_extras(plot, inks)
+
+    def forget(self) -> None:
+        """The next plot starts afresh, with the theme's colours and no zoom."""
+        self._plot = self._extras_key = None
+
+    def fit(self) -> None:
+        self._zoomed = False
+        self._axes.enableAutoRange()
+        if plot := self._plot:
+            self._axes.invertX(bool(plot.x_range and plot.x_range[0] > plot.x_range[1]))
+            if plot.x_range:
+                self._axes.setXRange(*sorted(_placed(plot.x_range, plot.log_x)), padding=0.01)
+            if plot.y_range:
+                self._axes.setYRange(*sorted(_placed(plot.y_range, plot.log_y)), padding=0.03)
+
+    def _on_zoomed(self) -> None:
+        self._zoomed = True
+
+    def x_at(self, place: QPointF) -> float:
+        x = self._axes.getViewBox().mapSceneToView(place).x()
+        return 10 ** min(x, 300) if self._plot and self._plot.log_x else x
+
+    def _on_click(self, event: pg.GraphicsScene) -> None:
+        if event.double():
+            self.fit()
+        elif event.button() == Qt.MouseButton.LeftButton:
+            self.clicked.emit(self.x_at(event.scenePos()))
+
+    def _label_axes(self, plot: LinePlot) -> None:
+        self._axes.setLogMode(x=plot.log_x, y=plot.log_y)
+        small = self.font()
+        small.setPixelSize(11)
+        for side, text in (("bottom", plot.x_label), ("left", plot.y_label)):
+            axis = self._axes.getAxis(side)
+            axis.setPen(colours().faint)
+            axis.setTextPen(colours().muted)
+            axis.setStyle(maxTickLevel=1, tickLength=4)
+            axis.setTickFont(small)
+            axis.label.setFont(small)
+            axis.setLabel(html.escape(text), color=colours().muted)
+        self._axes.getAxis("bottom").setHeight(33)
+
+    def _draw_extras(self, plot: LinePlot, inks: list[str]) -> None:
+        bounded = [
+            (line, ink)
+            for line, ink in zip(plot.lines, inks, strict=True)
+            if line.low is not None and line.high is not None
+        ]
+        counts = len(plot.shaded), len(plot.x_marks), len(plot.y_marks)
+        if (key := (counts, _meaning(plot), bounded)) == self._extras_key:
+            self._place_extras(plot)
+            return
+        self._extras_key = key
+        while self._extras:
+            self._axes.removeItem(self._extras.pop())
+        shade, rule = _faded(colours().muted, 45), pg.mkPen(colours().muted, dash=[4, 4])
+        for _ in plot.shaded:
+            self._extras.append(pg.LinearRegionItem(brush=shade, pen=pg.mkPen(None), movable=False))
+        for marks, angle in ((plot.x_marks, 90), (plot.y_marks, 0)):
+            self._extras += [pg.InfiniteLine(angle=angle, pen=rule) for _ in marks]
+        self._place_extras(plot)
+        for line, ink in bounded:
+            x = _placed(line.x, plot.log_x)
+            low, high = (_placed(np.asarray(y), plot.log_y) for y in (line.low, line.high))
+            edges = pg.PlotCurveItem(x, low), pg.PlotCurveItem(x, high)
+            self._extras.append(pg.FillBetweenItem(*edges, brush=_faded(ink, 55)))
+        for item in self._extras:
+            item.setZValue(-10)
+            self._axes.addItem(item, ignoreBounds=True)
+
+    def _place_extras(self, plot: LinePlot) -> None:
+        """Moving spans and rules is much quicker than making them anew."""
+        extras = iter(self._extras)
+        for span in plot.shaded:
+            next(extras).setRegion(_placed(span, plot.log_x))
+        for at in (*_placed(plot.x_marks, plot.log_x), *_placed(plot.y_marks, plot.log_y)):
+            next(extras).setPos(at)
+
+
+def _meaning(plot: LinePlot) -> tuple[object, ...]:
+    return plot.x_label, plot.y_label, plot.log_x, plot.log_y
+
+
+def _ranges(plot: LinePlot) -> tuple[object, ...]:
+    return plot.x_range, plot.y_range
+
+
+def _placed(values: ArrayLike, log: bool) -> np.ndarray:
+    numbers = np.asarray(values, float)
+    return np.log10(np.maximum(numbers, 1e-300)) if log else numbers
+
+
+def _faded(colour: str, alpha: int) -> QColor:
+    faded = QColor(colour)
+    faded.setAlpha(alpha)
+    return faded
+
+
+def _draw(curve: pg.PlotDataItem, line: Line, ink: str) -> None:
+    x, y = np.asarray(line.x, float), np.asarray(line.y, float)
+    known = np.isfinite(y)
+    if not known.any():
+        x, y = x[:0], y[:0]
+    smooth = len(x) <= _SMOOTH_POINTS and line.style != "thin"
+    pen = pg.mkPen(ink, width=1.6 if smooth else 1, dash=[5, 4] if line.style == "dashed" else None)
+    dots = "points" in line.style or known.sum() == 1
+    marker = {
+        "symbol": "o",
+        "symbolSize": 6 if len(x) < 40 else 3.5,
+        "symbolBrush": ink,
+        "symbolPen": None,
+    }
+    curve.setData(
+        x,
+        y,
+        pen=None if line.style == "points" else pen,
+        connect="finite",
+        antialias=len(x) <= _SMOOTH_POINTS,
+        **(marker if dots else {"symbol": None}),
+    )
