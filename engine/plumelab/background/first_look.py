@@ -21,6 +21,7 @@ from plumelab.threads import thread_map
 _CORE_SHARE = 0.6
 _GASES_PER_CELL = 4
 _MOST_CELLS = 10_000
+_THICK_ENERGY = 2000.0  # χ² of a cell, below which it cannot hold a thick plume
 _FEWEST_CELLS_PER_BAND = 3
 _SMOOTHNESS = 0.33  # of the bands' range: the correlation length of a solid's spectrum
 _EMISSIVITY_SPREAD = 0.017  # of the radiance
@@ -32,33 +33,47 @@ class FirstLook(NamedTuple):
 
 
 def first_look(
-    cells: Cells, bands: Bands, signatures: np.ndarray, pool: np.ndarray, monitor: Monitor
+    cells: Cells,
+    bands: Bands,
+    signatures: np.ndarray,
+    pool: np.ndarray,
+    monitor: Monitor,
+    thick: np.ndarray | None = None,
 ) -> FirstLook:
-    """`signatures` is (chemicals, bands), and `pool` marks the cells that may be background."""
+    """`signatures` is (chemicals, bands), and `pool` marks the cells that may be background.
+
+    `thick` holds saturated shapes as well, which are tried only on very strong cells.
+    """
     if pool.sum() < _FEWEST_CELLS_PER_BAND * len(bands):
         return FirstLook(np.zeros_like(pool), np.ones(pool.shape))
     everything = estimate_clutter(cells, pool)
     smooth = smooth_ground(everything, bands)
     pixels = cells.typical_count
     noise = np.diag(1 / np.square(everything.transform).sum(1) / pixels)
-    covariance, mean = smooth + noise, np.median(_some(cells, pool), axis=0)
+    sampled = _sampled(pool)
+    sample = _some(cells, pool)
+    covariance, mean = smooth + noise, np.median(sample, axis=0)
     for _ in range(3):
         monitor.step("Looking for plume-free pixels")
         oddness = _oddness(cells, mean, covariance)
-        core = pool & (oddness <= np.quantile(oddness[pool], _CORE_SHARE))
-        ordinary = _some(cells, core)
+        filtered = (sample - mean).astype(np.float32) @ np.float32(
+            np.linalg.solve(covariance, signatures.T)
+        )
+        rank = np.maximum(_robust_z(oddness.ravel()[sampled]), np.abs(_robust_z(filtered)).max(1))
+        ordinary = sample[rank <= np.quantile(rank, _CORE_SHARE)]
         mean, covariance = ordinary.mean(0), smooth + noise / 20 + np.cov(ordinary, rowvar=False)
+    oddness /= np.median(oddness[pool])
 
     suspect = np.zeros_like(pool)
     for _ in range(3):
         monitor.step("Looking for plume-free pixels")
-        suspect = _gas_like(cells, mean, covariance, signatures)
+        suspect = _gas_like(cells, mean, covariance, signatures, thick)
         if (pool & ~grown(suspect)).sum() < pool.sum() / 4:
-            return FirstLook(pool & ~core, oddness / np.median(oddness[pool]))
+            return FirstLook(oddness > np.quantile(oddness[pool], _CORE_SHARE), oddness)
         suspect = grown(suspect)
         clean = _some(cells, pool & ~suspect)
         mean, covariance = clean.mean(0), smooth / 100 + noise / 20 + np.cov(clean, rowvar=False)
-    return FirstLook(suspect, oddness / np.median(oddness[pool]))
+    return FirstLook(suspect, oddness)
 
 
 def smooth_ground(clutter: Clutter, bands: Bands) -> np.ndarray:
@@ -74,10 +89,19 @@ def smooth_ground(clutter: Clutter, bands: Bands) -> np.ndarray:
     return (seen + 0.04 * seen.mean()) * matern + 0.01 * seen
 
 
-def _some(cells: Cells, among: np.ndarray) -> np.ndarray:
+def _sampled(among: np.ndarray) -> np.ndarray:
     chosen = np.flatnonzero(among)
-    chosen = chosen[:: 1 + len(chosen) // _MOST_CELLS]
-    return cells.means.reshape(among.size, -1)[chosen].astype(float)
+    return chosen[:: 1 + len(chosen) // _MOST_CELLS]
+
+
+def _some(cells: Cells, among: np.ndarray) -> np.ndarray:
+    return cells.means.reshape(among.size, -1)[_sampled(among)].astype(float)
+
+
+def _robust_z(values: np.ndarray) -> np.ndarray:
+    some = values[:: 1 + len(values) // 1000]
+    centre = np.median(some, axis=0)
+    return (values - centre) / (1.4826 * np.median(np.abs(some - centre), axis=0) + 1e-30)
 
 
 def _whitening(covariance: np.ndarray) -> np.ndarray:
@@ -107,26 +131,38 @@ def _oddness(cells: Cells, mean: np.ndarray, covariance: np.ndarray) -> np.ndarr
 
 
 def _gas_like(
-    cells: Cells, mean: np.ndarray, covariance: np.ndarray, signatures: np.ndarray
+    cells: Cells,
+    mean: np.ndarray,
+    covariance: np.ndarray,
+    signatures: np.ndarray,
+    thick: np.ndarray | None,
 ) -> np.ndarray:
-    whitening = _whitening(covariance)
-    directions = (signatures @ whitening).T
-    directions = (directions / np.linalg.norm(directions, axis=0)).astype(np.float32)
-    bands = len(mean)
+    whitening, bands = _whitening(covariance), len(mean)
+    trials = [(bands + 15, unit_directions(signatures, whitening))]
+    if thick is not None:
+        trials.append((_THICK_ENERGY, unit_directions(thick, whitening)))
 
     def judge(rows: slice) -> np.ndarray:
         whitened = _whitened(cells, rows, mean, whitening)
         energy = np.vecdot(whitened, whitened)
-        odd = energy > bands + 15
-        _, gains = forward_selection(whitened[odd], directions)
-        explained = gains.sum(1)
-        chance = 18 + 2 * gains.shape[1] * np.log(2 * len(signatures))
-        odd[odd] = (explained > chance) & (explained > energy[odd] - explained - bands)
-        return odd
+        found = np.zeros(energy.shape, bool)
+        for least, directions in trials:
+            odd = ~found & (energy > least)
+            _, gains = forward_selection(whitened[odd], directions)
+            explained = gains.sum(1)
+            chance = 18 + 2 * gains.shape[1] * np.log(2 * len(signatures))
+            found[odd] = (explained > chance) & (explained > energy[odd] - explained - bands)
+        return found
 
     blocks = row_blocks(len(cells.means), cells.means.shape[1] * max(bands, len(signatures)), 2**20)
     found = np.concatenate(list(thread_map(judge, blocks)))
     return found & (ndimage.uniform_filter(found.astype(np.float32), 3) > 0.15)
+
+
+def unit_directions(signatures: np.ndarray, whitening: np.ndarray) -> np.ndarray:
+    """(k, bands) spectra, whitened and scaled to unit length, as float32 (bands, k)."""
+    directions = (signatures @ whitening).T
+    return (directions / (np.linalg.norm(directions, axis=0) + 1e-300)).astype(np.float32)
 
 
 def forward_selection(pixels: np.ndarray, directions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -42,10 +42,16 @@ class BeerModel:
     """
 
     def __init__(
-        self, signatures: Sequence[Signature], bands: Bands, atmosphere: Atmosphere | None
+        self,
+        signatures: Sequence[Signature],
+        bands: Bands,
+        atmosphere: Atmosphere | None,
+        doubtful: Sequence[int] = (),
     ) -> None:
         response = Response.of(bands, step=0.5)
         self.bands, self.atmosphere = bands, atmosphere
+        self.doubtful = list(doubtful)
+        """Bands whose values may belong to another wavelength."""
         self._fine = response.absorption(signatures).astype(np.float32)
         self._weights = response.weights.astype(np.float32)
         offsets = (1e4 / response.wavenumber[:, None] - bands.wavelength) / bands.fwhm
@@ -83,6 +89,12 @@ class BeerModel:
         """(chemicals, bands): 1 − transmittance of each gas by itself."""
         depths = np.clip(self._fine * amounts[:, None].astype(np.float32), *_DEPTH_RANGE)
         return -np.expm1(-depths) @ self._weights
+
+    @cached_property
+    def shapes(self) -> np.ndarray:
+        """(3 × chemicals, bands): each gas thin, and then thick and very thick, as peaks flatten."""
+        unit = 1 / np.abs(self.thin).max(1)
+        return np.vstack([self.thin, *(self.absorbed_alone(unit * depth) for depth in (2.5, 10))])
 
     def linearised(
         self,

@@ -16,7 +16,7 @@ _BAND_ERROR = 0.02  # of the signal, band by band: the air's lines within a band
 _SMOOTH_ERROR = 0.04  # of the signal, slowly with wavelength
 _SMOOTH_MICRONS = 0.6
 _TRANSMITTANCE_ERROR = 0.04  # matters as far as the plume's temperature differs from the air's
-_AIR_ERROR = 3.0  # K
+_AIR_ERROR = 1.5  # K
 _RESPONSE_ERRORS = np.array([[0.15], [0.1]])  # band centres, in widths; and the widths
 
 _STEPS = 10
@@ -205,6 +205,9 @@ class Fitter:
         # The temperature is integrated out: the noise grows along the direction it acts in.
         slope = self.average.total * self.model.source_slope(fit.temperature)
         warming = (absorbed * slope) @ self.whitening
+        # What it does to the signal's size, the amounts can undo.
+        signal = fit.amounts @ columns[list(fit.gases)]
+        warming -= signal * (warming @ signal) / (signal @ signal + 1e-300)
         spectrum -= warming * (belief.kelvin - fit.temperature)
         length = np.linalg.norm(warming) + 1e-30
         shrink = (1 - 1 / np.hypot(1, length * belief.error)) / length**2
@@ -240,4 +243,6 @@ class Fitter:
             warmer = planck(microns, kelvin + _AIR_ERROR) - planck(microns, kelvin)
             moves = np.vstack([moves, emitted * lines * warmer])
         shape = _SMOOTH_ERROR**2 * smooth + _BAND_ERROR**2 * np.eye(len(size))
-        return np.outer(size, size) * shape + moves.T @ moves
+        covariance = np.outer(size, size) * shape + moves.T @ moves
+        covariance[model.doubtful, model.doubtful] += size.max() ** 2
+        return covariance

@@ -13,6 +13,9 @@ from plumelab.scene.atmosphere import Atmosphere
 from plumelab.scene.bands import Bands
 
 _MOST_PIXELS = 6000
+_RUN = 50  # pixels that stay together when some are left out
+_LAG = 2
+_SKY_BIAS = 1.2  # K; ground 2% short of black reflects the sky's lines, as if the air were warmer
 _FEWEST_PIXELS = 30
 _ROOM_TEMPERATURE = 293.0  # K; for a scene that says nothing at all
 _LEAST_SPREAD = 0.25  # K; less than this among the ground's temperatures gives no slope
@@ -26,7 +29,9 @@ def estimate_atmosphere(
 
     A scene without a spread of temperatures gives a clear atmosphere, and `source` says so.
     """
-    pixels = np.asarray(pixels)[:: max(1, len(pixels) // _MOST_PIXELS)].astype(float)
+    pixels = np.asarray(pixels)
+    runs = np.arange(len(pixels)) // _RUN
+    pixels = pixels[runs % max(1, len(pixels) // _MOST_PIXELS) == 0].astype(float)
     with np.errstate(invalid="ignore"):
         lit = (np.isfinite(pixels) & (pixels > 0)).sum(0) > len(pixels) / 20
         pixels = pixels[:, lit]
@@ -89,9 +94,29 @@ def _black_body_lines(
         slope = ((source - centre) * (seen - radiance)).mean(0) / (source.var(0) + 1e-30)
         unevenness = ((pixels - radiance - slope * (black_body - centre)) / centre).std(1)
     temperature = float(ground[kept].mean())
+    local = _slope_between_neighbours(pixels, black_body, ground, kept)
+    slope = slope if local is None else local
     if np.quantile(slope, 0.97) <= 0:
         return None
     return slope, radiance - slope * (centre - planck(microns, temperature)), temperature
+
+
+def _slope_between_neighbours(
+    pixels: np.ndarray, black_body: np.ndarray, ground: np.ndarray, blackest: np.ndarray
+) -> np.ndarray | None:
+    """Bare soil is both warmer and less black than crops, which bends a line through them all.
+
+    Pixels near each other in the list are usually of one material. None if they differ too little.
+    """
+    first = np.intersect1d(blackest, blackest - _LAG)
+    if len(first) < _FEWEST_PIXELS:
+        return None
+    steps = np.abs(ground[first + _LAG] - ground[first])
+    first = first[steps <= np.quantile(steps, 0.9)]  # the largest cross from one field to another
+    source, seen = (each[first + _LAG] - each[first] for each in (black_body, pixels))
+    product, power = (source * seen).sum(0), np.square(source).sum(0) + 1e-30
+    explained = product**2 / power / (np.square(seen).sum(0) + 1e-30)
+    return product / power if np.median(explained) > 0.6 else None
 
 
 def _air_temperature(
@@ -107,7 +132,7 @@ def _air_temperature(
     roughness = np.square(steps).sum(1) * planck(microns.mean(), candidates[:, 0]) ** 2
     best = int(np.argmin(roughness))
     lines_show = 0 < best < len(candidates) - 1 and np.abs(np.diff(slope)).max() > 0.01
-    return float(candidates[best, 0]) if lines_show else ground
+    return float(candidates[best, 0]) - _SKY_BIAS if lines_show else ground
 
 
 def _clearest_transmittance(relative: np.ndarray, microns: np.ndarray) -> float:

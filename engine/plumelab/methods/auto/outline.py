@@ -94,7 +94,10 @@ def cut(log_odds: np.ndarray, price: float = _BOUNDARY_PRICE) -> np.ndarray:
 def _settle(scene: Scene, evidence: PixelEvidence, start: Footprint, claims: Claims) -> Footprint:
     window, mask = start.window, start.mask
     bands, analysed = scene.data.shape[2], scene.analysed[window]
-    rivals = (np.maximum(claims.support[window], 0) + 0.5) * (claims.owner[window] > 0)
+    no_gas = _log_likelihood(evidence.energy, bands)
+    rivals = np.where(
+        claims.owner[window] > 0, np.maximum(claims.support[window], no_gas) + 0.5, no_gas
+    )
     profile = np.where(mask, start.profile, np.float32(1))
     match = evidence.match(profile)
     unit_strength = evidence.match(np.ones_like(profile)).strength[mask & analysed]
@@ -105,7 +108,7 @@ def _settle(scene: Scene, evidence: PixelEvidence, start: Footprint, claims: Cla
         profile = _smoothed(profile, match, mask * _reliability(match, bands), _OUTLINE_SCALES)
         profile = np.maximum(profile, np.float32(faintest))
         match = evidence.match(profile)
-        support = _support(evidence.energy, match, profile, bands)
+        support = _support(match, profile, bands)
         # A missing pixel has no say, so that it neither parts a plume nor adds to one.
         found = cut(np.where(analysed, support - rivals, 0) - _AREA_PRICE)
         parts, _ = ndimage.label(found, EIGHT_NEIGHBOURS)
@@ -126,12 +129,16 @@ def _reliability(match: Match, bands: int) -> np.ndarray:
     return np.minimum((_TAIL + bands) / (_TAIL + np.maximum(least_misfit, 0)), 1)
 
 
-def _support(energy: np.ndarray, match: Match, profile: np.ndarray, bands: int) -> np.ndarray:
-    """The log likelihood ratio of gas, in about the profile's amount, to none."""
+def _log_likelihood(misfit: np.ndarray, bands: int) -> np.ndarray:
+    return -(_TAIL + bands) / 2 * np.log1p(misfit / _TAIL)
+
+
+def _support(match: Match, profile: np.ndarray, bands: int) -> np.ndarray:
+    """The log likelihood of gas in about the profile's amount."""
     freedom = (_GUSTS * profile) ** 2
     looseness = 1 + freedom * match.information
     misfit = np.maximum(match.misfit - freedom * match.pull**2 / looseness, 0)
-    return ((_TAIL + bands) * np.log((_TAIL + energy) / (_TAIL + misfit)) - np.log(looseness)) / 2
+    return _log_likelihood(misfit, bands) - np.log(looseness) / 2
 
 
 def _smoothed(

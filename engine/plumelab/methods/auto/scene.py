@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from scipy import ndimage
 
 from plumelab.background.clutter import Clutter
 from plumelab.background.usable import UsableData
@@ -24,7 +25,7 @@ class Footprint:
     profile: np.ndarray  # the amount of gas, as a multiple of the fitted amounts
     weights: np.ndarray  # the signed signal expected of each pixel; zero outside the mask
     reliability: np.ndarray  # 1 for a pixel that fits, and less for one that does not
-    support: np.ndarray  # each pixel's log likelihood ratio against no gas
+    support: np.ndarray  # each pixel's log likelihood with this plume in it
 
     @classmethod
     def uniform(cls, window: Window, mask: np.ndarray) -> "Footprint":
@@ -38,6 +39,14 @@ class Footprint:
     @property
     def origin(self) -> tuple[int, int]:
         return self.window[0].start, self.window[1].start
+
+    def broad_profile(self) -> np.ndarray:
+        """The profile without its fine detail, which may only mirror an error in the contrast."""
+        weights = self.mask * self.reliability
+        total, count = (
+            ndimage.uniform_filter(each, 9) for each in (self.profile * weights, weights)
+        )
+        return total / (np.maximum(count, 0) + 1e-6)
 
     def on(self, window: Window) -> "Footprint":
         """The same maps, cut or padded to another window."""

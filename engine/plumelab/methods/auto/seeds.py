@@ -7,6 +7,7 @@ import numpy as np
 from scipy import ndimage
 
 from plumelab.background.cells import Cells
+from plumelab.background.first_look import unit_directions
 from plumelab.evidence.beer import BeerModel
 from plumelab.methods.auto.outline import EIGHT_NEIGHBOURS
 from plumelab.methods.auto.scene import Footprint, Scene, widened
@@ -29,10 +30,11 @@ class Seed(NamedTuple):
     width: int  # of the smoothing, in cells; 0 for a seed found among pixels
 
 
-def flat_signatures(model: BeerModel, mean: np.ndarray) -> np.ndarray:
-    """(chemicals, bands): a thin plume's signal where the contrast is the same in every band."""
+def flat_signatures(model: BeerModel, mean: np.ndarray, thick: bool = False) -> np.ndarray:
+    """(k, bands): each gas's signal where the contrast is the same in every band."""
     air = model.atmosphere
-    return model.thin * (model.source_slope(air.air_temperature) if air else np.abs(mean))
+    contrast = model.source_slope(air.air_temperature) if air else np.abs(mean)
+    return (model.shapes if thick else model.thin) * contrast
 
 
 def cell_seeds(scene: Scene, cells: Cells, searched: np.ndarray) -> list[Seed]:
@@ -69,9 +71,9 @@ def _scores(
 ) -> tuple[np.ndarray, np.ndarray]:
     """For the mean over a box about each place: its best gas's score, and that gas."""
     whitening = scene.clutter.whitening(pixels * width**2).astype(np.float32)
-    directions = flat_signatures(scene.model, scene.clutter.mean) @ whitening
-    directions = (directions / np.linalg.norm(directions, axis=1)[:, None]).astype(np.float32)
-    filters = whitening @ directions.T
+    filters = whitening @ unit_directions(
+        flat_signatures(scene.model, scene.clutter.mean), whitening
+    )
     height, bands = len(weights), len(whitening)
 
     def score(rows: slice) -> tuple[np.ndarray, np.ndarray]:
@@ -90,7 +92,7 @@ def _scores(
         best.flat[high] = top[high]
         return best * (weights[rows] > 0), gas
 
-    per_row = weights.shape[1] * max(bands, len(directions))
+    per_row = weights.shape[1] * max(filters.shape)
     parts = list(
         thread_map(score, row_blocks(height, per_row, max(_BLOCK_VALUES, 4 * width * per_row)))
     )

@@ -101,9 +101,7 @@ def follows_ground(scene: Scene, footprint: Footprint, signal: np.ndarray) -> Fo
     weights = (
         inner if inner.sum() >= footprint.area / 3 else footprint.mask
     ) * footprint.reliability
-    shape = ndimage.uniform_filter(footprint.profile * weights, 9) / (
-        ndimage.uniform_filter(weights, 9) + 1e-6
-    )
+    shape = footprint.broad_profile()
     found = crossing(strength, ground - ground[footprint.mask].mean(), shape, weights)
     if found is None:
         return None

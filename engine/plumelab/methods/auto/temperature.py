@@ -72,7 +72,7 @@ def measured_temperature(scene: Scene, footprint: Footprint, fit: Fit) -> Belief
     ground = scene.ground_estimator(possible_signals(scene, fit))
     filters = np.float32([gauge, -ground @ (absorbed * gauge)])
     signal, contrast = scene.maps(footprint.window, lambda pixels: filters @ pixels.T)
-    shape = np.interp(footprint.profile, levels[1:], (np.array(by_level) * slope) @ gauge)
+    shape = np.interp(footprint.broad_profile(), levels[1:], (np.array(by_level) * slope) @ gauge)
     centre = contrast[mask].mean()
     found = crossing(signal, contrast - centre, shape, mask * footprint.reliability)
     if found is None:

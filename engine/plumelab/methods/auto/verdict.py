@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from plumelab.background.first_look import forward_selection
+from plumelab.background.first_look import forward_selection, unit_directions
 from plumelab.methods.auto.naming import Naming, average_of
 from plumelab.methods.auto.patch import Patch
 from plumelab.methods.auto.scene import Footprint, Scene
@@ -19,23 +19,24 @@ from plumelab.methods.auto.surfaces import edge_ratio, follows_ground, step_spec
 _WORTH_OUTLINING, _CONVINCING, _OVERWHELMING = 3.0, 10.0, 60.0
 # χ² per band. The errors allowed for are generous, so a true mixture leaves about 0.4.
 _GOOD_FIT, _ROUGH_FIT = 2.0, 3.0
-# χ² left in a few spectral features; more for a thick plume, whose model is less exact.
-_MISSING_FEATURES, _MISSING_PER_DEPTH = 28.0, 14.0
+# χ² left in a few spectral features: always, where noise is the main error, and per unit of
+# optical depth, since a thick plume's model is less exact.
+_MISSING_FEATURES = np.array([20.0, 30.0, 16.0])
 # Ratios from `edge_ratio`.
 _SLIGHT_EDGE, _CLEAR_EDGE, _SHARP_EDGE = 1.6, 2.5, 6.0
 # χ² between gas and ground, by the way a signal follows the ground's temperature.
 _HINT, _PROOF = 6.0, 12.0
+_THICK = 100.0  # signal-to-noise, below which a plume's shape is near enough that of a thin one
 _LEAST_UNKNOWN = 15.0  # signal-to-noise, once it is out of the background
 
 
 def worth_naming(scene: Scene, footprint: Footprint) -> bool:
-    """A glance, in which a few thin gases of either sign must explain most of what is there."""
+    """A glance, in which a few gases of either sign must explain most of what is there."""
     average = average_of(scene, footprint)
     whitening = scene.clutter.whitening(average.pixels)
-    directions = flat_signatures(scene.model, scene.clutter.mean) @ whitening
-    directions /= np.linalg.norm(directions, axis=1)[:, None]
     spectrum = average.offset @ whitening
-    explained = forward_selection(spectrum[None], directions.T)[1].sum()
+    shapes = flat_signatures(scene.model, scene.clutter.mean, thick=spectrum @ spectrum > _THICK**2)
+    explained = forward_selection(spectrum[None], unit_directions(shapes, whitening))[1].sum()
     left = spectrum @ spectrum - explained
     return bool(explained > 2 * _CONVINCING and left < max(1.5 * len(spectrum), explained / 3))
 
@@ -55,9 +56,10 @@ def may_be_gas(scene: Scene, footprint: Footprint, signal: np.ndarray) -> bool:
 def fits_well(naming: Naming) -> bool:
     fit, fitter = naming.fit, naming.ranking.fitter
     depth = min((fit.amounts @ fitter.model.thin[list(fit.gases)]).max(), 2.0)
-    return fit.misfit < _GOOD_FIT * len(fit.signal) and (
-        fitter.missing_features(fit) < _MISSING_FEATURES + _MISSING_PER_DEPTH * depth
-    )
+    lasting, pixels = fitter.clutter.lasting.min(), fitter.average.pixels
+    noise_share = 1 - lasting / fitter.clutter.variance(pixels).min()
+    allowed = _MISSING_FEATURES @ np.array([1, noise_share, depth])
+    return fit.misfit < _GOOD_FIT * len(fit.signal) and fitter.missing_features(fit) < allowed
 
 
 def judged(scene: Scene, patch: Patch, foreign: np.ndarray, final: bool) -> Patch | None:

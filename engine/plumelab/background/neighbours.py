@@ -1,0 +1,82 @@
+"""How neighbouring pixels differ: the yardstick for damage, which damage itself cannot bend."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from plumelab.background.usable import UsableData
+
+_PAIRS = 6000
+_FEWEST_PAIRS_PER_BAND = 4
+_OUTLIER = 6.0  # robust standard deviations
+
+
+@dataclass(frozen=True, eq=False)
+class NeighbourNoise:
+    """The covariance of a difference between neighbours, as noise and a few modes of the ground."""
+
+    alone: np.ndarray  # per band, a pixel's noise: what the other bands cannot predict
+    modes: np.ndarray  # (bands, k), orthonormal in units of a difference's noise
+    powers: np.ndarray  # (k,) their variances in those units
+    usual_step: np.ndarray  # per band, the robust spread of a difference
+
+    @cached_property
+    def _weights(self) -> np.ndarray:
+        return (1 / (np.sqrt(2) * self.alone)).astype(np.float32)
+
+    @cached_property
+    def _discounts(self) -> np.ndarray:
+        return (self.modes * np.sqrt(1 - 1 / self.powers)).astype(np.float32)
+
+    def distance(self, differences: np.ndarray) -> np.ndarray:
+        """Squared Mahalanobis length along the last axis; about the number of bands."""
+        scaled = (differences * self._weights).reshape(-1, len(self.alone))
+        ground = scaled @ self._discounts
+        return (np.vecdot(scaled, scaled) - np.vecdot(ground, ground)).reshape(
+            differences.shape[:-1]
+        )
+
+    def band_scores(self, differences: np.ndarray) -> np.ndarray:
+        """How far each band is from what the others predict, in units of a difference's noise."""
+        scaled = differences * self._weights
+        unexplained = scaled - scaled @ self._discounts @ self._discounts.T
+        return unexplained / np.maximum(1 - np.square(self._discounts).sum(1), 0.05)
+
+    def without_ground(self, spectra: np.ndarray) -> np.ndarray:
+        scaled = spectra / self.alone
+        return (scaled - scaled @ self.modes @ self.modes.T) * self.alone
+
+
+def neighbour_noise(data: UsableData) -> NeighbourNoise | None:
+    """From pairs of rows spread over the image. None if there are too few, or they are equal."""
+    rows, cols, bands = data.shape
+    wanted = max(_PAIRS, 30 * bands)
+    down, across = [], []
+    for top in np.unique(np.linspace(0, rows - 2, max(12, wanted // cols)).astype(int)).tolist():
+        pair, valid = data.read(slice(top, top + 2)), data.valid[top : top + 2]
+        down.append((pair[1] - pair[0])[valid[0] & valid[1]])
+        across.append((pair[0, 1:] - pair[0, :-1])[valid[0, 1:] & valid[0, :-1]])
+    # Differences along the stripes, whichever way they run, are free of them.
+    estimates = [_estimate(np.concatenate(parts), wanted) for parts in (down, across)]
+    return min(filter(None, estimates), key=lambda each: np.log(each.alone).sum(), default=None)
+
+
+def _estimate(differences: np.ndarray, most: int) -> NeighbourNoise | None:
+    bands = differences.shape[1]
+    if len(differences) < _FEWEST_PAIRS_PER_BAND * bands:
+        return None
+    differences = differences[:: max(1, len(differences) // most)]
+    sizes = np.abs(differences)
+    usual = 1.4826 * np.median(sizes[:: 1 + len(sizes) // 400], axis=0)
+    if not (usual > 0).all():
+        return None
+    kept = differences[(sizes < _OUTLIER * usual).all(1)].astype(float)
+    if len(kept) < 2 * bands:
+        return None
+    covariance = kept.T @ kept / len(kept) + np.diag(1e-8 * usual**2)
+    count = len(kept)
+    variance = count / (count - bands) / np.diag(np.linalg.inv(covariance))
+    powers, modes = np.linalg.eigh(covariance / np.sqrt(np.outer(variance, variance)))
+    strong = powers > 1.1 * (1 + np.sqrt(bands / count)) ** 2
+    return NeighbourNoise(np.sqrt(variance / 2), modes[:, strong], powers[strong], usual)

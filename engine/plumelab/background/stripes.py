@@ -1,0 +1,108 @@
+"""Stripes: offsets that a whole column, or row, has in some of its bands.
+
+Each line is averaged in several segments. A stripe is in all of them, and a plume or roof is not.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from plumelab.background.neighbours import NeighbourNoise
+
+SEGMENTS = 9
+_QUIET_SEGMENTS = 3
+_FEWEST_PIXELS = 18  # along a line
+_FEWEST_LINES = 8
+_WIDESPREAD = 0.35  # of the noise; stripes in every line that are weaker than this do no harm
+_STANDING_OUT = 8.0  # robust standard deviations among the lines
+_HARMLESS = 3.0  # times the noise, in one band of one line
+_BROKEN = 25.0  # times the noise; such a detector is not to be trusted even once levelled
+_LINES_AT_ONCE = 512
+
+
+@dataclass(frozen=True, eq=False)
+class Stripes:
+    offsets: np.ndarray  # (lines, bands), to subtract
+    broken: np.ndarray  # (lines, bands) bool: better predicted from the other bands
+    marked: int  # lines that stand out from their neighbours
+    widespread: float  # the size of the stripes in all lines over the noise; 0 if negligible
+
+    def summary(self, lines: str) -> str:
+        parts = [f"{self.marked:,} {lines if self.marked > 1 else lines[:-1]}"] * bool(self.marked)
+        if self.widespread:
+            parts.append(f"a pattern in all {lines} of {self.widespread:.1f} times the noise")
+        return ", and ".join(parts)
+
+
+def find_stripes(sums: np.ndarray, counts: np.ndarray, noise: NeighbourNoise) -> Stripes | None:
+    """From (segments, lines, bands) sums of radiance, and the (segments, lines) pixels in each."""
+    _, lines, bands = sums.shape
+    full = (counts > 0).sum(0) > SEGMENTS // 2
+    full &= counts.sum(0) >= _FEWEST_PIXELS
+    if full.sum() < _FEWEST_LINES:
+        return None
+    counts = counts[:, full]
+    means = sums[:, full].astype(np.float32, copy=False) / np.maximum(counts, 1)[..., None]
+    # An empty segment takes the line's mean.
+    whole = (means * counts[..., None]).sum(0) / counts.sum(0)[:, None]
+    means = np.where(counts[..., None] > 0, means, whole)
+    ridges = _ridges(means)
+
+    scores = noise.band_scores(ridges) * np.sqrt(2)  # in units of a pixel's noise
+    by_band = np.quantile(np.abs(scores[:: 1 + len(scores) // 300]), 0.9, axis=0) / 1.645
+    spread = np.median(by_band)
+    chance = 1.2 / np.sqrt(np.median(counts.sum(0)))
+    widespread = float(np.sqrt(max(spread**2 - chance**2, 0)))
+    widespread *= widespread > max(_WIDESPREAD, 1.5 * chance)
+    odd = np.abs(scores) > np.maximum(
+        _STANDING_OUT * np.clip(by_band, max(spread, chance), 4 * max(spread, chance)), _HARMLESS
+    )
+    level = (ridges / noise.usual_step).mean(1)
+    shifted = np.abs(level) > max(_STANDING_OUT * np.quantile(np.abs(level), 0.9) / 1.645, 0.6)
+    marked = odd.any(1) | shifted
+    if not (widespread or marked.any()):
+        return None
+
+    found = ridges if widespread else ridges * marked[:, None]
+    if widespread:
+        found = found + _broad_part(means - found, noise)
+    offsets, broken = np.zeros((lines, bands), np.float32), np.zeros((lines, bands), bool)
+    offsets[full] = found
+    own = np.abs(ridges - np.median(ridges, axis=1)[:, None]) > _BROKEN * noise.alone
+    broken[full] = odd & own & (own.sum(1) <= bands // 8)[:, None]
+    return Stripes(offsets, broken, int(marked.sum()), widespread)
+
+
+def _ridges(means: np.ndarray) -> np.ndarray:
+    """(lines, bands): each line less the median of five about it, in the median segment."""
+    padded = np.pad(means, ((0, 0), (2, 2), (0, 0)), mode="reflect")
+    parts = []
+    for first in range(0, means.shape[1], _LINES_AT_ONCE):
+        block = padded[:, first : first + _LINES_AT_ONCE + 4]
+        one, two, centre, four, five = (block[:, at : block.shape[1] - 4 + at] for at in range(5))
+        low = np.maximum(np.minimum(one, two), np.minimum(four, five))
+        high = np.minimum(np.maximum(one, two), np.maximum(four, five))
+        above = centre - _middle(low, centre, high)
+        # The median of three medians is nearly as robust as that of nine, and much quicker.
+        parts.append(_middle(*_middle(*above.reshape(3, 3, *above.shape[1:]))))
+    return np.concatenate(parts)
+
+
+def _middle(first: np.ndarray, second: np.ndarray, third: np.ndarray) -> np.ndarray:
+    return np.maximum(np.minimum(first, second), np.minimum(np.maximum(first, second), third))
+
+
+def _broad_part(means: np.ndarray, noise: NeighbourNoise) -> np.ndarray:
+    """What neighbouring lines' stripes share, which would pass for a faint plume if left.
+
+    It is what the ground cannot explain, in the segments where that is least, as gas adds to it.
+    """
+    centre = np.median(means.mean(0), axis=0)
+    residuals = np.array([noise.without_ground(each - centre) for each in means], np.float32)
+    energy = np.square(residuals / noise.alone.astype(np.float32)).sum(2)
+    energy = np.array(
+        [np.convolve(np.pad(each, 4, "edge"), np.ones(9), "valid") for each in energy]
+    )
+    quiet = np.argsort(energy, axis=0)[:_QUIET_SEGMENTS]
+    shared = np.take_along_axis(residuals, quiet[..., None], 0).mean(0)
+    return shared - shared.mean(0)
