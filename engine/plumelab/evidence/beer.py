@@ -92,7 +92,7 @@ class BeerModel:
 
     @cached_property
     def shapes(self) -> np.ndarray:
-        """(3 × chemicals, bands): each gas thin, and then thick and very thick, as peaks flatten."""
+        """(3 × chemicals, bands): each gas thin, then thick and very thick, as peaks flatten."""
         unit = 1 / np.abs(self.thin).max(1)
         return np.vstack([self.thin, *(self.absorbed_alone(unit * depth) for depth in (2.5, 10))])
 

@@ -9,6 +9,7 @@ from plumelab.background.clutter import estimate_clutter
 from plumelab.background.damage import find_damage
 from plumelab.background.first_look import first_look
 from plumelab.background.repair import RepairedData
+from plumelab.background.usable import UsableData
 from plumelab.errors import PlumelabError
 from plumelab.evidence.beer import BeerModel
 from plumelab.methods.auto.scene import Scene

@@ -63,7 +63,7 @@ def edge_ratio(scene: Scene, patch: Patch, foreign: np.ndarray) -> float:
 def step_spectrum(
     scene: Scene, footprint: Footprint, foreign: np.ndarray, rim: bool = False
 ) -> np.ndarray:
-    """The mean radiance inside an outline, or on its `rim`, minus that of a ring just outside it."""
+    """The mean radiance inside an outline, or on its `rim`, minus that just outside it."""
     window = widened(footprint.window, _RING, foreign.shape)
     placed, valid = footprint.on(window), scene.data.valid[window]
     ring = ndimage.maximum_filter(placed.mask, 2 * _RING + 1) & ~placed.mask & valid
