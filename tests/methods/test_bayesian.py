@@ -133,3 +133,12 @@ def test_the_likelihood_trace_is_that_of_the_last_draw(two_plumes):
     table = np.hstack([block for _, block in evidence.blocks()])
     expected = np.take_along_axis(table, result.sampler_state["mixtures"].astype(int), 0).sum(1)
     np.testing.assert_allclose(result.traces["log likelihood"][:, -1], expected, atol=0.5)
+
+
+def test_hot_pixels_are_left_out_and_reported(two_plumes):
+    cube, library, _ = two_plumes
+    values = cube.read().copy()
+    values[[5, 50], [7, 40], [30, 60]] += 40
+    result = identify(Cube.from_array(values, cube.bands.wavelength), library, method="bims")
+    assert np.argwhere(~result.analysed).tolist() == [[5, 7], [50, 40]]
+    assert "Hot pixels left out: 2." in result.notes

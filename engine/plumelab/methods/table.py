@@ -18,6 +18,7 @@ class Method:
     summary: str
     function: str  # "module:name" under plumelab.methods, imported only when run
     groups: str  # the groups of `Settings` it reads, besides "scene"
+    corrects_damage: bool = False  # otherwise hot pixels are left out, and stripes reported
 
     @property
     def setting_groups(self) -> set[str]:
@@ -34,7 +35,13 @@ class Method:
 _BAYESIAN = "identifier bayesian sampler"
 
 IDENTIFIERS = {
-    "auto": Method("Auto", "finds each plume, names and measures its gases", "auto:run", "amounts"),
+    "auto": Method(
+        "Auto",
+        "finds each plume, names and measures its gases",
+        "auto:run",
+        "amounts",
+        corrects_damage=True,
+    ),
     "bims": Method(
         "BIMS",
         "Bayesian choice of mixture, pixel by pixel",

@@ -7,10 +7,12 @@ from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 import numpy as np
 
+from plumelab.background.damage import find_damage
 from plumelab.background.screening import Screening, screen
 from plumelab.background.statistics import FEWEST_PIXELS, Background, estimate_background
 from plumelab.background.usable import UsableData
 from plumelab.errors import PlumelabError
+from plumelab.methods.table import find_method
 from plumelab.physics.atmosphere import resolve_atmosphere
 from plumelab.runs.candidates import Candidates, candidates_on, check_distinct
 from plumelab.runs.findings import Findings
@@ -110,10 +112,19 @@ class Problem:
         return screen(self.data, self.signatures, self._background_pool, self.monitor, self.region)
 
     @cached_property
+    def _sound(self) -> np.ndarray:
+        """The valid pixels, less the hot ones unless the method corrects those itself."""
+        if find_method(self.settings.method).corrects_damage:
+            return self.data.valid
+        damage = find_damage(self.data, self.monitor)
+        self.notes.extend(damage.report(corrected=False))
+        return self.data.valid & ~damage.hot_mask
+
+    @cached_property
     def _background_pool(self) -> np.ndarray:
         if self.allowed_background is None:
-            return self.data.valid
-        return self.data.valid & self.allowed_background
+            return self._sound
+        return self._sound & self.allowed_background
 
     @cached_property
     def background_mask(self) -> np.ndarray:
@@ -153,7 +164,7 @@ class Problem:
 
     @cached_property
     def analysed(self) -> np.ndarray:
-        return self.data.valid if self.region is None else self.data.valid & self.region
+        return self._sound if self.region is None else self._sound & self.region
 
     @cached_property
     def window(self) -> Window:

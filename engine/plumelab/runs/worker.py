@@ -2,8 +2,10 @@
 
 import multiprocessing
 import pickle
-from collections.abc import Callable
-from contextlib import suppress
+import signal
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from multiprocessing.connection import wait
 from typing import Any
 
@@ -24,7 +26,8 @@ class Worker:
         context = multiprocessing.get_context("spawn")
         self._pipe, their_end = context.Pipe()
         self._process = context.Process(target=_serve, args=(their_end, self._warm_up), daemon=True)
-        self._process.start()
+        with _deaf_to_interrupts():
+            self._process.start()
         their_end.close()
         self._view_requested = False
 
@@ -100,6 +103,17 @@ class Worker:
         code = self._process.exitcode or 0
         how = f"was killed by signal {-code}" if code < 0 else f"exited with status {code}"
         return Crashed(f"The worker process crashed: it {how}.")
+
+
+@contextmanager
+def _deaf_to_interrupts() -> Iterator[None]:
+    """A child inherits this, so that Ctrl-C while it starts prints no traceback."""
+    with ExitStack() as undo:
+        if threading.current_thread() is threading.main_thread():
+            undo.callback(
+                signal.signal, signal.SIGINT, signal.signal(signal.SIGINT, signal.SIG_IGN)
+            )
+        yield
 
 
 def _serve(pipe: Any, warm_up: bool) -> None:
