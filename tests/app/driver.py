@@ -41,8 +41,9 @@ class Driver:
         self.session, self.view = self.window.session, self.window.scene.view
         self.notices = []
         self.session.notified.connect(self.notices.append)
-        self.window.resize(1366, 740)
-        self.window.show()
+        if window is None:
+            self.window.resize(1366, 740)
+            self.window.show()
 
     def close(self):
         self.window.leave()

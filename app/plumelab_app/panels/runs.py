@@ -29,13 +29,14 @@ class RunsPanel(Panel):
                 spacing=4,
             )
         )
+        self.refresh()
         self.follow(session.runs.changed, session.runs.progressed, session.scene_changed)
 
     def refresh(self) -> None:
         runs = self.session.runs
         self.list.show_cards([self._card(run) for run in runs.all], runs.current)
         for name, control in self.buttons.items():
-            control.setVisible(self.commands[name].isEnabled())
+            control.setVisible(bool(runs.current) and self.commands[name].isEnabled())
 
     def _card(self, run: Run) -> Card:
         remark, tone = run.describe()

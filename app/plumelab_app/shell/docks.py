@@ -2,7 +2,7 @@
 
 from itertools import pairwise
 
-from PySide6.QtCore import QByteArray, Qt, QTimer
+from PySide6.QtCore import QByteArray, QSize, Qt, QTimer
 from PySide6.QtWidgets import (
     QAbstractSpinBox,
     QApplication,
@@ -62,6 +62,7 @@ class Docks:
             | QMainWindow.DockOption.AllowTabbedDocks
             | QMainWindow.DockOption.AllowNestedDocks
         )
+        self._rehearsed_at: QSize | None = None
         self._titles_due = QTimer(window, singleShot=True, interval=0)
         self._titles_due.timeout.connect(self._fit_titles)
         window.setTabPosition(_Area.AllDockWidgetAreas, QTabWidget.TabPosition.North)
@@ -87,7 +88,9 @@ class Docks:
             return
         if self._shown is None:
             self._layout = self._window.saveState(_LAYOUT_VERSION)
-        self._shown = names
+        elif self._rehearsed_at not in (None, self._window.size()):
+            self._layout = QByteArray()  # it was arranged for a window of another size
+        self._shown, self._rehearsed_at = names, None
         if names != frozenset() and not self._window.restoreState(self._layout, _LAYOUT_VERSION):
             self._arrange()
         for name, dock in self.all.items():
@@ -97,11 +100,11 @@ class Docks:
     def rehearse(self) -> None:
         """Showing a panel is slow only the first time."""
         if (shown := self._shown) is not None:
-            layout = self._layout
+            unarranged = self._layout.isEmpty()
             self.show_only(None)
             self._fit_titles()
             self.show_only(shown)
-            self._layout = layout
+            self._rehearsed_at = self._window.size() if unarranged else None
 
     def reveal(self, name: str) -> None:
         if self._shown is None or name in self._shown:
@@ -122,6 +125,8 @@ class Docks:
             self._arrange()
 
     def remember(self) -> None:
+        if self._rehearsed_at is not None:
+            return  # the user has not seen it yet
         whole = self._shown is None
         self._preferences.set(
             "docks", self._window.saveState(_LAYOUT_VERSION) if whole else self._layout
@@ -132,7 +137,7 @@ class Docks:
         if QApplication.mouseButtons():
             self._titles_due.start(100)  # not in the middle of a drag
             return
-        for dock in self.all.values():
+        for dock in filter(QDockWidget.isVisible, self.all.values()):
             beside = any(not other.isHidden() for other in self._window.tabifiedDockWidgets(dock))
             tabbed, blank = beside and not dock.isFloating(), dock.titleBarWidget()
             if tabbed and blank is None:
@@ -155,7 +160,7 @@ class Docks:
                 docks[name].show()
             docks[next(iter(group))].raise_()
         width, height = window.width(), window.height()
-        left, right = max(230, width * 16 // 100), max(330, width * 22 // 100)
+        left, right = max(230, width * 16 // 100), min(width * 28 // 100, 460)
         bottom = width - right
         for orientation, sizes in (
             (Qt.Orientation.Horizontal, {"library": left, "runs": right}),

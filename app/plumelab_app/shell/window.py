@@ -5,7 +5,7 @@ from typing import Any
 
 from PySide6.QtCore import QSize, Qt, QTimer, Signal
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QKeySequence, QUndoGroup
-from PySide6.QtWidgets import QDialog, QMainWindow, QSizePolicy, QStackedWidget, QWidget
+from PySide6.QtWidgets import QDialog, QMainWindow, QStackedWidget, QWidget
 
 from plumelab import __version__
 from plumelab.reports.plots import Line, LinePlot
@@ -32,6 +32,7 @@ from plumelab_app.state.tasks import Status
 from plumelab_app.state.viewing import Probe
 from plumelab_app.widgets import theme
 from plumelab_app.widgets.controls import column
+from plumelab_app.widgets.plot_view import PlotView
 from plumelab_app.widgets.table_view import TableView
 
 _PANELS_BESIDE = {"scene": None, "sweep": frozenset({"library"})}  # other pages have none
@@ -68,6 +69,8 @@ class MainWindow(QMainWindow):
         self.pages: dict[str, Any] = {"welcome": self.welcome, "scene": self.scene}
         self._stack = QStackedWidget()
         self._stack.addWidget(self.scene)
+        # Stated, or the widest page would hold the middle open even when it is not on show.
+        self._stack.setMinimumSize(480, 240)
         self.setCentralWidget(self._stack)
         self.docks = Docks(self, session, self.commands)
         self.toolbar = ToolBar(self)
@@ -131,9 +134,6 @@ class MainWindow(QMainWindow):
         if self._stack.indexOf(self.pages[shown]) < 0:
             self._stack.addWidget(self.pages[shown])
         for key, page in self.pages.items():
-            # A page that is not on show must not hold the middle open to its own least size.
-            policy = QSizePolicy.Policy.Preferred if key == shown else QSizePolicy.Policy.Ignored
-            page.setSizePolicy(policy, policy)
             if isinstance(page, Panel):
                 page.set_exposed(key == shown)
         self._stack.setCurrentWidget(self.pages[shown])
@@ -164,6 +164,8 @@ class MainWindow(QMainWindow):
         spectrum = self.docks.panels["spectrum"]
         assert isinstance(spectrum, SpectrumPanel)
         spectrum.plot.show_plot(LinePlot([Line([0, 1], [0, 1], "⁻¹")], "", ""))
+        for plot in self.findChildren(PlotView):
+            plot.prepare()
         self.docks.rehearse()
         self.scene.grab()
         spectrum.grab()

@@ -70,7 +70,8 @@ def _draw_label(
     text = metrics.elidedText(outline.label, Qt.TextElideMode.ElideMiddle, 240)
     width = metrics.horizontalAdvance(text) + 10
     left = max(2.0, min(box.center().x() - width / 2, view.width() - width - 2))
-    places = [QRectF(left, top, width, 16) for top in (max(box.top() - 21, BAR), box.bottom() + 5)]
+    tops = max(box.top() - 21, BAR), min(box.bottom() + 5, view.height() - BAR - 16)
+    places = [QRectF(left, top, width, 16) for top in tops]
     if free := [each for each in places if not any(map(each.intersects, taken))]:
         place = min(free, key=lambda each: sum(map(each.intersects, boxes)))
         taken.append(place)

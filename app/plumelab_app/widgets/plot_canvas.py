@@ -14,6 +14,12 @@ from plumelab_app.widgets.theme import colours
 _SMOOTH_POINTS = 500  # longer curves are drawn with thin plain lines, which is far quicker
 
 
+class _Axis(pg.AxisItem):
+    def logTickStrings(self, values: list[float], scale: float, spacing: float) -> list[str]:
+        """Plain numbers, in place of 2·10¹."""
+        return [f"{10 ** min(value, 300):g}" for value in values]
+
+
 class PlotCanvas(pg.GraphicsView):
     clicked = Signal(float)
 
@@ -22,7 +28,10 @@ class PlotCanvas(pg.GraphicsView):
         self.setContextMenuPolicy(Qt.ContextMenuPolicy.NoContextMenu)
         self.setStyleSheet("background: transparent")
         self._plot: LinePlot | None = None
-        self._axes = pg.PlotItem(enableMenu=False)
+        self._axes = pg.PlotItem(
+            enableMenu=False, axisItems={side: _Axis(side) for side in ("bottom", "left")}
+        )
+        self._box = self._axes.getViewBox()
         self.setCentralItem(self._axes)
         self._axes.hideButtons()
         for side in ("bottom", "left"):  # before any label is set, or the ticks may be rescaled
@@ -30,19 +39,22 @@ class PlotCanvas(pg.GraphicsView):
         self._axes.layout.setContentsMargins(6, 4, 8, 0)
         self.scene().sigMouseClicked.connect(self._on_click)
         self._zoomed = False
-        self._axes.getViewBox().sigRangeChangedManually.connect(self._on_zoomed)
-        self._curves: list[pg.PlotDataItem] = []
+        self._box.sigRangeChangedManually.connect(self._on_zoomed)
+        self._curves: list[tuple[pg.PlotCurveItem, pg.ScatterPlotItem]] = []
         self._extras: list[pg.GraphicsObject] = []
         self._extras_key: object = None
 
     def draw(self, plot: LinePlot, inks: list[str]) -> None:
         earlier, self._plot = self._plot, plot
         while len(self._curves) > len(plot.lines):
-            self._axes.removeItem(self._curves.pop())
+            for item in self._curves.pop():
+                self._box.removeItem(item)
         while len(self._curves) < len(plot.lines):
-            self._curves.append(self._axes.plot())
-        for curve, line, ink in zip(self._curves, plot.lines, inks, strict=True):
-            _draw(curve, line, ink)
+            self._curves.append((pg.PlotCurveItem(), pg.ScatterPlotItem()))
+            for item in self._curves[-1]:
+                self._box.addItem(item)
+        for items, line, ink in zip(self._curves, plot.lines, inks, strict=True):
+            _draw(*items, plot, line, ink)
         if earlier is None or _meaning(earlier) != _meaning(plot):
             self._label_axes(plot)
             self.fit()
@@ -68,7 +80,7 @@ class PlotCanvas(pg.GraphicsView):
         self._zoomed = True
 
     def x_at(self, place: QPointF) -> float:
-        x = self._axes.getViewBox().mapSceneToView(place).x()
+        x = self._box.mapSceneToView(place).x()
         return 10 ** min(x, 300) if self._plot and self._plot.log_x else x
 
     def _on_click(self, event: pg.GraphicsScene) -> None:
@@ -78,11 +90,14 @@ class PlotCanvas(pg.GraphicsView):
             self.clicked.emit(self.x_at(event.scenePos()))
 
     def _label_axes(self, plot: LinePlot) -> None:
-        self._axes.setLogMode(x=plot.log_x, y=plot.log_y)
         small = self.font()
         small.setPixelSize(11)
-        for side, text in (("bottom", plot.x_label), ("left", plot.y_label)):
+        for side, text, log in (
+            ("bottom", plot.x_label, plot.log_x),
+            ("left", plot.y_label, plot.log_y),
+        ):
             axis = self._axes.getAxis(side)
+            axis.setLogMode(log)
             axis.setPen(colours().faint)
             axis.setTextPen(colours().muted)
             axis.setStyle(maxTickLevel=1, tickLength=4)
@@ -138,7 +153,7 @@ def _ranges(plot: LinePlot) -> tuple[object, ...]:
 
 def _placed(values: ArrayLike, log: bool) -> np.ndarray:
     numbers = np.asarray(values, float)
-    return np.log10(np.maximum(numbers, 1e-300)) if log else numbers
+    return np.log10(np.where(numbers > 0, numbers, np.nan)) if log else numbers
 
 
 def _faded(colour: str, alpha: int) -> QColor:
@@ -147,25 +162,19 @@ def _faded(colour: str, alpha: int) -> QColor:
     return faded
 
 
-def _draw(curve: pg.PlotDataItem, line: Line, ink: str) -> None:
-    x, y = np.asarray(line.x, float), np.asarray(line.y, float)
-    known = np.isfinite(y)
-    if not known.any():
-        x, y = x[:0], y[:0]
-    smooth = len(x) <= _SMOOTH_POINTS and line.style != "thin"
-    pen = pg.mkPen(ink, width=1.6 if smooth else 1, dash=[5, 4] if line.style == "dashed" else None)
-    dots = "points" in line.style or known.sum() == 1
-    marker = {
-        "symbol": "o",
-        "symbolSize": 6 if len(x) < 40 else 3.5,
-        "symbolBrush": ink,
-        "symbolPen": None,
-    }
-    curve.setData(
-        x,
-        y,
-        pen=None if line.style == "points" else pen,
-        connect="finite",
-        antialias=len(x) <= _SMOOTH_POINTS,
-        **(marker if dots else {"symbol": None}),
-    )
+def _draw(
+    curve: pg.PlotCurveItem, dots: pg.ScatterPlotItem, plot: LinePlot, line: Line, ink: str
+) -> None:
+    x, y = _placed(line.x, plot.log_x), _placed(line.y, plot.log_y)
+    known = np.isfinite(x) & np.isfinite(y)
+    short = len(x) <= _SMOOTH_POINTS
+    if line.style == "points" or not known.any():
+        curve.clear()
+    else:
+        width = 1.6 if short and line.style != "thin" else 1
+        pen = pg.mkPen(ink, width=width, dash=[5, 4] if line.style == "dashed" else None)
+        curve.setData(x, y, pen=pen, connect="finite", antialias=short)
+    if "points" in line.style or known.sum() == 1:
+        dots.setData(x[known], y[known], size=6 if len(x) < 40 else 3.5, brush=ink, pen=None)
+    elif len(dots.data):
+        dots.clear()

@@ -50,16 +50,20 @@ class PlotView(QWidget):
         self.placeholder.setText(text)
         self._pages.setCurrentIndex(0)
 
-    def show_plot(self, plot: LinePlot) -> None:
+    def prepare(self) -> "PlotCanvas":
+        """Make the canvas, which is slow enough to be worth doing while the window is idle."""
         if self._canvas is None:
             from plumelab_app.widgets.plot_canvas import PlotCanvas
 
             self._canvas = PlotCanvas()
             self._canvas.clicked.connect(self.clicked)
             self._column.addWidget(self._canvas, 1)
+        return self._canvas
+
+    def show_plot(self, plot: LinePlot) -> None:
         self.plot, inks = plot, _inks(plot)
         self._pages.setCurrentIndex(1)
-        self._canvas.draw(plot, inks)
+        self.prepare().draw(plot, inks)
         legend = _legend(plot, inks, self._titled)
         self._legend.setText(legend)
         self._legend.setToolTip(legend)
