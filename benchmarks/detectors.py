@@ -30,9 +30,9 @@ def _ace_bank() -> list[Row]:
     problem = Problem(cube, scene.library, Settings(background="all", background_rank=bands))
     signatures = problem.signatures
 
-    def theirs() -> np.ndarray:
-        statistics = spectral.calc_stats(radiance)
-        return spectral.ace(radiance, list(statistics.mean + signatures.T), statistics)
+    def theirs(values: np.ndarray = radiance) -> np.ndarray:
+        statistics = spectral.calc_stats(values)
+        return spectral.ace(values, list(statistics.mean + signatures.T), statistics)
 
     def ours() -> np.ndarray:
         with use_threads(None):
@@ -41,7 +41,8 @@ def _ace_bank() -> list[Row]:
 
     peer, seconds = best_time(theirs), best_time(ours, 7)
     whole = best_time(lambda: scene._replace(cube=cube).identify("ace"))
-    difference = np.abs(np.moveaxis(ours(), 0, -1) - theirs()).max()
+    # The peer sums a single-precision cube in single precision, which spoils its mean.
+    difference = np.abs(np.moveaxis(ours(), 0, -1) - theirs(radiance.astype(float))).max()
     return [
         Row(
             "ACE, 8 gases, 128 × 700 × 85, statistics and scores",

@@ -20,6 +20,7 @@ SEARCH_GAP, FINAL_GAP = 1e-6, 1e-9  # relative to the objective
 _FUSION_GRID = 0.05 * 2 ** np.arange(0, 10.5, 0.5)  # in standard deviations of the noise
 _MOST_SAMPLED = 200_000  # pixels for the first step, in which they are independent
 _RISES_TO_STOP = 3
+_SEARCH_ITERATIONS = 2000  # for each trial penalty: enough for its BIC, even with near-twins
 
 
 def run(problem: Problem) -> Findings:
@@ -139,7 +140,8 @@ class _Search:
             self._show("Duality gap", Curve("Iteration", "log₁₀ relative gap", iterations, gaps))
             monitor.progress(stage, float(np.clip(gaps[-1] / np.log10(tolerance), 0, 1)))
             monitor.offer(self._findings)
-            return not monitor.stop_requested
+            enough = tolerance == SEARCH_GAP and state.iterations >= _SEARCH_ITERATIONS
+            return not (enough or monitor.stop_requested)
 
         return self.solver.solve(sparsity, fusion, tolerance, watch)
 

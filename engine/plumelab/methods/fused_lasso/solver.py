@@ -12,8 +12,7 @@ import numpy as np
 
 from plumelab.methods.fused_lasso import kernels
 
-MOST_ITERATIONS = 20_000
-_CHECK_EVERY = 50
+_MOST_ITERATIONS, _CHECK_EVERY = 20_000, 50
 _SAME_VALUE = 1e-7  # of the typical coefficient; closer neighbours are one group
 
 
@@ -78,7 +77,7 @@ class FusedLasso:
         """
         weights = self._edges, sparsity / self._norms, 2 * fusion / self._norms
         np.clip(self._flow, -weights[2][:, None], weights[2][:, None], out=self._flow)
-        for done in range(_CHECK_EVERY, MOST_ITERATIONS + 1, _CHECK_EVERY):
+        for done in range(_CHECK_EVERY, _MOST_ITERATIONS + 1, _CHECK_EVERY):
             # 8 bounds the squared norm of the difference operator on a grid.
             primal_step = self._primal_step(done)
             steps = primal_step, (1 / primal_step - self._spread[-1]) / 8
