@@ -14,7 +14,7 @@ from plumelab.formats import map_info
 from plumelab.formats.envi_header import Header, format_header, read_header
 from plumelab.formats.raster import Raster
 from plumelab.formats.reading import check_shape, reading
-from plumelab.formats.sources import Axes, Decoding, MappedSource
+from plumelab.formats.sources import Axes, Decoding, Layout, MappedSource
 from plumelab.formats.units import axis_unit_in, radiance_unit_in
 from plumelab.formats.writing import FORMAT_VERSION, as_raster, blocks_of, check_version
 from plumelab.runs.monitor import SILENT, Monitor
@@ -92,7 +92,9 @@ def open_parts(path: Path) -> tuple[Header, MappedSource, tuple[Path, Path], lis
         )
     axes = _AXES[interleave]
     stored_shape = tuple(shape[axes.index(axis)] for axis in range(3))
-    source = MappedSource(data, start, dtype, stored_shape, axes, _decoding(header, shape[2]))
+    source = MappedSource(
+        data, start, Layout(stored_shape, axes, dtype, _decoding(header, shape[2]))
+    )
     return header, source, (path, data if path == header_path else header_path), notes
 
 
@@ -116,8 +118,8 @@ def _per_band(header: Header, key: str, bands: int) -> np.ndarray | None:
         return None
     if len(values) not in (1, bands):
         raise ValueError(f"“{key}” has {len(values)} entries for {bands} bands")
-    if not np.isfinite(values).all():
-        raise ValueError(f"“{key}” holds an entry that is not a finite number")
+    if not ((values == 0) | ((abs(values) > 1e-30) & (abs(values) < 1e30))).all():
+        raise ValueError(f"“{key}” holds an entry that is not a usable number")
     return np.broadcast_to(values, bands)
 
 

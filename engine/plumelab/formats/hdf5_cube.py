@@ -16,8 +16,8 @@ from plumelab.formats.hdf5 import open_hdf5, read_whole, text_of
 from plumelab.formats.hdf5_output import create_hdf5
 from plumelab.formats.raster import Raster
 from plumelab.formats.reading import check_loadable, first_bytes, reading
-from plumelab.formats.sources import MappedSource, arranged, forwards
-from plumelab.formats.variables import Layout, Variable
+from plumelab.formats.sources import Layout, MappedSource, forwards
+from plumelab.formats.variables import Variable
 from plumelab.formats.writing import FORMAT_VERSION, as_raster, blocks_of
 from plumelab.runs.monitor import SILENT, Monitor
 from plumelab.scene.cube import BLOCK_VALUES, Cube, OpenOptions, PixelSource
@@ -36,7 +36,7 @@ class ChunkedSource:
 
     @property
     def shape(self) -> tuple[int, int, int]:
-        return arranged(self.layout.stored_shape, self.layout.axes)
+        return self.layout.shape
 
     def __reduce__(self) -> tuple[type, tuple[object, ...]]:
         return ChunkedSource, (self.path, self.name, self.layout, self.cached_bytes)
@@ -76,13 +76,11 @@ def _source(path: Path, dataset: h5py.Dataset, layout: Layout) -> PixelSource:
     plain = dataset.id.get_type().equal(h5py.h5t.py_create(dataset.dtype, logical=True))
     if plain and start is not None and dataset.id.get_storage_size() == dataset.nbytes:
         # Mapping the bytes is many times quicker than a strided read through the library.
-        return MappedSource(
-            path, start, layout.dtype, layout.stored_shape, layout.axes, layout.decoding
-        )
+        return MappedSource(path, start, layout)
     cached = 0
     if dataset.chunks and dataset.id.get_create_plist().get_nfilters():
         check_loadable(prod(dataset.chunks) * dataset.dtype.itemsize)
-        rows, cols, bands = arranged(layout.stored_shape, layout.axes)
+        rows, cols, bands = layout.shape
         tall = dataset.chunks[dataset.shape.index(rows)] if rows in dataset.shape else 1
         if tall * cols * bands > BLOCK_VALUES // 4 and dataset.size > BLOCK_VALUES:
             cached = min(2 * tall * cols * bands * dataset.dtype.itemsize, _MOST_CACHED_BYTES)

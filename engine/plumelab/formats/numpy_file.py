@@ -15,8 +15,8 @@ import numpy as np
 from plumelab.formats.container import Container, raster_in
 from plumelab.formats.raster import Raster
 from plumelab.formats.reading import first_bytes, reading
-from plumelab.formats.sources import MappedSource
-from plumelab.formats.variables import Layout, Variable, loaded_source
+from plumelab.formats.sources import Layout, MappedSource
+from plumelab.formats.variables import Variable, loaded_source
 from plumelab.scene.cube import OpenOptions, PixelSource
 
 _KIND = "a NumPy file"
@@ -28,12 +28,6 @@ def _load(path: Path, member: str | None, transposed: bool) -> np.ndarray:
         loaded = np.load(file, allow_pickle=False)
         values = loaded if member is None else loaded[member]
         return values.T if transposed else values
-
-
-def _mapped(path: Path, start: int, layout: Layout) -> PixelSource:
-    return MappedSource(
-        path, start, layout.dtype, layout.stored_shape, layout.axes, layout.decoding
-    )
 
 
 def _variable(
@@ -51,7 +45,7 @@ def _variable(
     load = partial(_load, path, member, fortran)
     source: Callable[[Layout], PixelSource] = partial(loaded_source, load)
     if at is not None:
-        source = partial(_mapped, path, at + file.tell())
+        source = partial(MappedSource, path, at + file.tell())
     name = (member or "array").removesuffix(".npy")
     return Variable(
         name, shape[::-1] if fortran else shape, dtype, load, source, transposed=fortran

@@ -58,9 +58,23 @@ class Decoding:
             out[missing] = np.nan
 
 
-def arranged(stored_shape: tuple[int, ...], axes: Axes) -> tuple[int, int, int]:
-    """(rows, cols, bands) of an array stored in another order."""
-    return stored_shape[axes[0]], stored_shape[axes[1]], stored_shape[axes[2]]
+@dataclass(frozen=True)
+class Layout:
+    """How a stored C-ordered array is to be seen as (rows, cols, bands)."""
+
+    stored_shape: tuple[int, ...]  # three long; axes of length one are added or dropped
+    axes: Axes
+    dtype: np.dtype
+    decoding: Decoding
+
+    @property
+    def shape(self) -> tuple[int, int, int]:
+        rows, cols, bands = (self.stored_shape[axis] for axis in self.axes)
+        return rows, cols, bands
+
+    @property
+    def nbytes(self) -> int:
+        return prod(self.stored_shape) * self.dtype.itemsize
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,36 +83,33 @@ class MappedSource:
 
     path: Path
     start: int
-    dtype: np.dtype
-    stored_shape: tuple[int, ...]
-    axes: Axes
-    decoding: Decoding
+    layout: Layout
 
     @property
     def shape(self) -> tuple[int, int, int]:
-        return arranged(self.stored_shape, self.axes)
+        return self.layout.shape
 
     def read(self, rows: slice, cols: slice, bands: slice) -> np.ndarray:
         # A map per read keeps pages from piling up in the process over a long flight line, and
         # finds a file that has shrunk before touching it would crash.
         with reading(self.path, "a cube"), self.path.open("rb") as file:
             mapped = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
-            if len(mapped) < self.start + prod(self.stored_shape) * self.dtype.itemsize:
+            if len(mapped) < self.start + self.layout.nbytes:
                 raise ValueError("it has been cut short since it was opened")
-        whole = np.ndarray(self.stored_shape, self.dtype, mapped, self.start)
-        stored = whole.transpose(self.axes)[rows, cols, bands]
+        whole = np.ndarray(self.layout.stored_shape, self.layout.dtype, mapped, self.start)
+        stored = whole.transpose(self.layout.axes)[rows, cols, bands]
         if not stored.size or _span(stored) <= _MOST_MAPPED or not hasattr(mmap, "MADV_WILLNEED"):
-            return self.decoding.apply(stored, bands)
+            return self.layout.decoding.apply(stored, bands)
         origin = whole.ctypes.data - self.start
         values = np.empty(stored.shape, np.float32)
         # Touching a page maps its neighbours too, up to the next row.
-        touched = _span(stored[0]) if self.axes[0] == 0 else stored[0].nbytes
+        touched = _span(stored[0]) if self.layout.axes[0] == 0 else stored[0].nbytes
         touched = max(touched, min(abs(stored.strides[0]), _SMALLEST_GAP))
         blocks = list(row_blocks(len(stored), touched, _MOST_MAPPED))
         _fetch(mapped, stored[blocks[0]], origin)
         for block, following in zip(blocks, [*blocks[1:], slice(0)], strict=True):
             _fetch(mapped, stored[following], origin)
-            self.decoding.apply(stored[block], bands, values[block])
+            self.layout.decoding.apply(stored[block], bands, values[block])
             mapped.madvise(mmap.MADV_DONTNEED)
         return values
 
@@ -156,29 +167,26 @@ class LoadedSource:
     """An array that can only be read whole: once in each process, when it is first wanted."""
 
     load: Callable[[], np.ndarray]  # picklable
-    dtype: np.dtype
-    stored_shape: tuple[int, ...]
-    axes: Axes
-    decoding: Decoding
+    layout: Layout
 
     @property
     def shape(self) -> tuple[int, int, int]:
-        return arranged(self.stored_shape, self.axes)
+        return self.layout.shape
 
     def __reduce__(self) -> tuple[type, tuple[object, ...]]:
-        return LoadedSource, (self.load, self.dtype, self.stored_shape, self.axes, self.decoding)
+        return LoadedSource, (self.load, self.layout)
 
     @cached_property
     def _whole(self) -> np.ndarray:
         stored = self.load()
-        if stored.size != prod(self.stored_shape) or stored.dtype.kind not in "biuf":
+        if stored.size != prod(self.layout.stored_shape) or stored.dtype.kind not in "biuf":
             raise PlumelabError("The array is not the real-valued one that its file describes.")
-        if stored.dtype.kind == "i" and self.dtype.kind == "u":
-            stored = stored.view(self.dtype)
-        return stored.reshape(self.stored_shape).transpose(self.axes)
+        if stored.dtype.kind == "i" and self.layout.dtype.kind == "u":
+            stored = stored.view(self.layout.dtype)
+        return stored.reshape(self.layout.stored_shape).transpose(self.layout.axes)
 
     def read(self, rows: slice, cols: slice, bands: slice) -> np.ndarray:
-        return self.decoding.apply(self._whole[rows, cols, bands], bands)
+        return self.layout.decoding.apply(self._whole[rows, cols, bands], bands)
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,21 +9,11 @@ from typing import Any
 import numpy as np
 
 from plumelab.formats.reading import check_loadable, text_of
-from plumelab.formats.sources import USUAL_FILL, Axes, Decoding, LoadedSource
+from plumelab.formats.sources import USUAL_FILL, Decoding, Layout, LoadedSource
 from plumelab.scene.cube import PixelSource
 
 _MOST_SMALL_VALUES = 2**24
 _NETCDF_FILL = float(np.float32(9.969209968386869e36))
-
-
-@dataclass(frozen=True)
-class Layout:
-    """How a stored array is to be seen as (rows, cols, bands)."""
-
-    stored_shape: tuple[int, ...]  # three long; axes of length one are added or dropped
-    axes: Axes
-    dtype: np.dtype
-    decoding: Decoding
 
 
 @dataclass(frozen=True, eq=False)
@@ -134,8 +124,8 @@ class Variable:
 
 
 def loaded_source(load: Callable[[], np.ndarray], layout: Layout) -> PixelSource:
-    check_loadable(prod(layout.stored_shape) * layout.dtype.itemsize)
-    return LoadedSource(load, layout.dtype, layout.stored_shape, layout.axes, layout.decoding)
+    check_loadable(layout.nbytes)
+    return LoadedSource(load, layout)
 
 
 def numbers_in(value: Any) -> np.ndarray | None:
