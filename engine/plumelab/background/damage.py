@@ -90,11 +90,14 @@ def find_damage(data: UsableData, monitor: Monitor = SILENT) -> Damage:
         found.append(hot)
         column_sums[segments] += sums.reshape(-1, cols, bands)
         monitor.step("Looking for hot pixels and stripes", block.stop / rows)
+    # Each kind of stripe leaks into the other's means, so the rows' are taken out first.
+    row_stripes = find_stripes(row_sums, col_segment @ sound.T, noise)
+    if row_stripes:
+        for sums, within in zip(column_sums, row_segment > 0, strict=True):
+            sums -= sound[within].T @ row_stripes.offsets[within]
+    hot = HotPixels(*(np.concatenate(column) for column in zip(*found, strict=True)))
     return Damage(
-        (rows, cols),
-        HotPixels(*(np.concatenate(column) for column in zip(*found, strict=True))),
-        find_stripes(column_sums, row_segment @ sound, noise),
-        find_stripes(row_sums, col_segment @ sound.T, noise),
+        (rows, cols), hot, find_stripes(column_sums, row_segment @ sound, noise), row_stripes
     )
 
 

@@ -63,9 +63,9 @@ def find_stripes(sums: np.ndarray, counts: np.ndarray, noise: NeighbourNoise) ->
     if not (widespread or marked.any()):
         return None
 
-    found = ridges if widespread else ridges * marked[:, None]
+    found = ridges * marked[:, None]
     if widespread:
-        found = found + _broad_part(means - found, noise)
+        found += _pattern(means - found, noise)
     offsets, broken = np.zeros((lines, bands), np.float32), np.zeros((lines, bands), bool)
     offsets[full] = found
     own = np.abs(ridges - np.median(ridges, axis=1)[:, None]) > _BROKEN * noise.alone
@@ -92,10 +92,11 @@ def _middle(first: np.ndarray, second: np.ndarray, third: np.ndarray) -> np.ndar
     return np.maximum(np.minimum(first, second), np.minimum(np.maximum(first, second), third))
 
 
-def _broad_part(means: np.ndarray, noise: NeighbourNoise) -> np.ndarray:
-    """What neighbouring lines' stripes share, which would pass for a faint plume if left.
+def _pattern(means: np.ndarray, noise: NeighbourNoise) -> np.ndarray:
+    """Stripes in every line. What neighbouring lines share matters most: it looks like a plume.
 
-    It is what the ground cannot explain, in the segments where that is least, as gas adds to it.
+    Gas adds to what the ground cannot explain, so each line is judged in the segments where that
+    is least. Stripes spread evenly over all modes, and the scene's own variety over a few.
     """
     centre = np.median(means.mean(0), axis=0)
     residuals = np.array([noise.without_ground(each - centre) for each in means], np.float32)
@@ -104,5 +105,11 @@ def _broad_part(means: np.ndarray, noise: NeighbourNoise) -> np.ndarray:
         [np.convolve(np.pad(each, 4, "edge"), np.ones(9), "valid") for each in energy]
     )
     quiet = np.argsort(energy, axis=0)[:_QUIET_SEGMENTS]
-    shared = np.take_along_axis(residuals, quiet[..., None], 0).mean(0)
-    return shared - shared.mean(0)
+    lines = np.take_along_axis(means, quiet[..., None], 0).mean(0)
+    lines = (lines - lines.mean(0)) / noise.alone
+    powers, modes = np.linalg.eigh(lines.T @ lines / len(lines))
+    count, bands = lines.shape
+    level = np.median(powers[-min(count - 1, bands) :]) * (1 + np.sqrt(min(bands / count, 1))) ** 2
+    return (
+        (lines @ modes * np.minimum(level / np.maximum(powers, 1e-30), 1)) @ modes.T * noise.alone
+    )

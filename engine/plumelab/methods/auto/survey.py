@@ -178,7 +178,7 @@ class Survey:
         foreign = self.claims.owner > 0
         foreign[patch.footprint.window] |= patch.footprint.mask
         for part in parts:
-            if plume := verdict.judged(scene, part, foreign, final):
+            if plume := verdict.judged(scene, _without_misfits(scene, part), foreign, final):
                 self._keep(plume)
             elif part.footprint.area < _SMALL:
                 self._dismissed[part.footprint.window] |= part.footprint.mask
@@ -230,3 +230,24 @@ class Survey:
                 scene = self._near(patch.footprint, self.scene, self.clean)
                 if patch.footprint.area and (outlined := self._outlined(patch, scene)):
                     self._admit(outlined, scene, final=True)
+
+
+def _without_misfits(scene: Scene, patch: Patch) -> Patch:
+    """Name a plume again without a roof that lies under part of it.
+
+    This must wait until it has been split, since another gas makes a misfit too.
+    """
+    footprint = patch.footprint
+    reliability = footprint.reliability[footprint.mask]
+    usual = np.median(reliability)
+    if (
+        not patch.naming
+        or (reliability < 0.7 * usual).mean() < 0.01
+        or not verdict.promising(patch.naming)
+    ):
+        return patch
+    stricter = np.minimum(footprint.reliability / usual, 1) ** 5
+    footprint = replace(footprint, reliability=stricter)
+    return replace(
+        patch, footprint=footprint, naming=name(scene, footprint, patch.naming) or patch.naming
+    )
