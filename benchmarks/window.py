@@ -17,6 +17,7 @@ from typing import Any
 
 import numpy as np
 
+from benchmarks.flight_line import flight_line
 from benchmarks.harness import Row, scene
 
 _START = """
@@ -35,7 +36,6 @@ def open_window(*arguments, open_window=launch.open_window):
 launch.open_window = open_window
 main([])
 """
-_FLIGHT_LINE = 14_000, 512, 256
 
 
 def run() -> list[Row]:
@@ -70,7 +70,7 @@ def run() -> list[Row]:
             ("_workflow", usual, "usual"),
             ("_workflow", scene("linear", 0, 10), "tenfold"),
             ("_large_library", usual, _many_gases(work)),
-            ("_flight_line", _long_cube(usual, work)),
+            ("_flight_line", flight_line()[0]),
         ]
         for part in parts:
             rows += [Row(*row) for row in json.loads(child("-m", "benchmarks.window", *part))]
@@ -104,27 +104,12 @@ def _many_gases(work: Path, count: int = 500) -> Path:
     return work / "gases"
 
 
-def _long_cube(usual: Path, work: Path) -> Path:
-    """7.3 GB, band-interleaved by pixel: the layout in which one band costs most to read."""
-    import plumelab
-
-    rows, cols, bands = _FLIGHT_LINE
-    cube = plumelab.open_cube(usual / "cube.hdr")
-    nearest = np.linspace(0, len(cube.bands) - 1, bands).round().astype(int)
-    block = np.ascontiguousarray(cube.read(slice(0, 125), slice(0, cols))[..., nearest])
-    with (work / "line.img").open("wb") as file:
-        for _ in range(rows // len(block)):
-            block.tofile(file)
-        file.flush()
-        os.fsync(file.fileno())
-        if hasattr(os, "posix_fadvise"):  # so that it is read from the disk, not from memory
+def _uncached(path: Path) -> Path:
+    """So that it is read from the disk and not from memory, where the system allows."""
+    if hasattr(os, "posix_fadvise"):
+        with path.open("rb") as file:
             os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
-    centres = ", ".join(f"{each:.4f}" for each in np.linspace(8.08, 12.5, bands))
-    (work / "line.hdr").write_text(
-        f"ENVI\nsamples = {cols}\nlines = {rows}\nbands = {bands}\ndata type = 4\n"
-        f"interleave = bip\nbyte order = 0\nwavelength units = um\nwavelength = {{{centres}}}\n"
-    )
-    return work / "line.hdr"
+    return path
 
 
 # What follows runs in a child process, with a window open.
@@ -161,10 +146,11 @@ class _Watch:
         return f"{1000 * self.stalls[what]:.0f} ms ({what})"
 
 
-def _show_cube(app: Any, watch: _Watch, path: Path) -> float:
+def _show_cube(app: Any, watch: _Watch, path: Path, layer: int = 0) -> float:
+    """Layer 1 is the detail of a large cube, at the screen's resolution."""
     with watch.timing("loading"):
         app.drop_files(path, settle=False)
-        app.wait(lambda: app.view.pictures, poll=0.002)
+        app.wait(lambda: layer in app.view.pictures, poll=0.002)
         app.view.repaint()
     return watch.seconds
 
@@ -285,7 +271,7 @@ def _large_library(app: Any, watch: _Watch, folder: str, gases: str) -> list[Row
 def _flight_line(app: Any, watch: _Watch, path: str) -> list[Row]:
     from PySide6.QtCore import QPointF
 
-    first, view = _show_cube(app, watch, Path(path)), app.view
+    first, view = _show_cube(app, watch, _uncached(Path(path)), layer=1), app.view
     view.camera.look((2000.0, 256.0), 1.3)
     app.settle()
     with watch.timing("panning"):

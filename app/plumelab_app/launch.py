@@ -16,6 +16,7 @@ from plumelab_app.qt_check import check_qt
 if TYPE_CHECKING:
     from plumelab_app.shell.window import MainWindow
 
+_INTERRUPTED = 130
 _FIRST_PAINT_MS = 50  # left for the window to appear before more is loaded
 # What the first drop will need; imported while the user is still looking for the file.
 _READERS = ("plumelab.formats.cubes", "plumelab.formats.libraries", "plumelab.physics.visibility")
@@ -24,13 +25,20 @@ _READERS = ("plumelab.formats.cubes", "plumelab.formats.libraries", "plumelab.ph
 def launch(path: StrPath | None = None, demo: bool = False) -> int:
     """Open the window, on a cube, project or result if one is given, and run until it closes."""
     check_qt()
+    from PySide6.QtCore import QTimer
     from PySide6.QtWidgets import QApplication
 
     application = QApplication.instance() or QApplication(["plumelab"])
     window = open_window(user_state_path("plumelab"), path, demo)
-    # Ctrl-C ends the window without a question; unsaved work is offered at the next start.
+
+    def interrupt() -> None:
+        """End without a question. Unsaved work is offered at the next start."""
+        window.leave(keep_unsaved=True)
+        application.exit(_INTERRUPTED)
+
+    # A handler can run in the middle of any other Python code, so it only asks.
     for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: window.leave(keep_unsaved=True))
+        signal.signal(number, lambda *_: QTimer.singleShot(0, window, interrupt))
 
     def report(
         kind: type[BaseException], error: BaseException, trace: TracebackType | None

@@ -74,6 +74,10 @@ def test_is_there_gas_and_which(app, files, two_plumes):
     app.window.scene.layer_choice.pick(("thermal-contrast", ""))
     app.settle()
     assert app.window.scene.map.pictures[1].label == "Contrast (K)"
+
+    # A truth that arrives later scores the run already made.
+    app.drop_files(files / "truth.h5")
+    assert float(app.panel("confusion").metrics["mcc"].text()) > 0.9
     assert not app.errors
 
 

@@ -92,6 +92,8 @@ def test_a_flight_line_is_read_only_where_it_is_seen(app, files, monkeypatch):
     assert detail.step == 1 and detail.values[9000 - detail.origin[0], 0] == 9000
     app.drag((9000, 250), (8950, 250))
     assert app.view.pictures[1].origin[0] == detail.origin[0] + 50
+    panned = app.view.pictures[1]
+    assert np.array_equal(panned.values[:, 7], panned.origin[0] + np.arange(len(panned.values)))
     assert max(reads) < 300_000
 
 

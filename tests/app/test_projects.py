@@ -102,6 +102,20 @@ def test_a_project_reopens_whole_and_its_moved_cube_is_relinked(open_window, fil
     assert app.session.scene and not app.session.runs.stale_because(run)
 
 
+def test_a_library_that_has_moved_is_replaced_by_adding_it_again(app, files, tmp_path):
+    library = shutil.copytree(files / "library", tmp_path / "gases")
+    app.drop_files(files / "clean.hdr", library)
+    app.do("save", tmp_path / "work.plumelab")
+    app.do("close")
+    moved = library.rename(tmp_path / "moved")
+    app.drop_files(tmp_path / "work.plumelab")
+    assert "gases" in app.errors[0] and app.session.scene.library is None
+    app.drop_files(moved)
+    assert (
+        app.session.project.library_paths == (str(moved),) and len(app.session.scene.library) == 3
+    )
+
+
 def test_a_killed_worker_is_a_crash_and_its_run_resumes_to_the_same_result(app, files):
     app.drop_files(files / "plumes.hdr", files / "library")
     whole = app.run("sbims", min_sweeps=400, max_sweeps=400)

@@ -31,7 +31,8 @@ class CataloguePanel(Panel):
         super().__init__(session, actions)
         self.shown: Figure | Table | None = None
         self.run = Choice({}, session.runs.select, "The run to show")
-        self.list = QListWidget(horizontalScrollBarPolicy=Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.list = QListWidget()
+        self.list.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.items: dict[Key, QListWidgetItem] = {}
         for kind, entries in jobs.CATALOGUES.items():
             QListWidgetItem(kind.upper(), self.list).setFlags(Qt.ItemFlag.NoItemFlags)
@@ -41,7 +42,7 @@ class CataloguePanel(Panel):
         self.list.setCurrentRow(1)
         self.list.currentRowChanged.connect(self.invalidate)
         self.title, self.warning = ElidedLabel("", "heading"), Label("", "warning")
-        self.export = button("Export…", lambda: self.shown and request_export(self, self.shown))
+        self.export = button("Export…", self._export)
         self.figure, self.table, self.message = FigureView(), TableView(), Label("", "muted")
         self.message.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self.caption = Label("", "muted", wrap=True)
@@ -82,6 +83,10 @@ class CataloguePanel(Panel):
             if result and result.analysed.size <= _MOST_PIXELS_TO_SIFT:
                 sift = partial(jobs.applicable_entries, result)
                 self._sifting.request("Listing what applies", sift, self._offer, lambda error: None)
+
+    def _export(self) -> None:
+        if self.shown:
+            request_export(self, self.shown)
 
     def _offer(self, keys: set[Key]) -> None:
         for key, item in self.items.items():

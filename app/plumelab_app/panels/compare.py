@@ -6,7 +6,7 @@ from functools import partial
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QResizeEvent
-from PySide6.QtWidgets import QGridLayout, QMenu, QPushButton, QSplitter
+from PySide6.QtWidgets import QMenu, QPushButton, QSplitter
 
 from plumelab.reports.figures import FIGURES
 from plumelab.reports.tables import TABLES, Table
@@ -17,7 +17,16 @@ from plumelab_app.state.runs import Run
 from plumelab_app.state.session import Session
 from plumelab_app.state.tasks import LatestTask
 from plumelab_app.state.threads import Latest
-from plumelab_app.widgets.controls import Choice, Label, button, column, holder, menu_text, row
+from plumelab_app.widgets.controls import (
+    Choice,
+    Label,
+    button,
+    column,
+    grid,
+    holder,
+    menu_text,
+    row,
+)
 from plumelab_app.widgets.exporting import request_export
 from plumelab_app.widgets.image_view import Camera
 from plumelab_app.widgets.table_view import TableView
@@ -49,8 +58,7 @@ class ComparePanel(Panel):
             "Finished runs appear here side by side. Run two methods to compare them.", "muted"
         )
         self._advice.setAlignment(Qt.AlignmentFlag.AlignCenter)
-        self._grid = QGridLayout(spacing=3)
-        self._grid.setContentsMargins(0, 0, 0, 0)
+        self._grid = grid(3)
         self._arranged: object = None
         self.table = TableView()
         self._split = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False)
@@ -111,7 +119,7 @@ class ComparePanel(Panel):
                 view.setVisible(place < count)
 
     def _fill_table(self, runs: list[Run]) -> None:
-        name, results = self.which_table.value, [run.result for run in runs]
+        name, results = self.which_table.value, [run.result for run in runs if run.result]
         stale = [bool(self.session.runs.stale_because(run)) for run in runs]
         titles = [run.title + " (stale)" * old for run, old in zip(runs, stale, strict=True)]
         if (wanted := (name, results, titles)) == self._tabled:
@@ -155,5 +163,5 @@ class ComparePanel(Panel):
         results = [run.result for run in self._runs()]
         self.session.threads.run(
             lambda: FIGURES["comparison"].build(*results) or FIGURES["findings"].build(results[0]),
-            lambda figure: figure and request_export(self, figure),
+            lambda figure: request_export(self, figure) if figure else None,
         )

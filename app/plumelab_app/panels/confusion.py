@@ -6,7 +6,6 @@ from functools import partial
 import numpy as np
 from PySide6.QtCore import Signal
 from PySide6.QtGui import QColor
-from PySide6.QtWidgets import QGridLayout
 
 from plumelab.reports.tables import Table
 from plumelab.reports.wording import number
@@ -15,7 +14,7 @@ from plumelab_app.panel import Actions, Panel
 from plumelab_app.state.layers import names_gases
 from plumelab_app.state.outcome import Outcome, starred_label
 from plumelab_app.state.session import Session
-from plumelab_app.widgets.controls import Label, column, holder
+from plumelab_app.widgets.controls import Label, column, holder, readings
 from plumelab_app.widgets.table_view import TableView
 
 _MOST_ROWS = 40
@@ -27,7 +26,7 @@ _METRICS = {
     "dice": ("Dice", "The overlap of true and called gases, over plume pixels."),
 }
 _NO_TRUTH = (
-    "Scoring needs the truth: embed a plume, or load a truth file in the Cube panel, then run."
+    "Scoring needs the truth: embed a plume and run, or load a truth file in the Cube panel."
 )
 
 
@@ -36,18 +35,13 @@ class ConfusionPanel(Panel):
 
     def __init__(self, session: Session, actions: Actions) -> None:
         super().__init__(session, actions)
-        self.metrics = {name: Label("–", "heading") for name in _METRICS}
-        grid = QGridLayout(verticalSpacing=0)
-        grid.setContentsMargins(2, 0, 2, 0)
-        for place, (name, (title, tip)) in enumerate(_METRICS.items()):
-            for line, label in enumerate((Label(title, "muted"), self.metrics[name])):
-                label.setToolTip(tip)
-                grid.addWidget(label, line, place)
+        layout, figures = readings(dict(_METRICS.values()))
+        self.metrics = dict(zip(_METRICS, figures, strict=True))
         self.table = TableView()
         self.table.padding = 11
         self.table.cell_clicked.connect(self._light)
         self.note, self.caution = Label("", "muted", wrap=True), Label("", "warning", wrap=True)
-        self._metrics = holder(grid)
+        self._metrics = holder(layout)
         self._cells: tuple[list[tuple[str, ...]], list[tuple[str, ...]]] = [], []
         self.setLayout(
             column(self._metrics, self.caution, self.table, self.note, grow=self.table, margin=6)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from msgspec.structs import replace
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QGridLayout, QSizePolicy, QWidget
+from PySide6.QtWidgets import QSizePolicy, QWidget
 
 from plumelab.physics.regions import plume_profile
 from plumelab.project.scene import Scene
@@ -30,6 +30,7 @@ from plumelab_app.widgets.controls import (
     form,
     holder,
     icon_button,
+    readings,
     row,
     scrolling,
 )
@@ -77,12 +78,7 @@ class PlumePanel(Panel):
         self.plot = PlotView()
         self.plot.setMinimumHeight(130)
         self.verdict = Label("", "good", wrap=True)
-        self.figures = {name: Label("–", "heading") for name in _FIGURES}
-        grid = QGridLayout(verticalSpacing=0)
-        for place, (name, tip) in enumerate(_FIGURES.items()):
-            for line, label in enumerate((Label(name, "muted"), self.figures[name])):
-                label.setToolTip(tip)
-                grid.addWidget(label, line, place)
+        figures, self.figures = readings(_FIGURES)
         fields = form(
             [
                 ("Temperature", self.temperature),
@@ -92,7 +88,7 @@ class PlumePanel(Panel):
             ]
         )
         self._details = holder(
-            column(self._gases, fields, grid, self.verdict, self.plot, grow=self.plot)
+            column(self._gases, fields, figures, self.verdict, self.plot, grow=self.plot)
         )
         self._advice = Label(
             "Drag a gas from the library onto the image to embed a simulated plume, or onto a "
@@ -182,7 +178,7 @@ class PlumePanel(Panel):
             f"{number(seen.signal_to_noise, 2)}, best {number(seen.peak_signal_to_noise, 2)}",
         )
         values = seen.optical_depth, seen.contrast, seen.signal_to_noise
-        for label, text, value in zip(self.figures.values(), texts, values, strict=True):
+        for label, text, value in zip(self.figures, texts, values, strict=True):
             label.setText(text if math.isfinite(value) else "–")
 
     def _replace(self, text: str, plume: Plume) -> None:

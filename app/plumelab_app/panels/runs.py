@@ -1,5 +1,7 @@
 """The queue and the finished runs, with what can be done to the one selected."""
 
+from PySide6.QtWidgets import QAbstractButton
+
 from plumelab_app.panel import Actions, Panel
 from plumelab_app.state.runs import Run
 from plumelab_app.state.session import Session
@@ -14,7 +16,9 @@ class RunsPanel(Panel):
         super().__init__(session, actions)
         self.list = CardList("No runs yet. Choose a method and press Find plumes.")
         self.list.picked.connect(session.runs.select)
-        self.buttons = {name: self.command_button(name, text) for name, text in _BUTTONS.items()}
+        self.buttons: dict[str, QAbstractButton] = {
+            name: self.command_button(name, text) for name, text in _BUTTONS.items()
+        }
         self.buttons["run-found"] = self.command_button("run-found", "Second stage")
         self.buttons["remove-run"] = remove = icon_button(
             "trash-can-outline", actions["remove-run"].trigger, "Remove this run"

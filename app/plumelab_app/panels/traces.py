@@ -26,9 +26,7 @@ class TracesPanel(Panel):
         super().__init__(session, actions)
         self.verdict = ElidedLabel("", "info")
         self.plots = [PlotView(), PlotView()]
-        self.choices = [
-            Choice({}, lambda name, n=n: self._pick(n, name), "What to plot") for n in (0, 1)
-        ]
+        self.choices = [Choice({}, partial(self._pick, n), "What to plot") for n in (0, 1)]
         self._picked = ["", ""]
         self._halves = [
             holder(column(choice, plot, grow=plot, spacing=2))

@@ -4,13 +4,13 @@ from collections.abc import Callable
 from functools import partial
 
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtWidgets import QGridLayout, QLabel, QPushButton
+from PySide6.QtWidgets import QLabel, QPushButton
 
 from plumelab.physics.examples import EXAMPLES
 from plumelab_app.panel import Actions, Panel
 from plumelab_app.state.session import Session
 from plumelab_app.widgets.cards import Card, CardList
-from plumelab_app.widgets.controls import Label, column, holder, row
+from plumelab_app.widgets.controls import Label, column, grid, holder, row
 from plumelab_app.widgets.theme import application_icon, icon
 
 _ICONS = {
@@ -55,9 +55,9 @@ class WelcomePanel(Panel):
             "Segment smoke in folders of satellite images",
             actions["page-smoke"].trigger,
         )
-        grid = QGridLayout(spacing=10)
+        cards = grid(10)
         for place, card in enumerate(self.cards.values()):
-            grid.addWidget(card, *divmod(place, 3))
+            cards.addWidget(card, *divmod(place, 3))
         self.recent = CardList()
         self.recent.setStyleSheet("background: transparent")
         self.recent.setFixedHeight(140)
@@ -69,7 +69,7 @@ class WelcomePanel(Panel):
                 Label("simulated scenes, modelled signatures", "muted"),
                 None,
             ),
-            grid,
+            cards,
         )
         page = holder(
             column(

@@ -101,7 +101,12 @@ def make_actions(window: "MainWindow") -> tuple[dict[str, QAction], Callable[[],
     """The actions by name, and a function that brings their states up to date."""
     session = window.session
     commands = _files(window) | _exports(window) | _edits(session) | _runs(session) | _views(window)
-    actions = {}
+    actions: dict[str, QAction] = {}
+
+    def perform(command: Command, _checked: bool = False) -> None:
+        session.attempt(command.run)
+        update()  # Qt has already flipped a checkable action, whatever came of the command
+
     for name, command in commands.items():
         actions[name] = action = QAction(command.text, window)
         if command.icon:
@@ -111,9 +116,7 @@ def make_actions(window: "MainWindow") -> tuple[dict[str, QAction], Callable[[],
         action.setStatusTip(command.tip)
         keys = f" ({command.key.split()[0]})" if command.key else ""
         action.setToolTip(tooltip(f"{command.text.replace('&', '')}{keys}\n{command.tip}".strip()))
-        action.triggered.connect(
-            lambda _checked=False, run=command.run: (session.attempt(run), update())
-        )
+        action.triggered.connect(partial(perform, command))
         window.addAction(action)
 
     def update() -> None:
@@ -368,7 +371,7 @@ def _runs(session: Session) -> dict[str, Command]:
         ),
         "pause": on_current(
             "&Pause",
-            lambda run: run.task and run.task.pause(),
+            lambda run: run.task.pause() if run.task else None,
             lambda run: status(run) == Status.RUNNING,
             "F6",
             "pause",

@@ -70,7 +70,8 @@ class Docks:
         for area, group in _GROUPS:
             for name, kind in group.items():
                 self.panels[name] = panel = kind(session, actions)
-                self.all[name] = dock = QDockWidget(name.capitalize(), window, objectName=name)
+                self.all[name] = dock = QDockWidget(name.capitalize(), window)
+                dock.setObjectName(name)
                 dock.setWidget(panel)
                 dock.visibilityChanged.connect(panel.set_exposed)
                 for moved in (

@@ -88,7 +88,8 @@ def _refill(window: "MainWindow", menu: QMenu, which: str) -> None:
 
 class ToolBar(QToolBar):
     def __init__(self, window: "MainWindow") -> None:
-        super().__init__("Toolbar", movable=False, objectName="toolbar")
+        super().__init__("Toolbar", movable=False)
+        self.setObjectName("toolbar")
         self._session, actions = window.session, window.commands
         self.setIconSize(QSize(19, 19))
         self.toggleViewAction().setVisible(False)

@@ -204,6 +204,8 @@ class MainWindow(QMainWindow):
         if not (task := run.task):
             return
 
+        waiting = True
+
         def on_first_curve() -> None:
             nonlocal waiting
             if waiting and run is self.session.runs.current:
@@ -214,7 +216,6 @@ class MainWindow(QMainWindow):
                     "confusion" if project.plumes or project.truth_file else "findings"
                 )
 
-        waiting = True
         task.traced.connect(on_first_curve)
         task.curved.connect(on_first_curve)
 
@@ -246,7 +247,8 @@ class MainWindow(QMainWindow):
             *_MOUSE,
             *((each.shortcut().toString(), each.text().replace("&", "")) for each in keyed),
         ]
-        dialog, table = QDialog(self, windowTitle="Mouse and keyboard"), TableView()
+        dialog, table = QDialog(self), TableView()
+        dialog.setWindowTitle("Mouse and keyboard")
         table.show_table(Table("Mouse and keyboard", ("Do this", "To"), rows))
         dialog.setLayout(column(table, margin=10))
         dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)

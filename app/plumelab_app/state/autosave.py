@@ -1,5 +1,6 @@
 """Keeps unsaved work in a recovery folder, and finds the folders that crashed windows left."""
 
+import logging
 import secrets
 import tempfile
 from pathlib import Path
@@ -78,7 +79,10 @@ class Autosave(QObject):
         self._lock = self._claimed = None
         storage = self._session.storage
         if self.keep_on_close and storage.unsaved:
-            self.recovery.write(self._session.work(), storage.path)
+            try:
+                self.recovery.write(self._session.work(), storage.path)
+            except (PlumelabError, OSError) as error:
+                logging.getLogger(__name__).error("The latest edits were not kept. %s", error)
         else:
             self.recovery.remove()
 

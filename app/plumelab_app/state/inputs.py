@@ -33,6 +33,7 @@ class Inputs(QObject):
         self.activity: dict[str, str] = {}  # what is being loaded now
         self._reference: CubeReference | None = None
         self._paths: tuple[str, ...] = ()
+        self._unreadable: set[str] = set()
         self._adding: tuple[str, ...] = ()
         self._cube_job, self._library_job = Latest(session.threads), Latest(session.threads)
 
@@ -101,7 +102,11 @@ class Inputs(QObject):
     ) -> None:
         named = (each if each == STARTER else str(Path(each).absolute()) for each in paths)
         self._adding = tuple(dict.fromkeys([*self._adding, *named]))
-        wanted = tuple(dict.fromkeys([*self._session.project.library_paths, *self._adding]))
+        # What would not load, such as a folder that has moved, gives way to what is added.
+        kept = (
+            each for each in self._session.project.library_paths if each not in self._unreadable
+        )
+        wanted = tuple(dict.fromkeys([*kept, *self._adding]))
         self._change_library("Add library", wanted, then)
 
     def remove_library(self, path: str) -> None:
@@ -136,13 +141,23 @@ class Inputs(QObject):
     def _load_library(
         self, paths: tuple[str, ...], on_load: Callable[["Library | None"], object]
     ) -> None:
+        unreadable: set[str] = set()
+
         def load() -> "Library | None":
             from plumelab.formats.libraries import load_library
 
-            return load_library(*paths) if paths else None
+            try:
+                return load_library(*paths) if paths else None
+            except PlumelabError:
+                for path in paths:
+                    try:
+                        load_library(path)
+                    except PlumelabError:
+                        unreadable.add(path)
+                raise
 
         def ended(callback: Callable[..., object], value: object) -> None:
-            self._adding = ()
+            self._adding, self._unreadable = (), (self._unreadable - set(paths)) | unreadable
             self.set_activity("library", "")
             callback(value)
 

@@ -60,7 +60,9 @@ class _LiveMonitor(Monitor):
             replace(findings, traces={}, sampler_state={}, most_probable=None),
             problem.chemicals,
             frozenset(each.name for each in problem.spectra if each.modelled),
-            self._truth and score(self._truth, problem.chemicals, findings, problem.analysed),
+            score(self._truth, problem.chemicals, findings, problem.analysed)
+            if self._truth
+            else None,
             problem.data.backdrop,
         )
 

@@ -15,7 +15,7 @@ from plumelab_app.widgets.colouring import stretch, to_bytes
 from plumelab_app.widgets.drawings import Picture
 
 Part = tuple[slice, slice]
-_OVERVIEW_PIXELS = 2**17
+_OVERVIEW_SIDE = 360  # pixels along the longer side of a large image's overview
 _WHOLE_PIXELS = 2**18  # an image this small is read whole, once
 _MOST_AVERAGED = 1024
 _SHOULDER = 0.2  # µm either side of a band, in the long wave, at which its continuum is read
@@ -41,7 +41,7 @@ def overview(scene: Scene, look: Look) -> Overview:
     except PlumelabError as error:
         cube, problem = scene.plain, str(error)
     rows, cols = scene.shape
-    step = 1 if rows * cols <= _WHOLE_PIXELS else math.ceil((rows * cols / _OVERVIEW_PIXELS) ** 0.5)
+    step = 1 if rows * cols <= _WHOLE_PIXELS else math.ceil(max(rows, cols) / _OVERVIEW_SIDE)
     values = _read(cube, scene.plain, look, (slice(0, rows, step), slice(0, cols, step)))
     empty = not np.isfinite(values).any()
     if values.ndim == 3:
@@ -59,14 +59,29 @@ def overview(scene: Scene, look: Look) -> Overview:
     return Overview(cube, scene.plain, look, picture, None, problem, empty)
 
 
-def detail(whole: Overview, part: Part) -> Picture:
-    values, scale = _read(whole.cube, whole.plain, whole.look, part), whole.picture
+def detail(whole: Overview, part: Part, earlier: Picture | None = None) -> Picture:
+    """`earlier` is another detail of the same overview. Rows that it holds are not read again."""
+    (rows, cols), step = part, part[0].step
+
+    def read(start: int, stop: int) -> np.ndarray:
+        values = _read(whole.cube, whole.plain, whole.look, (slice(start, stop, step), cols))
+        return values if whole.mixing is None else _false_colour(values, whole.mixing)
+
+    pieces = []
+    if earlier and earlier.step == step:
+        (top, left), held = earlier.origin, earlier.values
+        first, last = max(rows.start, top), min(rows.stop, top + len(held) * step)
+        if first < last and left <= cols.start and cols.stop <= left + held.shape[1] * step:
+            kept = held[(first - top) // step :, (cols.start - left) // step :]
+            pieces = [
+                *([read(rows.start, first)] if rows.start < first else []),
+                kept[: len(range(first, last, step)), : len(range(cols.start, cols.stop, step))],
+                *([read(last, rows.stop)] if last < rows.stop else []),
+            ]
+    values = np.concatenate(pieces) if pieces else read(rows.start, rows.stop)
+    scale = whole.picture
     return Picture(
-        values if whole.mixing is None else _false_colour(values, whole.mixing),
-        scale.levels,
-        scale.colour_map,
-        origin=(part[0].start, part[1].start),
-        step=part[0].step,
+        values, scale.levels, scale.colour_map, origin=(rows.start, cols.start), step=step
     )
 
 

@@ -1,5 +1,6 @@
 """The runs of a project: queued, under way and finished."""
 
+import dataclasses
 import secrets
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
@@ -10,15 +11,17 @@ from PySide6.QtCore import QObject, Signal
 
 from plumelab.errors import PlumelabError
 from plumelab.methods.table import METHODS
-from plumelab.project.record import RunRecord
+from plumelab.project.record import Project, RunRecord
 from plumelab.project.scene import Scene
 from plumelab.runs.findings import Curve
 from plumelab.runs.result import Result
 from plumelab_app.state import jobs
 from plumelab_app.state.outcome import Outcome
 from plumelab_app.state.tasks import Status, Task
+from plumelab_app.state.threads import Latest
 
 if TYPE_CHECKING:
+    from plumelab.scene.library import Library
     from plumelab_app.state.session import Session
 
 
@@ -31,6 +34,7 @@ class Run:
         self.curves: dict[str, Curve] = {}
         self.cut_short = False  # by the user, before it would have ended
         self._traces: dict[str, list[np.ndarray]] = {}
+        self._compared: tuple[object, bool] = None, False
         self.settle(outcome)
 
     @property
@@ -42,7 +46,7 @@ class Run:
 
     @property
     def result(self) -> Result | None:
-        return self.final and self.final.result
+        return self.final.result if self.final else None
 
     @property
     def active(self) -> bool:
@@ -79,6 +83,19 @@ class Run:
             return f"{'Stopped, not' if self.cut_short else 'Not'} converged · {took}", "warning"
         return f"{'Converged' if self.result.traces else 'Finished'} · {took}", "good"
 
+    def differs_from(self, library: "Library | None") -> bool:
+        """Whether the library now gives another spectrum for any of the run's gases."""
+        if not (library and (result := self.result)):
+            return False
+        if self._compared[0] is not library:
+            used = result.provenance.chemicals
+            now = ((used[name], library.chemical(name)) for name in used if name in library)
+            self._compared = (
+                library,
+                any(then.source != each.entries[each.chosen].source for then, each in now),
+            )
+        return self._compared[1]
+
     def add_sweeps(self, rows: dict[str, np.ndarray]) -> None:
         for name, sweeps in rows.items():
             self._traces.setdefault(name, []).append(sweeps)
@@ -106,7 +123,10 @@ class Runs(QObject):
         self.all: list[Run] = []
         self.current: Run | None = None
         self._following = True  # until the user picks a run, the one under way is on show
+        self._scoring = Latest(session.threads)
         self.changed.connect(self.updated)
+        self.ended.connect(self._rescore)
+        session.scene_changed.connect(self._rescore)
 
     @property
     def finished(self) -> list[Run]:
@@ -121,7 +141,13 @@ class Runs(QObject):
         return next((task for task in self._session.tasks.queue if task.active), None)
 
     def stale_because(self, run: Run) -> list[str]:
-        return self._session.project.changes_since(run.record.project)
+        changes, scene = (
+            self._session.project.changes_since(run.record.project),
+            self._session.scene,
+        )
+        if scene and "signatures" not in changes and run.differs_from(scene.library):
+            changes.append("signatures")
+        return changes
 
     def warning(self, run: Run, *, of_truth: bool = False) -> str:
         """What must be said wherever this run, or the truth that it was scored by, is shown."""
@@ -220,7 +246,8 @@ class Runs(QObject):
 
         def take_out() -> None:
             self.all.remove(run)
-            self._show(self.current if self.current is not run else (self.all or [None])[-1])
+            last = self.all[-1] if self.all else None
+            self._show(last if self.current is run else self.current)
 
         def put_back() -> None:
             self.all.insert(place, run)
@@ -234,6 +261,41 @@ class Runs(QObject):
             self.stop(run)
         self.all = runs
         self._show(next((run for run in reversed(runs) if run.result), runs[-1] if runs else None))
+
+    def _rescore(self) -> None:
+        """Runs that still describe the scene are scored against its truth file as that is now."""
+
+        def truth_of(project: Project) -> dict[str, str]:
+            return {"truth_file": project.truth_file, "truth_gas": project.truth_gas}
+
+        if (scene := self._session.scene) is None:
+            return
+        wanted = truth_of(scene.project)
+        results = {
+            run: run.result
+            for run in self.all
+            if truth_of(run.record.project) != wanted
+            and run.result
+            and not (run.active or self.stale_because(run))
+        }
+
+        def score() -> dict[Run, Outcome]:
+            truth = scene.truth()
+            return {
+                run: Outcome.final(dataclasses.replace(each, truth=truth))
+                for run, each in results.items()
+            }
+
+        def show(outcomes: dict[Run, Outcome]) -> None:
+            for run, outcome in outcomes.items():
+                if run.result is results[run] and not run.active:
+                    run.record = replace(run.record, project=replace(run.record.project, **wanted))
+                    run.settle(outcome)
+            self.changed.emit()
+
+        self._scoring.cancel()
+        if results:
+            self._scoring.request(score, show)
 
     def _show(self, run: Run | None) -> None:
         if run is not self.current:
@@ -272,4 +334,4 @@ class Runs(QObject):
         task.viewed.connect(then_show(lambda outcome: setattr(run, "outcome", outcome)))
         task.finished.connect(run.settle)
         task.failed.connect(lambda _error: run.settle(run.final))
-        task.ended.connect(lambda: run in self.all and self.ended.emit(run))
+        task.ended.connect(lambda: self.ended.emit(run) if run in self.all else None)

@@ -144,7 +144,7 @@ class Session(QObject):
     def rebuild_scene(self) -> None:
         self.inputs.follow(self.project)
         cube, earlier = self.inputs.cube, self.scene
-        self.scene = cube and Scene.of(self.project, cube, self.inputs.loaded, earlier)
+        self.scene = Scene.of(self.project, cube, self.inputs.loaded, earlier) if cube else None
         if self.scene and not (earlier and earlier.opened is cube):
             self.selection.point_at(None)
             self.selection.examine(None)

@@ -31,7 +31,10 @@ class Status(StrEnum):
 
 
 class Task(QObject):
-    """One call in the worker. It ends with `finished` or `failed`, and then `ended`."""
+    """One call in the worker. It ends with `finished` or `failed`, and then `ended`.
+
+    After that its attributes can still be read, but its signals are gone.
+    """
 
     changed = Signal()  # `status`, `stage` or `fraction`
     traced = Signal(object)  # {name: (chains, new sweeps)}; none is dropped
@@ -134,6 +137,7 @@ class Task(QObject):
         (self.failed if self.error else self.finished).emit(outcome)
         self.changed.emit()
         self.ended.emit()
+        self.deleteLater()  # or its connections would keep whatever they mention alive
 
 
 class Tasks(QObject):

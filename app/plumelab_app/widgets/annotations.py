@@ -86,6 +86,17 @@ def _draw_pill(painter: QPainter, place: QRectF, text: str, ink: QColor, ground:
     painter.drawText(place, Qt.AlignmentFlag.AlignCenter, text)
 
 
+def draw_position(painter: QPainter, stage: QRectF, whole: QRectF) -> None:
+    """Thin bars, like scroll bars, that show which part of the `whole` image is in view."""
+    ink = QColor(colours().accent_hover)
+    if (share := stage.height() / whole.height()) < 1:
+        top = stage.top() + (stage.top() - whole.top()) * share
+        painter.fillRect(QRectF(stage.right() + 2, top, 3, max(stage.height() * share, 8)), ink)
+    if (share := stage.width() / whole.width()) < 1:
+        left = stage.left() + (stage.left() - whole.left()) * share
+        painter.fillRect(QRectF(left, stage.bottom() - 3, max(stage.width() * share, 8), 3), ink)
+
+
 def draw_title(painter: QPainter, area: QRect, taken: int, title: str, warning: str) -> None:
     """`taken` is the width kept free at the right."""
     theme, metrics = colours(), painter.fontMetrics()

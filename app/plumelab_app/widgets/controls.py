@@ -12,6 +12,7 @@ from PySide6.QtWidgets import (
     QComboBox,
     QDoubleSpinBox,
     QFormLayout,
+    QGridLayout,
     QHBoxLayout,
     QLabel,
     QLayout,
@@ -230,6 +231,24 @@ def form(rows: Iterable[tuple[str, QWidget | QLayout]] = ()) -> QFormLayout:
     for title, control in rows:
         layout.addRow(Label(title, "muted"), control)
     return layout
+
+
+def grid(spacing: int) -> QGridLayout:
+    layout = QGridLayout()
+    layout.setContentsMargins(0, 0, 0, 0)
+    layout.setSpacing(spacing)
+    return layout
+
+
+def readings(tips: dict[str, str]) -> tuple[QGridLayout, list[Label]]:
+    """A row of figures, each under its title. `tips` explains each title."""
+    layout, figures = grid(0), [Label("–", "heading") for _ in tips]
+    layout.setHorizontalSpacing(8)
+    for place, (title, tip) in enumerate(tips.items()):
+        for line, label in enumerate((Label(title, "muted"), figures[place])):
+            label.setToolTip(tooltip(tip))
+            layout.addWidget(label, line, place)
+    return layout, figures
 
 
 def holder(layout: QLayout) -> QWidget:

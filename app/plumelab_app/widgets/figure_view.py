@@ -3,12 +3,12 @@
 import numpy as np
 from PySide6.QtCore import QTimer
 from PySide6.QtGui import QColor
-from PySide6.QtWidgets import QGridLayout, QScrollArea, QWidget
+from PySide6.QtWidgets import QScrollArea, QWidget
 
 from plumelab.reports.plots import Figure, LinePlot, Matrix
 from plumelab.reports.tables import Table
 from plumelab_app.widgets.colouring import colour_table, to_bytes
-from plumelab_app.widgets.controls import Label, column, holder
+from plumelab_app.widgets.controls import Label, column, grid, holder
 from plumelab_app.widgets.drawings import Snapshot
 from plumelab_app.widgets.image_view import Camera, ImageView
 from plumelab_app.widgets.map_conversion import to_snapshot
@@ -33,15 +33,14 @@ class FigureView(QScrollArea):
         self.views: list[QWidget] = []
         self._waiting: list[Prepared] = []
         self._columns = 1
-        self._grid = QGridLayout()
+        self._grid = grid(6)
         self._camera = Camera()
         # A panel per turn of the event loop, since two dozen at once would freeze the window.
         self._timer = QTimer(self, interval=0)
         self._timer.timeout.connect(self._add_next)
 
     def show_panels(self, panels: list[Prepared]) -> None:
-        self._grid, self._camera = QGridLayout(), Camera()
-        self._grid.setContentsMargins(0, 0, 0, 0)
+        self._grid, self._camera = grid(6), Camera()
         self.views, self._waiting = [], list(panels)
         self._columns = max(min(self.width() // 440, len(panels)), 1)
         self.setWidget(holder(self._grid))
@@ -67,6 +66,7 @@ class FigureView(QScrollArea):
             return image
         values, table = np.asarray(panel.values), TableView()
         inks = colour_table(panel.colours)[to_bytes(values, panel.limits)]
+        inks[..., 3] = 110
         numbers = [str(place) for place in range(1, len(panel.column_labels) + 1)]
         rows = [
             (f"{n + 1} · {name}", *values[n].tolist()) for n, name in enumerate(panel.row_labels)
@@ -75,7 +75,7 @@ class FigureView(QScrollArea):
         table.widest_column = 170
         table.show_table(
             Table(panel.title, (panel.label, *panel.column_labels), rows, formats=formats),
-            lambda row, col: QColor(*inks[row, col - 1, :3].tolist(), 110) if col else None,
+            lambda row, col: QColor(*inks[row, col - 1].tolist()) if col else None,
             ("", *numbers),
         )
         return holder(column(Label(panel.title, "heading", wrap=True), table, spacing=2))

@@ -28,6 +28,7 @@ Point = tuple[float, float]  # row, column; whole numbers are pixel centres
 Part = tuple[slice, slice]
 _WHOLE_PICTURE = 2**20  # larger pictures are coloured only where they are seen
 _MARGIN = 6
+_WIDE_ENOUGH = 40  # screen points across a strip
 
 
 class Camera(QObject):
@@ -174,8 +175,8 @@ class ImageView(QWidget):
         return (row, col) if 0 <= row < self.shape[0] and 0 <= col < self.shape[1] else None
 
     def visible_part(self) -> Part:
-        """The pixels in view, stepped to about one per screen point."""
-        step = max(1, int(1 / self.zoom))
+        """The pixels in view, stepped to about one per pixel of the screen."""
+        step = max(1, int(1 / (self.zoom * self.devicePixelRatioF())))
         corners = self.to_pixel(QPointF()), self.to_pixel(QPointF(self.width(), self.height()))
         rows, cols = (
             # Starting on a multiple of the step keeps the picture from shimmering as it pans.
@@ -185,6 +186,22 @@ class ImageView(QWidget):
             for low, high, size in zip(*corners, self.shape, strict=True)
         )
         return rows, cols
+
+    def start_view(self) -> None:
+        """Fit the image or, if it is a strip too long to make out that way, show its beginning."""
+        (rows, cols), stage = self.shape, self._stage()
+        if min(rows, cols) < _WIDE_ENOUGH or min(rows, cols) * self._fitting_zoom() > _WIDE_ENOUGH:
+            self.camera.fit()
+        elif rows > cols:
+            zoom = min(stage.width() / cols, 1.0)
+            self.camera.look((stage.height() / zoom / 2, (cols - 1) / 2), zoom)
+        else:
+            zoom = min(stage.height() / rows, 1.0)
+            self.camera.look(((rows - 1) / 2, stage.width() / zoom / 2), zoom)
+
+    def bring_into_view(self, point: Point) -> None:
+        if self.camera.zoom and not self._stage().contains(self.to_screen(point)):
+            self.camera.look(point, self.camera.zoom)
 
     def zoom_by(self, factor: float, about: QPointF | None = None) -> None:
         fitting = self._fitting_zoom()
@@ -239,6 +256,9 @@ class ImageView(QWidget):
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             outlines = [outline for group in self.outlines.values() for outline in group]
             annotations.draw_outlines(painter, transform, outlines)
+            if self.camera.zoom:
+                whole = transform.mapRect(QRectF(-0.5, -0.5, *self.shape[::-1]))
+                annotations.draw_position(painter, self._stage(), whole)
             taken = self._corner.width() + _MARGIN if self._corner else 0
             title = self.title.partition(" · ")[0] if self._corner else self.title
             annotations.draw_title(painter, self.rect(), taken, title, self.warning)

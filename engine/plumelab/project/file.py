@@ -1,5 +1,6 @@
 """The project file: HDF5 holding the project as JSON, and a group for each result."""
 
+import json
 import os
 from collections.abc import Callable, Iterable
 from contextlib import suppress
@@ -48,8 +49,6 @@ def save_project(
     work: Work, path: StrPath, *, overwrite: bool = False, inputs: Iterable[StrPath] = ()
 ) -> None:
     """The earlier file stays whole until the new one is, so a crash loses nothing saved."""
-    import h5py
-
     from plumelab.campaigns.sweep_file import write_sweep
     from plumelab.formats.hdf5_output import create_hdf5
     from plumelab.runs.result_file import write_result
@@ -60,9 +59,7 @@ def save_project(
     contents = _Contents(str(path.parent), work.project, work.runs)
     with create_hdf5(path) as file:
         file.attrs.update(format=FORMAT, version=VERSION)
-        file.create_dataset(
-            "contents", data=msgspec.json.encode(contents), dtype=h5py.string_dtype()
-        )
+        file["contents"] = to_json(contents)
         for place, run in enumerate(work.runs):
             if run.id in work.results:
                 write_result(file.create_group(f"results/{place}"), work.results[run.id])
@@ -82,7 +79,7 @@ def load_project(path: StrPath) -> Work:
             raise PlumelabError(f"{path} is not a Plumelab project.")
         if file.attrs["version"] > VERSION:
             raise PlumelabError(f"{path} was saved by a newer Plumelab. Upgrade to open it.")
-        contents = msgspec.json.decode(file["contents"][()], type=_Contents)
+        contents = msgspec.convert(json.loads(file["contents"][()]), _Contents)
         results = {
             run.id: read_result(file[f"results/{place}"])
             for place, run in enumerate(contents.runs)
@@ -121,6 +118,11 @@ def work_from_result(result: Result, run_id: str) -> Work:
         settings=result.settings,
     )
     return Work(project, (RunRecord(id=run_id, number=1, project=project),), {run_id: result})
+
+
+def to_json(record: msgspec.Struct) -> str:
+    """By the standard library, which can spell a file name that is not valid Unicode."""
+    return json.dumps(msgspec.to_builtins(record))
 
 
 def named_files(project: Project) -> list[str]:

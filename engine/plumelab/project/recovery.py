@@ -3,6 +3,7 @@
 The project is a small file, rewritten after each edit. Each result is written once.
 """
 
+import json
 import shutil
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,7 +12,7 @@ import msgspec
 
 from plumelab.errors import PlumelabError
 from plumelab.files import atomic_output
-from plumelab.project.file import VERSION, Work, load_project, save_project
+from plumelab.project.file import VERSION, Work, load_project, save_project, to_json
 from plumelab.project.record import Project, RunRecord
 
 _SWEEPS = "sweeps.h5"
@@ -43,8 +44,9 @@ class Recovery:
 
     def write(self, work: Work, saved_as: Path | None) -> None:
         state = _State(VERSION, work.project, work.runs, str(saved_as or ""))
+        self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         with atomic_output(self._state_file) as partial:
-            partial.write_bytes(msgspec.json.encode(state))
+            partial.write_bytes(to_json(state).encode())
         for run_id, result in work.results.items():
             name = f"{_stem(run_id)}.h5"
             if self._written.get(name) is not result:
@@ -59,9 +61,13 @@ class Recovery:
         from plumelab.runs.result_file import load_result
 
         try:
-            state = msgspec.json.decode(self._state_file.read_bytes(), type=_State)
-        except msgspec.DecodeError as error:
+            state = msgspec.convert(json.loads(self._state_file.read_bytes()), _State)
+        except ValueError as error:
             raise PlumelabError(f"{self._state_file} cannot be recovered: {error}.") from error
+        if state.version > VERSION:
+            raise PlumelabError(
+                f"{self.folder} was left by a newer Plumelab, which can recover it."
+            )
         files = {run.id: self.folder / f"{_stem(run.id)}.h5" for run in state.runs}
         results = {run_id: load_result(file) for run_id, file in files.items() if file.is_file()}
         sweeps = load_project(file).sweeps if (file := self.folder / _SWEEPS).is_file() else ()

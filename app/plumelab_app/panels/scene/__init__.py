@@ -8,7 +8,7 @@ from plumelab_app.panels.scene.look_bar import LookBar
 from plumelab_app.panels.scene.tools import Tools
 from plumelab_app.panels.scene.view import SceneView
 from plumelab_app.run_map import RunMap
-from plumelab_app.state import layers
+from plumelab_app.state import layers, shapes
 from plumelab_app.state.session import Session
 from plumelab_app.widgets.controls import Choice, column, row
 from plumelab_app.widgets.image_view import Camera
@@ -34,6 +34,8 @@ class ScenePanel(Panel):
         selection = session.selection
         self.follow(session.scene_changed, session.runs.updated, session.runs.progressed)
         self.follow(selection.probe_changed, selection.cell_changed)
+        selection.probe_changed.connect(self._go_to_plume)
+        selection.shape_changed.connect(self._go_to_shape)
         session.started.connect(self._start_over)
         session.runs.began.connect(self._start_over_layer)
 
@@ -57,6 +59,16 @@ class ScenePanel(Panel):
                 self._layer if self._layer in titles else layers.usual_layer(outcome)
             )
         self.map.show_run(run, self._layer)
+
+    def _go_to_plume(self) -> None:
+        probe, run = self.session.selection.probe, self.session.runs.current
+        for plume in run.outcome.findings.plumes if probe and run and run.outcome else ():
+            if probe and plume.id == probe.plume_id and not self.map.underMouse():
+                self.view.bring_into_view(plume.centre)
+
+    def _go_to_shape(self) -> None:
+        if (plume := self.session.selection.plume) and not self.view.underMouse():
+            self.view.bring_into_view(shapes.centre_of(plume))
 
     def _pick_layer(self, layer: layers.Layer) -> None:
         self._layer = layer

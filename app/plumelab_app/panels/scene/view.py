@@ -42,6 +42,7 @@ class SceneView(ImageView):
         self._wanted: object = None
         self._masks_wanted: object = None
         self._problem = ""
+        self._last_detail: tuple[rendering.Overview | None, Picture | None] = None, None
         self._whole_job, self._detail_job = Latest(session.threads), Latest(session.threads)
         self._mask_job = Latest(session.threads)
         self.setAcceptDrops(True)
@@ -52,9 +53,11 @@ class SceneView(ImageView):
             signal.connect(self._draw_outlines)
         session.display.axis_changed.connect(self._write_caption)
         self.view_changed.connect(self._fetch_detail)
-        self.hovered.connect(
-            lambda point: (pixel := self.pixel_at(point)) and selection.point_at(pixel)
-        )
+        self.hovered.connect(self._point)
+
+    def _point(self, point: shapes.Point | None) -> None:
+        if pixel := self.pixel_at(point):
+            self._session.selection.point_at(pixel)
 
     def _refresh(self) -> None:
         scene, look = self._session.scene, self._session.display.look
@@ -80,7 +83,9 @@ class SceneView(ImageView):
         scene = self._session.scene
         if scene is None or whole.plain.source is not scene.plain.source:
             return
-        self.whole = whole
+        first, self.whole = self.whole is None, whole
+        if first:
+            self.start_view()
         self.set_picture(whole.picture, _WHOLE)
         if whole.picture.step == 1:
             self.set_picture(None, _DETAIL)
@@ -107,8 +112,15 @@ class SceneView(ImageView):
             self.set_picture(None, _DETAIL)
         else:
             self._detail_job.request(
-                lambda: rendering.detail(whole, part), self._show_detail, self._fail
+                lambda: self._read_detail(whole, part), self._show_detail, self._fail
             )
+
+    def _read_detail(self, whole: rendering.Overview, part: rendering.Part) -> Picture:
+        """On a thread, but one job at a time, so each can build on the one before."""
+        of, earlier = self._last_detail
+        picture = rendering.detail(whole, part, earlier if of is whole else None)
+        self._last_detail = whole, picture
+        return picture
 
     def _show_detail(self, picture: Picture) -> None:
         self.set_picture(picture, _DETAIL)
