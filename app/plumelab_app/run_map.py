@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QMenu
 from plumelab.physics.regions import outline
 from plumelab_app.state import layers
 from plumelab_app.state.outcome import Outcome
-from plumelab_app.state.runs import Run
+from plumelab_app.state.run import Run
 from plumelab_app.state.session import Session
 from plumelab_app.state.threads import Latest
 from plumelab_app.state.viewing import Probe

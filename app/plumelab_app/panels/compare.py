@@ -13,7 +13,7 @@ from plumelab.reports.tables import TABLES, Table
 from plumelab_app.panel import Actions, Panel
 from plumelab_app.run_map import RunMap
 from plumelab_app.state import jobs, layers
-from plumelab_app.state.runs import Run
+from plumelab_app.state.run import Run
 from plumelab_app.state.session import Session
 from plumelab_app.state.tasks import LatestTask
 from plumelab_app.state.threads import Latest

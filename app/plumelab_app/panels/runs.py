@@ -3,7 +3,7 @@
 from PySide6.QtWidgets import QAbstractButton
 
 from plumelab_app.panel import Actions, Panel
-from plumelab_app.state.runs import Run
+from plumelab_app.state.run import Run
 from plumelab_app.state.session import Session
 from plumelab_app.widgets.cards import Card, CardList
 from plumelab_app.widgets.controls import column, icon_button, row

@@ -12,7 +12,7 @@ from plumelab.runs.result import Result
 from plumelab.scene.layers import Layers
 from plumelab_app.panel import Actions, Panel
 from plumelab_app.state import jobs
-from plumelab_app.state.runs import Run
+from plumelab_app.state.run import Run
 from plumelab_app.state.session import Session
 from plumelab_app.state.tasks import LatestTask
 from plumelab_app.widgets.controls import Choice, ElidedLabel, column, holder, row, set_role

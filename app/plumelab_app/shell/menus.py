@@ -11,7 +11,8 @@ from plumelab.methods.table import DETECTORS, METHODS
 from plumelab.physics.examples import EXAMPLES
 from plumelab.reports.figures import FIGURES
 from plumelab.reports.tables import TABLES
-from plumelab_app.shell.actions import PAGES, TOOLS
+from plumelab_app.shell.commands.editing import TOOLS
+from plumelab_app.shell.commands.viewing import PAGES
 from plumelab_app.widgets.controls import Choice, button, icon_button, menu_text, tooltip
 from plumelab_app.widgets.theme import icon
 

@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QFrame, QProgressBar, QStatusBar, QWidget
 from plumelab.physics.planck import brightness_temperature
 from plumelab.reports.wording import number, printable
 from plumelab.scene.cube import RADIANCE_UNIT
-from plumelab_app.shell.actions import TOOLS
+from plumelab_app.shell.commands.editing import TOOLS
 from plumelab_app.state.session import Notice, Session
 from plumelab_app.state.threads import Latest
 from plumelab_app.widgets.controls import ElidedLabel, Label, button, column, icon_button, row

@@ -17,16 +17,16 @@ from plumelab_app.panels.library import LibraryPanel
 from plumelab_app.panels.scene import ScenePanel
 from plumelab_app.panels.spectrum import SpectrumPanel
 from plumelab_app.panels.welcome import WelcomePanel
-from plumelab_app.shell.actions import make_actions
 from plumelab_app.shell.choice_dialog import ChoiceDialog
 from plumelab_app.shell.collector import Collector
+from plumelab_app.shell.commands import make_actions
 from plumelab_app.shell.dialogs import Dialogs
 from plumelab_app.shell.docks import Docks
-from plumelab_app.shell.export_commands import ExportCommands
-from plumelab_app.shell.file_commands import FileCommands
+from plumelab_app.shell.exporting import Exports
 from plumelab_app.shell.menus import ToolBar, build_menus
+from plumelab_app.shell.opening import Files
 from plumelab_app.shell.status import Notices, StatusBar
-from plumelab_app.state.runs import Run
+from plumelab_app.state.run import Run
 from plumelab_app.state.session import Session
 from plumelab_app.state.tasks import Status
 from plumelab_app.state.viewing import Probe
@@ -60,8 +60,8 @@ class MainWindow(QMainWindow):
         self.page = "scene"
         self._leaving = False
         self.dialogs = dialogs or Dialogs(self, session.preferences)
-        self.files = FileCommands(session, self.dialogs)
-        self.exports = ExportCommands(session, self.dialogs)
+        self.files = Files(session, self.dialogs)
+        self.exports = Exports(session, self.dialogs)
         self.commands, self._update_commands = make_actions(self)
         self._undo = self._make_undo()
         self.scene = ScenePanel(session, self.commands)

@@ -15,7 +15,7 @@ from plumelab.project.record import STARTER, CubeReference, Project
 from plumelab.project.scene import open_reference
 from plumelab.scene.cube import Cube
 from plumelab_app.state.outcome import Outcome
-from plumelab_app.state.runs import Run
+from plumelab_app.state.run import Run
 from plumelab_app.state.threads import Latest
 
 if TYPE_CHECKING:

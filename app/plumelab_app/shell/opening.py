@@ -42,7 +42,7 @@ def kind_of(path: Path) -> str:
     return {PROJECT_SUFFIX: "project", ".toml": "plumes"}.get(suffix, "cube")
 
 
-class FileCommands:
+class Files:
     def __init__(self, session: Session, dialogs: Dialogs) -> None:
         self._session, self._dialogs = session, dialogs
 

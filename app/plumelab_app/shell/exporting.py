@@ -22,7 +22,7 @@ _CSV = "CSV table (*.csv)"
 _RASTERS = ["GeoTIFF (*.tif)", "ENVI (*.hdr)"]
 
 
-class ExportCommands:
+class Exports:
     def __init__(self, session: Session, dialogs: Dialogs) -> None:
         self._session, self._dialogs = session, dialogs
 
