@@ -15,7 +15,7 @@ from plumelab_app.state.session import Notice, Session
 from plumelab_app.state.threads import Latest
 from plumelab_app.widgets.controls import ElidedLabel, Label, button, column, icon_button, row
 
-_GOOD_NEWS_MS = 5000
+_FADE_MS = {"good": 5000, "info": 12_000}
 _MOST_NOTICES, _MOST_CHARACTERS = 3, 900
 
 
@@ -55,8 +55,8 @@ class Notices(QWidget):
         self.shown[frame] = notice
         self._column.addWidget(frame)
         frame.show()
-        if notice.role == "good":
-            QTimer.singleShot(_GOOD_NEWS_MS, frame, partial(self._remove, frame))
+        if notice.role in _FADE_MS:
+            QTimer.singleShot(_FADE_MS[notice.role], frame, partial(self._remove, frame))
         self._place()
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:

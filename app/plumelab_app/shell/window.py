@@ -222,7 +222,7 @@ class MainWindow(QMainWindow):
     def _on_run_ended(self, run: Run) -> None:
         session, task = self.session, run.task
         if task and task.status == Status.CRASHED:
-            resume = "Resume", lambda: session.runs.resume(run)
+            resume = "Resume", lambda: session.runs.resume(run) if run.can_resume else None
             session.notify(f"{run.title}: {task.error} Nothing else is lost.", "error", resume)
         elif task and task.status == Status.FAILED:
             session.notify(f"{run.title}: {task.error}", "error")

@@ -119,6 +119,8 @@ class Runs(QObject):
     def resume(self, run: Run) -> None:
         """Start it, or carry on from its checkpoint, on the scene as it was at its launch."""
         session, record = self._session, run.record
+        if run.active or run not in self.all:
+            return
         now = session.require_scene()
         if "cube" in self.stale_because(run):
             raise PlumelabError(f"Run {run.title} was made on another cube, or in other units.")

@@ -1,5 +1,6 @@
 """Starting, opening and saving projects."""
 
+import re
 import secrets
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -80,6 +81,11 @@ class Storage(QObject):
                 )
             session.preferences.remember(Path(reference.path))
             self._start(_Opened(Work(project), cube=cube))
+            # A guess at the units is never made in silence.
+            if guesses := [note for note in cube.notes if re.search(r"\b(unit|thermal)\b", note)]:
+                session.notify(
+                    " ".join(guesses), "info", ("Change…", lambda: session.wanted.emit("cube"))
+                )
             then()
 
         self._opening.cancel()

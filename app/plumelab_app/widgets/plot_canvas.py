@@ -104,6 +104,7 @@ class PlotCanvas(pg.GraphicsView):
             axis.setTickFont(small)
             axis.label.setFont(small)
             axis.setLabel(html.escape(text), color=colours().muted)
+            axis.resizeEvent()  # which is when pyqtgraph centres a label
         self._axes.getAxis("bottom").setHeight(33)
 
     def _draw_extras(self, plot: LinePlot, inks: list[str]) -> None:
