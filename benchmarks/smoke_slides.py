@@ -1,11 +1,13 @@
 """The experiments of Wolters and Dean's slides, on simulated images: theirs are not available."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 
 import numpy as np
 
 from benchmarks.harness import Row
 from plumelab import smoke
+from plumelab.smoke.simulate import fractal_noise
 
 # The slides' method, without Plumelab's additions.
 SLIDES = smoke.SmokeSettings(
@@ -28,11 +30,22 @@ PUBLISHED = {
 ROLES = "train", "validate", "test"
 
 
-def images(size: int, bands: int, noise: float, each: int = 30) -> list[smoke.LabelledImage]:
-    made = (
-        smoke.simulate_image(size, size, bands, noise=noise, seed=seed) for seed in range(3 * each)
-    )
-    return [smoke.LabelledImage(*pair, ROLES[at // each]) for at, pair in enumerate(made)]
+def two_colours(size: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
+    """As in the slides, smooth regions of two classes whose colours overlap, the high one bluer.
+
+    Half the noise's variance is independent; the rest is in patches, which smoothing cannot remove.
+    """
+    random, shape = np.random.default_rng(seed), (size, size)
+    labels = fractal_noise(shape, 2.5, random) > 0
+    patches = np.dstack([fractal_noise(shape, 1.2, random) for _ in range(3)])
+    noise = patches + random.standard_normal((*shape, 3), np.float32)
+    return 0.5 + 0.12 * noise + labels[..., None] * np.float32([-0.12, -0.12, 0.12]), labels
+
+
+def split(
+    make: Callable[..., tuple[np.ndarray, np.ndarray]], each: int
+) -> list[smoke.LabelledImage]:
+    return [smoke.LabelledImage(*make(seed=seed), ROLES[seed // each]) for seed in range(3 * each)]
 
 
 def tested(model: smoke.SmokeModel, form: str = "autologistic") -> smoke.Tally:
@@ -56,7 +69,7 @@ def describe(model: smoke.SmokeModel) -> str:
 
 
 def simulated_rgb(size: int) -> Iterator[Row]:
-    scenes = images(size, 3, noise=0.15)
+    scenes = split(partial(two_colours, size), 30)
     for estimator, error in zip(("plug-in", "pseudolikelihood"), PUBLISHED[size], strict=True):
         model = smoke.fit(scenes, LINEAR, estimator=estimator)
         yield Row(f"{size}², {estimator}", describe(model), f"their images: {error}%")
@@ -69,7 +82,7 @@ def simulated_rgb(size: int) -> Iterator[Row]:
 
 
 def errors_by_class() -> Iterator[Row]:
-    scenes = images(200, 35, noise=0.25, each=15)
+    scenes = split(partial(smoke.simulate_image, 200, 200, 35), 15)
     fits = {
         "main effects": SLIDES.updated(interactions=False),
         "interactions": SLIDES,

@@ -22,7 +22,7 @@ _SMOKE = (0.62, 0.56, 0.52, 0.45, 0.25)
 _LABELLED_DEPTH = 0.2  # the optical depth from which a pixel counts as smoke
 
 
-def _clouds(shape: tuple[int, int], slope: float, random: np.random.Generator) -> np.ndarray:
+def fractal_noise(shape: tuple[int, int], slope: float, random: np.random.Generator) -> np.ndarray:
     """Unit-variance noise whose amplitude falls as frequency to the power `slope`."""
     rows, cols = shape
     frequency = np.hypot(np.fft.fftfreq(rows)[:, None], np.fft.rfftfreq(cols)) * max(shape)
@@ -34,7 +34,7 @@ def _clouds(shape: tuple[int, int], slope: float, random: np.random.Generator) -
 def _smoke_depth(shape: tuple[int, int], random: np.random.Generator) -> np.ndarray:
     """Optical depth of a few plumes that widen and thin downwind."""
     y, x = np.indices(shape, np.float32) / max(shape) + 0.02 * np.array(
-        [_clouds(shape, 2.4, random), _clouds(shape, 2.4, random)]
+        [fractal_noise(shape, 2.4, random), fractal_noise(shape, 2.4, random)]
     )
     wind, depth = random.uniform(0, 2 * np.pi), np.zeros(shape, np.float32)
     cos, sin = float(np.cos(wind)), float(np.sin(wind))
@@ -44,7 +44,7 @@ def _smoke_depth(shape: tuple[int, int], random: np.random.Generator) -> np.ndar
         width = 0.012 + 0.2 * np.maximum(along, 0)
         fading = np.exp(-np.maximum(along / 0.45, -along / 0.01))
         depth += random.uniform(0.7, 1.3) * fading * np.exp(-0.5 * (across / width) ** 2)
-    return depth * np.exp(0.2 * _clouds(shape, 1.6, random))
+    return depth * np.exp(0.2 * fractal_noise(shape, 1.6, random))
 
 
 def simulate_image(
@@ -58,7 +58,7 @@ def simulate_image(
         raise PlumelabError(f"Cannot simulate {rows} × {cols} pixels of {bands} bands.")
     random, shape = np.random.default_rng(seed), (rows, cols)
     soil, water, cloud = (
-        (1 + np.tanh(sharpness * (_clouds(shape, slope, random) - level))) / 2
+        (1 + np.tanh(sharpness * (fractal_noise(shape, slope, random) - level))) / 2
         for slope, level, sharpness in ((1.2, 0.2, 0.8), (2.2, 1.6, 8), (1.7, 1.7, 2))
     )
     depth = _smoke_depth(shape, random)
