@@ -21,7 +21,7 @@ FACTORS = {
 def damaged():
     values = radiance(40, 70) + np.random.default_rng(1).normal(0, 0.2, (40, 70, 21))
     values[..., 2], values[..., 11], values[..., 17] = 0, 500, np.nan
-    values[:, :45], values[::3] = -99.99, np.nan
+    values[:, :45], values[::3] = -50, np.nan
     return MICRONS, values
 
 

@@ -20,6 +20,7 @@ _GROUPED = {mark: re.compile(rf"[-+]?[1-9]\d{{0,2}}(\{mark}\d{{3}})+") for mark 
 _MISSING = {"", "nan", "-nan", "na", "n/a", "#n/a", "null", "none", "-", "--"}
 _MISSING |= {"#value!", "#div/0!", "#ref!", "#num!", "#name?"}
 _COMMENTS = ("#", "%", "//", "!")
+_PLAIN = str.maketrans("dD", "ee", _GROUPING + "%")
 _SAMPLE_LINES = 24
 
 
@@ -48,7 +49,7 @@ def parse_table(text: str, fewest_columns: int = 2) -> Table:
         raise ValueError("it is not text")
     lines = text.replace("−", "-").rstrip("\x1a\0").splitlines()
     sample = _sample(lines)
-    separator = max(_SEPARATORS, key=lambda each: _fitness(sample, each, fewest_columns))
+    separator = _separator(sample, fewest_columns)
     rows = [_split(line, separator) for line in sample]
     patterns = Counter(found for row in rows if len(found := _numeric(row)) >= fewest_columns)
     if not patterns:
@@ -101,15 +102,24 @@ def _numeric(row: list[str]) -> tuple[int, ...]:
     return tuple(at for at, cell in enumerate(row) if _NUMBER.fullmatch(cell))
 
 
+def _separator(sample: list[str], fewest_columns: int) -> str:
+    """The one that makes the most of the sample numbers. Ties go to the earlier separator."""
+    fitness = {}
+    for separator in _SEPARATORS:
+        fitness[separator] = _fitness(sample, separator, fewest_columns)
+        if fitness[separator] == len(sample):
+            break
+    return max(fitness, key=fitness.__getitem__)
+
+
 def _fitness(sample: list[str], separator: str, fewest_columns: int) -> float:
-    """How much of each line is numbers when split this way. Ties go to the earlier separator."""
+    """The share of each line's cells that are numbers, summed over the lines."""
     total = 0.0
     for line in sample:
         if separator in line or separator == " " or fewest_columns == 1:
             cells = [cell for cell in _split(line, separator) if cell]
             numbers = [cell for cell in cells if _NUMBER.fullmatch(cell)]
-            whole = all(cell.count(",") < 2 or cell.count(".") < 2 for cell in numbers)
-            if len(numbers) >= fewest_columns and whole and all(map(_is_one_number, numbers)):
+            if len(numbers) >= fewest_columns and all(map(_is_one_number, numbers)):
                 total += len(numbers) / len(cells)
     return total
 
@@ -157,7 +167,7 @@ def _number(cell: str, decimal: str) -> float:
         return np.nan
     if not _NUMBER.fullmatch(cell):
         raise ValueError(cell)
-    plain = cell.translate(str.maketrans("dD", "ee", _GROUPING + "%"))
+    plain = cell.translate(_PLAIN)
     whole, mark, rest = plain.partition(decimal)
     grouping = "," if decimal == "." else "."
     if grouping in whole and not _GROUPED[grouping].fullmatch(whole):
