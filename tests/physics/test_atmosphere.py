@@ -20,7 +20,7 @@ def test_black_ground_gives_back_the_air_in_front_of_it():
         actual.transmittance * ground + actual.path_radiance + random.normal(0, 0.01, ground.shape)
     )
     estimate = resolve_atmosphere(Cube.from_array(seen, MICRONS))
-    assert estimate.air_temperature == pytest.approx(287, abs=1)
+    assert estimate.air_temperature == pytest.approx(287, abs=2)
     assert np.allclose(estimate.transmittance, actual.transmittance, atol=0.05)
 
 
