@@ -1,12 +1,16 @@
 import subprocess
 import sys
+from functools import partial
 
 import pytest
+from PySide6.QtWidgets import QWidget
 
 from plumelab.errors import PlumelabError
 from plumelab.methods.table import METHODS
 from plumelab.runs.settings import Settings
 from plumelab_app import qt_check
+from plumelab_app.shell.dialogs import Dialogs
+from plumelab_app.state.preferences import Preferences
 
 START = """
 import sys
@@ -66,3 +70,14 @@ def test_missing_system_libraries_are_named_with_their_packages(monkeypatch):
         monkeypatch.delenv(name, raising=False)
     with pytest.raises(PlumelabError, match="no display"):
         qt_check.check_qt()
+
+
+def test_a_save_dialog_adds_the_suffix_and_asks_before_replacing(qtbot, tmp_path, monkeypatch):
+    qtbot.addWidget(parent := QWidget())
+    dialogs, answers = Dialogs(parent, Preferences(tmp_path)), ["Cancel", "Replace"]
+    monkeypatch.setattr(dialogs, "_run", lambda dialog: [tmp_path / "flight.2"])
+    monkeypatch.setattr(dialogs, "ask", lambda *question: answers.pop(0))
+    save = partial(dialogs.save_file, "Save", "flight", ["Project (*.plumelab)"])
+    assert save() == tmp_path / "flight.2.plumelab"
+    save().touch()
+    assert save() is None and save() == tmp_path / "flight.2.plumelab"

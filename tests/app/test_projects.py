@@ -8,8 +8,8 @@ import sys
 
 import numpy as np
 import psutil
-import pytest
 
+import plumelab
 from plumelab_app.state.tasks import Status
 
 CRASHING_WINDOW = """
@@ -26,8 +26,10 @@ if __name__ == "__main__":
     app.drop_chemical("Ammonia", (30, 30))
     app.run("ace")
     app.drop_chemical("SF6", (30, 75))
+    sampler = app.run("sbims", settle=False, min_sweeps=10**6, max_sweeps=10**6)
+    app.wait(lambda: sampler.traces)
     app.session.autosave.write()
-    app.settle()
+    app.wait(lambda: not app.session.threads.busy)
     print(app.session.tasks.pid, flush=True)
     os.kill(os.getpid(), signal.SIGKILL)
 """
@@ -154,7 +156,12 @@ def test_unsaved_work_outlives_a_killed_window(open_window, files, tmp_path, req
     dict(app.notices[-1].actions)["Recover it"]()
     app.settle()
     assert len(app.session.project.plumes) == 2 and app.session.storage.unsaved
-    assert app.session.runs.all[0].result.scores is not None
+    finished, interrupted = app.session.runs.all
+    assert finished.result.scores is not None and interrupted.describe()[0] == "Interrupted"
+
+    # The orphaned worker left a checkpoint, which the run carries on from.
+    kept = plumelab.load_result(app.session.autosave.recovery.checkpoint(interrupted.record.id))
+    assert kept.sampler_state and interrupted.can_resume
 
     # A window that is still open is not taken for one that crashed.
     other = open_window()
@@ -170,13 +177,25 @@ def test_the_starter_library_does_not_follow_the_user_to_their_own_cube(app, fil
     assert app.session.scene.library is None and not app.session.project.plumes
 
 
-@pytest.mark.parametrize("name", ["broken.plumelab", "broken.hdr", "broken.jdx", "broken.toml"])
-def test_a_file_that_cannot_be_read_is_named_and_changes_nothing(app, files, tmp_path, name):
+def test_a_file_that_cannot_be_read_is_named_and_changes_nothing(app, files, tmp_path):
     app.drop_files(files / "clean.hdr")
     project = app.session.project
-    (tmp_path / name).write_text("this is something else")
-    app.drop_files(tmp_path / name)
-    assert name in app.errors[0] and app.session.project == project and app.view.pictures
+    for name in ("broken.plumelab", "broken.hdr", "broken.h5", "broken.jdx", "broken.toml"):
+        (tmp_path / name).write_text("this is something else")
+        app.drop_files(tmp_path / name)
+        assert name in app.errors[-1] and app.session.project == project and app.view.pictures
+
+
+def test_a_result_from_the_command_line_opens_with_its_scene(app, files, tmp_path):
+    cube, library = (
+        plumelab.open_cube(files / "plumes.hdr"),
+        plumelab.load_library(files / "library"),
+    )
+    plumelab.identify(cube, library, method="rx").save(tmp_path / "result.h5")
+    app.drop_files(tmp_path / "result.h5")
+    (run,) = app.session.runs.all
+    assert app.session.scene.library.names == library.names and app.window.scene.map.pictures
+    assert not app.session.runs.stale_because(run) and not app.errors
 
 
 def test_the_layout_and_theme_are_remembered(open_window, files):

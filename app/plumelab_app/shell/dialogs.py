@@ -8,6 +8,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFileDialog, QMessageBox, QWidget
 
 from plumelab_app.state.preferences import Preferences
+from plumelab_app.widgets.controls import set_role
 
 
 class Dialogs:
@@ -38,7 +39,17 @@ class Dialogs:
         use_suffix(kinds[0])
         dialog.filterSelected.connect(use_suffix)
         dialog.selectFile(re.sub(r"[^\w-]+", "-", stem).strip("-")[:80] or "plumelab")
-        return next(iter(self._run(dialog)), None)
+        # Asked here instead, since a native dialog would ask before the suffix has been added.
+        dialog.setOption(QFileDialog.Option.DontConfirmOverwrite)
+        if not (chosen := self._run(dialog)):
+            return None
+        path = chosen[0]
+        if not any(f"*{path.suffix.lower()})" in kind for kind in kinds):
+            path = path.with_name(f"{path.name}.{dialog.defaultSuffix()}")
+        question = f"{path.name} already exists. Replace it?"
+        if path.exists() and self.ask(title, question, ["Replace", "Cancel"]) != "Replace":
+            return None
+        return path
 
     def ask(self, title: str, text: str, answers: Sequence[str]) -> str:
         """The first answer is the default. Closing the box gives the last."""
@@ -47,7 +58,7 @@ class Dialogs:
         box.setTextFormat(Qt.TextFormat.PlainText)
         box.setText(text)
         buttons = [box.addButton(answer, QMessageBox.ButtonRole.ActionRole) for answer in answers]
-        buttons[0].setProperty("role", "primary")
+        set_role(buttons[0], "primary")
         box.setDefaultButton(buttons[0])
         box.setEscapeButton(buttons[-1])
         box.exec()

@@ -26,7 +26,7 @@ def draw_outlines(painter: QPainter, transform: QTransform, outlines: Sequence[O
     from pyqtgraph import arrayToQPath
 
     labels = []
-    for outline in outlines:
+    for outline in sorted(outlines, key=lambda each: each.bold):
         points = np.asarray(outline.points, float).reshape(-1, 2)
         if not len(points):
             continue

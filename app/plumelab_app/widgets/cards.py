@@ -7,6 +7,7 @@ from typing import Any
 from PySide6.QtCore import QModelIndex, QPersistentModelIndex, QRect, QRectF, QSize, Qt, Signal
 from PySide6.QtGui import QColor, QFont, QPainter, QPaintEvent
 from PySide6.QtWidgets import (
+    QApplication,
     QListWidget,
     QListWidgetItem,
     QStyle,
@@ -47,8 +48,10 @@ class CardList(QListWidget):
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.setMouseTracking(True)
         self.setMinimumHeight(40)
-        self.currentRowChanged.connect(self._pick)
-        # A second click on the same card counts too.
+        # A click picks on release, even the card that is already current; the keys pick at once.
+        self.currentRowChanged.connect(
+            lambda row: None if QApplication.mouseButtons() else self._pick(row)
+        )
         self.clicked.connect(lambda index: self._pick(index.row()))
 
     def show_cards(self, cards: Sequence[Card], selected: Any = None) -> None:
@@ -83,6 +86,10 @@ class CardList(QListWidget):
             self.picked.emit(self.cards[row].key)
 
 
+def _indent(card: Card) -> int:
+    return _INDENT if card.colours else _PAD + 1
+
+
 class _Delegate(QStyledItemDelegate):
     def __init__(self, cards: CardList) -> None:
         super().__init__(cards)
@@ -93,7 +100,7 @@ class _Delegate(QStyledItemDelegate):
         height = 2 * _PAD + 2
         if index.row() < len(cards):
             card = cards[index.row()]
-            room = QRect(0, 0, width - _INDENT - 2 * _PAD, 10_000)
+            room = QRect(0, 0, width - _indent(card) - _PAD, 10_000)
             text = self._list.fontMetrics().boundingRect(room, _WRAP, card.text)
             height += _LINE * bool(card.title) + (text.height() + 1) * bool(card.text)
         return QSize(width, height)
@@ -111,7 +118,7 @@ class _Delegate(QStyledItemDelegate):
         if card.key is not None and (selected or option.state & QStyle.StateFlag.State_MouseOver):
             painter.setBrush(QColor(theme.selected if selected else theme.hover))
             painter.drawRoundedRect(area, 5, 5)
-        inner = area.adjusted(_INDENT if card.colours else _PAD + 1, _PAD, -_PAD, -_PAD)
+        inner = area.adjusted(_indent(card), _PAD, -_PAD, -_PAD)
         for place, colour in enumerate(card.colours):
             share = inner.height() / len(card.colours)
             painter.fillRect(QRectF(area.left() + 5, inner.top() + place * share, 3, share), colour)

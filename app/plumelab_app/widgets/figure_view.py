@@ -66,13 +66,13 @@ class FigureView(QScrollArea):
             return image
         values, table = np.asarray(panel.values), TableView()
         inks = colour_table(panel.colours)[to_bytes(values, panel.limits)]
-        inks[..., 3] = 110
+        inks[..., 3] = to_bytes(np.abs(values), (0, 1.7 * max(map(abs, panel.limits))))
         numbers = [str(place) for place in range(1, len(panel.column_labels) + 1)]
         rows = [
             (f"{n + 1} · {name}", *values[n].tolist()) for n, name in enumerate(panel.row_labels)
         ]
         formats = dict.fromkeys(range(1, len(numbers) + 1), ".2f")
-        table.widest_column = 170
+        table.widest_column, table.padding = 150, 10
         table.show_table(
             Table(panel.title, (panel.label, *panel.column_labels), rows, formats=formats),
             lambda row, col: QColor(*inks[row, col - 1].tolist()) if col else None,

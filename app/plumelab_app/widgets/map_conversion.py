@@ -31,14 +31,16 @@ def to_snapshot(panel: plots.Map, backdrop: Picture | None = None) -> Snapshot:
         picture = Picture(values if values.dtype == np.uint8 else to_bytes(values, (0, 1)))
     else:
         picture = Picture(values, panel.limits or stretch(values, 0), panel.colours, panel.label)
+    under = [backdrop] if backdrop else []
     if backdrop is None and panel.backdrop is not None:
-        backdrop = dimmed(panel.backdrop)
+        # As on paper, and as the captions say, what was not analysed is white.
+        under = [Picture(np.ones((1, 1)), step=max(values.shape[:2])), dimmed(panel.backdrop)]
     outlines = tuple(
         Outline(np.asarray(ring) - panel.origin, "#ffffff", each.label if place == 0 else "")
         for each in panel.outlines
         for place, ring in enumerate(each.rings)
     )
-    pictures = (backdrop, picture) if backdrop else (picture,)
+    pictures = (*under, picture)
     return Snapshot(values.shape[:2], pictures, outlines, tuple(legend), panel.title, panel)
 
 
@@ -72,6 +74,6 @@ def to_figure(snapshot: Snapshot) -> plots.Figure | plots.Map:
 def _on_dark(colour: str) -> str:
     """Inks chosen for white paper are lightened where the dimmed ground would swallow them."""
     if colour == plots.INK:
-        return "#f2f2f2"
+        return "#ff6b6b"
     ink = QColor(colour)
     return ink.lighter(175).name() if ink.value() < 140 else colour

@@ -54,7 +54,7 @@ class PlotCanvas(pg.GraphicsView):
             for item in self._curves[-1]:
                 self._box.addItem(item)
         for items, line, ink in zip(self._curves, plot.lines, inks, strict=True):
-            _draw(*items, plot, line, ink)
+            _draw(*items, plot, line, ink, self.devicePixelRatioF())
         if earlier is None or _meaning(earlier) != _meaning(plot):
             self._label_axes(plot)
             self.fit()
@@ -164,15 +164,21 @@ def _faded(colour: str, alpha: int) -> QColor:
 
 
 def _draw(
-    curve: pg.PlotCurveItem, dots: pg.ScatterPlotItem, plot: LinePlot, line: Line, ink: str
+    curve: pg.PlotCurveItem,
+    dots: pg.ScatterPlotItem,
+    plot: LinePlot,
+    line: Line,
+    ink: str,
+    scale: float,
 ) -> None:
+    """pyqtgraph's pens count the screen's own pixels, of which there are `scale` to a point."""
     x, y = _placed(line.x, plot.log_x), _placed(line.y, plot.log_y)
     known = np.isfinite(x) & np.isfinite(y)
     short = len(x) <= _SMOOTH_POINTS
     if line.style == "points" or not known.any():
         curve.clear()
     else:
-        width = 1.6 if short and line.style != "thin" else 1
+        width = 1.5 * scale if short and line.style != "thin" else 1
         pen = pg.mkPen(ink, width=width, dash=[5, 4] if line.style == "dashed" else None)
         curve.setData(x, y, pen=pen, connect="finite", antialias=short)
     if "points" in line.style or known.sum() == 1:

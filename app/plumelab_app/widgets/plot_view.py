@@ -98,7 +98,9 @@ def _inks(plot: LinePlot) -> list[str]:
 
 def _legend(plot: LinePlot, inks: list[str], titled: bool) -> str:
     entries = [
-        (ink, "●", line.label) for line, ink in zip(plot.lines, inks, strict=True) if line.label
+        (ink, "- -" if line.style == "dashed" else "●", line.label)
+        for line, ink in zip(plot.lines, inks, strict=True)
+        if line.label
     ]
     if plot.shaded and plot.shaded_label:
         entries.append((colours().faint, "■", plot.shaded_label))

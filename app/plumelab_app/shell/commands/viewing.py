@@ -28,6 +28,9 @@ def view_commands(window: "MainWindow") -> dict[str, Command]:
     def scene() -> object:
         return session.scene
 
+    def has_page(name: str) -> bool:
+        return name in ("scene", "smoke") or bool(session.project.cube or session.runs.all)
+
     def flip() -> None:
         display.change(plumes="after" if display.look.plumes == "before" else "before")
 
@@ -35,6 +38,7 @@ def view_commands(window: "MainWindow") -> dict[str, Command]:
         f"page-{name}": Command(
             text,
             partial(window.show_page, name),
+            partial(has_page, name),
             key=f"Ctrl+{place}",
             checked=partial(lambda name: window.page == name, name),
             everywhere=True,
