@@ -41,3 +41,25 @@ def test_a_patch_that_is_only_partly_like_a_gas_stays_in_the_background(two_plum
 
     assert suspected(7 * gas) == 1
     assert suspected(7 * gas + 5.5 * other) == 0
+
+
+def test_a_saturated_plume_is_suspect():
+    library = plumelab.load_library("starter").select(["TEP", "DMMP", "Sarin"])
+    amounts = {"TEP": 500.0, "Sarin": 600.0}
+    plume = plumelab.Plume(centre=(25, 40), size=(21, 25), chemicals=amounts, temperature=292.0)
+    cube, truth = plumelab.embed(plumelab.simulate_scene(90, 140, seed=2), library, [plume])
+    assert Problem(cube, library).screening.suspect[truth.plume_id > 0].mean() > 0.95
+
+
+@pytest.mark.parametrize("corner", [(10, 10), (33, 41), (55, 9)])
+def test_a_faint_broad_absorber_on_few_bands_is_suspect_out_to_its_fainter_edge(corner):
+    library, wavelength = plumelab.load_library("starter").select(["TEP"]), np.linspace(8, 12.5, 20)
+    radiance = np.random.default_rng(0).normal(9, 0.02, (90, 90, 20))
+    gas = Problem(plumelab.Cube.from_array(radiance, wavelength), library).absorption[:, 0]
+    signal = np.zeros((90, 90))
+    signal[corner[0] : corner[0] + 16, corner[1] :][:, :32] = np.repeat([3.0, 0.7], 16)
+    radiance += 0.02 * signal[..., None] * gas / np.linalg.norm(gas)
+    cube = plumelab.Cube.from_array(radiance, wavelength)
+    suspect = Problem(cube, library, plumelab.Settings(atmosphere="none")).screening.suspect
+    assert suspect[signal > 0].mean() > 0.9
+    assert suspect[signal == 0].mean() < 0.1

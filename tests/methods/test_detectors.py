@@ -104,8 +104,12 @@ def test_a_region_keeps_the_threshold_of_the_background_around_it(two_plumes):
 
 def test_plumes_in_the_covariance_do_not_set_the_threshold(two_plumes):
     cube, library, truth = two_plumes
-    result = plumelab.identify(cube, library, method="amf", background="all", truth=truth)
-    assert result.score.detection_rate > 0.5
+    result = plumelab.identify(
+        cube, library, method="amf", background="all", false_alarm_rate=0.01, truth=truth
+    )
+    # The strong plume covers 3% of the scene: a quantile of all pixels would find under a third.
+    assert result.alarms()[truth.plume_id == 2].mean() > 0.9
+    assert result.score.false_alarm_rate == pytest.approx(0.01, rel=0.3)
 
 
 @pytest.mark.parametrize("rate", [0.2, 1e-2, 1e-3, 1e-4])

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage
 
-from plumelab.background.cells import Cells, cells_of
-from plumelab.background.clutter import Clutter, estimate_clutter
+from plumelab.background.cells import Cells, cells_of, grown
+from plumelab.background.clutter import estimate_clutter
 from plumelab.background.first_look import first_look, forward_selection
 from plumelab.background.usable import UsableData
 from plumelab.errors import PlumelabError, Stopped
@@ -17,8 +17,11 @@ from plumelab.runs.monitor import SILENT, Monitor
 from plumelab.scene.cube import row_blocks
 
 _SMALL_PATCH = 40  # cells, its margin included: the size of a roof
+_REACH, _EDGE_SCORE = 8, 3.5  # cells that a patch may grow by, and standard deviations to join it
 _CORE_SHARE = 0.3  # of a patch's cells, the most gas-like, which speak for it
-_MOST_RANKING_CELLS = 5000
+_MOST_RANKING_CELLS, _FEWEST_CELLS_PER_BAND = 5000, 3
+_OUTLYING = 5.0  # robust standard deviations
+_CONVINCING = 0.92  # share explained, for a patch that the first look took for ground
 _THICK_DEPTHS = (3.0, 12.0)  # in a gas's strongest band
 _THICK_SIGNAL = 10.0  # per pixel, in standard deviations; a fainter patch cannot be a thick plume
 
@@ -43,20 +46,30 @@ def screen(
     cells = cells_of(data, monitor)
     filled = cells.counts > 0
     pool = filled & ~cells.touching(data.valid & ~allowed)
-    shapes = with_saturated(signatures)
+    shapes = with_saturated(signatures).T
     try:
-        suspect = first_look(cells, data.bands, shapes.T, pool, monitor).suspect & filled
-        judge = _Judge(cells, estimate_clutter(cells, pool & ~suspect), signatures)
+        first = first_look(cells, data.bands, shapes, pool, monitor).suspect & filled
+        judge, seeds = _Judge(cells, pool & ~first, signatures), first
+        # On few bands a broad absorber passes for smooth ground, but a matched filter sees it.
+        if (outliers := judge.outliers(pool & ~first)).any():
+            seeds = first | (grown(outliers) & filled)
+            judge = _Judge(cells, pool & ~seeds, signatures)
     except Stopped:
         raise
     except PlumelabError:
         # Too few neighbouring pixels to tell noise from ground, so nothing can stand out.
         return Screening(np.zeros(cells.shape, bool), np.zeros(signatures.shape[1]))
 
-    patches = ndimage.label(suspect)[0]
-    for sites in ndimage.value_indices(patches, ignore_value=0).values():
-        if len(sites[0]) <= _SMALL_PATCH and not judge.is_gas(cells.means[sites]):
-            suspect[sites] = False
+    patches, suspect = ndimage.label(seeds)[0], np.zeros_like(seeds)
+    # The larger the library, the more of anything it explains by chance.
+    plausible = min(0.5 + 0.08 * np.log(signatures.shape[1]), 0.85)
+    for number, box in enumerate(ndimage.find_objects(patches), 1):
+        near = tuple(slice(max(span.start - _REACH, 0), span.stop + _REACH) for span in box)
+        patch = patches[near] == number
+        seen = np.count_nonzero(patch & first[near])
+        needed = plausible if seen else _CONVINCING
+        if seen > _SMALL_PATCH or judge.explained(cells.means[near][patch]) > needed:
+            suspect[near] |= judge.with_faint_edge(cells.means[near], patch, filled[near])
     ranked = suspect if region is None else cells.touching(region & data.valid)
     return Screening(cells.enlarged(suspect), judge.strength(ranked if ranked.any() else filled))
 
@@ -68,11 +81,11 @@ def with_saturated(signatures: np.ndarray) -> np.ndarray:
 
 
 class _Judge:
-    """Fits mixtures to cell means, against the ground that the first look left."""
+    """Fits mixtures to cell means, against the ground in the `clean` cells."""
 
-    def __init__(self, cells: Cells, clutter: Clutter, signatures: np.ndarray) -> None:
-        self._cells, self._clutter = cells, clutter
-        self._whitening = clutter.whitening(cells.typical_count)
+    def __init__(self, cells: Cells, clean: np.ndarray, signatures: np.ndarray) -> None:
+        self._cells, self._clutter = cells, estimate_clutter(cells, clean)
+        self._whitening = self._clutter.whitening(cells.typical_count)
         shapes = self._whitening.T @ with_saturated(signatures)
         self._shapes = shapes / np.linalg.norm(shapes, axis=0)
         self._directions = self._shapes[:, : signatures.shape[1]]
@@ -80,8 +93,25 @@ class _Judge:
     def _whitened(self, means: np.ndarray) -> np.ndarray:
         return (means - self._clutter.mean) @ self._whitening
 
-    def is_gas(self, means: np.ndarray) -> bool:
-        """Whether a mixture explains a patch's (n, bands) cells once their noise is averaged out.
+    def outliers(self, among: np.ndarray) -> np.ndarray:
+        """The cells in a mask that lie, with a neighbour, far out along some signature."""
+        cells, found = self._cells, np.zeros_like(among)
+        rows, cols = np.nonzero(among)
+        if len(rows) < _FEWEST_CELLS_PER_BAND * len(self._whitening):
+            return found
+        filters = (self._whitening @ self._directions).astype(np.float32)
+        step = 1 + len(rows) // _MOST_RANKING_CELLS
+        usual = cells.means[rows[::step], cols[::step]] @ filters
+        centre = np.median(usual, axis=0)
+        reach = _OUTLYING * 1.4826 * np.median(np.abs(usual - centre), axis=0)
+        for block in row_blocks(len(rows), max(filters.shape), 2**20):
+            sites = rows[block], cols[block]
+            noise = np.sqrt(cells.typical_count / cells.counts[sites])[:, None]
+            found[sites] = (np.abs(cells.means[sites] @ filters - centre) > reach * noise).any(1)
+        return found & (ndimage.uniform_filter(found.astype(np.float32), 3) > 1.5 / 9)
+
+    def explained(self, means: np.ndarray) -> float:
+        """The share of a patch's (n, bands) cells that a mixture explains, noise averaged out.
 
         A roof can pass for gas cell by cell. Left out of the background, it would raise false
         alarms in every method.
@@ -92,10 +122,28 @@ class _Judge:
         mean, pixels = core.mean(0), self._cells.typical_count
         noise = (clutter.variance(pixels * len(core)) / clutter.variance(pixels)).sum()
         strong = mean @ mean > pixels * _THICK_SIGNAL**2
-        explained = forward_selection(mean[None], self._shapes if strong else self._directions)[1].sum()
-        # The larger the library, the more of anything it explains by chance.
-        needed = min(0.5 + 0.08 * np.log(self._directions.shape[1]), 0.85)
-        return bool(explained > needed * (mean @ mean - noise))
+        explained = forward_selection(mean[None], self._shapes if strong else self._directions)[
+            1
+        ].sum()
+        return float(explained / max(mean @ mean - noise, explained, 1e-30))
+
+    def with_faint_edge(
+        self, means: np.ndarray, patch: np.ndarray, filled: np.ndarray
+    ) -> np.ndarray:
+        """Grow a patch among (rows, cols, bands) cells, over those that share its gases.
+
+        Knowing the mixture, a filter can average neighbouring cells and see far fainter gas.
+        """
+        mean = self._whitened(means[patch].mean(0))
+        gases = self._directions[:, forward_selection(mean[None], self._directions)[0][0]]
+        fitted = gases @ np.linalg.lstsq(gases, mean)[0]
+        clutter, pixels = self._clutter, self._cells.typical_count
+        weights = fitted * clutter.variance(pixels) / clutter.variance(9 * pixels)
+        weights = self._whitening @ weights / np.sqrt(weights @ fitted + 1e-30)
+        score = np.where(filled, means @ weights.astype(np.float32) - clutter.mean @ weights, 0)
+        faint = np.abs(ndimage.uniform_filter(score, 3)) > _EDGE_SCORE
+        edge = ndimage.binary_propagation(patch, mask=patch | (faint & filled)) & ~patch
+        return patch | (grown(edge) & filled)
 
     def strength(self, among: np.ndarray) -> np.ndarray:
         """Per chemical, its gains over the cells in a mask, on a scale that faint plumes share."""
