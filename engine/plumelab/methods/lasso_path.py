@@ -204,7 +204,7 @@ def _fit_batch(
     require_gas: bool,
     coefficients: np.ndarray,
     penalty: np.ndarray,
-    start: int,
+    start: np.int64,
 ) -> None:
     count = len(gram)
     work, factor = np.empty((5, count)), np.empty((count, count))

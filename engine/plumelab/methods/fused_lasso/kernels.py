@@ -16,7 +16,7 @@ def _pull(
     correlation: np.ndarray,
     field: np.ndarray,
     flow: np.ndarray,
-    row: int,
+    row: int | np.int64,
     m: int,
     out: np.ndarray,
 ) -> None:
@@ -40,7 +40,7 @@ def _descend_row(
     field: np.ndarray,
     ahead: np.ndarray,
     flow: np.ndarray,
-    row: int,
+    row: np.int64,
 ) -> None:
     count, cols = field.shape[1:]
     for m in range(count):
@@ -61,7 +61,7 @@ def _ascend_row(
     step: float,
     ahead: np.ndarray,
     flow: np.ndarray,
-    row: int,
+    row: np.int64,
 ) -> None:
     for m in range(len(fusion)):
         here, bound = ahead[row + 1, m], fusion[m]

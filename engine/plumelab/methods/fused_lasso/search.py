@@ -91,7 +91,7 @@ class _Search:
                 fit = fit_lasso(self.gram, self.sample, self.sample_energy, bands, penalty)[0]
                 gain = np.vdot(fit, 2 * self.sample - fit @ self.gram)
                 residual = self.sample_energy.sum() - gain
-                scores[float(penalty)] = scale * self._bic(residual, np.count_nonzero(fit))
+                scores[float(penalty)] = scale * self._bic(residual, int(np.count_nonzero(fit)))
             return self._show_bic("ξ", "LASSO penalty ξ", scores)
 
         low = 0.1 * np.sqrt(self.variance)

@@ -95,7 +95,9 @@ class FusedLasso:
         step = 0.04 * np.sqrt(min(1, 200 / done) / self._spread[0])
         return min(step, 0.5 / self._spread[-1])
 
-    def _check(self, weights: tuple[np.ndarray, ...], done: int, tolerance: float) -> Iterate:
+    def _check(
+        self, weights: tuple[np.ndarray, np.ndarray, np.ndarray], done: int, tolerance: float
+    ) -> Iterate:
         edges, _, fusion = weights
         data = self._gram, self._inverse_gram, self._correlation, *weights
         fit, penalty, gap = kernels.measure(*data, self._field, self._flow)
