@@ -33,6 +33,11 @@ class Cells:
         """The cells with any pixel in an image-sized mask."""
         return cell_sums(mask, self.side) > 0
 
+    def holding(self, window: Window) -> Window:
+        """The window of cells that holds a window of the image."""
+        rows, cols = (slice(span.start // self.side, -(-span.stop // self.side)) for span in window)
+        return rows, cols
+
     def enlarged(self, chosen: np.ndarray) -> np.ndarray:
         """A map of all the cells, as a map of the image."""
         return self.pixels_of((slice(0, len(chosen)), slice(0, chosen.shape[1])), chosen)[1]

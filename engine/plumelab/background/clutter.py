@@ -69,10 +69,13 @@ class Clutter:
         )
         return replace(self, transform=transform, lasting=lasting)
 
+    def covariance(self, variances: np.ndarray) -> np.ndarray:
+        """(bands, bands), from a variance for each mode."""
+        return (self.inverse.T * variances) @ self.inverse
+
     def background(self) -> Background:
         """The same model, for single pixels."""
-        covariance = (self.inverse.T * self.variance(1)) @ self.inverse
-        return Background.from_covariance(self.mean, covariance, self.pixels)
+        return Background.from_covariance(self.mean, self.covariance(self.variance(1)), self.pixels)
 
 
 def estimate_clutter(cells: Cells, clean: np.ndarray) -> Clutter:
@@ -85,6 +88,11 @@ def estimate_clutter(cells: Cells, clean: np.ndarray) -> Clutter:
             f"Method auto needs at least {_FEWEST_DEVIATIONS} background pixels, side by side, "
             f"and there are {int(cells.counts[clean].sum())}."
         )
+    if (
+        np.abs(deviations).max()
+        <= 1e-6 * np.abs(cells.means.reshape(clean.size, -1)[members[0]]).max()
+    ):
+        raise PlumelabError("Neighbouring pixels have the same spectrum, so noise is unknown.")
     whitening = _noise_whitening(deviations)
     bands = len(whitening)
     means = cells.means.reshape(-1, bands)[members[:: -(-len(members) // _MOST_CELLS)]]
@@ -112,7 +120,5 @@ def _noise_whitening(deviations: np.ndarray) -> np.ndarray:
         return background_of(deviations).whitening
     pixels = deviations.astype(float)
     variances, modes = np.linalg.eigh(pixels.T @ pixels / (count - bands))
-    if variances[-1] <= 0:
-        raise PlumelabError("Neighbouring pixels have the same spectrum, so noise is unknown.")
     # The floor keeps a noise-free cube invertible.
     return modes / np.sqrt(np.maximum(variances, 1e-9 * variances[-1]))

@@ -12,7 +12,7 @@ import numpy as np
 from scipy import ndimage
 
 from plumelab.background.cells import Cells, grown
-from plumelab.background.clutter import Clutter, estimate_clutter
+from plumelab.background.clutter import estimate_clutter
 from plumelab.runs.monitor import Monitor
 from plumelab.scene.bands import Bands
 from plumelab.scene.cube import row_blocks
@@ -47,7 +47,7 @@ def first_look(
     if pool.sum() < _FEWEST_CELLS_PER_BAND * len(bands):
         return FirstLook(np.zeros_like(pool), np.ones(pool.shape))
     everything = estimate_clutter(cells, pool)
-    smooth = smooth_ground(everything, bands)
+    smooth = _smooth_ground(cells, np.median(_some(cells, pool), axis=0), bands)
     pixels = cells.typical_count
     noise = np.diag(1 / np.square(everything.transform).sum(1) / pixels)
     sampled = _sampled(pool)
@@ -76,12 +76,14 @@ def first_look(
     return FirstLook(suspect, oddness)
 
 
-def smooth_ground(clutter: Clutter, bands: Bands) -> np.ndarray:
+def _smooth_ground(cells: Cells, mean: np.ndarray, bands: Bands) -> np.ndarray:
     """A covariance for ground that has not been seen: smooth changes, seen through the same air."""
-    within = clutter.inverse.T @ clutter.inverse
-    # Neighbouring pixels differ most in temperature, which shows the air's transmittance.
-    warming = np.abs(np.linalg.eigh(within)[1][:, -1])
-    warming *= np.abs(clutter.mean).mean() / warming.mean()
+    # Neighbouring pixels differ most in temperature, which shows the air's transmittance. Each
+    # counts by its direction alone, or a brilliant plume would outweigh all the ground.
+    steps = cells.deviations[:: 1 + len(cells.deviations) // 2000]
+    steps = steps / (np.linalg.norm(steps, axis=1)[:, None] + 1e-30)
+    warming = np.abs(np.linalg.eigh((steps.T @ steps).astype(float))[1][:, -1])
+    warming *= np.abs(mean).mean() / warming.mean()
     gaps = np.abs(bands.wavelength[:, None] - bands.wavelength)
     gaps *= np.sqrt(3) / (_SMOOTHNESS * np.ptp(bands.wavelength) + 1e-12)
     seen = np.outer(warming, warming)
@@ -138,20 +140,22 @@ def _gas_like(
     thick: np.ndarray | None,
 ) -> np.ndarray:
     whitening, bands = _whitening(covariance), len(mean)
-    trials = [(bands + 15, unit_directions(signatures, whitening))]
+    trials = [(bands + 15, 1.0, unit_directions(signatures, whitening))]
     if thick is not None:
-        trials.append((_THICK_ENERGY, unit_directions(thick, whitening)))
+        trials.append((_THICK_ENERGY, 0.5, unit_directions(thick, whitening)))
 
     def judge(rows: slice) -> np.ndarray:
         whitened = _whitened(cells, rows, mean, whitening)
         energy = np.vecdot(whitened, whitened)
         found = np.zeros(energy.shape, bool)
-        for least, directions in trials:
+        for least, share, directions in trials:
             odd = ~found & (energy > least)
             _, gains = forward_selection(whitened[odd], directions)
             explained = gains.sum(1)
             chance = 18 + 2 * gains.shape[1] * np.log(2 * len(signatures))
-            found[odd] = (explained > chance) & (explained > energy[odd] - explained - bands)
+            found[odd] = (explained > chance) & (
+                explained > share * (energy[odd] - explained - bands)
+            )
         return found
 
     blocks = row_blocks(len(cells.means), cells.means.shape[1] * max(bands, len(signatures)), 2**20)

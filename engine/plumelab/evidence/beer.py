@@ -20,6 +20,7 @@ from plumelab.scene.signature import Signature
 
 # Measured baselines dip below zero, and a large amount must not turn that into a light source.
 _DEPTH_RANGE = (np.float32(-0.5), np.float32(60))
+SHAPE_DEPTHS = (0.2, 2.5, 10.0)  # optical depths in a gas's strongest band
 _KELVIN = np.geomspace(100, 3000, 1000)
 
 
@@ -47,11 +48,14 @@ class BeerModel:
         bands: Bands,
         atmosphere: Atmosphere | None,
         doubtful: Sequence[int] = (),
+        rival: Atmosphere | None = None,
     ) -> None:
-        response = Response.of(bands, step=0.5)
+        response = Response.of(bands)
         self.bands, self.atmosphere = bands, atmosphere
         self.doubtful = list(doubtful)
         """Bands whose values may belong to another wavelength."""
+        self.rival = rival
+        """Another account of the air, to show how wrong `atmosphere` may be."""
         self._fine = response.absorption(signatures).astype(np.float32)
         self._weights = response.weights.astype(np.float32)
         offsets = (1e4 / response.wavenumber[:, None] - bands.wavelength) / bands.fwhm
@@ -94,7 +98,7 @@ class BeerModel:
     def shapes(self) -> np.ndarray:
         """(3 × chemicals, bands): each gas thin, then thick and very thick, as peaks flatten."""
         unit = 1 / np.abs(self.thin).max(1)
-        return np.vstack([self.thin, *(self.absorbed_alone(unit * depth) for depth in (2.5, 10))])
+        return np.vstack([self.absorbed_alone(unit * depth) for depth in SHAPE_DEPTHS])
 
     def linearised(
         self,

@@ -20,6 +20,7 @@ _AIR_ERROR = 1.5  # K
 _RESPONSE_ERRORS = np.array([[0.15], [0.1]])  # band centres, in widths; and the widths
 
 _STEPS = 10
+_SURE = 25.0  # log odds
 _REFITTED = 6
 _WORTH_REFITTING = 12.0  # in log evidence below the best
 
@@ -89,15 +90,33 @@ class Fitter:
         self.model, self.clutter, self.average = model, clutter, average
         self.whitening = clutter.whitening(average.pixels)
         self.amount_errors: dict[int, float] = {}  # relative, and beyond a fit's covariance
+        self.offset, self._ground = average.offset, None
         if expected and expected.gases:
-            errors = self.whitening.T @ self._model_error(expected) @ self.whitening
-            factor = np.linalg.cholesky(np.eye(len(errors)) + errors)
-            self.whitening = np.linalg.solve(factor, self.whitening.T).T
-        self.energy = float(np.square(average.offset @ self.whitening).sum())
+            self._condition_on(expected)
+        self.energy = float(np.square(self.offset @ self.whitening).sum())
         self.scale = Scale(len(model.bands), len(model.thin), self.energy)
 
+    def _condition_on(self, expected: Fit) -> None:
+        """Allow for the model's errors, and for the plume's hiding part of the ground's variety."""
+        model, clutter, average = self.model, self.clutter, self.average
+        absorbed, _ = model.linearised(expected.gases, expected.amounts, average.spread, ())
+        passed, mean = 1 - np.maximum(absorbed, 0), average.total * clutter.mean
+        floor = clutter.lasting.min()
+        variety = clutter.covariance(clutter.lasting - floor)
+        noise = clutter.covariance(clutter.variance(average.pixels) - clutter.lasting + floor)
+        covariance = np.outer(passed, passed) * variety + noise + self._model_error(expected)
+        # Factoring it in whitened units keeps a nearly noise-free cube well conditioned.
+        factor = np.linalg.cholesky(self.whitening.T @ covariance @ self.whitening)
+        self.whitening = np.linalg.solve(factor, self.whitening.T).T
+        seen = average.offset - absorbed * self.contrast(expected.temperature, mean)
+        deviation = variety @ (passed * (self.whitening @ (seen @ self.whitening)))
+        self._ground, self.offset = mean + deviation, average.offset - absorbed * deviation
+
     def ground(self, signal: np.ndarray | float = 0.0) -> np.ndarray:
+        """The same weighted sum, of the plume-free radiance."""
         clutter, average = self.clutter, self.average
+        if self._ground is not None:
+            return self._ground
         return average.total * clutter.mean + (average.offset - signal) @ clutter.denoising
 
     def contrast(self, temperature: float, ground: np.ndarray) -> np.ndarray:
@@ -124,7 +143,7 @@ class Fitter:
             # In units of the current amounts and of the prior's width, to keep the system tame.
             warming = absorbed * average.total * model.source_slope(temperature) * belief.error
             jacobian = np.vstack([slopes * contrast * amounts[:, None], warming]) @ self.whitening
-            residual = (average.offset - signal) @ self.whitening
+            residual = (self.offset - signal) @ self.whitening
             surprise = (temperature - belief.kelvin) / belief.error
             information, gradient = jacobian @ jacobian.T, jacobian @ residual
             information += np.diag([1e-6] * len(gases) + [1])
@@ -142,6 +161,7 @@ class Fitter:
             step /= max(1, stride / 0.4)
             amounts = amounts * np.clip(1 + step[:-1], 0.2, 4)
             temperature += float(step[-1]) * belief.error
+            temperature = float(np.clip(temperature, 100, 3000)) if model.atmosphere else start
         assert best is not None
         return best
 
@@ -171,6 +191,14 @@ class Fitter:
         log_evidence = {each.gases: min(each.log_evidence, evidence(best) - 1) for each in subsets}
         log_evidence |= {gases: evidence(fit) for gases, fit in fits.items()}
         log_evidence[()] = self.scale.log_evidence(0, self.energy)
+        if best.misfit < 1.5 * self.scale.bands:
+            # Where the contrast is small the model's errors rival the signal, but with no gas
+            # there would be no such errors.
+            plain = np.square(
+                self.average.offset @ self.clutter.whitening(self.average.pixels)
+            ).sum()
+            without = max(self.scale.log_evidence(0, plain), evidence(best) - _SURE)
+            log_evidence[()] = min(log_evidence[()], without)
         return Ranking(best, log_evidence, self.energy, self)
 
     def missing_features(self, fit: Fit) -> float:
@@ -191,7 +219,7 @@ class Fitter:
             ]
         )
         features = (shapes * (1 - absorbed) * contrast) @ self.whitening
-        residual = (self.average.offset - fit.signal) @ self.whitening
+        residual = (self.offset - fit.signal) @ self.whitening
         basis, _ = np.linalg.qr(((slopes * contrast) @ self.whitening).T)
         features -= features @ basis @ basis.T
         features /= np.linalg.norm(features, axis=1)[:, None] + 1e-300
@@ -200,7 +228,7 @@ class Fitter:
     def _nearby_subsets(self, fit: Fit, belief: Belief) -> list[Subset]:
         absorbed, slopes = self.model.linearised(fit.gases, fit.amounts, self.average.spread)
         columns = (slopes * self.contrast(fit.temperature, fit.ground)) @ self.whitening
-        spectrum = (self.average.offset - fit.signal) @ self.whitening
+        spectrum = (self.offset - fit.signal) @ self.whitening
         spectrum += fit.amounts @ columns[list(fit.gases)]
         # The temperature is integrated out: the noise grows along the direction it acts in.
         slope = self.average.total * self.model.source_slope(fit.temperature)
@@ -242,6 +270,11 @@ class Fitter:
             lines = air.transmittance.mean() - air.transmittance
             warmer = planck(microns, kelvin + _AIR_ERROR) - planck(microns, kelvin)
             moves = np.vstack([moves, emitted * lines * warmer])
+            if other := model.rival:
+                seen = other.transmittance * planck(microns, fit.temperature) + other.path_radiance
+                lines = other.transmittance.mean() - other.transmittance
+                doubts = np.array([seen - model.source(fit.temperature), lines * warmer])
+                moves = np.vstack([moves, emitted * doubts])
         shape = _SMOOTH_ERROR**2 * smooth + _BAND_ERROR**2 * np.eye(len(size))
         covariance = np.outer(size, size) * shape + moves.T @ moves
         covariance[model.doubtful, model.doubtful] += size.max() ** 2

@@ -15,8 +15,8 @@ import numpy as np
 MOST_GASES = 8
 _TAIL = 30.0  # degrees of freedom
 _LOG_ODDS_PER_GAS = -1.0  # prior, for each gas after the first
-_EXPANSIONS = 30
-_WORTH_EXPANDING = 18.0  # in log evidence below the best
+_EXPANSIONS = 16
+_WORTH_EXPANDING = 14.0  # in log evidence below the best
 _KEPT_PER_EXPANSION = 6
 
 
@@ -74,7 +74,11 @@ def best_subsets(
     offer((), np.zeros(0), energy)
     waiting.insert(0, (-np.inf, start))
     best, expanded = -np.inf, set()
-    while waiting and len(expanded) < expansions and -waiting[0][0] > best - _WORTH_EXPANDING:
+    while (
+        waiting
+        and len(expanded) < expansions + 2 * len(start)
+        and -waiting[0][0] > best - _WORTH_EXPANDING
+    ):
         gases = heapq.heappop(waiting)[1]
         if gases in expanded:
             continue
@@ -93,10 +97,13 @@ def best_subsets(
                 dropped[position, keep],
                 misfit + losses[position],
             )
-        if (strengths <= 0).any():
-            continue
-        best = max(best, found[gases].log_evidence)
-        if len(gases) >= most:
+        possible = (strengths > 0).all()
+        if possible and found[gases].log_evidence > best:
+            best = found[gases].log_evidence
+            # A look-alike shows itself only in place of a gas, and not beside it.
+            for position in range(len(gases) if start else 0):
+                heapq.heappush(waiting, (2 - best, gases[:position] + gases[position + 1 :]))
+        if len(gases) >= most or not possible:
             continue
         shifts = inverse @ overlaps
         unexplained = np.maximum(products - strengths @ overlaps, 0)
@@ -108,10 +115,10 @@ def best_subsets(
                 at, rest = bisect(gases, gas), (strengths - shifts[:, gas] * added[gas]).tolist()
                 rest.insert(at, added[gas])
                 offer((*gases[:at], gas, *gases[at:]), np.array(rest), misfit - float(gains[gas]))
-    possible = [
+    subsets = [
         subset._replace(amounts=subset.amounts / lengths[list(gases)])
         for gases, subset in found.items()
         if subset.log_evidence > best - _WORTH_EXPANDING or len(gases) < 2
         if min(subset.amounts.tolist(), default=1) > 0
     ]
-    return sorted(possible, key=lambda subset: -subset.log_evidence)
+    return sorted(subsets, key=lambda subset: -subset.log_evidence)

@@ -12,7 +12,7 @@ from plumelab.physics.planck import brightness_temperature, planck
 from plumelab.scene.atmosphere import Atmosphere
 from plumelab.scene.bands import Bands
 
-_MOST_PIXELS = 6000
+_MOST_PIXELS = 4000
 _RUN = 50  # pixels that stay together when some are left out
 _LAG = 2
 _SKY_BIAS = 1.2  # K; ground 2% short of black reflects the sky's lines, as if the air were warmer

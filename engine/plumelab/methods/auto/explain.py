@@ -12,7 +12,7 @@ from plumelab.methods.auto.describe import describe
 from plumelab.methods.auto.naming import average_of, name
 from plumelab.methods.auto.outline import profiled
 from plumelab.methods.auto.patch import Patch
-from plumelab.methods.auto.preparation import start
+from plumelab.methods.auto.preparation import prepare
 from plumelab.methods.auto.scene import Footprint, Scene, widened
 from plumelab.methods.auto.verdict import fits_well
 from plumelab.runs.findings import Mixture, PlumeFinding
@@ -78,7 +78,7 @@ def explain_with_bands(
         clean = settings.updated(background="clean")
         problem = Problem(cube, library, clean, monitor, mask[near], allowed)
         footprint = Footprint.uniform(problem.window, problem.active)
-        scene = start(problem, screened).scene
+        scene = prepare(problem, screened)[0].scene
         monitor.step("Fitting the region")
         finding = _explanation(scene, problem, footprint)
     top, left = near[0].start, near[1].start

@@ -4,12 +4,18 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from plumelab.evidence.beer import UNIFORM, Spread
+from plumelab.background.first_look import forward_selection, unit_directions
+from plumelab.evidence.beer import SHAPE_DEPTHS, UNIFORM, Spread
 from plumelab.evidence.beer_fit import Average, Belief, Fit, Fitter, Ranking
 from plumelab.methods.auto.scene import Footprint, Scene
 from plumelab.methods.auto.temperature import measured_temperature
 
 _TRIAL_CONTRASTS = (-8.0, 8.0, -2.5, 2.5, 0.0, -25.0, 30.0)  # K
+_HOT_CONTRASTS = (100.0, 300.0, 900.0)  # tried as well where a peak is brighter than:
+_BRIGHT = 10.0  # K
+THICK_SIGNAL = 100.0  # signal-to-noise, below which a plume's shape is near enough a thin one's
+_POOR_FIT = 2.0  # χ² per band, past which an earlier fit is no guide
+_THIN = 0.7  # optical depth
 _PREFERENCE = 1.0  # log evidence by which a later trial must beat the earlier ones
 # Outside the thermal range a gas dims the scene (no source), or adds or removes its signature
 # (a source so bright that the ground does not matter). In units of the scene's brightness.
@@ -62,13 +68,16 @@ def name(scene: Scene, footprint: Footprint, earlier: Naming | None = None) -> N
     """None if no gas of the library would have a positive amount."""
     footprint = footprint.only(footprint.mask)
     fitter = Fitter(scene.model, scene.clutter, average_of(scene, footprint))
+    starts = []
     if earlier:
         fit, belief = earlier.fit, earlier.belief
-        fit = fitter.fit(fit.gases, fit.amounts, fit.temperature, belief)
-    elif start := _first_fit(scene, fitter):
-        fit, belief = start
-    else:
+        starts.append((fitter.fit(fit.gases, fit.amounts, fit.temperature, belief), belief))
+    if not earlier or earlier.fit.misfit > _POOR_FIT * len(earlier.fit.signal):
+        starts += _first_fits(scene, fitter)
+    if not starts:
         return None
+    evidence = [fitter.scale.log_evidence(len(fit.gases), fit.misfit) for fit, _ in starts]
+    fit, belief = starts[_preferred(evidence)]
     if measured := measured_temperature(scene, footprint, fit):
         belief, fit = measured, at_temperature(fitter, fit, measured)
     elif given := given_belief(scene):
@@ -80,6 +89,10 @@ def name(scene: Scene, footprint: Footprint, earlier: Naming | None = None) -> N
         ):
             belief, fit = given, trial
     fitter = Fitter(scene.model, scene.clutter, fitter.average, fit)
+    if (fit.amounts @ scene.model.thin[list(fit.gases)]).max() > _THIN:
+        # Under a thick plume the ground is only as well known as the fit that reveals it.
+        fit = fitter.fit(fit.gases, fit.amounts, fit.temperature, belief)
+        fitter = Fitter(scene.model, scene.clutter, fitter.average, fit)
     return Naming(fitter.rank(fit, belief), belief, measured)
 
 
@@ -97,23 +110,59 @@ def ground_temperature(scene: Scene, average: Average, ground: np.ndarray) -> fl
     return float(scene.model.apparent_temperature(radiance.mean()))
 
 
-def _first_fit(scene: Scene, fitter: Fitter) -> tuple[Fit, Belief] | None:
+def _first_fits(scene: Scene, fitter: Fitter) -> list[tuple[Fit, Belief]]:
     """Try thin plumes over a range of temperatures, and fit the best."""
     if scene.thermal:
         ground = ground_temperature(scene, fitter.average, fitter.ground())
-        beliefs = [Belief(ground + each, max(abs(each), 4.0)) for each in _TRIAL_CONTRASTS]
+        residual = fitter.average.offset - np.median(fitter.average.offset)
+        bright = (residual / scene.model.source_slope(ground)).max() > _BRIGHT
+        contrasts = _TRIAL_CONTRASTS + _HOT_CONTRASTS * bool(bright)
+        beliefs = [Belief(ground + each, max(abs(each), 4.0)) for each in contrasts]
     else:
         level = float(np.abs(scene.clutter.mean).mean() + np.abs(fitter.average.offset).max())
         beliefs = [Belief(each * level, 1e-9 * level) for each in _TRIAL_SOURCES]
-    best = None
-    for belief in beliefs:
-        subset = next((s for s in fitter.thin_subsets(belief.kelvin, 4) if s.gases), None)
-        if subset and (best is None or subset.log_evidence > best[0].log_evidence + _PREFERENCE):
-            best = subset, belief
-    if best is None:
-        return None
-    subset, belief = best
-    return fitter.fit(subset.gases, subset.amounts, belief.kelvin, belief), belief
+    trials = [
+        (subset, belief)
+        for belief in beliefs
+        if (subset := next((s for s in fitter.thin_subsets(belief.kelvin, 5) if s.gases), None))
+    ]
+    if not trials:
+        return []
+    best = _preferred([subset.log_evidence for subset, _ in trials])
+    # A thin model cannot tell a deep plume of small contrast from a shallow one of great contrast.
+    subset = trials[best][0]
+    if (subset.amounts @ scene.model.thin[list(subset.gases)]).max() < _THIN:
+        trials = [trials[best]]
+    fits = [(fitter.fit(s.gases, s.amounts, belief.kelvin, belief), belief) for s, belief in trials]
+    if scene.thermal and fitter.energy > THICK_SIGNAL**2:
+        fits += _thick_fits(scene, fitter, beliefs[:2])
+    return fits
+
+
+def _thick_fits(scene: Scene, fitter: Fitter, beliefs: list[Belief]) -> list[tuple[Fit, Belief]]:
+    """Start from saturated shapes, which can be far from the thin ones. `beliefs` are a cooler
+    and a warmer plume's."""
+    model = scene.model
+    spectrum = fitter.offset @ fitter.whitening
+    directions = unit_directions(
+        model.shapes * model.source_slope(beliefs[0].kelvin), fitter.whitening
+    )
+    chosen = forward_selection(spectrum[None], directions)[0][0, :3]
+    belief = beliefs[int(spectrum @ directions[:, chosen[0]] > 0)]
+    amounts: dict[int, float] = {}
+    fits = []
+    for depth, gas in (divmod(shape, len(model.thin)) for shape in chosen.tolist()):
+        amounts.setdefault(gas, SHAPE_DEPTHS[depth] / np.abs(model.thin[gas]).max())
+        gases = tuple(sorted(amounts))
+        fits.append(
+            fitter.fit(gases, np.array([amounts[each] for each in gases]), belief.kelvin, belief)
+        )
+    return [(fit, belief) for fit in fits]
+
+
+def _preferred(log_evidence: list[float]) -> int:
+    """The first that is about as good as the best."""
+    return int(np.argmax(np.array(log_evidence) >= max(log_evidence) - _PREFERENCE))
 
 
 def at_temperature(fitter: Fitter, fit: Fit, belief: Belief) -> Fit:

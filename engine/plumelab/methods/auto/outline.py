@@ -26,7 +26,7 @@ _FINE_SCALES = (1.5, 0.7)
 _LONGEST_MATRIX = 320
 _ROUNDS = 12
 _MARGIN = 10
-_MOST_WIDENINGS = 12
+MOST_WIDENINGS = 12
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,11 +50,16 @@ class Claims:
 
 
 def outline(
-    scene: Scene, template: Template, signal: np.ndarray, start: Footprint, claims: Claims
+    scene: Scene,
+    template: Template,
+    signal: np.ndarray,
+    start: Footprint,
+    claims: Claims,
+    widenings: int,
 ) -> Footprint:
     """Grow or shrink `start`. `signal` is its mean. Others keep the pixels they fit better."""
     footprint, margin = start.only(start.mask), _MARGIN
-    for _ in range(_MOST_WIDENINGS):
+    for _ in range(widenings):
         window = widened(footprint.window, margin, scene.analysed.shape)
         evidence = PixelEvidence.of(scene, template, window, signal)
         footprint = _settle(scene, evidence, footprint.on(window), claims)

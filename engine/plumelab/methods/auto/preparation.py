@@ -1,10 +1,8 @@
 """From a problem to the scene that the method works on, and its first background."""
 
-from typing import NamedTuple
-
 import numpy as np
 
-from plumelab.background.cells import Cells, cells_of
+from plumelab.background.cells import cells_of
 from plumelab.background.clutter import estimate_clutter
 from plumelab.background.damage import find_damage
 from plumelab.background.first_look import first_look
@@ -12,24 +10,24 @@ from plumelab.background.repair import RepairedData
 from plumelab.background.usable import UsableData
 from plumelab.errors import PlumelabError
 from plumelab.evidence.beer import BeerModel
+from plumelab.methods.auto.ground import Ground
 from plumelab.methods.auto.scene import Scene
 from plumelab.methods.auto.seeds import flat_signatures
+from plumelab.physics.atmosphere import resolve_atmosphere
 from plumelab.runs.problem import Problem
+from plumelab.scene.atmosphere import Atmosphere
 
 _FEWEST_BANDS = 6
 _TWIN_SAMPLE = 200  # pixels
 
 
-class Start(NamedTuple):
-    scene: Scene
-    cells: Cells
-    pool: np.ndarray  # the cells that may serve as background
-    clean: np.ndarray  # those that do
-    oddness: np.ndarray  # `FirstLook.oddness`
+def prepare(problem: Problem, screened: bool = False) -> tuple[Ground, np.ndarray]:
+    """The first background, and `FirstLook.oddness`.
 
-
-def start(problem: Problem, screened: bool = False) -> Start:
-    """`screened` says that the allowed background is already known to be free of plumes."""
+    `screened` says that the allowed background is already known to be free of plumes.
+    """
+    if not problem.active.any():
+        raise PlumelabError("The region holds no valid pixel.")
     if len(problem.bands) < _FEWEST_BANDS:
         raise PlumelabError(
             f"Method auto needs at least {_FEWEST_BANDS} usable bands to tell gas from ground, and "
@@ -39,7 +37,13 @@ def start(problem: Problem, screened: bool = False) -> Start:
     if damage := find_damage(data, monitor):
         data = RepairedData(data, damage)
         problem.notes += damage.report(corrected=True)
-    model = BeerModel(problem.spectra, problem.bands, problem.atmosphere, _twinned_bands(data))
+    model = BeerModel(
+        problem.spectra,
+        problem.bands,
+        problem.atmosphere,
+        _twinned_bands(data),
+        _rival_air(problem),
+    )
     cells = cells_of(data, monitor)
     pool = cells.counts > 0
     if problem.allowed_background is not None:
@@ -52,7 +56,16 @@ def start(problem: Problem, screened: bool = False) -> Start:
             clean = pool & ~suspect
     clutter = estimate_clutter(cells, clean)
     scene = Scene(data, problem.analysed, model, clutter, problem.settings.plume_temperature)
-    return Start(scene, cells, pool, clean, oddness)
+    # No plume will be outlined outside the region, so what is suspect there must stay out.
+    pool = clean | pool & cells.touching(problem.analysed)
+    return Ground(scene, cells, pool, clean, problem.settings.background == "all"), oddness
+
+
+def _rival_air(problem: Problem) -> Atmosphere | None:
+    """The scene's own account of the air, where the user has chosen another."""
+    if problem.atmosphere is None or problem.settings.atmosphere == "scene":
+        return None
+    return resolve_atmosphere(problem.cube)[problem.data.band_index]
 
 
 def _twinned_bands(data: UsableData) -> list[int]:

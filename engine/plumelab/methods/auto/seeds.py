@@ -37,28 +37,21 @@ def flat_signatures(model: BeerModel, mean: np.ndarray, thick: bool = False) -> 
     return (model.shapes if thick else model.thin) * contrast
 
 
-def cell_seeds(scene: Scene, cells: Cells, searched: np.ndarray) -> list[Seed]:
-    """Among the cells marked in `searched`."""
-    mean = scene.clutter.mean.astype(np.float32)
+def cell_seeds(
+    scene: Scene, cells: Cells, searched: np.ndarray, step: Callable[[], None]
+) -> list[Seed]:
+    """Among the cells marked in `searched`. `step` is called after each block."""
     weights = (searched * cells.counts / cells.typical_count).astype(np.float32)
-    return [
-        seed
-        for width in _CELL_WIDTHS
-        for seed in _peaks(
-            *_scores(
-                scene, lambda rows: cells.means[rows] - mean, weights, width, cells.typical_count
-            ),
-            _CELL_THRESHOLD,
-            width,
-        )
-    ]
+    seeds: list[Seed] = []
+    for width in _CELL_WIDTHS:
+        found = _scores(scene, cells.means.__getitem__, weights, width, cells.typical_count, step)
+        seeds += _peaks(*found, _CELL_THRESHOLD, width)
+    return seeds
 
 
-def pixel_seeds(scene: Scene, searched: np.ndarray) -> list[Seed]:
+def pixel_seeds(scene: Scene, searched: np.ndarray, step: Callable[[], None]) -> list[Seed]:
     """For plumes too small to stand out in a cell."""
-    mean = scene.clutter.mean.astype(np.float32)
-    weights = searched.astype(np.float32)
-    found = _scores(scene, lambda rows: scene.data.read(rows) - mean, weights, _PIXEL_WIDTH, 1)
+    found = _scores(scene, scene.data.read, searched.astype(np.float32), _PIXEL_WIDTH, 1, step)
     return list(_peaks(*found, _PIXEL_THRESHOLD, 0))
 
 
@@ -68,13 +61,14 @@ def _scores(
     weights: np.ndarray,
     width: int,
     pixels: float,
+    step: Callable[[], None],
 ) -> tuple[np.ndarray, np.ndarray]:
     """For the mean over a box about each place: its best gas's score, and that gas."""
     whitening = scene.clutter.whitening(pixels * width**2).astype(np.float32)
     filters = whitening @ unit_directions(
         flat_signatures(scene.model, scene.clutter.mean), whitening
     )
-    height, bands = len(weights), len(whitening)
+    height, bands, mean = len(weights), len(whitening), scene.clutter.mean.astype(np.float32)
 
     def score(rows: slice) -> tuple[np.ndarray, np.ndarray]:
         reach = slice(max(rows.start - width // 2, 0), min(rows.stop + width // 2, height))
@@ -82,7 +76,9 @@ def _scores(
         best, gas = (np.zeros(weights[rows].shape, kind) for kind in (np.float32, np.int32))
         if not weights[rows].any():
             return best, gas
-        means = _box_mean(read(reach) * weights[reach, :, None], width)[own].reshape(-1, bands)
+        means = _box_mean((read(reach) - mean) * weights[reach, :, None], width)[own].reshape(
+            -1, bands
+        )
         scores = np.abs(means @ filters)
         gas.flat = scores.argmax(1)
         top = np.take_along_axis(scores, gas.reshape(-1, 1), 1)[:, 0]
@@ -93,9 +89,12 @@ def _scores(
         return best * (weights[rows] > 0), gas
 
     per_row = weights.shape[1] * max(filters.shape)
-    parts = list(
-        thread_map(score, row_blocks(height, per_row, max(_BLOCK_VALUES, 4 * width * per_row)))
-    )
+    parts = []
+    for part in thread_map(
+        score, row_blocks(height, per_row, max(_BLOCK_VALUES, 4 * width * per_row))
+    ):
+        parts.append(part)
+        step()
     best, gas = (np.concatenate(column) for column in zip(*parts, strict=True))
     return best, gas
 

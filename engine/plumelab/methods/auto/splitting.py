@@ -72,7 +72,7 @@ def could_be_same(first: Naming, second: Naming) -> bool:
         strong.fit.gases, strong.fit.amounts, np.geomspace(0.03, 10, 12)
     )
     signals = (absorbed * fitter.contrast(own.temperature, own.ground)) @ fitter.whitening
-    products = np.maximum(signals @ (weak.average.offset @ fitter.whitening), 0)
+    products = np.maximum(signals @ (fitter.offset @ fitter.whitening), 0)
     misfit = fitter.energy - (products**2 / (np.square(signals).sum(1) + 1e-30)).max()
     return fitter.scale.log_likelihood(misfit) > fitter.scale.log_likelihood(own.misfit) - _DECISIVE
 

@@ -105,11 +105,16 @@ def follows_ground(scene: Scene, footprint: Footprint, signal: np.ndarray) -> Fo
     found = crossing(strength, ground - ground[footprint.mask].mean(), shape, weights)
     if found is None:
         return None
-    peaks = kelvin - ndimage.median_filter(kelvin, len(kelvin) // 6 * 2 + 1, mode="mirror")
-    absorbs = (peaks**3).sum() < 0
+    baselines = (
+        np.median(kelvin),
+        ndimage.median_filter(kelvin, len(kelvin) // 6 * 2 + 1, mode="mirror"),
+    )
+    dips = [((kelvin - baseline) ** 3).sum() < 0 for baseline in baselines]
     solid = found.misfits[(CONTRASTS > _COLD_SKY) | (CONTRASTS[0] == CONTRASTS)].min()
     # Ground near the plume's own temperature leaves the sign of the mean signal to chance.
-    suits = (CONTRASTS > -1) & (CONTRASTS <= _COLD_SKY) if absorbs else CONTRASTS < 1
+    suits = any(dips) & (CONTRASTS > -1) & (CONTRASTS <= _COLD_SKY) | (not all(dips)) & (
+        CONTRASTS < 1
+    )
     return Following(
         gas=float(solid - found.misfits[suits].min()),
         steady=float(found.misfits[np.abs(CONTRASTS) <= _COLD_SKY].min()),

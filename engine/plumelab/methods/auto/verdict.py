@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from plumelab.background.first_look import forward_selection, unit_directions
-from plumelab.methods.auto.naming import Naming, average_of
+from plumelab.methods.auto.naming import THICK_SIGNAL, Naming, average_of
 from plumelab.methods.auto.patch import Patch
 from plumelab.methods.auto.scene import Footprint, Scene
 from plumelab.methods.auto.seeds import flat_signatures
@@ -23,10 +23,11 @@ _GOOD_FIT, _ROUGH_FIT = 2.0, 3.0
 # optical depth, since a thick plume's model is less exact.
 _MISSING_FEATURES = np.array([20.0, 30.0, 16.0])
 # Ratios from `edge_ratio`.
-_SLIGHT_EDGE, _CLEAR_EDGE, _SHARP_EDGE = 1.6, 2.5, 6.0
+_NO_EDGE, _SLIGHT_EDGE, _CLEAR_EDGE, _SHARP_EDGE = 1.15, 1.6, 2.5, 6.0
 # χ² between gas and ground, by the way a signal follows the ground's temperature.
 _HINT, _PROOF = 6.0, 12.0
-_THICK = 100.0  # signal-to-noise, below which a plume's shape is near enough that of a thin one
+_ROOF = 150  # pixels; a larger and very strong lead is rare enough to be named without a glance
+_FAINTEST_LEAD = 4.0  # signal-to-noise, while it may still be in the background
 _LEAST_UNKNOWN = 15.0  # signal-to-noise, once it is out of the background
 
 
@@ -35,7 +36,11 @@ def worth_naming(scene: Scene, footprint: Footprint) -> bool:
     average = average_of(scene, footprint)
     whitening = scene.clutter.whitening(average.pixels)
     spectrum = average.offset @ whitening
-    shapes = flat_signatures(scene.model, scene.clutter.mean, thick=spectrum @ spectrum > _THICK**2)
+    if spectrum @ spectrum > THICK_SIGNAL**2 and footprint.area > _ROOF:
+        return True
+    shapes = flat_signatures(
+        scene.model, scene.clutter.mean, thick=spectrum @ spectrum > THICK_SIGNAL**2
+    )
     explained = forward_selection(spectrum[None], unit_directions(shapes, whitening))[1].sum()
     left = spectrum @ spectrum - explained
     return bool(explained > 2 * _CONVINCING and left < max(1.5 * len(spectrum), explained / 3))
@@ -49,8 +54,12 @@ def promising(naming: Naming) -> bool:
 
 def may_be_gas(scene: Scene, footprint: Footprint, signal: np.ndarray) -> bool:
     """The same, for a spectrum that the library does not point to."""
+    clutter, area = scene.clutter, max(footprint.area, 1)
+    noise = (clutter.fading / area / clutter.variance(area)).sum()
+    if np.square(signal @ clutter.whitening(area)).sum() < 1.3 * noise + _FAINTEST_LEAD**2:
+        return False
     following = follows_ground(scene, footprint, signal)
-    return bool(following and following.gas > _HINT and following.explained > 0.12)
+    return bool(following and following.gas > _PROOF and following.explained > 0.2)
 
 
 def fits_well(naming: Naming) -> bool:
@@ -96,11 +105,10 @@ def is_unknown_gas(scene: Scene, patch: Patch, foreign: np.ndarray, final: bool)
     following = follows_ground(scene, patch.footprint, patch.signal)
     if not following or following.gas < (_PROOF if final else _HINT):
         return False
-    if (
-        final
-        and np.linalg.norm(patch.signal @ scene.clutter.whitening(patch.footprint.area))
-        < _LEAST_UNKNOWN
-    ):
-        return False
-    plain = following.explained > (0.6 if final else 0.25) and following.gas > 4 * _PROOF
-    return edge_ratio(scene, patch, foreign) < (_CLEAR_EDGE if plain else 1.45)
+    edge = edge_ratio(scene, patch, foreign)
+    if not final:
+        return edge < (_CLEAR_EDGE if following.explained > 0.25 else _SLIGHT_EDGE)
+    # The more plainly it follows the ground, the more of an edge may be put down to chance.
+    allowed = np.interp(following.explained, [0.1, 0.3, 1.0], [_NO_EDGE, _SLIGHT_EDGE, _CLEAR_EDGE])
+    strength = np.linalg.norm(patch.signal @ scene.clutter.whitening(patch.footprint.area))
+    return bool(edge < allowed and strength > _LEAST_UNKNOWN)
