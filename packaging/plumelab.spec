@@ -8,9 +8,10 @@ from plumelab import __version__
 
 OURS = ["plumelab", "plumelab_app", "plumelab_resources"]
 
-# Commands, methods and panels are imported by name, and rasterio's modules from compiled code,
-# so PyInstaller cannot find them by reading imports.
-modules = [name for package in [*OURS, "rasterio"] for name in collect_submodules(package)]
+# PyInstaller reads import statements, so it misses our commands and methods and attr's parts,
+# which are imported by name, and rasterio's modules, which are imported from compiled code.
+HIDDEN = [*OURS, "attr", "rasterio"]
+modules = [name for package in HIDDEN for name in collect_submodules(package)]
 modules += [f"matplotlib.backends.backend_{kind}" for kind in ("agg", "pdf", "svg")]
 
 analysis = Analysis(
