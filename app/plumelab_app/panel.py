@@ -11,7 +11,8 @@ from plumelab_app.state.session import Session
 from plumelab_app.widgets.controls import button
 
 Actions = Mapping[str, QAction]
-_REST_SECONDS = 0.05  # between refreshes, which leaves a drag the time to redraw the image
+# Seconds between refreshes. The longer rest leaves a drag the time to redraw the image.
+_REST, _REST_AFTER_EDIT = 0.035, 0.09
 
 
 class Panel(QWidget):
@@ -23,7 +24,7 @@ class Panel(QWidget):
         self.setProperty("role", "panel")
         self.setAttribute(Qt.WidgetAttribute.WA_StyledBackground)
         self._exposed, self._outdated = False, True
-        self._due = 0.0
+        self._due, self._project = 0.0, session.project
         self._timer = QTimer(self, singleShot=True, interval=0)
         self._timer.timeout.connect(self._catch_up)
 
@@ -59,5 +60,7 @@ class Panel(QWidget):
 
     def _catch_up(self) -> None:
         if self._exposed and self._outdated:
-            self._outdated, self._due = False, time.monotonic() + _REST_SECONDS
+            edited, self._project = self.session.project is not self._project, self.session.project
+            self._outdated = False
+            self._due = time.monotonic() + (_REST_AFTER_EDIT if edited else _REST)
             self.refresh()

@@ -10,6 +10,7 @@ import plumelab
 from plumelab.files import sha256
 from plumelab.formats.plume_file import read_plumes
 from plumelab.physics.planck import brightness_temperature
+from plumelab.project.file import load_project
 from plumelab_app.state import shapes
 from plumelab_app.state.tasks import Status
 
@@ -139,6 +140,15 @@ def test_what_could_this_sensor_have_seen(app, files, tmp_path):
     assert made.synthetic and np.allclose(made.read(), session.scene.cube().read())
     (recipe,), (truth,) = tmp_path.glob("made*.toml"), tmp_path.glob("made*.h5")
     assert len(read_plumes(recipe)) == 5 and plumelab.read_truth(truth).present.at(30, 33).any()
+
+    # A sweep of amounts, which the project keeps.
+    study = app.page("sweep").study
+    study.form.positions.setValue(1)
+    app.type(study.form.amounts, "0.01, 2000")
+    study.start()
+    app.settle()
+    app.do("save", tmp_path / "study.plumelab")
+    assert load_project(tmp_path / "study.plumelab").sweeps == session.sweeps == (study.sweep,)
 
     # Not even a user who agrees to it may write over the source.
     app.do("export-cube", files / "clean.hdr")

@@ -160,6 +160,10 @@ class ImageView(QWidget):
     def zoom(self) -> float:
         return self.camera.zoom or self._fitting_zoom()
 
+    @property
+    def dragging(self) -> bool:
+        return self._drag is not None
+
     def to_screen(self, point: Point) -> QPointF:
         return self._transform().map(QPointF(point[1], point[0]))
 

@@ -6,7 +6,7 @@ from functools import partial
 from typing import cast
 
 import numpy as np
-from PySide6.QtCore import QObject, Qt
+from PySide6.QtCore import QObject, Qt, QTimer
 from PySide6.QtGui import QShortcut
 from PySide6.QtWidgets import QMenu
 
@@ -23,6 +23,7 @@ from plumelab_app.widgets.theme import icon
 
 _GRAB = 8  # screen points within which a grip or a first corner is hit
 _CORNER_TOOLS = ("polygon", "region", "exclude", "allow")  # which also take a click per corner
+_FRAME_MS = 16
 _Cursor = Qt.CursorShape
 
 
@@ -90,7 +91,7 @@ class Tools(QObject):
 
         if index is not None:
             session.wanted.emit("plume")
-        return Drag(move)
+        return _paced(move, self)
 
     def _start_drag(self, start: Point) -> Drag | None:
         if self._session.scene is None or self._tool == "pin" or self._corners:
@@ -198,7 +199,7 @@ class Tools(QObject):
             self._session.editing.toggle_pin(pixel)
 
     def _on_hover(self, point: Point | None) -> None:
-        if point is None:
+        if point is None or self._view.dragging:
             return
         if self._corners:
             self._preview(np.array([*self._corners, point]))
@@ -226,3 +227,26 @@ class Tools(QObject):
     def _examine(self, pixel: tuple[int, int]) -> None:
         self._session.selection.examine(Probe("pixel", pixel))
         self._session.wanted.emit("evidence")
+
+
+def _paced(move: Callable[[Point], None], parent: QObject) -> Drag:
+    """A mouse reports far more often than a screen redraws; only its latest place matters."""
+    timer = QTimer(parent, singleShot=True, interval=_FRAME_MS, timerType=Qt.TimerType.PreciseTimer)
+    waiting: list[Point] = []
+
+    def catch_up() -> None:
+        if waiting:
+            timer.start()
+            move(waiting.pop())
+
+    def note(point: Point) -> None:
+        waiting[:] = [point]
+        if not timer.isActive():
+            catch_up()
+
+    def finish() -> None:
+        catch_up()
+        timer.deleteLater()
+
+    timer.timeout.connect(catch_up)
+    return Drag(note, finish)
