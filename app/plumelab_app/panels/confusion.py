@@ -38,7 +38,7 @@ class ConfusionPanel(Panel):
         layout, figures = readings(dict(_METRICS.values()))
         self.metrics = dict(zip(_METRICS, figures, strict=True))
         self.table = TableView()
-        self.table.padding = 11
+        self.table.padding = 10
         self.table.cell_clicked.connect(self._light)
         self.note, self.caution = Label("", "muted", wrap=True), Label("", "warning", wrap=True)
         self._metrics = holder(layout)
@@ -99,7 +99,7 @@ class ConfusionPanel(Panel):
                     *np.sum([counts[each] for each in rest], 0).tolist(),
                 )
             )
-        totals, corner = score.counts.sum(1), "Called ↓  True →"
+        totals, corner = score.counts.sum(1), "Called / true"
 
         def shade(row: int, col: int) -> QColor | None:
             if not (col and (count := rows[row][col])):
@@ -108,8 +108,11 @@ class ConfusionPanel(Panel):
             ink.setAlpha(int(35 + 125 * math.sqrt(count / totals[col - 1])))
             return ink
 
-        table = Table("Confusion table", (corner, *map(outcome.mixture_label, true)), rows)
-        self.table.widest_column = max(100, self.table.width() - 43 * len(true) - 8)
+        plain = dict.fromkeys(range(1, len(true) + 1), "d")  # narrower than with commas
+        table = Table(
+            "Confusion table", (corner, *map(outcome.mixture_label, true)), rows, formats=plain
+        )
+        self.table.widest_column = max(96, self.table.width() - 39 * len(true) - 12)
         self.table.show_table(table, shade, (corner, *letters))
         self.note.say("Click a cell to light its pixels." + "  * modelled" * bool(outcome.modelled))
 

@@ -107,7 +107,9 @@ class Task(QObject):
         match event:
             case events.Progress(stage, fraction):
                 # A count within a stage, as in "Sampling, sweep 40", does not begin a new one.
-                restarted = (fraction or 0) < (self.fraction or 0)
+                restarted = (fraction or 0) < (
+                    self.fraction or 0
+                ) / 20  # a lesser fall is a new estimate
                 if _words(stage) != _words(self.stage) or restarted or not self._timed_from:
                     self._timed_from = time.monotonic(), fraction or 0
                 self.stage, self.fraction = stage, fraction
