@@ -21,7 +21,7 @@ from plumelab.threads import thread_map
 _CORE_SHARE = 0.6
 _GASES_PER_CELL = 4
 _MOST_CELLS = 10_000
-_THICK_ENERGY = 2000.0  # χ² of a cell, below which it cannot hold a thick plume
+_THICK_ENERGY = 4.0  # χ² per band of a cell, below which it holds no thick plume
 _FEWEST_CELLS_PER_BAND = 3
 _SMOOTHNESS = 0.33  # of the bands' range: the correlation length of a solid's spectrum
 _EMISSIVITY_SPREAD = 0.017  # of the radiance
@@ -142,7 +142,7 @@ def _gas_like(
     whitening, bands = _whitening(covariance), len(mean)
     trials = [(bands + 15, 1.0, unit_directions(signatures, whitening))]
     if thick is not None:
-        trials.append((_THICK_ENERGY, 0.5, unit_directions(thick, whitening)))
+        trials.append((_THICK_ENERGY * bands, 0.7, unit_directions(thick, whitening)))
 
     def judge(rows: slice) -> np.ndarray:
         whitened = _whitened(cells, rows, mean, whitening)

@@ -44,8 +44,9 @@ class NeighbourNoise:
         return unexplained / np.maximum(1 - np.square(self._discounts).sum(1), 0.05)
 
     def without_ground(self, spectra: np.ndarray) -> np.ndarray:
-        scaled = spectra / self.alone
-        return (scaled - scaled @ self.modes @ self.modes.T) * self.alone
+        """Less the strongest modes only: a weaker one may be a plume's."""
+        scaled, modes = spectra / self.alone, self.modes[:, self.powers > 10]
+        return (scaled - scaled @ modes @ modes.T) * self.alone
 
 
 def neighbour_noise(data: UsableData) -> NeighbourNoise | None:

@@ -6,6 +6,7 @@ Each line is averaged in several segments. A stripe is in all of them, and a plu
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import ndimage
 
 from plumelab.background.neighbours import NeighbourNoise
 
@@ -16,6 +17,7 @@ _FEWEST_LINES = 8
 _WIDESPREAD = 0.35  # of the noise; stripes in every line that are weaker than this do no harm
 _STANDING_OUT = 8.0  # robust standard deviations among the lines
 _HARMLESS = 3.0  # times the noise, in one band of one line
+_MANY_LINES = 15
 _BROKEN = 25.0  # times the noise; such a detector is not to be trusted even once levelled
 _LINES_AT_ONCE = 512
 
@@ -100,16 +102,18 @@ def _pattern(means: np.ndarray, noise: NeighbourNoise) -> np.ndarray:
     """
     centre = np.median(means.mean(0), axis=0)
     residuals = np.array([noise.without_ground(each - centre) for each in means], np.float32)
-    energy = np.square(residuals / noise.alone.astype(np.float32)).sum(2)
-    energy = np.array(
-        [np.convolve(np.pad(each, 4, "edge"), np.ones(9), "valid") for each in energy]
-    )
+    residuals /= noise.alone.astype(np.float32)
+    straying = np.square(residuals - np.median(residuals, axis=0)).sum(2)
+    energy = ndimage.uniform_filter1d(np.square(residuals).sum(2) + straying / 2, 9, axis=1)
     quiet = np.argsort(energy, axis=0)[:_QUIET_SEGMENTS]
     lines = np.take_along_axis(means, quiet[..., None], 0).mean(0)
     lines = (lines - lines.mean(0)) / noise.alone
     powers, modes = np.linalg.eigh(lines.T @ lines / len(lines))
     count, bands = lines.shape
-    level = np.median(powers[-min(count - 1, bands) :]) * (1 + np.sqrt(min(bands / count, 1))) ** 2
-    return (
-        (lines @ modes * np.minimum(level / np.maximum(powers, 1e-30), 1)) @ modes.T * noise.alone
-    )
+    level = np.median(powers[-min(count - 1, bands) :])
+    scene = powers > level * (1 + np.sqrt(min(bands / count, 1))) ** 2
+    pattern = (lines @ modes * np.divide(level, powers, out=np.ones(bands), where=scene)) @ modes.T
+    # Detectors are independent, so whatever many lines share beyond chance is part of the scene.
+    shared = ndimage.uniform_filter1d(pattern, _MANY_LINES, axis=0)
+    chance = 2.5 * pattern.std() / np.sqrt(_MANY_LINES)
+    return (pattern - shared + np.clip(shared, -chance, chance)) * noise.alone

@@ -20,6 +20,7 @@ _AIR_ERROR = 1.5  # K
 _RESPONSE_ERRORS = np.array([[0.15], [0.1]])  # band centres, in widths; and the widths
 
 _STEPS = 10
+_KNOWN = 3.0  # K
 _SURE = 25.0  # log odds
 _REFITTED = 6
 _WORTH_REFITTING = 12.0  # in log evidence below the best
@@ -191,9 +192,9 @@ class Fitter:
         log_evidence = {each.gases: min(each.log_evidence, evidence(best) - 1) for each in subsets}
         log_evidence |= {gases: evidence(fit) for gases, fit in fits.items()}
         log_evidence[()] = self.scale.log_evidence(0, self.energy)
-        if best.misfit < 1.5 * self.scale.bands:
-            # Where the contrast is small the model's errors rival the signal, but with no gas
-            # there would be no such errors.
+        if best.misfit < 1.5 * self.scale.bands and 1e-3 < belief.error < _KNOWN:
+            # Where the contrast is known to be small the model's errors rival the signal, but
+            # with no gas there would be no such errors.
             plain = np.square(
                 self.average.offset @ self.clutter.whitening(self.average.pixels)
             ).sum()

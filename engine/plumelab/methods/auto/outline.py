@@ -18,8 +18,8 @@ from plumelab.scene.layers import Window
 EIGHT_NEIGHBOURS = np.ones((3, 3), bool)
 _TAIL = 30.0  # degrees of freedom of a pixel's residual
 _BOUNDARY_PRICE = 0.8  # log odds, for each pair of side-by-side pixels that it parts
-_AREA_PRICE = 0.1
-_FAINTEST = 1.0  # signal-to-noise in a typical pixel; the outline claims nothing fainter
+_AREA_PRICE = 0.02
+_FAINTEST = 0.8  # signal-to-noise in a typical pixel; the outline claims nothing fainter
 _GUSTS = 0.2  # how far a pixel's amount may stray from the smoothed one
 _OUTLINE_SCALES = (12.0, 6.0, 3.0, 3.0)  # pixels
 _FINE_SCALES = (1.5, 0.7)

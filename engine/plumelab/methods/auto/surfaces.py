@@ -105,14 +105,14 @@ def follows_ground(scene: Scene, footprint: Footprint, signal: np.ndarray) -> Fo
     found = crossing(strength, ground - ground[footprint.mask].mean(), shape, weights)
     if found is None:
         return None
-    baselines = (
-        np.median(kelvin),
-        ndimage.median_filter(kelvin, len(kelvin) // 6 * 2 + 1, mode="mirror"),
-    )
-    dips = [((kelvin - baseline) ** 3).sum() < 0 for baseline in baselines]
+    # The signal may hold a step in the ground too, so its sign is judged against several baselines.
+    running = ndimage.median_filter(kelvin, len(kelvin) // 6 * 2 + 1, mode="mirror")
+    peaks = kelvin - np.array([running, signal @ scene.clutter.denoising / slope])
+    peaks = np.vstack([kelvin, peaks])
+    dips = ((peaks - np.median(peaks, axis=1)[:, None]) ** 3).sum(1) < 0
     solid = found.misfits[(CONTRASTS > _COLD_SKY) | (CONTRASTS[0] == CONTRASTS)].min()
     # Ground near the plume's own temperature leaves the sign of the mean signal to chance.
-    suits = any(dips) & (CONTRASTS > -1) & (CONTRASTS <= _COLD_SKY) | (not all(dips)) & (
+    suits = dips.any() & (CONTRASTS > -1) & (CONTRASTS <= _COLD_SKY) | (not dips.all()) & (
         CONTRASTS < 1
     )
     return Following(

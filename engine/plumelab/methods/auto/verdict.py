@@ -27,6 +27,7 @@ _NO_EDGE, _SLIGHT_EDGE, _CLEAR_EDGE, _SHARP_EDGE = 1.15, 1.6, 2.5, 6.0
 # χ² between gas and ground, by the way a signal follows the ground's temperature.
 _HINT, _PROOF = 6.0, 12.0
 _ROOF = 150  # pixels; a larger and very strong lead is rare enough to be named without a glance
+_WIDEST_STRIPE = 4  # pixels
 _FAINTEST_LEAD = 4.0  # signal-to-noise, while it may still be in the background
 _LEAST_UNKNOWN = 15.0  # signal-to-noise, once it is out of the background
 
@@ -78,6 +79,8 @@ def judged(scene: Scene, patch: Patch, foreign: np.ndarray, final: bool) -> Patc
     because the patch may still be in the background, which hides it.
     """
     footprint, naming = patch.footprint, patch.naming
+    if _is_stripe(footprint) and not (naming and naming.ranking.log_odds > _OVERWHELMING):
+        return None
     named = replace(patch, anomaly=None)
     gas_like = bool(
         naming and naming.ranking.log_odds > _CONVINCING and _is_named_gas(scene, named, foreign)
@@ -88,6 +91,12 @@ def judged(scene: Scene, patch: Patch, foreign: np.ndarray, final: bool) -> Patc
     if naming and gas_like and naming.ranking.log_odds > _OVERWHELMING:
         return unknown
     return unknown if is_unknown_gas(scene, unknown, foreign, final) else None
+
+
+def _is_stripe(footprint: Footprint) -> bool:
+    """Whether it lies straight along a few of the sensor's columns or rows, as no wind would."""
+    lengths = footprint.mask.any(0).sum(), footprint.mask.any(1).sum()
+    return bool(min(lengths) <= _WIDEST_STRIPE and max(lengths) >= 6 * _WIDEST_STRIPE)
 
 
 def _is_named_gas(scene: Scene, patch: Patch, foreign: np.ndarray) -> bool:

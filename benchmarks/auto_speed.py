@@ -1,0 +1,70 @@
+"""The whole command with method auto, beside Spectral Python's bare bank of ACE detectors."""
+
+import dataclasses
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import spectral
+
+from benchmarks.harness import Cost, Row, best_time, command, scene
+from plumelab.formats.cubes import open_cube
+from plumelab.formats.libraries import load_library
+from plumelab.physics.response import band_average
+from plumelab.runs.pipeline import identify
+from plumelab.scene.library import Library
+
+SEED = 1000
+
+
+def _whole_command(folder: Path, repeats: int) -> Cost:
+    with tempfile.TemporaryDirectory() as scratch:
+        arguments = folder / "cube.hdr", "--library", folder / "library", "--overwrite"
+        return min(
+            command("identify", *arguments, "--out", Path(scratch) / "result.h5")
+            for _ in range(repeats)
+        )
+
+
+def _enlarged(library: Library, copies: int) -> Library:
+    """More gases, made by moving each of the library's along the spectrum."""
+    return Library.from_signatures(
+        dataclasses.replace(
+            each, name=f"{each.name} {copy}", absorption=np.roll(each.absorption, 47 * copy)
+        )
+        for copy in range(copies)
+        for each in library.signatures
+    )
+
+
+def run() -> list[Row]:
+    folder = scene("library", SEED)
+    cube, library = open_cube(folder / "cube.hdr"), load_library(folder / "library")
+    values, signatures = np.array(cube.read()), band_average(library.signatures, cube.bands).T
+
+    def ace_bank() -> None:
+        background = spectral.calc_stats(values)
+        spectral.ace(values, list(background.mean + signatures), background)
+
+    ours, peer = _whole_command(folder, 3), best_time(ace_bank, 2)
+    large = _whole_command(scene("library", SEED, scale=10), 2)
+    rows = [
+        Row(
+            "Auto, whole command, 55 gases",
+            f"{ours.seconds:.2f} s",
+            f"{peer:.2f} s",
+            "half the peer's",
+        ),
+        Row("Auto, resident memory", f"{ours.peak_gib:.2f} GiB", target="1 GiB"),
+        Row(
+            "Auto, ten times the pixels",
+            f"{large.seconds:.1f} s, {large.seconds / ours.seconds:.1f}×",
+            target="12×",
+        ),
+        Row("Auto, ten times the pixels, resident", f"{large.peak_gib:.2f} GiB", target="1.5 GiB"),
+    ]
+    for copies in (1, 4, 10):
+        many = _enlarged(library, copies)
+        seconds = best_time(lambda many=many: identify(cube, many), 2)
+        rows.append(Row(f"Auto in Python, {len(many)} gases", f"{seconds:.2f} s", target="linear"))
+    return rows

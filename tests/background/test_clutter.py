@@ -1,0 +1,22 @@
+import numpy as np
+import pytest
+
+from plumelab.background.cells import cells_of
+from plumelab.background.clutter import estimate_clutter
+from plumelab.background.usable import UsableData
+from plumelab.scene.cube import Cube
+
+
+def test_averaging_removes_the_noise_but_not_the_ground():
+    rng, bands = np.random.default_rng(0), 20
+    noise, material = np.linspace(0.01, 0.03, bands), 0.05 * np.sin(np.arange(bands))
+    fields = rng.normal(size=(30, 30, 1)).repeat(8, 0).repeat(8, 1)
+    values = 9 + fields * material + noise * rng.normal(size=(240, 240, bands))
+    values[rng.random((240, 240)) < 0.01] = np.nan
+    cells = cells_of(UsableData(Cube.from_array(values, np.linspace(8, 12, bands))))
+    clutter = estimate_clutter(cells, cells.counts > 0)
+    for pixels in (1, 16, 64):
+        true = fields.var() * np.outer(material, material) + np.diag(noise**2) / pixels
+        whitening = clutter.whitening(pixels)
+        assert np.linalg.eigvalsh(whitening.T @ true @ whitening) == pytest.approx(1, abs=0.2)
+    assert material @ clutter.denoising == pytest.approx(material, abs=1e-3)
