@@ -44,9 +44,13 @@ class EvidencePanel(Panel):
             Label("Plume at", "muted"), self.temperature, self.apply, grow=self.temperature
         )
         self._side = holder(column(self.caution, self.cards, controls, grow=self.cards, spacing=3))
-        self._side.setFixedWidth(268)
+        self._side.setMinimumWidth(268)
+        self._side.setMaximumWidth(400)
         self._side.hide()
-        self.setLayout(row(self.plot, self._side, grow=self.plot, margin=6))
+        halves = row(self.plot, self._side, margin=6)
+        halves.setStretchFactor(self.plot, 11)
+        halves.setStretchFactor(self._side, 10)
+        self.setLayout(halves)
         self._wanted: object = None
         self._job = LatestTask(session.chores)
         self._ask: Callable[[], None] = lambda: None
