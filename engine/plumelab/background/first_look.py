@@ -140,7 +140,7 @@ def _gas_like(
     thick: np.ndarray | None,
 ) -> np.ndarray:
     whitening, bands = _whitening(covariance), len(mean)
-    trials = [(bands + 15, 1.0, unit_directions(signatures, whitening))]
+    trials = [(bands + 15.0, 1.0, unit_directions(signatures, whitening))]
     if thick is not None:
         trials.append((_THICK_ENERGY * bands, 0.7, unit_directions(thick, whitening)))
 

@@ -79,7 +79,7 @@ class BeerModel:
 
     def apparent_temperature(self, band_mean: np.ndarray | float) -> np.ndarray:
         """The temperature of a plume that would vanish against this mean radiance over bands."""
-        return np.interp(band_mean, self._mean_sources, _KELVIN)
+        return np.asarray(np.interp(band_mean, self._mean_sources, _KELVIN))
 
     @cached_property
     def _mean_sources(self) -> np.ndarray:

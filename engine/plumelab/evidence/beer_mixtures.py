@@ -73,7 +73,8 @@ def best_subsets(
 
     offer((), np.zeros(0), energy)
     waiting.insert(0, (-np.inf, start))
-    best, expanded = -np.inf, set()
+    best = -np.inf
+    expanded: set[tuple[int, ...]] = set()
     while (
         waiting
         and len(expanded) < expansions + 2 * len(start)

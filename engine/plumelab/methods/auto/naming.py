@@ -61,7 +61,9 @@ def _spread(footprint: Footprint) -> Spread:
     groups = ((levels - levels.min()) / np.ptp(levels) * (_SPREAD_GROUPS - 0.01)).astype(int)
     totals, moments = np.bincount(groups, shares), np.bincount(groups, shares * levels)
     used = totals > 0
-    return Spread(np.float32(moments[used] / totals[used]), np.float32(totals[used] / totals.sum()))
+    return Spread(
+        *np.array([moments[used] / totals[used], totals[used] / totals.sum()], np.float32)
+    )
 
 
 def name(scene: Scene, footprint: Footprint, earlier: Naming | None = None) -> Naming | None:

@@ -186,5 +186,5 @@ def _blurring_matrix(scale: float) -> np.ndarray:
 def _reaches_edge(mask: np.ndarray, window: Window, shape: tuple[int, ...]) -> bool:
     return any(
         (span.start > 0 and side[:2].any()) or (span.stop < length and side[-2:].any())
-        for span, length, side in zip(window, shape, (mask.any(1), mask.any(0)), strict=True)
+        for span, length, side in zip(window, shape, (mask.max(1), mask.max(0)), strict=True)
     )

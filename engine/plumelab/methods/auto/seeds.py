@@ -73,14 +73,17 @@ def _scores(
     def score(rows: slice) -> tuple[np.ndarray, np.ndarray]:
         reach = slice(max(rows.start - width // 2, 0), min(rows.stop + width // 2, height))
         own = slice(rows.start - reach.start, rows.stop - reach.start)
-        best, gas = (np.zeros(weights[rows].shape, kind) for kind in (np.float32, np.int32))
+        best, gas = (
+            np.zeros(weights[rows].shape, np.float32),
+            np.zeros(weights[rows].shape, np.int32),
+        )
         if not weights[rows].any():
             return best, gas
         means = _box_mean((read(reach) - mean) * weights[reach, :, None], width)[own].reshape(
             -1, bands
         )
         scores = np.abs(means @ filters)
-        gas.flat = scores.argmax(1)
+        gas.flat[:] = scores.argmax(1)
         top = np.take_along_axis(scores, gas.reshape(-1, 1), 1)[:, 0]
         high = np.flatnonzero(top > _CELL_THRESHOLD)
         excess = np.square(means[high] @ whitening).sum(1) - bands

@@ -48,8 +48,8 @@ def edge_ratio(scene: Scene, patch: Patch, foreign: np.ndarray) -> float:
     mask = patch.footprint.on(window).mask
     valid = scene.data.valid[window] & (mask | (foreign[window] == 0))
     across, elsewhere = [], []
-    for first, second in ((np.s_[:-_LAG], np.s_[_LAG:]), (np.s_[:, :-_LAG], np.s_[:, _LAG:])):
-        change = sum(np.square(mode[first] - mode[second]) for mode in ground)
+    for first, second in ((np.s_[:-_LAG, :], np.s_[_LAG:, :]), (np.s_[:, :-_LAG], np.s_[:, _LAG:])):
+        change = np.square(ground[:, *first] - ground[:, *second]).sum(0)
         both = valid[first] & valid[second]
         across.append(change[both & (mask[first] != mask[second])])
         elsewhere.append(change[both & (mask[first] == mask[second])])
@@ -92,9 +92,8 @@ def follows_ground(scene: Scene, footprint: Footprint, signal: np.ndarray) -> Fo
     thermometer = np.zeros(len(slope))
     thermometer[quiet] = slope[quiet] / (slope[quiet] @ slope[quiet])
     whitened = signal @ scene.pixel_whitening
-    filters = np.float32(
-        [scene.pixel_whitening @ whitened / (whitened @ whitened + 1e-30), thermometer]
-    )
+    gauge = scene.pixel_whitening @ whitened / (whitened @ whitened + 1e-30)
+    filters = np.array([gauge, thermometer], np.float32)
     strength, ground = scene.maps(footprint.window, lambda pixels: filters @ pixels.T)
     # A pixel that the outline takes in by mistake would count as a huge change of signal.
     inner = ndimage.minimum_filter(footprint.mask, 3, mode="constant")

@@ -70,7 +70,7 @@ def measured_temperature(scene: Scene, footprint: Footprint, fit: Fit) -> Belief
     gauge = scene.pixel_whitening @ whitened / (whitened @ whitened)  # reads kelvin of contrast
     mean_contrast = source - scene.clutter.mean
     ground = scene.ground_estimator(possible_signals(scene, fit))
-    filters = np.float32([gauge, -ground @ (absorbed * gauge)])
+    filters = np.array([gauge, -ground @ (absorbed * gauge)], np.float32)
     signal, contrast = scene.maps(footprint.window, lambda pixels: filters @ pixels.T)
     shape = np.interp(footprint.broad_profile(), levels[1:], (np.array(by_level) * slope) @ gauge)
     centre = contrast[mask].mean()
