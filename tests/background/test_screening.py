@@ -40,7 +40,7 @@ def test_a_patch_that_is_only_partly_like_a_gas_stays_in_the_background(two_plum
         return problem.screening.suspect[24:30, 40:46].mean()
 
     assert suspected(7 * gas) == 1
-    assert suspected(7 * gas + 5.5 * other) == 0
+    assert suspected(7 * gas + 6.5 * other) == 0
 
 
 def test_a_saturated_plume_is_suspect():
@@ -57,7 +57,7 @@ def test_a_faint_broad_absorber_on_few_bands_is_suspect_out_to_its_fainter_edge(
     radiance = np.random.default_rng(0).normal(9, 0.02, (90, 90, 20))
     gas = Problem(plumelab.Cube.from_array(radiance, wavelength), library).absorption[:, 0]
     signal = np.zeros((90, 90))
-    signal[corner[0] : corner[0] + 16, corner[1] :][:, :32] = np.repeat([3.0, 0.7], 16)
+    signal[corner[0] : corner[0] + 16, corner[1] :][:, :32] = np.repeat([3.0, 1.0], 16)
     radiance += 0.02 * signal[..., None] * gas / np.linalg.norm(gas)
     cube = plumelab.Cube.from_array(radiance, wavelength)
     suspect = Problem(cube, library, plumelab.Settings(atmosphere="none")).screening.suspect

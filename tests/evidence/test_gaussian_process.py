@@ -64,10 +64,11 @@ def test_inclusion_matches_the_direct_sampler(thick):
     region = np.roll(truth.plume_id > 0, 6, axis=0)  # part plume, part clean
     result = plumelab.identify(cube, library, method="npbims", region=region, kappa_percent=200)
     inclusion = np.asarray(result.inclusion)[region]
-    doubtful = np.argsort(-(inclusion * (1 - inclusion)).sum(1))[[0, 10, 40]]
+    doubtful = np.argsort(-(inclusion * (1 - inclusion)).sum(1))[[0, 10, 40, 120]]
     direct = DirectModel(result.signatures, result.background_covariance)
     centred = cube.read()[region][doubtful] - result.background_mean
-    sampled = [direct.inclusion(pixel, 2.0, 6000) for pixel in centred]
+    # A shorter chain is itself noisier than the tolerance on the most doubtful pixel.
+    sampled = [direct.inclusion(pixel, 2.0, 15_000) for pixel in centred]
     assert np.abs(inclusion[doubtful] - sampled).mean() < 0.03
 
 

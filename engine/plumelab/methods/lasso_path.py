@@ -209,7 +209,7 @@ def _fit_batch(
     count = len(gram)
     work, factor = np.empty((5, count)), np.empty((count, count))
     active = np.empty(count, np.int64)
-    for p in range(start, min(start + _BATCH, len(correlation))):
+    for p in range(int(start), min(int(start) + _BATCH, len(correlation))):
         penalty[p] = 2 * _follow_path(
             gram,
             correlation[p],
