@@ -11,6 +11,7 @@ from plumelab.compiled import inline_kernel, kernel, parallel_kernel, prange
 from plumelab.compiled.scalar import f32, log32
 from plumelab.evidence.table import mixture_bits
 from plumelab.evidence.zellner_siow import DEEPEST_FIT, IMPOSSIBLE, KNOTS, log_bayes_factor_table
+from plumelab.runs.findings import Curve
 from plumelab.threads import thread_map
 
 _BLOCK_VALUES = 2**18
@@ -31,6 +32,7 @@ class LinearEvidence:
         """From whitened (bands, M) signatures, (..., M) products Z'y and (...) energies y'y."""
         self.chemicals = np.arange(signatures.shape[1]) if chemicals is None else chemicals
         self.chosen: dict[str, float] = {}
+        self.curves: dict[str, Curve] = {}
         lengths = np.linalg.norm(signatures, axis=0)
         self._gram = (signatures / lengths).T @ (signatures / lengths)
         self._cosines = np.empty((len(lengths), energy.size))

@@ -9,6 +9,8 @@ from typing import Protocol
 
 import numpy as np
 
+from plumelab.runs.findings import Curve
+
 MOST_TABULATED = 12  # chemicals; beyond this, pixels × 2^M is never allocated
 
 
@@ -17,6 +19,7 @@ class MixtureEvidence(Protocol):
 
     chemicals: np.ndarray  # indices into `Problem.chemicals`: all, or `Problem.shortlist`
     chosen: dict[str, float]  # values it picked from the data, for `Findings.chosen`
+    curves: dict[str, Curve]  # how it picked them
 
     def blocks(self) -> Iterator[tuple[slice, np.ndarray]]:
         """Runs of pixels, each with float32 (2^M, pixels) log Bayes factors against "no gas".

@@ -77,6 +77,7 @@ def _enumerate(problem: Problem, evidence: MixtureEvidence) -> Findings:
         posterior_findings(problem, evidence.chemicals, inclusion, best),
         convergence=Convergence(True, "Exact: every mixture was weighed, so nothing was sampled."),
         chosen=evidence.chosen,
+        curves=evidence.curves,
     )
 
 
@@ -93,7 +94,7 @@ def _sample_gaussian_process(problem: Problem, prior_type: PriorType) -> Finding
     check_size(pixels, min(len(problem.chemicals), MOST_TABULATED), problem.settings.chains)
     evidence = _gaussian_process(problem)
     findings = sample(problem, TabulatedOdds(evidence, pixels), prior_type)
-    return replace(findings, chosen=evidence.chosen)
+    return replace(findings, chosen=evidence.chosen, curves=evidence.curves)
 
 
 def _window_pixels(problem: Problem) -> int:
