@@ -15,7 +15,6 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(NAMES))
     for name in parser.parse_args().names or NAMES:
-        rows = importlib.import_module(f"benchmarks.{name}").run()
-        print(f"\n## {name}\n\n| | Measured | Peer | Target |\n|---|---|---|---|")
-        for row in rows:
+        print(f"\n## {name}\n\n| | Measured | Peer | Target |\n|---|---|---|---|", flush=True)
+        for row in importlib.import_module(f"benchmarks.{name}").run():
             print(f"| {' | '.join(row)} |", flush=True)

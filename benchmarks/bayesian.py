@@ -141,4 +141,5 @@ def thread_rows():
 
 
 def run():
-    return [*bims_rows(), *sbims_rows(), *thread_rows()]
+    for rows in (bims_rows, sbims_rows, thread_rows):
+        yield from rows()

@@ -54,4 +54,5 @@ def run():
     )
     with tempfile.TemporaryDirectory() as scratch:
         out = Path(scratch, "result.h5")
-        return [*start_up_rows(out), *(method_row(name, folders, out) for name in METHODS)]
+        yield from start_up_rows(out)
+        yield from (method_row(name, folders, out) for name in METHODS)

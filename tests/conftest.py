@@ -7,8 +7,6 @@ from hypothesis import settings
 import plumelab
 
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
-# Tests run side by side, and a spinning idle thread would starve the others.
-os.environ.setdefault("OMP_WAIT_POLICY", "passive")
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.register_profile("long", deadline=None, max_examples=5000, database=None)

@@ -6,6 +6,7 @@ named by a hash of this package's sources.
 """
 
 import hashlib
+import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
@@ -22,6 +23,9 @@ _OPTIONS = {"cache": True, "nogil": True, "error_model": "numpy", "fastmath": _F
 
 _sources = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
 numba.config.CACHE_DIR = str(cache_folder("kernels", hashlib.sha256(_sources).hexdigest()[:16]))
+
+# An idle OpenMP thread spins by default, which on a busy machine starves the one it waits for.
+os.environ.setdefault("OMP_WAIT_POLICY", "passive")
 
 prange = numba.prange
 

@@ -36,7 +36,7 @@ def bump_shapes() -> np.ndarray:
 @kernel
 def _quadratic(
     field: np.ndarray, bump: np.ndarray, corner: Any, shape: Any, rho: Any, level: Any
-) -> tuple[float, float]:
+) -> tuple[Any, Any]:
     """With Q = D − ρW, the bump's precision b'Qb and the field's slope b'Q(field − level)."""
     (top, left), (height, width), (rows, cols) = corner, bump.shape, shape
     flat, stride, drift = field.reshape(-1), field.shape[1], (f32(1) - rho) * level

@@ -34,12 +34,12 @@ def candidates_on(signatures: Sequence[Signature], bands: Bands) -> Candidates:
             if not covers
         ]
         faults.append(f"signatures that do not cover the cube's bands, {span}: {_some(ranges)}")
-    if blank := [signatures[index].name for index in np.flatnonzero(covered & ~visible)]:
+    if blank := [signatures[index].name for index in np.flatnonzero(covered & ~visible).tolist()]:
         faults.append(f"signatures with no absorption in {span}: {_some(blank)}")
     if not visible.any():
         raise PlumelabError(f"The library has only {'; and '.join(faults)}.")
     return Candidates(
-        tuple(signatures[index] for index in np.flatnonzero(visible)),
+        tuple(signatures[index] for index in np.flatnonzero(visible).tolist()),
         absorption[:, visible],
         tuple(f"Not searched for, as {fault}." for fault in faults),
     )

@@ -37,7 +37,9 @@ class Recorder:
 
     def provenance(self) -> Provenance:
         cube = self._problem.cube
-        files = {path: future.result() for path, future in self._files.items()}
+        files: dict[Path | None, InputFile] = {
+            path: future.result() for path, future in self._files.items()
+        }
         return Provenance(
             version=__version__,
             started=self._started.isoformat(timespec="seconds"),
@@ -53,10 +55,10 @@ class Recorder:
             library_paths=tuple(map(str, self._problem.library.paths)),
             chemicals={
                 each.name: ChemicalSource(
-                    each.source, each.modelled, each.quantitative, each.path and files[each.path]
+                    each.source, each.modelled, each.quantitative, files.get(each.path)
                 )
                 for each in self._problem.spectra
             },
-            atmosphere_file=self._curve and files[self._curve],
+            atmosphere_file=files.get(self._curve),
             georeference=cube.georeference,
         )

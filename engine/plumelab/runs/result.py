@@ -90,7 +90,7 @@ class Result(Findings):
     def score(self) -> "Score | None":
         from plumelab.scoring.confusion import score
 
-        return self.truth and score(self.truth, self.chemicals, self, self.analysed)
+        return score(self.truth, self.chemicals, self, self.analysed) if self.truth else None
 
     def save(self, path: StrPath, *, overwrite: bool = False) -> None:
         from plumelab.runs.result_file import save_result

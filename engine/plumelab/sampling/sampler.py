@@ -82,8 +82,11 @@ class Sampler:
 
     def state(self) -> dict[str, np.ndarray]:
         generator = json.dumps(self._rng.bit_generator.state).encode()
-        counters = {"sweeps": np.array([self.sweeps]), "generator": np.frombuffer(generator, "u1")}
-        return self._arrays() | counters
+        return {
+            **self._arrays(),
+            "sweeps": np.array([self.sweeps]),
+            "generator": np.frombuffer(generator, "u1"),
+        }
 
     def restore(self, state: dict[str, np.ndarray]) -> None:
         for name, array in self._arrays().items():

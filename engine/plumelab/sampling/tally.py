@@ -25,7 +25,7 @@ class Tally:
     """
 
     def __init__(self, chemicals: int, pixels: int) -> None:
-        self.state = {
+        self.state: dict[str, np.ndarray] = {
             "draws": np.zeros(2, np.int64),
             "inclusions": np.zeros((2, chemicals, pixels), np.uint32),
             "common": np.zeros((2, pixels, _SLOTS), np.uint64),
