@@ -1,6 +1,6 @@
 """Method auto on the independent generator's scenes, scored by the independent scorer.
 
-Seeds start at 1000. The method was developed on seeds below 100.
+The method was developed on seeds below 1010.
 """
 
 import dataclasses
@@ -21,7 +21,7 @@ from plumelab.runs.findings import PlumeFinding
 from plumelab.runs.pipeline import identify
 from plumelab.scene.cube import ArraySource
 
-SEEDS = range(1000, 1010)
+SEEDS = range(1020, 1030)
 VARIANT_SEEDS = range(1010, 1015)
 TARGETS = {
     "linear": 0.995,

@@ -21,6 +21,7 @@ _RESPONSE_ERRORS = np.array([[0.15], [0.1]])  # band centres, in widths; and the
 
 _STEPS = 10
 _KNOWN = 3.0  # K
+THIN_DEPTH = 0.7  # optical depth, below which saturation hardly matters
 _SURE = 25.0  # log odds
 _REFITTED = 6
 _WORTH_REFITTING = 12.0  # in log evidence below the best
@@ -174,7 +175,7 @@ class Fitter:
         }
 
         def evidence(fit: Fit) -> float:
-            return self.scale.log_evidence(len(fit.gases), fit.misfit)
+            return self.scale.log_evidence(len(fit.gases), fit.misfit) + self._hiding_credit(fit)
 
         best = max(fits.values(), key=evidence)
         for _ in range(4):
@@ -201,6 +202,19 @@ class Fitter:
             without = max(self.scale.log_evidence(0, plain), evidence(best) - _SURE)
             log_evidence[()] = min(log_evidence[()], without)
         return Ranking(best, log_evidence, self.energy, self)
+
+    def _hiding_credit(self, fit: Fit) -> float:
+        """The Occam factor that is owed back to gases lying under another's saturated bands.
+
+        A gas pays for the signal it might have made and did not. There it could have made little.
+        """
+        depths = fit.amounts * self.model.thin[list(fit.gases)].max(1)
+        if len(depths) < 2 or depths.max() < THIN_DEPTH:
+            return 0.0
+        significance = fit.amounts / np.sqrt(fit.covariance.diagonal()[:-1])
+        reach = np.maximum(significance * depths.max() / np.maximum(depths, 1e-9), np.e)
+        hidden = (significance > 1) & (reach < significance.max() / 2)
+        return float(np.maximum(self.scale.occam - np.log(reach), 0)[hidden].sum())
 
     def missing_features(self, fit: Fit) -> float:
         """The χ² that a few absorption bands, anywhere and of either sign, would take from a fit.

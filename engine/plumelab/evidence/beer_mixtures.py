@@ -34,11 +34,14 @@ class Scale(NamedTuple):
     chemicals: int
     energy: float  # χ² with no gas
 
+    @property
+    def occam(self) -> float:
+        return 0.5 * log(max(self.energy - self.bands, 25.0))
+
     def log_evidence(self, size: int, misfit: float) -> float:
         mixtures = lgamma(self.chemicals + 1) - lgamma(size + 1) - lgamma(self.chemicals - size + 1)
-        occam = 0.5 * log(max(self.energy - self.bands, 25.0))
         prior = _LOG_ODDS_PER_GAS * max(size - 1, 0) - mixtures
-        return prior - size * occam + self.log_likelihood(misfit)
+        return prior - size * self.occam + self.log_likelihood(misfit)
 
     def log_likelihood(self, misfit: float) -> float:
         """Gaussian while the fit is good, since a lucky fit is no reason to be surer."""

@@ -6,7 +6,7 @@ import numpy as np
 
 from plumelab.background.first_look import forward_selection, unit_directions
 from plumelab.evidence.beer import SHAPE_DEPTHS, UNIFORM, Spread
-from plumelab.evidence.beer_fit import Average, Belief, Fit, Fitter, Ranking
+from plumelab.evidence.beer_fit import THIN_DEPTH, Average, Belief, Fit, Fitter, Ranking
 from plumelab.methods.auto.scene import Footprint, Scene
 from plumelab.methods.auto.temperature import measured_temperature
 
@@ -15,7 +15,6 @@ _HOT_CONTRASTS = (100.0, 300.0, 900.0)  # tried as well where a peak is brighter
 _BRIGHT = 10.0  # K
 THICK_SIGNAL = 100.0  # signal-to-noise, below which a plume's shape is near enough a thin one's
 _POOR_FIT = 2.0  # χ² per band, past which an earlier fit is no guide
-_THIN = 0.7  # optical depth
 _PREFERENCE = 1.0  # log evidence by which a later trial must beat the earlier ones
 # Outside the thermal range a gas dims the scene (no source), or adds or removes its signature
 # (a source so bright that the ground does not matter). In units of the scene's brightness.
@@ -91,7 +90,7 @@ def name(scene: Scene, footprint: Footprint, earlier: Naming | None = None) -> N
         ):
             belief, fit = given, trial
     fitter = Fitter(scene.model, scene.clutter, fitter.average, fit)
-    if (fit.amounts @ scene.model.thin[list(fit.gases)]).max() > _THIN:
+    if (fit.amounts @ scene.model.thin[list(fit.gases)]).max() > THIN_DEPTH:
         # Under a thick plume the ground is only as well known as the fit that reveals it.
         fit = fitter.fit(fit.gases, fit.amounts, fit.temperature, belief)
         fitter = Fitter(scene.model, scene.clutter, fitter.average, fit)
@@ -133,7 +132,7 @@ def _first_fits(scene: Scene, fitter: Fitter) -> list[tuple[Fit, Belief]]:
     best = _preferred([subset.log_evidence for subset, _ in trials])
     # A thin model cannot tell a deep plume of small contrast from a shallow one of great contrast.
     subset = trials[best][0]
-    if (subset.amounts @ scene.model.thin[list(subset.gases)]).max() < _THIN:
+    if (subset.amounts @ scene.model.thin[list(subset.gases)]).max() < THIN_DEPTH:
         trials = [trials[best]]
     fits = [(fitter.fit(s.gases, s.amounts, belief.kelvin, belief), belief) for s, belief in trials]
     if scene.thermal and fitter.energy > THICK_SIGNAL**2:

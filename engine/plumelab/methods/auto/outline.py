@@ -20,6 +20,7 @@ _TAIL = 30.0  # degrees of freedom of a pixel's residual
 _BOUNDARY_PRICE = 0.8  # log odds, for each pair of side-by-side pixels that it parts
 _AREA_PRICE = 0.02
 _FAINTEST = 0.8  # signal-to-noise in a typical pixel; the outline claims nothing fainter
+_RUNAWAY_GROWTH, _RUNAWAY_SIGNAL = 4, 1.2
 _GUSTS = 0.2  # how far a pixel's amount may stray from the smoothed one
 _OUTLINE_SCALES = (12.0, 6.0, 3.0, 3.0)  # pixels
 _FINE_SCALES = (1.5, 0.7)
@@ -97,7 +98,7 @@ def cut(log_odds: np.ndarray, price: float = _BOUNDARY_PRICE) -> np.ndarray:
 
 
 def _settle(scene: Scene, evidence: PixelEvidence, start: Footprint, claims: Claims) -> Footprint:
-    window, mask = start.window, start.mask
+    window, mask, most = start.window, start.mask, _RUNAWAY_GROWTH * start.area + 200
     bands, analysed = scene.data.shape[2], scene.analysed[window]
     no_gas = _log_likelihood(evidence.energy, bands)
     rivals = np.where(
@@ -118,6 +119,10 @@ def _settle(scene: Scene, evidence: PixelEvidence, start: Footprint, claims: Cla
         found = cut(np.where(analysed, support - rivals, 0) - _AREA_PRICE)
         parts, _ = ndimage.label(found, EIGHT_NEIGHBOURS)
         previous, mask = mask, found & np.isin(parts, parts[mask & found])
+        # A small lead that spreads far and faint has found a field that leans its way.
+        if mask.sum() > most and np.median(match.strength[mask]) < _RUNAWAY_SIGNAL**2:
+            mask = start.mask.copy()
+            break
         if (mask ^ previous).sum() <= 0.004 * mask.sum() or not mask.any():
             break
     mask &= analysed

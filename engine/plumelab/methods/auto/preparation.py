@@ -33,6 +33,8 @@ def prepare(problem: Problem, screened: bool = False) -> tuple[Ground, np.ndarra
             f"Method auto needs at least {_FEWEST_BANDS} usable bands to tell gas from ground, and "
             f"{problem.cube.name} has {len(problem.bands)}."
         )
+    if problem.settings.background_rank is not None:
+        problem.notes.append("Method auto chooses its own background rank.")
     data, monitor = problem.data, problem.monitor
     if damage := find_damage(data, monitor):
         data = RepairedData(data, damage)

@@ -18,6 +18,7 @@ _MODES = 12
 _QUANTILE = 0.35  # low, because part of a plume's outline may follow a roof or another plume
 _LEAK = 0.1  # of the plume's signal, that an imperfect fit may leave in the ground
 _RING = 3  # pixels
+_PLAIN_AREA = 400  # pixels; over fewer, a slip of the outline could look as plain
 _QUIET_SHARE = 0.3  # of the bands
 
 
@@ -114,6 +115,9 @@ def follows_ground(scene: Scene, footprint: Footprint, signal: np.ndarray) -> Fo
     suits = dips.any() & (CONTRASTS > -1) & (CONTRASTS <= _COLD_SKY) | (not dips.all()) & (
         CONTRASTS < 1
     )
+    # Following this plainly is a gas's, whatever the step in the ground makes of its sign.
+    if found.explained > 1 and footprint.area > _PLAIN_AREA:
+        suits |= np.abs(CONTRASTS) <= _COLD_SKY
     return Following(
         gas=float(solid - found.misfits[suits].min()),
         steady=float(found.misfits[np.abs(CONTRASTS) <= _COLD_SKY].min()),

@@ -42,6 +42,7 @@ class Survey:
         return self.ground.scene
 
     def run(self) -> None:
+        refined_on = None
         for round_ in range(_ROUNDS):
             self._done, entries = 1 - 0.5**round_, self.ledger.entries
             self._step()
@@ -53,9 +54,13 @@ class Survey:
             if round_ == 1:
                 self._follow_anomalies()
             covered = self._covered()
-            if round_ and self.ledger.entries == entries and self.ground.lacks_only(covered):
+            if (
+                self.ground is refined_on
+                and self.ledger.entries == entries
+                and self.ground.lacks_only(covered)
+            ):
                 break
-            self.ground = self.ground.using(~grown(covered))
+            self.ground = refined_on = self.ground.using(~grown(covered))
             self._refine()
 
     def _step(self) -> None:
@@ -127,7 +132,11 @@ class Survey:
             if key in self.ledger.plumes and (patch := self.ledger.take(key)).footprint.area:
                 self._step()
                 scene = self.ground.near(patch.footprint)
-                if refined := outlined(scene, patch, self.ledger.claims):
+                refined = outlined(scene, patch, self.ledger.claims)
+                if refined and (mended := without_ground(self.ground, refined, self.ledger)):
+                    self.ground, refined = mended
+                    scene = self.ground.near(refined.footprint)
+                if refined:
                     self._admit(scene, refined, final=True)
 
     def _admit(self, scene: Scene, patch: Patch, final: bool) -> None:

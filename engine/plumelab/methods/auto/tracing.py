@@ -13,7 +13,7 @@ from plumelab.methods.auto.patch import Patch
 from plumelab.methods.auto.scene import Scene
 from plumelab.methods.auto.splitting import split
 from plumelab.methods.auto.surfaces import edge_ratio, step_spectrum
-from plumelab.methods.auto.verdict import promising
+from plumelab.methods.auto.verdict import fits_well, promising
 
 _CLEARER = 0.1  # a change in `edge_ratio` that is not chance
 _FEWEST_TO_MEND = 200  # pixels
@@ -38,22 +38,29 @@ def outlined(
 def without_ground(ground: Ground, patch: Patch, ledger: Ledger) -> tuple[Ground, Patch] | None:
     """Mend an outline that has run from a plume out over a rare material, if it has.
 
-    Such ground is faint and has an edge. Once it is in the background, the outline lets it go.
+    Such ground is faint, and has an edge or spoils the fit. Once it is in the background, the
+    outline lets it go.
     """
-    footprint, owner = patch.footprint, ledger.claims.owner
-    if ground.fixed or not patch.identified or footprint.area < _FEWEST_TO_MEND:
+    footprint, naming, owner = patch.footprint, patch.naming, ledger.claims.owner
+    if ground.fixed or not (naming and promising(naming)) or footprint.area < _FEWEST_TO_MEND:
         return None
     core = footprint.only(footprint.profile > footprint.profile.max() / 2.5)
     if core.area > 0.6 * footprint.area:
         return None
-    if (edge := edge_ratio(ground.scene, patch, owner)) < 1 + 1.5 * _CLEARER:
+    edge = edge_ratio(ground.scene, Patch(footprint, naming), owner)
+    misfit = core.area < 0.35 * footprint.area and not fits_well(naming)
+    if edge < 1 + 1.5 * _CLEARER and not misfit:
         return None
     gas = grown(ground.cells_under(core, *(each.footprint for each in ledger.plumes.values())))
     wider = ground.using((ground.clean | grown(ground.cells_under(footprint))) & ~grown(gas))
-    mended = outlined(wider.near(core), Patch(core, patch.naming), ledger.claims)
-    if mended is None or edge_ratio(wider.scene, mended, owner) > edge - _CLEARER:
+    mended = outlined(wider.near(core), Patch(core, naming), ledger.claims)
+    if not (mended and mended.naming and fits_well(mended.naming)):
         return None
-    return wider, mended
+    return (
+        (wider, mended)
+        if misfit or edge_ratio(wider.scene, mended, owner) < edge - _CLEARER
+        else None
+    )
 
 
 def parts_of(scene: Scene, patch: Patch, depth: int = 0) -> list[Patch]:

@@ -21,14 +21,15 @@ _WORTH_OUTLINING, _CONVINCING, _OVERWHELMING = 3.0, 10.0, 60.0
 _GOOD_FIT, _ROUGH_FIT = 2.0, 3.0
 # χ² left in a few spectral features: always, where noise is the main error, and per unit of
 # optical depth, since a thick plume's model is less exact.
-_MISSING_FEATURES = np.array([20.0, 30.0, 16.0])
+_MISSING_FEATURES = np.array([24.0, 28.0, 14.0])
 # Ratios from `edge_ratio`.
 _NO_EDGE, _SLIGHT_EDGE, _CLEAR_EDGE, _SHARP_EDGE = 1.15, 1.6, 2.5, 6.0
 # χ² between gas and ground, by the way a signal follows the ground's temperature.
 _HINT, _PROOF = 6.0, 12.0
 _ROOF = 150  # pixels; a larger and very strong lead is rare enough to be named without a glance
 _WIDEST_STRIPE = 4  # pixels
-_FAINTEST_LEAD = 4.0  # signal-to-noise, while it may still be in the background
+_USUAL_BANDS = 85
+_FAINTEST_LEAD, _STRONG_LEAD = 4.0, 10.0  # signal-to-noise, while it may still be in the background
 _LEAST_UNKNOWN = 15.0  # signal-to-noise, once it is out of the background
 
 
@@ -57,8 +58,11 @@ def may_be_gas(scene: Scene, footprint: Footprint, signal: np.ndarray) -> bool:
     """The same, for a spectrum that the library does not point to."""
     clutter, area = scene.clutter, max(footprint.area, 1)
     noise = (clutter.fading / area / clutter.variance(area)).sum()
-    if np.square(signal @ clutter.whitening(area)).sum() < 1.3 * noise + _FAINTEST_LEAD**2:
+    energy = np.square(signal @ clutter.whitening(area)).sum() - 1.3 * noise
+    if energy < _FAINTEST_LEAD**2:
         return False
+    if area > _ROOF and energy > _STRONG_LEAD**2:
+        return True
     following = follows_ground(scene, footprint, signal)
     return bool(following and following.gas > _PROOF and following.explained > 0.2)
 
@@ -69,6 +73,7 @@ def fits_well(naming: Naming) -> bool:
     lasting, pixels = fitter.clutter.lasting.min(), fitter.average.pixels
     noise_share = 1 - lasting / fitter.clutter.variance(pixels).min()
     allowed = _MISSING_FEATURES @ np.array([1, noise_share, depth])
+    allowed *= np.sqrt(max(len(fit.signal) / _USUAL_BANDS, 1))  # more places for chance to show
     return fit.misfit < _GOOD_FIT * len(fit.signal) and fitter.missing_features(fit) < allowed
 
 
@@ -79,7 +84,9 @@ def judged(scene: Scene, patch: Patch, foreign: np.ndarray, final: bool) -> Patc
     because the patch may still be in the background, which hides it.
     """
     footprint, naming = patch.footprint, patch.naming
-    if _is_stripe(footprint) and not (naming and naming.ranking.log_odds > _OVERWHELMING):
+    if _is_stripe(footprint, foreign.shape) and not (
+        naming and naming.ranking.log_odds > _OVERWHELMING
+    ):
         return None
     named = replace(patch, anomaly=None)
     gas_like = bool(
@@ -93,10 +100,10 @@ def judged(scene: Scene, patch: Patch, foreign: np.ndarray, final: bool) -> Patc
     return unknown if is_unknown_gas(scene, unknown, foreign, final) else None
 
 
-def _is_stripe(footprint: Footprint) -> bool:
+def _is_stripe(footprint: Footprint, shape: tuple[int, ...]) -> bool:
     """Whether it lies straight along a few of the sensor's columns or rows, as no wind would."""
     lengths = footprint.mask.any(0).sum(), footprint.mask.any(1).sum()
-    return bool(min(lengths) <= _WIDEST_STRIPE and max(lengths) >= 6 * _WIDEST_STRIPE)
+    return bool(min(lengths) <= _WIDEST_STRIPE < min(shape) and max(lengths) >= 6 * _WIDEST_STRIPE)
 
 
 def _is_named_gas(scene: Scene, patch: Patch, foreign: np.ndarray) -> bool:
@@ -112,7 +119,7 @@ def _is_named_gas(scene: Scene, patch: Patch, foreign: np.ndarray) -> bool:
 
 def is_unknown_gas(scene: Scene, patch: Patch, foreign: np.ndarray, final: bool) -> bool:
     following = follows_ground(scene, patch.footprint, patch.signal)
-    if not following or following.gas < (_PROOF if final else _HINT):
+    if not following or following.gas < _HINT:
         return False
     edge = edge_ratio(scene, patch, foreign)
     if not final:
@@ -120,4 +127,4 @@ def is_unknown_gas(scene: Scene, patch: Patch, foreign: np.ndarray, final: bool)
     # The more plainly it follows the ground, the more of an edge may be put down to chance.
     allowed = np.interp(following.explained, [0.1, 0.3, 1.0], [_NO_EDGE, _SLIGHT_EDGE, _CLEAR_EDGE])
     strength = np.linalg.norm(patch.signal @ scene.clutter.whitening(patch.footprint.area))
-    return bool(edge < allowed and strength > _LEAST_UNKNOWN)
+    return bool(edge < allowed and strength > _LEAST_UNKNOWN * (1 if following.gas > _PROOF else 2))
