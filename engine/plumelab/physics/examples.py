@@ -116,7 +116,7 @@ def _demo() -> tuple[Plume, ...]:
         Plume(
             name="Mixed spill",
             shape="polygon",
-            vertices=((84, 176), (78, 204), (88, 232), (108, 224), (114, 198), (104, 172)),
+            vertices=((84, 242), (78, 270), (88, 298), (108, 290), (114, 264), (104, 238)),
             chemicals=_amounts(["DMMP", "1,1-Difluoroethane"], 0.18),
             temperature=_PLUME_TEMPERATURE,
         ),
