@@ -123,7 +123,9 @@ def _settle(scene: Scene, evidence: PixelEvidence, start: Footprint, claims: Cla
         if mask.sum() > most and np.median(match.strength[mask]) < _RUNAWAY_SIGNAL**2:
             mask = start.mask.copy()
             break
-        if (mask ^ previous).sum() <= 0.004 * mask.sum() or not mask.any():
+        if (mask ^ previous).sum() <= (
+            0.004 if mask.size < 20_000 else 0.02
+        ) * mask.sum() or not mask.any():
             break
     mask &= analysed
     reliability = _reliability(match, bands)

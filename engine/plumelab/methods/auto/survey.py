@@ -19,6 +19,7 @@ from plumelab.methods.auto.tracing import outlined, parts_of, without_ground
 from plumelab.runs.monitor import Monitor
 
 _ROUNDS = 4
+_LARGE = 2500  # pixels
 _GLARING = 80.0  # times the oddness of ordinary ground
 _SMALL = 200  # pixels; a larger patch is tried again with each new background
 _TRIES, _TRIES_PER_PIXEL = 80, 6e-4  # leads followed in each round, at most
@@ -115,8 +116,12 @@ class Survey:
 
     def _trace(self, scene: Scene, start: Patch) -> Footprint | None:
         """Follow one lead to its plumes, if any. Returns the pixels that were considered."""
-        patch = outlined(scene, start, self.ledger.claims)
-        if patch and not patch.same_gases(start):
+        patch = outlined(scene, start, self.ledger.claims, widenings=2)
+        large = patch and patch.footprint.area > _LARGE
+        # Outlining a whole field takes long, so a large patch must first show that it is none.
+        if patch and large and not verdict.worth_growing(scene, patch, self.ledger.claims.owner):
+            return patch.footprint
+        if patch and (large or not patch.same_gases(start)):
             patch = outlined(scene, patch, self.ledger.claims)
         if not patch:
             return None

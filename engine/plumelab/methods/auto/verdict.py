@@ -67,6 +67,13 @@ def may_be_gas(scene: Scene, footprint: Footprint, signal: np.ndarray) -> bool:
     return bool(following and following.gas > _PROOF and following.explained > 0.2)
 
 
+def worth_growing(scene: Scene, patch: Patch, foreign: np.ndarray) -> bool:
+    """Whether a large patch, whose outline may be unfinished, could yet prove to be gas."""
+    if patch.naming and patch.naming.ranking.log_odds > _OVERWHELMING:
+        return True
+    return judged(scene, patch, foreign, final=False) is not None
+
+
 def fits_well(naming: Naming) -> bool:
     fit, fitter = naming.fit, naming.ranking.fitter
     depth = min((fit.amounts @ fitter.model.thin[list(fit.gases)]).max(), 2.0)
