@@ -30,7 +30,11 @@ def _enlarged(library: Library, copies: int) -> Library:
     """More gases, made by moving each of the library's along the spectrum."""
     return Library.from_signatures(
         dataclasses.replace(
-            each, name=f"{each.name} {copy}", absorption=np.roll(each.absorption, 47 * copy)
+            each,
+            name=f"{each.name} {copy}",
+            cas="",
+            formula="",
+            absorption=np.roll(each.absorption, 47 * copy),
         )
         for copy in range(copies)
         for each in library.signatures

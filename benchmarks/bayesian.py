@@ -118,26 +118,26 @@ def sbims_rows():
         )
 
 
+class SweepClock(plumelab.Monitor):
+    def __init__(self):
+        self.times = []
+
+    def trace(self, rows):
+        self.times.append(time.perf_counter())
+
+
+def sweep_milliseconds(folder, method, threads):
+    clock, inputs = SweepClock(), (folder / "cube.hdr", folder / "library")
+    length = {"min_sweeps": 150, "max_sweeps": 150}
+    plumelab.identify(*inputs, method=method, sample=True, threads=threads, monitor=clock, **length)
+    return 1e3 * np.diff(clock.times).mean()
+
+
 def thread_rows():
-    folder = scene("linear", SEEDS[0])
-    cube, library = (
-        plumelab.open_cube(folder / "cube.hdr"),
-        plumelab.load_library(folder / "library"),
-    )
     for method in ("sbims", "bims", "abims"):
-        settings = plumelab.Settings(method=method, sample=True, min_sweeps=300, max_sweeps=300)
-        one, two = (
-            best_time(
-                lambda s=settings, t=threads: plumelab.identify(cube, library, s, threads=t), 2
-            )
-            for threads in (1, 2)
-        )
-        yield Row(
-            f"300 sweeps of `{method}`, two threads",
-            f"{two:.2f} s",
-            f"one thread {one:.2f} s ({one / two:.2f}×)",
-            "1.7×",
-        )
+        one, two = (sweep_milliseconds(scene("linear", SEEDS[0]), method, n) for n in (1, 2))
+        peer = f"one thread {one:.1f} ms ({one / two:.2f}×)"
+        yield Row(f"A sweep of `{method}`, four chains, two threads", f"{two:.1f} ms", peer, "1.7×")
 
 
 def run():

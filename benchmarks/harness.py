@@ -15,8 +15,6 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any, NamedTuple
 
-import psutil
-
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 SCENES = Path(tempfile.gettempdir()) / "plumelab-benchmark-scenes"
 
@@ -31,7 +29,7 @@ class Row(NamedTuple):
 class Cost(NamedTuple):
     seconds: float
     peak_gib: float  # resident, mapped files included
-    allocated_gib: float  # the most seen, sampling ten times a second
+    allocated_gib: float  # the most seen, sampling twenty times a second
 
 
 def best_time(function: Callable[[], Any], repeats: int = 3) -> float:
@@ -50,22 +48,24 @@ def command(*arguments: object) -> Cost:
     with tempfile.TemporaryFile("w+") as log:
         start = time.perf_counter()
         process = subprocess.Popen([program, *map(str, arguments)], stdout=log, stderr=log)
-        allocated, ended = [0], threading.Event()
-        threading.Thread(target=_watch, args=(process.pid, allocated, ended)).start()
-        _, status, usage = os.wait4(process.pid, 0)
+        readings, ended = [(0.0, 0.0)], threading.Event()
+        threading.Thread(target=_watch, args=(process.pid, readings, ended)).start()
+        status = process.wait()
         seconds = time.perf_counter() - start
         ended.set()
         if status:
             log.seek(0)
             raise RuntimeError(f"plumelab {arguments} failed:\n{log.read()[-2000:]}")
-    return Cost(seconds, usage.ru_maxrss / 2**20, max(allocated) / 2**30)
+    return Cost(seconds, *map(max, zip(*readings, strict=True)))
 
 
-def _watch(pid: int, allocated: list[int], ended: threading.Event) -> None:
-    with contextlib.suppress(psutil.Error):
-        while not ended.wait(0.1):
-            memory = psutil.Process(pid).memory_info()
-            allocated.append(memory.rss - memory.shared)
+def _watch(pid: int, readings: list[tuple[float, float]], ended: threading.Event) -> None:
+    """From Linux's status file, because `getrusage` counts the parent's peak as the child's."""
+    with contextlib.suppress(OSError, KeyError):
+        while not ended.wait(0.05):
+            lines = Path(f"/proc/{pid}/status").read_text().splitlines()
+            kib = {line.split(":")[0]: line.split()[-2] for line in lines if line.endswith("kB")}
+            readings.append((int(kib["VmHWM"]) / 2**20, int(kib["RssAnon"]) / 2**20))
 
 
 @functools.cache

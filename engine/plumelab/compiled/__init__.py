@@ -19,13 +19,21 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Everything in `fastmath=True` except the promises that would make `isnan` and infinities fail.
 _FAST_MATH = {"reassoc", "contract", "arcp", "nsz", "afn"}
-_OPTIONS = {"cache": True, "nogil": True, "error_model": "numpy", "fastmath": _FAST_MATH}
+_OPTIONS = {
+    "cache": True,
+    "no_cfunc_wrapper": True,
+    "nogil": True,
+    "error_model": "numpy",
+    "fastmath": _FAST_MATH,
+}
 
 _sources = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
 numba.config.CACHE_DIR = str(cache_folder("kernels", hashlib.sha256(_sources).hexdigest()[:16]))
 
-# An idle OpenMP thread spins by default, which on a busy machine starves the one it waits for.
+# An idle OpenMP thread spins for milliseconds by default, which on a busy machine starves the one
+# it waits for. This is just long enough to bridge the Python between two kernels.
 os.environ.setdefault("OMP_WAIT_POLICY", "passive")
+os.environ.setdefault("GOMP_SPINCOUNT", "20000")
 
 prange = numba.prange
 

@@ -81,7 +81,7 @@ def _lift(
     now = int(np.floor(slope / precision / step)) + _HEIGHTS // 2
     if now < 0 or now >= _HEIGHTS:
         return
-    scores[:] = 0
+    scores.fill(0)
     lowest, highest = f32(-now) * step, f32(_HEIGHTS - 1 - now) * step
     for i in range(height):
         values, odds, line = field[top + i + 2, left:], log_odds[top + i, left:], bump[i]
@@ -101,16 +101,20 @@ def _lift_all(field: np.ndarray, log_odds: np.ndarray, slope: Any, precision: An
     """Redraw a shift of the whole field together with its mean, which only the mean's prior
     resists. Nothing else lets an absent chemical's mean move."""
     rows, cols = log_odds.shape
-    step, now = f32(_SHIFT_STEP * (0.5 + uniform32(key, -1))), int(uniform32(key, -2) * _HEIGHTS)
+    last = -rows  # counters that no bump uses
+    step, now = (
+        f32(_SHIFT_STEP * (0.5 + uniform32(key, last))),
+        int(uniform32(key, last - 1) * _HEIGHTS),
+    )
     lowest, highest = f32(-now) * step, f32(_HEIGHTS - 1 - now) * step
-    scores = np.zeros(_HEIGHTS)
+    scores = np.zeros(_HEIGHTS, np.float64)
     for row in range(rows):
         values, odds = field[row + 2], log_odds[row]
         for col in range(cols):
             if (values[col] + highest > 0) & (values[col] + lowest <= 0):
                 turns_on = now + 1 - values[col] / step
                 scores[np.uint32(min(max(turns_on, 1), _HEIGHTS - 1))] += odds[col]
-    lift = _draw_lift(scores, now, step, slope, precision, uniform32(key, -3))
+    lift = _draw_lift(scores, now, step, slope, precision, uniform32(key, last - 2))
     for row in range(rows):
         values = field[row + 2]
         for col in range(cols):
@@ -149,7 +153,7 @@ def _find_places(log_odds: np.ndarray, core: int, offsets: Any, places: np.ndarr
     columns = np.zeros(cols + 2 * span, f32)
     inside = columns[offsets[1] :]
     for top in range(-offsets[0], rows, span):
-        columns[:] = 0
+        columns.fill(0)
         for row in range(max(top, 0), min(top + span, rows)):
             line = log_odds[row]
             for col in range(cols):
@@ -183,7 +187,7 @@ def _lift_places(
     """`field` is framed as `Checkerboard` describes."""
     rows, cols = log_odds.shape
     scores, places = np.empty(_HEIGHTS), np.empty((rows * cols + rows + cols + 1, 2), np.int32)
-    room, counter = np.empty(shapes[0].size, f32), 0
+    room, counter = np.empty(shapes[0].size, f32), np.int64(0)
     for size in range(len(shapes)):
         core, reach = _CORES[size], _REACHES[size]
         span = 2 * core + 1

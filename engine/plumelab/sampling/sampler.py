@@ -21,7 +21,7 @@ _LARGEST_START = 6
 
 
 def _bytes_needed(pixels: int, chemicals: int, chains: int) -> int:
-    return pixels * (chemicals * (5 * chains + 28) + 28 * chains + 150)
+    return pixels * (chemicals * (5 * chains + 28) + 28 * chains + 200)
 
 
 def fits(pixels: int, chemicals: int, chains: int) -> bool:

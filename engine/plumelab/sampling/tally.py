@@ -6,7 +6,7 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 from plumelab.compiled import kernel, parallel_kernel, prange
 
 _FIRST_WARM_UP = 25
-_SLOTS = 6
+_SLOTS = 8
 _CHUNK = 4096
 
 
@@ -21,7 +21,7 @@ class Tally:
     """Two running counts: since the warm-up ended, and since the point at which it next will.
 
     Each pixel's commonest mixtures are kept in a few slots by the space-saving algorithm (Metwally
-    et al., 2005), which cannot lose one that has more than a sixth of the draws.
+    et al., 2005), which cannot lose one that has more than an eighth of the draws.
     """
 
     def __init__(self, chemicals: int, pixels: int) -> None:

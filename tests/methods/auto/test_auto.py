@@ -240,3 +240,9 @@ def test_explain_ranks_no_gas_first_on_bare_ground_and_fits_a_plume(bench):
     assert bare.identified and not gases(bare) and not bare.amounts
     with pytest.raises(PlumelabError, match="no pixel"):
         explain(cube, bench.library, truth.plume_id < 0)
+
+
+def test_a_bare_metal_roof_is_not_an_unknown_gas():
+    """It dims every band, and by more where it is warmer, which otherwise passes for a gas."""
+    scene = plumelab.example("demo")
+    assert plumelab.identify(scene.cube, scene.library).plumes == ()

@@ -20,8 +20,7 @@ _LEAK = 0.1  # of the plume's signal, that an imperfect fit may leave in the gro
 _RING = 3  # pixels
 _PLAIN_AREA = 400  # pixels; over fewer, a slip of the outline could look as plain
 _QUIET_SHARE = 0.3  # of the bands
-
-
+_OPAQUE_STEP = 6.0  # K, more than the ground's own temperature usually changes across an outline
 _COLD_SKY = 30.0  # K; the sky that a solid reflects is at least this much colder than the solid
 
 
@@ -76,14 +75,24 @@ def step_spectrum(
     return scene.weighted_sum(window, inside / (inside.sum() + 1e-30) - ring / max(ring.sum(), 1))
 
 
+def _radiance_per_kelvin(scene: Scene) -> np.ndarray:
+    return scene.model.source_slope(
+        float(scene.model.apparent_temperature(scene.clutter.mean.mean()))
+    )
+
+
+def is_opaque(scene: Scene, signal: np.ndarray) -> bool:
+    """Whether a thermal signal changes every band greatly, as metal does. A gas has windows."""
+    least, most = np.quantile(np.abs(signal / _radiance_per_kelvin(scene)), [0.1, 0.9])
+    return bool(least > max(_OPAQUE_STEP, most / 2))
+
+
 def follows_ground(scene: Scene, footprint: Footprint, signal: np.ndarray) -> Following | None:
     """None if the cube is not thermal, or the footprint too small to tell."""
     air = scene.model.atmosphere
     if air is None:
         return None
-    slope = scene.model.source_slope(
-        float(scene.model.apparent_temperature(scene.clutter.mean.mean()))
-    )
+    slope = _radiance_per_kelvin(scene)
     # The ground's temperature is read where neither the signal nor minerals make features.
     kelvin = signal / slope
     variety = np.sqrt((scene.clutter.lasting[:, None] * scene.clutter.inverse**2).sum(0)) / slope

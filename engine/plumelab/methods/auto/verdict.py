@@ -13,7 +13,7 @@ from plumelab.methods.auto.naming import THICK_SIGNAL, Naming, average_of
 from plumelab.methods.auto.patch import Patch
 from plumelab.methods.auto.scene import Footprint, Scene
 from plumelab.methods.auto.seeds import flat_signatures
-from plumelab.methods.auto.surfaces import edge_ratio, follows_ground, step_spectrum
+from plumelab.methods.auto.surfaces import edge_ratio, follows_ground, is_opaque, step_spectrum
 
 # Log odds of the best mixture against no gas.
 _WORTH_OUTLINING, _CONVINCING, _OVERWHELMING = 3.0, 10.0, 60.0
@@ -126,7 +126,7 @@ def _is_named_gas(scene: Scene, patch: Patch, foreign: np.ndarray) -> bool:
 
 def is_unknown_gas(scene: Scene, patch: Patch, foreign: np.ndarray, final: bool) -> bool:
     following = follows_ground(scene, patch.footprint, patch.signal)
-    if not following or following.gas < _HINT:
+    if not following or following.gas < _HINT or is_opaque(scene, patch.signal):
         return False
     edge = edge_ratio(scene, patch, foreign)
     if not final:
