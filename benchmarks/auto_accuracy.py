@@ -1,6 +1,6 @@
 """Method auto on the independent generator's scenes, scored by the independent scorer.
 
-The method was developed on seeds below 1010.
+The method was developed on seeds below 1010, and its repair of stripes on those below 1030.
 """
 
 import dataclasses
@@ -22,6 +22,7 @@ from plumelab.runs.pipeline import identify
 from plumelab.scene.cube import ArraySource
 
 SEEDS = range(1020, 1030)
+DAMAGE_SEEDS = range(1030, 1040)
 VARIANT_SEEDS = range(1010, 1015)
 TARGETS = {
     "linear": 0.995,
@@ -135,9 +136,13 @@ def standard() -> Iterator[Row]:
     everything = [each for kind in trials for each in trials[kind]]
     yield _calibration("standard scenes", everything)
     yield from _amounts("Temperature not given", [t for kind in TARGETS for t in trials[kind]])
-    broken = [trial(variant("linear", seed), damage=seed) for seed in SEEDS]
+
+
+def damage() -> Iterator[Row]:
     drops = [
-        a.scores["mcc"] - b.scores["mcc"] for a, b in zip(trials["linear"], broken, strict=True)
+        trial(variant("linear", seed)).scores["mcc"]
+        - trial(variant("linear", seed), damage=seed).scores["mcc"]
+        for seed in DAMAGE_SEEDS
     ]
     measured = f"median {np.median(drops):.3f}, most {max(drops):.3f}"
     yield Row("Drop in MCC, damaged linear", measured, target="0.02")
@@ -172,7 +177,7 @@ def varied() -> Iterator[Row]:
     yield _calibration("varied scenes", everything + trials)
 
 
-PARTS = (standard, given_temperature, missing_gas, varied)
+PARTS = (standard, damage, given_temperature, missing_gas, varied)
 
 
 def run() -> list[Row]:

@@ -11,7 +11,7 @@ from scipy import ndimage
 from plumelab.background.neighbours import NeighbourNoise
 
 SEGMENTS = 9
-_QUIET_SEGMENTS = 3
+_QUIET_SEGMENTS = 4
 _FEWEST_PIXELS = 18  # along a line
 _FEWEST_LINES = 8
 _WIDESPREAD = 0.35  # of the noise; stripes in every line that are weaker than this do no harm
@@ -103,8 +103,10 @@ def _pattern(means: np.ndarray, noise: NeighbourNoise) -> np.ndarray:
     centre = np.median(means.mean(0), axis=0)
     residuals = np.array([noise.without_ground(each - centre) for each in means], np.float32)
     residuals /= noise.alone.astype(np.float32)
-    straying = np.square(residuals - np.median(residuals, axis=0)).sum(2)
-    energy = ndimage.uniform_filter1d(np.square(residuals).sum(2) + straying / 2, 9, axis=1)
+    # Averaging across lines first takes out the stripes and leaves a plume.
+    smooth = ndimage.uniform_filter1d(residuals, _MANY_LINES, axis=1)
+    energy = np.square(smooth).sum(2) + np.square(smooth - np.median(smooth, axis=0)).sum(2)
+    energy = ndimage.maximum_filter1d(energy, _MANY_LINES // 2 + 2, axis=1)
     quiet = np.argsort(energy, axis=0)[:_QUIET_SEGMENTS]
     lines = np.take_along_axis(means, quiet[..., None], 0).mean(0)
     lines = (lines - lines.mean(0)) / noise.alone

@@ -78,14 +78,8 @@ def check_truth(truth: Truth, shape: tuple[int, ...]) -> None:
         raise PlumelabError(f"The truth has shape {truth.present.shape[:2]}, but the cube {shape}.")
 
 
-def matthews(counts: np.ndarray) -> float:
-    """Gorodkin's multi-class correlation of a square confusion table."""
-    classes = list(range(len(counts)))
-    return _mcc(counts, classes, classes)
-
-
 def _mcc(counts: np.ndarray, rows: list[int], columns: list[int]) -> float:
-    """`rows` and `columns` pair the classes that both sides have."""
+    """Gorodkin's correlation. `rows` and `columns` pair the classes that both sides have."""
     true, called = counts.sum(1, dtype=float), counts.sum(0, dtype=float)
     total = true.sum()
     spread = np.sqrt((total**2 - true @ true) * (total**2 - called @ called))
