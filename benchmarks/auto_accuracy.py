@@ -1,6 +1,6 @@
 """Method auto on the independent generator's scenes, scored by the independent scorer.
 
-The method was developed on seeds below 1010, and its repair of stripes on those below 1030.
+The method was developed on seeds below 1010, and its handling of damage on those below 1040.
 """
 
 import dataclasses
@@ -22,7 +22,7 @@ from plumelab.runs.pipeline import identify
 from plumelab.scene.cube import ArraySource
 
 SEEDS = range(1020, 1030)
-DAMAGE_SEEDS = range(1030, 1040)
+DAMAGE_SEEDS = range(1040, 1050)
 VARIANT_SEEDS = range(1010, 1015)
 TARGETS = {
     "linear": 0.995,

@@ -4,6 +4,7 @@ The scenes are not the thesis's, so its figures stand beside ours for their patt
 """
 
 import time
+from collections.abc import Iterator
 
 from benchmarks.harness import Row
 from plumelab.methods.table import METHODS
@@ -36,8 +37,7 @@ THESIS = {
 }
 
 
-def run(seed: int = 0) -> list[Row]:
-    rows = []
+def run(seed: int = 0) -> Iterator[Row]:
     for name, published in THESIS.items():
         scene = example(name, seed)
         cube, truth = scene.embedded(seed)
@@ -46,14 +46,13 @@ def run(seed: int = 0) -> list[Row]:
             result = identify(cube, scene.library, method=method, truth=truth)
             seconds = f"{time.perf_counter() - start:.1f} s"
             ours = _figures(result.score.accuracy, result.score.mcc, seconds)
-            rows.append(
+            yield (
                 Row(
                     f"{EXAMPLES[name].title}, {METHODS[method].title}",
                     ours if result.converged else f"{ours}, not converged",
                     f"thesis: {_figures(*published[method])}" if method in published else "",
                 )
             )
-    return rows
 
 
 def _figures(accuracy: float, mcc: float, duration: str) -> str:

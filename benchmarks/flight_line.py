@@ -44,7 +44,6 @@ def run():
     line, library, truth = flight_line()
     known = plumelab.read_truth(truth)
     three = [word for name in known.chemicals[:3] for word in ("--chemical", name)]
-    rows = []
     with tempfile.TemporaryDirectory() as scratch:
         region, out = Path(scratch, "region.npy"), Path(scratch, "result.h5")
         mask = np.zeros(known.plume_id.shape, bool)
@@ -61,5 +60,4 @@ def run():
             measured = f"{cost.seconds:.0f} s, {cost.allocated_gib:.2f} GiB allocated"
             if "auto" in options:
                 measured += f", MCC {plumelab.load_result(out).score.mcc:.3f}"
-            rows.append(Row(what, measured, "", "3 GiB"))
-    return rows
+            yield Row(what, measured, "", "3 GiB")

@@ -42,9 +42,10 @@ def test_bad_bands_and_pixels_are_found_and_reported():
     values[..., 2], values[..., 3], values[..., 20] = 0, 7.5, np.nan
     values[..., 11] = 0.6 * values[..., 10] + 0.4 * values[..., 13]
     values[..., 12] = 0.3 * values[..., 10] + 0.7 * values[..., 13]
+    values[..., 25] = values[..., 26]
     values[0, 0], values[1, 1], values[2, 2, 5], values[3, 3, 6] = -9999, 0, np.nan, np.inf
     data = UsableData(Cube.from_array(values, np.linspace(8, 12, 30)))
-    assert sorted(data.dropped_bands) == [2, 3, 11, 12, 20]
+    assert sorted(data.dropped_bands) == [2, 3, 11, 12, 20, 25, 26]
     assert np.argwhere(~data.valid).tolist() == [[0, 0], [1, 1], [2, 2], [3, 3]]
     assert np.isfinite(data.read()).all()
     assert "dead or constant (counting from 1): 3–4" in " ".join(data.report())

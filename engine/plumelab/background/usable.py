@@ -13,6 +13,7 @@ from plumelab.threads import thread_map
 _SURVEY_PIXELS = 12_000
 _BLOCK_VALUES = 2**20  # small enough to stay in the processor's cache between steps
 _MOST_VALUES_HELD = 2**27  # smaller cubes are read once and kept
+_MOST_TWINS = 0.1  # of the bands; more than this is resampling, not damage
 _MOST_MISSING = 0.2  # a band missing in more of the pixels is dropped, to save the pixels
 
 
@@ -150,7 +151,16 @@ def _bad_bands(survey: np.ndarray, marked: tuple[int, ...]) -> dict[int, str]:
         if not stuck[kept].all():
             kept = drop(np.flatnonzero(stuck), "dead or constant")
     if len(complete) > 2 * len(kept) > 2:
-        drop(kept[_dependent_bands(complete[:, kept])], "copies or blends of other bands")
+        cause, dependent = (
+            "copies or blends of other bands",
+            kept[_dependent_bands(complete[:, kept])],
+        )
+        kept = drop(dependent, cause)
+        # Nothing says which of two equal bands was measured, and the other would mislead.
+        sample = complete[:: 1 + len(complete) // 200]
+        twins = (sample[:, kept, None] == sample[:, None, dependent]).mean(0) > 0.9
+        if twins.any(1).mean() < _MOST_TWINS:
+            drop(kept[twins.any(1)], cause)
     return dropped
 
 

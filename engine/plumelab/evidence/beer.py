@@ -47,13 +47,10 @@ class BeerModel:
         signatures: Sequence[Signature],
         bands: Bands,
         atmosphere: Atmosphere | None,
-        doubtful: Sequence[int] = (),
         rival: Atmosphere | None = None,
     ) -> None:
         response = Response.of(bands)
         self.bands, self.atmosphere = bands, atmosphere
-        self.doubtful = list(doubtful)
-        """Bands whose values may belong to another wavelength."""
         self.rival = rival
         """Another account of the air, to show how wrong `atmosphere` may be."""
         self._fine = response.absorption(signatures).astype(np.float32)

@@ -291,6 +291,4 @@ class Fitter:
                 doubts = np.array([seen - model.source(fit.temperature), lines * warmer])
                 moves = np.vstack([moves, emitted * doubts])
         shape = _SMOOTH_ERROR**2 * smooth + _BAND_ERROR**2 * np.eye(len(size))
-        covariance = np.outer(size, size) * shape + moves.T @ moves
-        covariance[model.doubtful, model.doubtful] += size.max() ** 2
-        return covariance
+        return np.outer(size, size) * shape + moves.T @ moves

@@ -7,7 +7,6 @@ from plumelab.background.clutter import estimate_clutter
 from plumelab.background.damage import find_damage
 from plumelab.background.first_look import first_look
 from plumelab.background.repair import RepairedData
-from plumelab.background.usable import UsableData
 from plumelab.errors import PlumelabError
 from plumelab.evidence.beer import BeerModel
 from plumelab.methods.auto.ground import Ground
@@ -18,7 +17,6 @@ from plumelab.runs.problem import Problem
 from plumelab.scene.atmosphere import Atmosphere
 
 _FEWEST_BANDS = 6
-_TWIN_SAMPLE = 200  # pixels
 
 
 def prepare(problem: Problem, screened: bool = False) -> tuple[Ground, np.ndarray]:
@@ -43,7 +41,6 @@ def prepare(problem: Problem, screened: bool = False) -> tuple[Ground, np.ndarra
         problem.spectra,
         problem.bands,
         problem.atmosphere,
-        _twinned_bands(data),
         _rival_air(problem),
     )
     cells = cells_of(data, monitor)
@@ -68,18 +65,3 @@ def _rival_air(problem: Problem) -> Atmosphere | None:
     if problem.atmosphere is None or problem.settings.atmosphere == "scene":
         return None
     return resolve_atmosphere(problem.cube)[problem.data.band_index]
-
-
-def _twinned_bands(data: UsableData) -> list[int]:
-    """Kept bands with a copy among those left out. Either of the two may be the measured one."""
-    if not data.dropped_bands:
-        return []
-    pixels = data.cube.sample(_TWIN_SAMPLE).astype(float)
-    pixels = pixels[np.isfinite(pixels[:, data.band_index]).all(1)]
-    if len(pixels) < _TWIN_SAMPLE / 10:
-        return []
-    kept, dropped = pixels[:, data.band_index, None], pixels[:, None, list(data.dropped_bands)]
-    with np.errstate(all="ignore"):
-        ratios = dropped / kept
-        same = np.abs(ratios / np.median(ratios, axis=0) - 1) < 1e-5
-    return np.flatnonzero((same.mean(0) > 0.9).any(1)).tolist()

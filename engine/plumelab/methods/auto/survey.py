@@ -36,7 +36,7 @@ class Survey:
         self._oddness, self._monitor, self._changed = oddness, monitor, changed
         self._dismissed = np.zeros_like(self.scene.analysed)  # small things that are not gas
         self._most_tries = _TRIES + int(_TRIES_PER_PIXEL * self.scene.analysed.sum())
-        self._done = 0.0
+        self._done = self._shown = 0.0
 
     @property
     def scene(self) -> Scene:
@@ -64,8 +64,10 @@ class Survey:
             self.ground = refined_on = self.ground.using(~grown(covered))
             self._refine()
 
-    def _step(self) -> None:
-        self._monitor.step("Searching for plumes", self._done)
+    def _step(self, share_of_leads: float = 0.0) -> None:
+        """Each round counts for half of what is left."""
+        self._shown = max(self._shown, self._done + share_of_leads * (1 - self._done) / 2)
+        self._monitor.step("Searching for plumes", self._shown)
 
     def _covered(self) -> np.ndarray:
         return self.ground.cells.touching(self.ledger.claims.owner > 0)
@@ -82,8 +84,8 @@ class Survey:
         starts = filter(
             None, (seed_footprint(self.scene, cells, seed, searched) for seed in ranked)
         )
-        for start in islice(starts, self._most_tries):
-            self._step()
+        for tried_count, start in enumerate(islice(starts, self._most_tries)):
+            self._step(tried_count / min(len(seeds), self._most_tries))
             naming = name(self.scene, start) if verdict.worth_naming(self.scene, start) else None
             traced = (
                 self._trace(self.scene, Patch(start, naming))
