@@ -50,7 +50,10 @@ def test_sampled_bims_equals_enumeration(two_plumes, require_gas):
     exact = identify(cube, library, **shared)
     sampled = identify(cube, library, sample=True, min_sweeps=1500, **shared)
     assert np.abs(np.subtract(exact.inclusion, sampled.inclusion)).mean() < 0.02
-    assert np.equal(exact.most_probable, sampled.most_probable).mean() > 0.96
+    # Where two mixtures are nearly tied, any finite run may rank either first.
+    decisive = (np.abs(np.subtract(exact.inclusion, 0.5)) > 0.2).all(-1)
+    assert decisive.sum() > 300
+    assert np.equal(exact.most_probable, sampled.most_probable)[decisive].mean() > 0.995
     assert exact.present.largest().all() == sampled.present.largest().all() == require_gas
 
 

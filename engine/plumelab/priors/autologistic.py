@@ -12,7 +12,6 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from plumelab.smoke.grid import Couplings, GridSampler
-from plumelab.threads import thread_map
 
 if TYPE_CHECKING:
     from plumelab.runs.problem import Problem
@@ -32,29 +31,35 @@ class AutologisticPrior:
         rng: np.random.Generator,
     ) -> None:
         self._coupling = problem.settings.coupling
-        self._absent = np.where(problem.active, 0, np.nan).astype(np.float32)
+        # Chains are stacked into one image, kept apart by a row of absent pixels.
+        self._absent = np.pad(
+            np.where(problem.active, 0, np.nan), ((0, 1), (0, 0)), constant_values=np.nan
+        )
         self._pairs = (
             problem.active[1:] & problem.active[:-1],
             problem.active[:, 1:] & problem.active[:, :-1],
         )
+        self._absent = self._absent.astype(np.float32)
         self.state = {"disagreements": np.zeros(start.shape[:2])}
 
     def update(
         self, chemical: int, log_odds: np.ndarray, present: np.ndarray, rng: np.random.Generator
     ) -> None:
-        couplings, (down, across) = Couplings(self._coupling, self._coupling), self._pairs
-        seeds = rng.integers(2**63, size=len(present))
-
-        def advance(chain: int) -> int:
-            sampler = GridSampler(self._absent + log_odds[chain] / 2, couplings, present[chain])
-            sampler.advance(_SWEEPS, np.random.default_rng(seeds[chain]), parallel=False)
-            present[chain] = state = sampler.state()
-            return int(
-                np.count_nonzero((state[1:] != state[:-1]) & down)
-                + np.count_nonzero((state[:, 1:] != state[:, :-1]) & across)
-            )
-
-        self.state["disagreements"][:, chemical] = list(thread_map(advance, range(len(present))))
+        chains, _, cols = present.shape
+        field = np.tile(self._absent, (chains, 1, 1))
+        field[:, :-1] += log_odds / 2
+        start = np.zeros(field.shape, bool)
+        start[:, :-1] = present
+        couplings = Couplings(self._coupling, self._coupling)
+        sampler = GridSampler(field.reshape(-1, cols), couplings, start.reshape(-1, cols))
+        sampler.advance(_SWEEPS, rng)
+        present[:] = sampler.state().reshape(field.shape)[:, :-1]
+        down, across = self._pairs
+        self.state["disagreements"][:, chemical] = [
+            np.count_nonzero((chain[1:] != chain[:-1]) & down)
+            + np.count_nonzero((chain[:, 1:] != chain[:, :-1]) & across)
+            for chain in present
+        ]
 
     def log_density(self) -> np.ndarray:
         return -2 * self._coupling * self.state["disagreements"].sum(axis=1)

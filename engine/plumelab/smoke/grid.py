@@ -143,10 +143,10 @@ class GridSampler:
         self._totals = np.zeros_like(self._field)
         self._sweeps = 0
 
-    def advance(self, sweeps: int, random: np.random.Generator, parallel: bool = True) -> None:
+    def advance(self, sweeps: int, random: np.random.Generator) -> None:
         arrays = self._spins, self._field, self._weights, self._totals
         for index, key in enumerate(random.integers(2**64, size=2 * sweeps, dtype=np.uint64)):
-            if not parallel or self._field.size < _PARALLEL_PIXELS:
+            if self._field.size < _PARALLEL_PIXELS:
                 _update_rows(0, self._field.shape[1], index & 1, key, *arrays)
             else:
                 _update_colour(index & 1, key, *arrays)
