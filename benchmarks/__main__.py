@@ -5,6 +5,8 @@ import importlib
 import pkgutil
 from pathlib import Path
 
+from benchmarks.harness import COLUMNS, print_table
+
 NAMES = [
     module.name
     for module in pkgutil.iter_modules([str(Path(__file__).parent)])
@@ -15,6 +17,6 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(NAMES))
     for name in parser.parse_args().names or NAMES:
-        print(f"\n## {name}\n\n| | Measured | Peer | Target |\n|---|---|---|---|", flush=True)
-        for row in importlib.import_module(f"benchmarks.{name}").run():
-            print(f"| {' | '.join(row)} |", flush=True)
+        print(f"\n## {name}\n")
+        module = importlib.import_module(f"benchmarks.{name}")
+        print_table(getattr(module, "COLUMNS", COLUMNS), module.run())

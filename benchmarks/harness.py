@@ -4,13 +4,14 @@ import contextlib
 import dataclasses
 import functools
 import importlib.util
+import itertools
 import os
 import subprocess
 import sys
 import tempfile
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from types import ModuleType
 from typing import Any, NamedTuple
@@ -24,6 +25,14 @@ class Row(NamedTuple):
     measured: str
     peer: str = ""
     target: str = ""
+
+
+COLUMNS = ("", "Measured", "Peer", "Target")
+
+
+def print_table(columns: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    for row in itertools.chain([columns, ["---"] * len(columns)], rows):
+        print(f"| {' | '.join(row)} |", flush=True)
 
 
 class Cost(NamedTuple):

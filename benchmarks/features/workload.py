@@ -1,0 +1,131 @@
+"""The files that the features are timed on, at one size."""
+
+import dataclasses
+import itertools
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import scipy.io
+
+import plumelab
+from benchmarks.harness import shared_tool
+from plumelab import smoke
+from tests.formats import samples
+
+
+@dataclasses.dataclass(frozen=True)
+class Size:
+    shape: tuple[int, int]  # of the cube, which has 85 bands
+    points: int  # in a signature file
+    side: int  # of a smoke image
+
+
+SIZES = {
+    "tiny": Size((48, 280), 1_000, 64),
+    "usual": Size((128, 700), 100_000, 256),
+    "tenfold": Size((1280, 700), 1_000_000, 810),
+}
+BATCH_CUBES, SMOKE_IMAGES = 4, 4
+_numbers = itertools.count()
+
+
+class Workload:
+    """Each input is written when first asked for, and found again by other processes."""
+
+    def __init__(self, folder: Path, size: str, seed: int) -> None:
+        self.folder, self.size, self.seed = folder, SIZES[size], seed
+        self.cube, self.library = folder / "cube.hdr", folder / "library"
+        self.inputs = self.cube, "--library", self.library
+        if not self.cube.exists():
+            generator = shared_tool("make_scene")
+            rows, cols = self.size.shape
+            scale = max(1, rows // SIZES["usual"].shape[0])
+            recipe = dataclasses.replace(generator.RECIPES["linear"], shape=(rows // scale, cols))
+            generator.make_scene(recipe, folder, seed, scale)
+
+    def unused(self, suffix: str = "") -> Path:
+        """A name for an output."""
+        (outputs := self.folder / "outputs").mkdir(exist_ok=True)
+        names = (outputs / f"{number}{suffix}" for number in _numbers)
+        return next(name for name in names if not name.exists())
+
+    def _once(self, name: str, write) -> Path:
+        if not (path := self.folder / name).exists():
+            write(path)
+        return path
+
+    def cube_as(self, suffix: str) -> Path:
+        def write(path: Path) -> None:
+            cube = plumelab.open_cube(self.cube)
+            if save := {".mat": scipy.io.savemat, ".npz": lambda p, a: np.savez(p, **a)}.get(
+                suffix
+            ):
+                save(path, {"cube": cube.read(), "wavelength": cube.bands.wavelength})
+            else:
+                plumelab.write_cube(path, cube)
+
+        return self.cube if suffix == ".hdr" else self._once(f"other{suffix}", write)
+
+    def signature_as(self, suffix: str) -> Path:
+        """Under a new name each time, so that the library's index cannot know it."""
+
+        def write(path: Path) -> None:
+            axis, rng = np.linspace(600, 6500, self.size.points), np.random.default_rng(self.seed)
+            band = 1e-3 * np.exp(-(((axis - rng.uniform(800, 1200)) / 20) ** 2))
+            values = band + rng.normal(0, 1e-7, len(axis))
+            contents = {
+                ".txt": lambda: samples.table(axis, values),
+                ".spc": lambda: samples.spc(values, 600, 6500),
+                ".jdx": lambda: samples.jcamp(values, axis=axis),
+                ".xsc": lambda: samples.hitran(abs(values) * 1e-15, 600, 6500),
+            }
+            samples.save(path, contents[suffix]())
+
+        (folder := self.unused()).mkdir()
+        (link := folder / f"GAS_25T{suffix}").hardlink_to(self._once(f"gas{suffix}", write))
+        return link
+
+    @cached_property
+    def gas(self) -> str:
+        return plumelab.load_library(self.library).names[0]
+
+    @property
+    def plumes(self) -> Path:
+        plume = plumelab.Plume(
+            shape="wind", centre=(24, 140), size=(40, 90), chemicals={self.gas: 100}
+        )
+        return self._once("plumes.toml", lambda path: plumelab.write_plumes(path, [plume]))
+
+    @property
+    def result_file(self) -> Path:
+        def write(path: Path) -> None:
+            plumelab.identify(self.cube, self.library, truth=self.folder / "truth.h5").save(path)
+
+        return self._once("result.h5", write)
+
+    @cached_property
+    def result(self) -> plumelab.Result:
+        return plumelab.load_result(self.result_file)
+
+    @property
+    def batch(self) -> list[Path]:
+        source = self.cube_as(".h5")
+        return [
+            self._once(f"batch-{index}.h5", lambda path: path.hardlink_to(source))
+            for index in range(BATCH_CUBES)
+        ]
+
+    @property
+    def smoke_folders(self) -> tuple[Path, Path]:
+        def write(path: Path) -> None:
+            smoke.write_example(path, SMOKE_IMAGES, self.size.side, seed=self.seed)
+
+        return self._once("smoke", write) / "images", self.folder / "smoke" / "masks"
+
+    @property
+    def smoke_model(self) -> Path:
+        def write(path: Path) -> None:
+            smoke.fit(smoke.labelled_images(*self.smoke_folders)).save(path)
+
+        return self._once("model.json", write)
