@@ -19,4 +19,4 @@ def test_averaging_removes_the_noise_but_not_the_ground():
         true = fields.var() * np.outer(material, material) + np.diag(noise**2) / pixels
         whitening = clutter.whitening(pixels)
         assert np.linalg.eigvalsh(whitening.T @ true @ whitening) == pytest.approx(1, abs=0.2)
-    assert material @ clutter.denoising == pytest.approx(material, abs=1e-3)
+    assert clutter.denoised(material) == pytest.approx(material, abs=1e-3)

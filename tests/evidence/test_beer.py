@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.optimize import least_squares
 
-from plumelab.background.clutter import Clutter
+from plumelab.background.clutter import Clutter, GroundModes
 from plumelab.evidence.beer import UNIFORM, BeerModel, Spread
 from plumelab.evidence.beer_fit import Average, Belief, Fitter
 from plumelab.evidence.beer_mixtures import Scale, best_subsets
@@ -78,9 +78,8 @@ def test_the_fit_agrees_with_a_general_least_squares_solver(kelvin):
         beer.atmosphere.transmittance * planck(BANDS.wavelength, 305)
         + beer.atmosphere.path_radiance
     )
-    clutter = Clutter(
-        ground, 100 * np.eye(count), np.zeros(count), 1, np.zeros((count, count)), 10**4
-    )
+    no_variety = GroundModes(np.zeros((count, 0)), np.zeros((0, count)))
+    clutter = Clutter(ground, 100 * np.eye(count), np.zeros(count), 1, no_variety, 10**4)
 
     def signal(amounts, temperature):
         return beer.absorbed((0, 1), amounts, np.ones(1))[0] * (beer.source(temperature) - ground)

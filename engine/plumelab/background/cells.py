@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from plumelab.background.moments import Population
 from plumelab.background.usable import UsableData
 from plumelab.runs.monitor import SILENT, Monitor
 from plumelab.scene.layers import Window
@@ -29,9 +30,26 @@ class Cells:
     def typical_count(self) -> float:
         return float(np.median(self.counts[self.counts > 0]))
 
+    @cached_property
+    def largest_count(self) -> float:
+        return float(self.counts.max())
+
+    @cached_property
+    def full(self) -> np.ndarray:
+        """The cells with enough pixels to be about as noisy as the typical one."""
+        return self.counts >= 0.7 * self.typical_count
+
+    @cached_property
+    def between(self) -> Population:
+        return Population(self.means.reshape(self.counts.size, -1), self.full.ravel())
+
+    @cached_property
+    def within(self) -> Population:
+        return Population(self.deviations)
+
     def touching(self, mask: np.ndarray) -> np.ndarray:
         """The cells with any pixel in an image-sized mask."""
-        return cell_sums(mask, self.side) > 0
+        return cell_sums(mask, self.side, bool)
 
     def holding(self, window: Window) -> Window:
         """The window of cells that holds a window of the image."""
@@ -80,10 +98,10 @@ def cells_of(data: UsableData, monitor: Monitor = SILENT) -> Cells:
     return Cells((rows, cols), side, means, counts, deviations, homes)
 
 
-def cell_sums(values: np.ndarray, side: int) -> np.ndarray:
+def cell_sums(values: np.ndarray, side: int, dtype: type = np.float32) -> np.ndarray:
     rows, cols = (-(-length // side) for length in values.shape[:2])
-    by_row = np.zeros((rows, *values.shape[1:]), np.float32)
-    sums = np.zeros((rows, cols, *values.shape[2:]), np.float32)
+    by_row: np.ndarray = np.zeros((rows, *values.shape[1:]), dtype)
+    sums: np.ndarray = np.zeros((rows, cols, *values.shape[2:]), dtype)
     for offset in range(side):
         part = values[offset::side]
         by_row[: len(part)] += part
@@ -94,6 +112,10 @@ def cell_sums(values: np.ndarray, side: int) -> np.ndarray:
 
 
 def grown(mask: np.ndarray) -> np.ndarray:
-    padded = np.pad(mask, 1)
-    tall = padded[:-2] | padded[1:-1] | padded[2:]
-    return tall[:, :-2] | tall[:, 1:-1] | tall[:, 2:]
+    """By one pixel all round; many times quicker than a binary dilation."""
+    for _ in range(2):
+        wider = mask.copy(order="K")
+        wider[1:] |= mask[:-1]
+        wider[:-1] |= mask[1:]
+        mask = wider.T
+    return mask

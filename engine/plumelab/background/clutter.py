@@ -6,6 +6,7 @@ that makes both diagonal, a mean of n neighbouring pixels has variance `lasting 
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,10 +14,16 @@ from plumelab.background.cells import Cells
 from plumelab.background.statistics import Background, background_of
 from plumelab.errors import PlumelabError
 
-_MOST_CELLS = 30_000
 _FEWEST_DEVIATIONS = 16
 _FAR_SHARE = 0.1  # of the whole scene's variety, that is allowed for under any plume
 _GROUND_MODE = 0.2  # a mode whose lasting variance is this share of the noise shapes the ground
+
+
+class GroundModes(NamedTuple):
+    """A centred pixel's plume-free radiance, centred too, is `pixel @ filters @ spectra`."""
+
+    filters: np.ndarray  # (bands, k)
+    spectra: np.ndarray  # (k, bands)
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,8 +32,12 @@ class Clutter:
     transform: np.ndarray  # (bands, modes): (radiance − mean) @ transform
     lasting: np.ndarray  # per mode
     fading: float  # above 1 where neighbouring pixels share noise
-    denoising: np.ndarray  # (radiance − mean) @ denoising is what the ground could have made
+    ground: GroundModes
     pixels: int
+
+    def denoised(self, centred: np.ndarray) -> np.ndarray:
+        """The part of (..., bands) radiance minus the mean that the ground could have made."""
+        return centred @ self.ground.filters @ self.ground.spectra
 
     def variance(self, pixels: float) -> np.ndarray:
         return self.lasting + min(1.0, self.fading / pixels)
@@ -80,28 +91,13 @@ class Clutter:
 
 def estimate_clutter(cells: Cells, clean: np.ndarray) -> Clutter:
     """From the cells in the (rows, cols) mask `clean`."""
-    typical = cells.typical_count
-    members = np.flatnonzero(clean & (cells.counts >= 0.7 * typical))
-    deviations = cells.deviations[clean.ravel()[cells.homes]]
-    if len(deviations) < _FEWEST_DEVIATIONS or len(members) < 2:
-        raise PlumelabError(
-            f"Method auto needs at least {_FEWEST_DEVIATIONS} background pixels, side by side, "
-            f"and there are {int(cells.counts[clean].sum())}."
-        )
-    if (
-        np.abs(deviations).max()
-        <= 1e-6 * np.abs(cells.means.reshape(clean.size, -1)[members[0]]).max()
-    ):
-        raise PlumelabError("Neighbouring pixels have the same spectrum, so noise is unknown.")
-    whitening = _noise_whitening(deviations)
-    bands = len(whitening)
-    means = cells.means.reshape(-1, bands)[members[:: -(-len(members) // _MOST_CELLS)]]
-    mean = means.mean(0, dtype=float)
-    centred = (means - mean) @ whitening
-    variances, modes = np.linalg.eigh(centred.T @ centred / (len(means) - 1))
+    whitening, typical = noise_whitening(cells, clean), cells.typical_count
+    members, mean, covariance = cells.between.among(clean.ravel())
+    variances, modes = np.linalg.eigh(whitening.T @ covariance @ whitening)
 
     # Noise alone spreads the eigenvalues between the edges of Marchenko and Pastur's law.
-    ratio = np.sqrt(bands / len(means) + bands / len(deviations))
+    bands, deviations = len(mean), np.count_nonzero(clean.ravel()[cells.homes])
+    ratio = np.sqrt(bands / members + bands / deviations)
     floor = 1 / typical
     if ratio < 0.6:
         floor = max(floor, np.quantile(variances, 0.2) / (1 - 0.9 * ratio))
@@ -109,16 +105,25 @@ def estimate_clutter(cells: Cells, clean: np.ndarray) -> Clutter:
     # Below the edge, clutter cannot be told from noise mode by mode: allow some in all of them.
     lasting = np.where(strong, variances - floor, 0) + floor * min(0.15 * ratio + ratio**2, 4)
     pixels = int(cells.counts[clean].sum())
-    transform, ground = whitening @ modes, strong & (lasting > _GROUND_MODE)
-    denoising = transform[:, ground] @ np.linalg.inv(transform)[ground]
-    return Clutter(mean, transform, lasting, floor * typical, denoising, pixels)
+    transform, shaping = whitening @ modes, strong & (lasting > _GROUND_MODE)
+    ground = GroundModes(transform[:, shaping], np.linalg.inv(transform)[shaping])
+    return Clutter(mean, transform, lasting, floor * typical, ground, pixels)
 
 
-def _noise_whitening(deviations: np.ndarray) -> np.ndarray:
-    count, bands = deviations.shape
+def noise_whitening(cells: Cells, clean: np.ndarray) -> np.ndarray:
+    """(bands, bands), for the scatter within the cells in the (rows, cols) mask `clean`."""
+    chosen, members = clean.ravel()[cells.homes], np.flatnonzero(clean & cells.full)
+    count, bands = np.count_nonzero(chosen), cells.means.shape[2]
+    if count < _FEWEST_DEVIATIONS or len(members) < 2:
+        raise PlumelabError(
+            f"Method auto needs at least {_FEWEST_DEVIATIONS} background pixels, side by side, "
+            f"and there are {int(cells.counts[clean].sum())}."
+        )
+    covariance = cells.within.among(chosen).covariance
+    if covariance.diagonal().max() <= np.square(1e-6 * cells.between.spectra[members[0]]).max():
+        raise PlumelabError("Neighbouring pixels have the same spectrum, so noise is unknown.")
     if count < 40 * bands:
-        return background_of(deviations).whitening
-    pixels = deviations.astype(float)
-    variances, modes = np.linalg.eigh(pixels.T @ pixels / (count - bands))
+        return background_of(cells.deviations[chosen]).whitening
+    variances, modes = np.linalg.eigh(covariance * count / (count - bands))
     # The floor keeps a noise-free cube invertible.
     return modes / np.sqrt(np.maximum(variances, 1e-9 * variances[-1]))

@@ -9,12 +9,14 @@ from plumelab.background.neighbours import NeighbourNoise, neighbour_noise
 from plumelab.background.stripes import SEGMENTS, Stripes, find_stripes
 from plumelab.background.usable import UsableData
 from plumelab.runs.monitor import SILENT, Monitor
+from plumelab.scene.cube import row_blocks
 from plumelab.threads import thread_map
 
 _SPIKE = 13.0  # standard deviations, in one band
 _GROSS = 15.0  # times the usual difference between neighbours
 _ISOLATION = 3.0  # times further from its nearest neighbour than they are from each other
 _MOST_HOT = 0.05  # of the pixels; more than this is texture, and is left alone
+_FEWEST_ROWS = 16
 _AROUND = np.array([(-1, -1), (-1, 0), (-1, 1), (0, 1), (1, 1), (1, 0), (1, -1), (0, -1)]).T
 
 
@@ -85,8 +87,10 @@ def find_damage(data: UsableData, monitor: Monitor = SILENT) -> Damage:
         sums = row_segment[segments, block] @ values.reshape(len(values), -1)
         return block, hot._replace(rows=hot.rows + block.start), segments, sums
 
+    # Each block is read with a row above and below it, which would double a thin one's cost.
+    blocks = row_blocks(rows, cols * bands, max(2**20, _FEWEST_ROWS * cols * bands))
     found = []
-    for block, hot, segments, sums in thread_map(inspect, data.row_blocks()):
+    for block, hot, segments, sums in thread_map(inspect, blocks):
         found.append(hot)
         column_sums[segments] += sums.reshape(-1, cols, bands)
         monitor.step("Looking for hot pixels and stripes", block.stop / rows)
@@ -101,15 +105,30 @@ def find_damage(data: UsableData, monitor: Monitor = SILENT) -> Damage:
     )
 
 
+def _unlike_above_and_below(
+    values: np.ndarray, valid: np.ndarray, own: slice, noise: NeighbourNoise, least: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """The pixels further than `least` from both. Rows count from the first of `own`."""
+    # One distance clears both pixels of a pair, and few are left to need their other one.
+    suspect, paired = valid.copy(), len(valid) // 2 * 2
+    upper, lower = np.s_[0:paired:2], np.s_[1:paired:2]
+    alike = valid[upper] & valid[lower] & (noise.distance(values[upper], values[lower]) <= least)
+    suspect[:paired] &= ~alike.repeat(2, 0)
+    row, col = np.nonzero(suspect[own])
+    at = row + own.start
+    other = np.clip(at + 2 * (at % 2) - 1, 0, len(valid) - 1)
+    unlike = noise.distance(values[at, col], values[other, col]) > least
+    unlike |= (other == at) | ~valid[other, col]
+    return row[unlike], col[unlike]
+
+
 def _hot_pixels(
     values: np.ndarray, valid: np.ndarray, own: slice, noise: NeighbourNoise
 ) -> HotPixels:
     """Among the rows `own`, counted from the first of them."""
     bands = values.shape[2]
     least = bands + _SPIKE**2 / 3
-    steps = np.where(valid[1:] & valid[:-1], noise.distance(values[1:] - values[:-1]), np.inf)
-    steps = np.pad(steps, ((1, 1), (0, 0)), constant_values=np.inf)
-    row, col = np.nonzero((valid & (np.minimum(steps[1:], steps[:-1]) > least))[own])
+    row, col = _unlike_above_and_below(values, valid, own, noise, least)
 
     # Off the image, a pixel's neighbours are those on its other side.
     near_rows, near_cols = (
@@ -120,11 +139,11 @@ def _hot_pixels(
     enough = usable.sum(1) >= 3
     row, col, usable = row[enough], col[enough], usable[enough]
     pixels, around = values[row + own.start, col], values[near_rows[enough], near_cols[enough]]
-    nearest = np.where(usable, noise.distance(around - pixels[:, None]), np.inf).min(
+    nearest = np.where(usable, noise.distance(around, pixels[:, None]), np.inf).min(
         1, initial=np.inf
     )
     mutual = np.where(
-        usable & np.roll(usable, 1, 1), noise.distance(around - np.roll(around, 1, 1)), np.inf
+        usable & np.roll(usable, 1, 1), noise.distance(around, np.roll(around, 1, 1)), np.inf
     )
     usual = np.minimum(np.sort(mutual, axis=1)[:, 2], nearest / 2)
     isolated = nearest - bands > np.maximum(_ISOLATION * (usual - bands), least - bands)
@@ -139,7 +158,7 @@ def _hot_pixels(
     spike = scores[each, band]
     repaired = pixels.copy()
     repaired[each, band] -= spike * noise.alone[band] * np.sqrt(2)
-    left = noise.distance(repaired - expected)
+    left = noise.distance(repaired, expected)
     narrow = (np.abs(spike) > _SPIKE / np.sqrt(2)) & (
         left < bands + 0.15 * np.minimum(spike**2, 30 * bands)
     )

@@ -6,30 +6,38 @@ spectra. The cells most ordinary by that model teach a better one, and then all 
 in that no mixture of gases explains.
 """
 
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 from scipy import ndimage
 
 from plumelab.background.cells import Cells, grown
-from plumelab.background.clutter import estimate_clutter
+from plumelab.background.clutter import noise_whitening
+from plumelab.background.moments import Population
+from plumelab.background.robust import column_medians, column_spreads, thinned
+from plumelab.background.selection import forward_selection, unit_directions
 from plumelab.runs.monitor import Monitor
 from plumelab.scene.bands import Bands
 from plumelab.scene.cube import row_blocks
 from plumelab.threads import thread_map
 
 _CORE_SHARE = 0.6
-_GASES_PER_CELL = 4
 _MOST_CELLS = 10_000
+_BLOCK_VALUES = 2**18
 _THICK_ENERGY = 4.0  # χ² per band of a cell, below which it holds no thick plume
 _FEWEST_CELLS_PER_BAND = 3
 _SMOOTHNESS = 0.33  # of the bands' range: the correlation length of a solid's spectrum
 _EMISSIVITY_SPREAD = 0.017  # of the radiance
 
 
-class FirstLook(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class FirstLook:
     suspect: np.ndarray  # cells in or beside something that looks like gas
-    oddness: np.ndarray  # each cell's distance from ordinary ground, about 1 for that ground
+    oddness: Callable[[], np.ndarray]
+    """Works out each cell's distance from ordinary ground, which is about 1 for that ground."""
 
 
 def first_look(
@@ -45,34 +53,34 @@ def first_look(
     `thick` holds saturated shapes as well, which are tried only on very strong cells.
     """
     if pool.sum() < _FEWEST_CELLS_PER_BAND * len(bands):
-        return FirstLook(np.zeros_like(pool), np.ones(pool.shape))
-    everything = estimate_clutter(cells, pool)
-    smooth = _smooth_ground(cells, np.median(_some(cells, pool), axis=0), bands)
-    pixels = cells.typical_count
-    noise = np.diag(1 / np.square(everything.transform).sum(1) / pixels)
-    sampled = _sampled(pool)
-    sample = _some(cells, pool)
-    covariance, mean = smooth + noise, np.median(sample, axis=0)
+        return FirstLook(np.zeros_like(pool), partial(np.ones, pool.shape))
+    noise = np.diag(1 / np.square(noise_whitening(cells, pool)).sum(1) / cells.typical_count)
+    sampled = thinned(np.flatnonzero(pool), _MOST_CELLS)
+    sample, squares = Population(cells.between.spectra[sampled]), _Squares.at(cells, sampled)
+    mean = column_medians(sample.spectra).astype(float)
+    smooth = _smooth_ground(cells, mean, bands)
+    covariance = smooth + noise
     for _ in range(3):
         monitor.step("Looking for plume-free pixels")
-        oddness = _oddness(cells, mean, covariance)
-        filtered = (sample - mean).astype(np.float32) @ np.float32(
-            np.linalg.solve(covariance, signatures.T)
-        )
-        rank = np.maximum(_robust_z(oddness.ravel()[sampled]), np.abs(_robust_z(filtered)).max(1))
-        ordinary = sample[rank <= np.quantile(rank, _CORE_SHARE)]
-        mean, covariance = ordinary.mean(0), smooth + noise / 20 + np.cov(ordinary, rowvar=False)
-    oddness /= np.median(oddness[pool])
+        whitening = _whitening(covariance)
+        oddness = partial(_oddness, cells, pool, mean, whitening)
+        filters = whitening @ (signatures @ whitening).T.astype(np.float32)
+        filtered = (sample.spectra - mean.astype(np.float32)) @ filters
+        rank = np.abs(_robust_z(filtered)).max(1)
+        rank = np.maximum(_robust_z(squares.distances(mean, whitening)), rank)
+        _, mean, ordinary = sample.among(rank <= np.quantile(rank, _CORE_SHARE))
+        covariance = smooth + noise / 20 + ordinary
 
     suspect = np.zeros_like(pool)
-    for _ in range(3):
+    for round_ in range(3):
         monitor.step("Looking for plume-free pixels")
-        suspect = _gas_like(cells, mean, covariance, signatures, thick)
-        if (pool & ~grown(suspect)).sum() < pool.sum() / 4:
-            return FirstLook(oddness > np.quantile(oddness[pool], _CORE_SHARE), oddness)
-        suspect = grown(suspect)
-        clean = _some(cells, pool & ~suspect)
-        mean, covariance = clean.mean(0), smooth / 100 + noise / 20 + np.cov(clean, rowvar=False)
+        if round_:
+            _, mean, clean = sample.among(~suspect.ravel()[sampled])
+            covariance = smooth / 100 + noise / 20 + clean
+        suspect = grown(_gas_like(cells, mean, covariance, signatures, thick))
+        if suspect.ravel()[sampled].mean() > 0.75:
+            odd = oddness()
+            return FirstLook(odd > np.quantile(odd[pool], _CORE_SHARE), oddness)
     return FirstLook(suspect, oddness)
 
 
@@ -80,7 +88,7 @@ def _smooth_ground(cells: Cells, mean: np.ndarray, bands: Bands) -> np.ndarray:
     """A covariance for ground that has not been seen: smooth changes, seen through the same air."""
     # Neighbouring pixels differ most in temperature, which shows the air's transmittance. Each
     # counts by its direction alone, or a brilliant plume would outweigh all the ground.
-    steps = cells.deviations[:: 1 + len(cells.deviations) // 2000]
+    steps = thinned(cells.deviations, 2000)
     steps = steps / (np.linalg.norm(steps, axis=1)[:, None] + 1e-30)
     warming = np.abs(np.linalg.eigh((steps.T @ steps).astype(float))[1][:, -1])
     warming *= np.abs(mean).mean() / warming.mean()
@@ -91,19 +99,10 @@ def _smooth_ground(cells: Cells, mean: np.ndarray, bands: Bands) -> np.ndarray:
     return (seen + 0.04 * seen.mean()) * matern + 0.01 * seen
 
 
-def _sampled(among: np.ndarray) -> np.ndarray:
-    chosen = np.flatnonzero(among)
-    return chosen[:: 1 + len(chosen) // _MOST_CELLS]
-
-
-def _some(cells: Cells, among: np.ndarray) -> np.ndarray:
-    return cells.means.reshape(among.size, -1)[_sampled(among)].astype(float)
-
-
 def _robust_z(values: np.ndarray) -> np.ndarray:
-    some = values[:: 1 + len(values) // 1000]
-    centre = np.median(some, axis=0)
-    return (values - centre) / (1.4826 * np.median(np.abs(some - centre), axis=0) + 1e-30)
+    some = thinned(values, 1000)
+    centre = column_medians(some)
+    return (values - centre) / (column_spreads(some - centre) + 1e-30)
 
 
 def _whitening(covariance: np.ndarray) -> np.ndarray:
@@ -111,25 +110,40 @@ def _whitening(covariance: np.ndarray) -> np.ndarray:
     return np.linalg.inv(np.linalg.cholesky(covariance + ridge)).T.astype(np.float32)
 
 
-def _whitened(cells: Cells, rows: slice, mean: np.ndarray, whitening: np.ndarray) -> np.ndarray:
-    """Part-empty cells are scaled down to the noise of full ones."""
-    weight = np.sqrt(cells.counts[rows] / cells.counts.max())[..., None]
-    centred = (cells.means[rows] - mean.astype(np.float32)) * weight
-    return (centred.reshape(-1, len(mean)) @ whitening).reshape(centred.shape)
+def _weights(counts: np.ndarray, cells: Cells) -> np.ndarray:
+    """They scale part-empty cells down to the noise of full ones."""
+    return np.sqrt(counts / cells.largest_count)
 
 
-def _oddness(cells: Cells, mean: np.ndarray, covariance: np.ndarray) -> np.ndarray:
-    """What a cell shares with its neighbours, which leaves out the noise in each."""
-    whitening = _whitening(covariance)
+class _Squares(NamedTuple):
+    """Sums over 2 × 2 cells. What a cell shares with its neighbours leaves out the noise."""
 
-    def shared(rows: slice) -> np.ndarray:
-        whitened = _whitened(cells, rows, mean, whitening)
-        pairs = whitened + np.concatenate([whitened[:, 1:], whitened[:, -1:]], axis=1)
-        pairs += np.concatenate([pairs[1:], pairs[-1:]])
-        return np.vecdot(pairs, pairs)
+    sums: np.ndarray  # (n, bands)
+    weights: np.ndarray  # (n, 1)
 
-    blocks = row_blocks(len(cells.means), cells.means[0].size, 2**20)
-    return np.concatenate(list(thread_map(shared, blocks))) + 1e-12
+    @classmethod
+    def at(cls, cells: Cells, corners: np.ndarray) -> "_Squares":
+        """`corners` are flat indices. Past the image's edge, the last cell is taken again."""
+        rows, cols = cells.counts.shape
+        row, col = np.divmod(corners, cols)
+        lines = [each * cols for each in (row, np.minimum(row + 1, rows - 1))]
+        members = np.array([at + c for at in lines for c in (col, np.minimum(col + 1, cols - 1))]).T
+        weights = _weights(cells.counts.ravel()[members], cells)
+        sums = (weights[:, None] @ cells.between.spectra[members])[:, 0]
+        return cls(sums, weights.sum(1, keepdims=True))
+
+    def distances(self, mean: np.ndarray, whitening: np.ndarray) -> np.ndarray:
+        whitened = (self.sums - self.weights * mean.astype(np.float32)) @ whitening
+        return np.vecdot(whitened, whitened) + 1e-12
+
+
+def _oddness(cells: Cells, pool: np.ndarray, mean: np.ndarray, whitening: np.ndarray) -> np.ndarray:
+    def distances(block: slice) -> np.ndarray:
+        return _Squares.at(cells, np.arange(block.start, block.stop)).distances(mean, whitening)
+
+    blocks = row_blocks(pool.size, len(mean), _BLOCK_VALUES)
+    oddness = np.concatenate(list(thread_map(distances, blocks))).reshape(pool.shape)
+    return oddness / np.median(oddness[pool])
 
 
 def _gas_like(
@@ -144,13 +158,16 @@ def _gas_like(
     if thick is not None:
         trials.append((_THICK_ENERGY * bands, 0.7, unit_directions(thick, whitening)))
 
-    def judge(rows: slice) -> np.ndarray:
-        whitened = _whitened(cells, rows, mean, whitening)
-        energy = np.vecdot(whitened, whitened)
+    means, centre = cells.between.spectra, mean.astype(np.float32)
+    weights = _weights(cells.counts.ravel(), cells)
+
+    def judge(block: slice) -> np.ndarray:
+        whitened = (means[block] - centre) @ whitening
+        energy = np.vecdot(whitened, whitened) * weights[block] ** 2
         found = np.zeros(energy.shape, bool)
         for least, share, directions in trials:
             odd = ~found & (energy > least)
-            _, gains = forward_selection(whitened[odd], directions)
+            _, gains = forward_selection(whitened[odd] * weights[block][odd, None], directions)
             explained = gains.sum(1)
             chance = 18 + 2 * gains.shape[1] * np.log(2 * len(signatures))
             found[odd] = (explained > chance) & (
@@ -158,31 +175,6 @@ def _gas_like(
             )
         return found
 
-    blocks = row_blocks(len(cells.means), cells.means.shape[1] * max(bands, len(signatures)), 2**20)
-    found = np.concatenate(list(thread_map(judge, blocks)))
+    blocks = row_blocks(len(means), bands, _BLOCK_VALUES)
+    found = np.concatenate(list(thread_map(judge, blocks))).reshape(cells.counts.shape)
     return found & (ndimage.uniform_filter(found.astype(np.float32), 3) > 0.15)
-
-
-def unit_directions(signatures: np.ndarray, whitening: np.ndarray) -> np.ndarray:
-    """(k, bands) spectra, whitened and scaled to unit length, as float32 (bands, k)."""
-    directions = (signatures @ whitening).T
-    return (directions / (np.linalg.norm(directions, axis=0) + 1e-300)).astype(np.float32)
-
-
-def forward_selection(pixels: np.ndarray, directions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each pixel's best few directions, in turn, and the squared length that each explains."""
-    gram, products = directions.T @ directions, pixels @ directions
-    lengths = np.ones_like(products)
-    each = np.arange(len(pixels))
-    chosen, gains, basis = [], [], []  # type: ignore[var-annotated]
-    for _ in range(max(1, min(_GASES_PER_CELL, len(gram), len(directions) // 4))):
-        gain = np.where(lengths > 1e-4, products**2 / np.maximum(lengths, 1e-4), 0)
-        best = gain.argmax(1)
-        norm = np.sqrt(np.maximum(lengths[each, best], 1e-4))[:, None]
-        overlap = (gram[best] - sum(old * old[each, best][:, None] for old in basis)) / norm
-        products = products - overlap * products[each, best][:, None] / norm
-        lengths = lengths - overlap**2
-        chosen.append(best)
-        gains.append(gain[each, best])
-        basis.append(overlap)
-    return np.transpose(chosen), np.transpose(gains)

@@ -5,7 +5,10 @@ from functools import cached_property
 
 import numpy as np
 
+from plumelab.background.moments import moments
+from plumelab.background.robust import column_spreads, thinned
 from plumelab.background.usable import UsableData
+from plumelab.threads import thread_map
 
 _PAIRS = 6000
 _FEWEST_PAIRS_PER_BAND = 4
@@ -29,13 +32,13 @@ class NeighbourNoise:
     def _discounts(self) -> np.ndarray:
         return (self.modes * np.sqrt(1 - 1 / self.powers)).astype(np.float32)
 
-    def distance(self, differences: np.ndarray) -> np.ndarray:
-        """Squared Mahalanobis length along the last axis; about the number of bands."""
-        scaled = (differences * self._weights).reshape(-1, len(self.alone))
-        ground = scaled @ self._discounts
-        return (np.vecdot(scaled, scaled) - np.vecdot(ground, ground)).reshape(
-            differences.shape[:-1]
-        )
+    def distance(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+        """Squared Mahalanobis distance along the last axis; about the number of bands."""
+        scaled = first - second
+        scaled *= self._weights
+        flat = scaled.reshape(-1, len(self.alone))
+        ground = flat @ self._discounts
+        return (np.vecdot(flat, flat) - np.vecdot(ground, ground)).reshape(scaled.shape[:-1])
 
     def band_scores(self, differences: np.ndarray) -> np.ndarray:
         """How far each band is from what the others predict, in units of a difference's noise."""
@@ -59,7 +62,7 @@ def neighbour_noise(data: UsableData) -> NeighbourNoise | None:
         down.append((pair[1] - pair[0])[valid[0] & valid[1]])
         across.append((pair[0, 1:] - pair[0, :-1])[valid[0, 1:] & valid[0, :-1]])
     # Differences along the stripes, whichever way they run, are free of them.
-    estimates = [_estimate(np.concatenate(parts), wanted) for parts in (down, across)]
+    estimates = thread_map(lambda parts: _estimate(np.concatenate(parts), wanted), (down, across))
     return min(filter(None, estimates), key=lambda each: np.log(each.alone).sum(), default=None)
 
 
@@ -68,15 +71,14 @@ def _estimate(differences: np.ndarray, most: int) -> NeighbourNoise | None:
     if len(differences) < _FEWEST_PAIRS_PER_BAND * bands:
         return None
     differences = differences[:: max(1, len(differences) // most)]
-    sizes = np.abs(differences)
-    usual = 1.4826 * np.median(sizes[:: 1 + len(sizes) // 400], axis=0)
+    usual = column_spreads(thinned(differences, 400))
     if not (usual > 0).all():
         return None
-    kept = differences[(sizes < _OUTLIER * usual).all(1)].astype(float)
-    if len(kept) < 2 * bands:
+    kept = np.flatnonzero((np.abs(differences) < _OUTLIER * usual).all(1))
+    if (count := len(kept)) < 2 * bands:
         return None
-    covariance = kept.T @ kept / len(kept) + np.diag(1e-8 * usual**2)
-    count = len(kept)
+    covariance = moments(differences, kept, np.zeros(bands))[1:, 1:] / count
+    covariance += np.diag(1e-8 * usual**2)
     variance = count / (count - bands) / np.diag(np.linalg.inv(covariance))
     powers, modes = np.linalg.eigh(covariance / np.sqrt(np.outer(variance, variance)))
     strong = powers > 1.1 * (1 + np.sqrt(bands / count)) ** 2

@@ -3,6 +3,7 @@
 import numpy as np
 
 from plumelab.background.damage import Damage
+from plumelab.background.robust import thinned
 from plumelab.background.statistics import background_of
 from plumelab.background.stripes import Stripes
 from plumelab.background.usable import UsableData
@@ -25,14 +26,15 @@ class RepairedData(UsableData):
             self._fills = tuple(_fills(each, precision) for each in stripes)
 
     def read(self, rows: slice = ALL, cols: slice = ALL) -> np.ndarray:
-        values, damage = super().read(rows, cols).copy(), self._damage
-        (top, bottom, _), (left, right, _) = (
-            rows.indices(self.shape[0]),
-            cols.indices(self.shape[1]),
-        )
+        values, damage = super().read(rows, cols), self._damage
+        top, bottom, _ = rows.indices(self.shape[0])
+        left, right, _ = cols.indices(self.shape[1])
         hot = damage.hot
         inside = np.arange(*np.searchsorted(hot.rows, [top, bottom]))
         inside = inside[(hot.cols[inside] >= left) & (hot.cols[inside] < right)]
+        if not (inside.size or damage.rows or damage.columns):
+            return values
+        values = values.copy()
         if inside.size:
             values[hot.rows[inside] - top, hot.cols[inside] - left] = hot.repaired[inside]
         if damage.rows:
@@ -57,7 +59,7 @@ class RepairedData(UsableData):
             sound[:, damage.columns.broken.any(1)] = False
         sound = sound if sound.sum() > self.valid.sum() / 4 else self.valid
         rows = np.flatnonzero(sound.any(1))
-        rows = rows[:: 1 + len(rows) // _SAMPLED_ROWS].tolist()
+        rows = thinned(rows, _SAMPLED_ROWS).tolist()
         return np.concatenate([self.read(slice(row, row + 1))[0, sound[row]] for row in rows])
 
 
@@ -66,9 +68,10 @@ def _fills(
 ) -> dict[int, tuple[np.ndarray, np.ndarray]]:
     """For each line with broken bands: those, and the matrix that gives their departure from what
     the other bands predict."""
+    if stripes is None:
+        return {}
     fills = {}
-    for line in np.flatnonzero(stripes.broken.any(1)).tolist() if stripes else ():
-        assert stripes
+    for line in np.flatnonzero(stripes.broken.any(1)).tolist():
         bands = np.flatnonzero(stripes.broken[line])
         surprise = np.linalg.solve(precision[np.ix_(bands, bands)], precision[bands])
         fills[line] = bands, surprise.T.astype(np.float32)

@@ -10,7 +10,9 @@ from scipy import ndimage
 
 from plumelab.background.cells import Cells, cells_of, grown
 from plumelab.background.clutter import estimate_clutter
-from plumelab.background.first_look import first_look, forward_selection
+from plumelab.background.first_look import first_look
+from plumelab.background.robust import column_medians, column_spreads, thinned
+from plumelab.background.selection import forward_selection, unit_directions
 from plumelab.background.usable import UsableData
 from plumelab.errors import PlumelabError, Stopped
 from plumelab.runs.monitor import SILENT, Monitor
@@ -86,28 +88,28 @@ class _Judge:
     def __init__(self, cells: Cells, clean: np.ndarray, signatures: np.ndarray) -> None:
         self._cells, self._clutter = cells, estimate_clutter(cells, clean)
         self._whitening = self._clutter.whitening(cells.typical_count)
-        shapes = self._whitening.T @ with_saturated(signatures)
-        self._shapes = shapes / np.linalg.norm(shapes, axis=0)
+        self._shapes = unit_directions(with_saturated(signatures).T, self._whitening)
         self._directions = self._shapes[:, : signatures.shape[1]]
 
     def _whitened(self, means: np.ndarray) -> np.ndarray:
-        return (means - self._clutter.mean) @ self._whitening
+        return ((means - self._clutter.mean) @ self._whitening).astype(np.float32)
 
     def outliers(self, among: np.ndarray) -> np.ndarray:
         """The cells in a mask that lie, with a neighbour, far out along some signature."""
-        cells, found = self._cells, np.zeros_like(among)
-        rows, cols = np.nonzero(among)
-        if len(rows) < _FEWEST_CELLS_PER_BAND * len(self._whitening):
-            return found
+        cells = self._cells
+        if np.count_nonzero(among) < _FEWEST_CELLS_PER_BAND * len(self._whitening):
+            return np.zeros_like(among)
         filters = (self._whitening @ self._directions).astype(np.float32)
-        step = 1 + len(rows) // _MOST_RANKING_CELLS
-        usual = cells.means[rows[::step], cols[::step]] @ filters
-        centre = np.median(usual, axis=0)
-        reach = _OUTLYING * 1.4826 * np.median(np.abs(usual - centre), axis=0)
-        for block in row_blocks(len(rows), max(filters.shape), 2**20):
-            sites = rows[block], cols[block]
-            noise = np.sqrt(cells.typical_count / cells.counts[sites])[:, None]
-            found[sites] = (np.abs(cells.means[sites] @ filters - centre) > reach * noise).any(1)
+        means = cells.between.spectra
+        usual = means[thinned(np.flatnonzero(among), _MOST_RANKING_CELLS)] @ filters
+        centre = column_medians(usual)
+        reach = _OUTLYING * column_spreads(usual - centre)
+        noise = np.sqrt(cells.typical_count / np.maximum(cells.counts, 1)).reshape(-1, 1)
+        far = [
+            (np.abs(means[block] @ filters - centre) > reach * noise[block]).any(1)
+            for block in row_blocks(len(means), max(filters.shape), 2**20)
+        ]
+        found = among & np.concatenate(far).reshape(among.shape)
         return found & (ndimage.uniform_filter(found.astype(np.float32), 3) > 1.5 / 9)
 
     def explained(self, means: np.ndarray) -> float:
@@ -122,9 +124,8 @@ class _Judge:
         mean, pixels = core.mean(0), self._cells.typical_count
         noise = (clutter.variance(pixels * len(core)) / clutter.variance(pixels)).sum()
         strong = mean @ mean > pixels * _THICK_SIGNAL**2
-        explained = forward_selection(mean[None], self._shapes if strong else self._directions)[
-            1
-        ].sum()
+        directions = self._shapes if strong else self._directions
+        explained = forward_selection(mean[None], directions)[1].sum()
         return float(explained / max(mean @ mean - noise, explained, 1e-30))
 
     def with_faint_edge(
@@ -148,7 +149,7 @@ class _Judge:
     def strength(self, among: np.ndarray) -> np.ndarray:
         """Per chemical, its gains over the cells in a mask, on a scale that faint plumes share."""
         count = self._directions.shape[1]
-        rows, cols = (axis[:: 1 + len(axis) // _MOST_RANKING_CELLS] for axis in np.nonzero(among))
+        rows, cols = (thinned(axis, _MOST_RANKING_CELLS) for axis in np.nonzero(among))
         strength = np.zeros(count)
         for block in row_blocks(len(rows), count, 2**20):
             whitened = self._whitened(self._cells.means[rows[block], cols[block]])

@@ -5,12 +5,14 @@ from functools import cached_property
 
 import numpy as np
 
+from plumelab.background.moments import Gaussian, moments, origin_of
 from plumelab.background.usable import UsableData
 from plumelab.errors import PlumelabError
 from plumelab.runs.monitor import SILENT, Monitor
 from plumelab.threads import thread_map
 
 FEWEST_PIXELS = 4
+_ENOUGH_PIXELS = 2**20  # a filter on 256 bands then loses 0.01% of its signal-to-noise
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,51 +49,50 @@ class Background:
 def estimate_background(
     data: UsableData, mask: np.ndarray, rank: int | None = None, monitor: Monitor = SILENT
 ) -> Background:
-    """From the pixels in `mask`, which must be valid, read in blocks."""
-    origin = data.survey[:256].mean(0, dtype=float) if len(data.survey) else np.zeros(data.shape[2])
+    """From the pixels in `mask`, which must be valid; past two million, from evenly spaced rows."""
+    origin, step = origin_of(data.survey), np.count_nonzero(mask) // _ENOUGH_PIXELS
+    blocks = data.row_blocks()
+    if step > 1:
+        blocks = (slice(row, row + 1) for row in np.flatnonzero(mask.any(1))[::step].tolist())
 
     def block_moments(rows: slice) -> tuple[int, np.ndarray]:
-        return rows.stop, _moments(data.read(rows)[mask[rows]], origin, rows.start)
+        pixels, chosen = data.read(rows).reshape(-1, len(origin)), np.flatnonzero(mask[rows])
+        return rows.stop, _halves(pixels, chosen, origin, rows.start % 2)
 
     total = np.zeros((2, len(origin) + 1, len(origin) + 1))
-    for done, moments in thread_map(block_moments, data.row_blocks()):
-        total += moments
+    for done, halves in thread_map(block_moments, blocks):
+        total += halves
         monitor.step("Estimating the background", done / data.shape[0])
     return _from_moments(total, origin, rank)
 
 
 def background_of(pixels: np.ndarray, rank: int | None = None) -> Background:
     """From (n, bands) spectra in memory."""
-    origin = pixels[:256].mean(0, dtype=float) if len(pixels) else np.zeros(pixels.shape[1])
-    return _from_moments(_moments(pixels, origin), origin, rank)
+    origin = origin_of(pixels)
+    return _from_moments(_halves(pixels, np.arange(len(pixels)), origin), origin, rank)
 
 
-def _moments(pixels: np.ndarray, origin: np.ndarray, parity: int = 0) -> np.ndarray:
-    """Sums of products of (1, x − origin), alternate pixels apart: (2, bands + 1, bands + 1)."""
-    halves = []
-    for half in (pixels[parity % 2 :: 2], pixels[1 - parity % 2 :: 2]):
-        terms = np.ones((len(half), len(origin) + 1))
-        np.subtract(half, origin, out=terms[:, 1:])
-        halves.append(terms.T @ terms)
-    return np.array(halves)
+def _halves(
+    pixels: np.ndarray, chosen: np.ndarray, origin: np.ndarray, parity: int = 0
+) -> np.ndarray:
+    """The moments of alternate pixels apart: (2, bands + 1, bands + 1)."""
+    return np.array([moments(pixels, chosen[first::2], origin) for first in (parity, 1 - parity)])
 
 
 def _from_moments(halves: np.ndarray, origin: np.ndarray, rank: int | None) -> Background:
-    total = halves.sum(0)
-    pixels = round(total[0, 0])
-    if pixels < FEWEST_PIXELS:
+    if (pixels := round(halves[:, 0, 0].sum())) < FEWEST_PIXELS:
         raise PlumelabError(
             f"The background needs at least {FEWEST_PIXELS} valid pixels, and there are {pixels}."
         )
-    centre = total[0, 1:] / pixels
-    variances, modes = _eigen((total[1:, 1:] - pixels * np.outer(centre, centre)) / (pixels - 1))
-    if variances[0] <= 1e-14 * np.mean((origin + centre) ** 2):
+    _, mean, covariance = Gaussian.from_moments(halves.sum(0), origin)
+    variances, modes = _eigen(covariance)
+    if variances[0] <= 1e-14 * np.mean(mean**2):
         raise PlumelabError("Every background pixel has the same spectrum, so noise is unknown.")
     if rank is None:
-        rank = _held_out_rank(halves, centre)
+        rank = _held_out_rank(halves, mean - origin)
     rank = min(rank, len(variances) - 1, pixels - 2)
     variances[rank:] = variances[rank:].mean()
-    return Background(origin + centre, modes, variances, rank, pixels)
+    return Background(mean, modes, variances, rank, pixels)
 
 
 def _eigen(covariance: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -9,6 +9,8 @@ import numpy as np
 from scipy import ndimage
 
 from plumelab.background.neighbours import NeighbourNoise
+from plumelab.background.robust import thinned
+from plumelab.scene.cube import row_blocks
 
 SEGMENTS = 9
 _QUIET_SEGMENTS = 4
@@ -19,7 +21,6 @@ _STANDING_OUT = 8.0  # robust standard deviations among the lines
 _HARMLESS = 3.0  # times the noise, in one band of one line
 _MANY_LINES = 15
 _BROKEN = 25.0  # times the noise; such a detector is not to be trusted even once levelled
-_LINES_AT_ONCE = 512
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,14 +45,16 @@ def find_stripes(sums: np.ndarray, counts: np.ndarray, noise: NeighbourNoise) ->
     if full.sum() < _FEWEST_LINES:
         return None
     counts = counts[:, full]
-    means = sums[:, full].astype(np.float32, copy=False) / np.maximum(counts, 1)[..., None]
+    means = sums.compress(full, axis=1).astype(np.float32, copy=False)
+    means /= np.maximum(counts, 1)[..., None]
     # An empty segment takes the line's mean.
-    whole = (means * counts[..., None]).sum(0) / counts.sum(0)[:, None]
-    means = np.where(counts[..., None] > 0, means, whole)
+    segment, line = np.nonzero(counts == 0)
+    whole = (means[:, line] * counts[:, line, None]).sum(0) / counts[:, line].sum(0)[:, None]
+    means[segment, line] = whole
     ridges = _ridges(means)
 
     scores = noise.band_scores(ridges) * np.sqrt(2)  # in units of a pixel's noise
-    by_band = np.quantile(np.abs(scores[:: 1 + len(scores) // 300]), 0.9, axis=0) / 1.645
+    by_band = np.quantile(np.abs(thinned(scores, 300)), 0.9, axis=0) / 1.645
     spread = np.median(by_band)
     chance = 1.2 / np.sqrt(np.median(counts.sum(0)))
     widespread = float(np.sqrt(max(spread**2 - chance**2, 0)))
@@ -77,17 +80,19 @@ def find_stripes(sums: np.ndarray, counts: np.ndarray, noise: NeighbourNoise) ->
 
 def _ridges(means: np.ndarray) -> np.ndarray:
     """(lines, bands): each line less the median of five about it, in the median segment."""
-    padded = np.pad(means, ((0, 0), (2, 2), (0, 0)), mode="reflect")
-    parts = []
-    for first in range(0, means.shape[1], _LINES_AT_ONCE):
-        block = padded[:, first : first + _LINES_AT_ONCE + 4]
+    lines = means.shape[1]
+    reflected = np.pad(np.arange(lines), 2, mode="reflect")
+
+    def ridges(own: slice) -> np.ndarray:
+        block = means.take(reflected[own.start : own.stop + 4], axis=1)
         one, two, centre, four, five = (block[:, at : block.shape[1] - 4 + at] for at in range(5))
         low = np.maximum(np.minimum(one, two), np.minimum(four, five))
         high = np.minimum(np.maximum(one, two), np.maximum(four, five))
         above = centre - _middle(low, centre, high)
         # The median of three medians is nearly as robust as that of nine, and much quicker.
-        parts.append(_middle(*_middle(*above.reshape(3, 3, *above.shape[1:]))))
-    return np.concatenate(parts)
+        return _middle(*_middle(*above.reshape(3, 3, *above.shape[1:])))
+
+    return np.concatenate([ridges(own) for own in row_blocks(lines, means[:, 0].size, 2**16)])
 
 
 def _middle(first: np.ndarray, second: np.ndarray, third: np.ndarray) -> np.ndarray:

@@ -5,12 +5,13 @@ from functools import cached_property
 
 import numpy as np
 
+from plumelab.background.robust import column_medians, thinned
 from plumelab.errors import PlumelabError
 from plumelab.runs.monitor import SILENT, Monitor
 from plumelab.scene.cube import ALL, Cube, row_blocks
 from plumelab.threads import thread_map
 
-_SURVEY_PIXELS = 12_000
+_SURVEY_PIXELS, _BAND_SURVEY_PIXELS = 12_000, 3000
 _BLOCK_VALUES = 2**20  # small enough to stay in the processor's cache between steps
 _MOST_VALUES_HELD = 2**27  # smaller cubes are read once and kept
 _MOST_TWINS = 0.1  # of the bands; more than this is resampling, not damage
@@ -26,8 +27,10 @@ class UsableData:
         if not np.isfinite(survey).any() and len(survey) < cube.shape[0] * cube.shape[1]:
             survey = _first_pixels_with_data(cube)
         self._lowest, self._highest = _plausible_range(survey, cube.thermal)
-        survey = np.where((survey >= self._lowest) & (survey <= self._highest), survey, np.nan)
-        survey = survey[np.isfinite(survey).any(1) & ~_is_flat(survey)]
+        if not self._all_plausible(survey):
+            survey = np.where(self._plausible(survey), survey, np.nan)
+            survey = survey[np.isfinite(survey).any(1)]
+        survey = _only(survey, ~_is_flat(survey))
         if not len(survey):
             raise PlumelabError(f"{cube.name} has no valid pixel: all are missing or fill values.")
         self.dropped_bands = _bad_bands(survey, cube.bad_bands)
@@ -36,8 +39,7 @@ class UsableData:
             raise PlumelabError(f"{cube.name} has no usable band: all are bad, dead or constant.")
         self.bands = cube.bands[self.band_index]
         self.shape = (*cube.shape[:2], len(self.bands))
-        survey = survey[:, self.band_index]
-        self.survey = survey[np.isfinite(survey).all(1)]
+        self.survey = _complete(survey.take(self.band_index, axis=1))
         """Complete spectra from all over the image, (n, bands), found without reading it all."""
 
     def row_blocks(self, rows: slice = ALL) -> Iterator[slice]:
@@ -73,6 +75,12 @@ class UsableData:
             notes.append(f"Pixels left out for missing or fill values: {missing:,}.")
         return notes
 
+    def _plausible(self, values: np.ndarray) -> np.ndarray:
+        return (values >= self._lowest) & (values <= self._highest)
+
+    def _all_plausible(self, values: np.ndarray) -> bool:
+        return bool(values.min() >= self._lowest and values.max() <= self._highest)
+
     def _read_kept(self, rows: slice, cols: slice) -> np.ndarray:
         values = self.cube.read(rows, cols)
         return values.take(self.band_index, axis=2) if self.dropped_bands else values
@@ -92,8 +100,8 @@ class UsableData:
                 held[rows] = values
                 values = held[rows]
             good = ~_is_flat(values)
-            if not (values.min() >= self._lowest and values.max() <= self._highest):
-                good &= ((values >= self._lowest) & (values <= self._highest)).all(-1)
+            if not self._all_plausible(values):
+                good &= self._plausible(values).all(-1)
             with np.errstate(invalid="ignore", over="ignore"):
                 valid[rows], backdrop[rows] = good, np.where(good, values @ average, np.nan)
             if held is not None:
@@ -105,6 +113,15 @@ class UsableData:
         if not valid.any():
             raise PlumelabError(f"{self.cube.name} has no pixel with a value in every usable band.")
         return valid, backdrop, held
+
+
+def _only(spectra: np.ndarray, kept: np.ndarray) -> np.ndarray:
+    """Without a copy if all are kept, as they usually are."""
+    return spectra if kept.all() else spectra[kept]
+
+
+def _complete(spectra: np.ndarray) -> np.ndarray:
+    return _only(spectra, ~np.isnan(spectra).any(1))
 
 
 def _first_pixels_with_data(cube: Cube) -> np.ndarray:
@@ -122,7 +139,7 @@ def _plausible_range(survey: np.ndarray, thermal: bool) -> tuple[float, float]:
     if not (thermal and positive.size):
         return -1e30, 1e30
     # Noise can take a faint band below zero, and a flame is some hundred times brighter than soil.
-    level = float(np.median(positive))
+    level = float(column_medians(positive))
     return -0.5 * level, min(500 * level, 1e30)
 
 
@@ -141,23 +158,22 @@ def _bad_bands(survey: np.ndarray, marked: tuple[int, ...]) -> dict[int, str]:
             dropped.setdefault(int(band), cause)
         return np.setdiff1d(np.arange(survey.shape[1]), list(dropped))
 
+    survey = thinned(survey, max(_BAND_SURVEY_PIXELS, 20 * survey.shape[1]))
     missing = np.isnan(survey).mean(0)
     # Pixels with some bands missing at random must not cost the bands: compare with the best.
     kept = drop(np.flatnonzero(missing > missing.min() + _MOST_MISSING), "mostly missing")
-    complete = survey[np.isfinite(survey[:, kept]).all(1)]
+    complete = _only(survey, ~np.isnan(survey.take(kept, axis=1)).any(1))
     if len(complete) > 1:
         # A few hot pixels do not bring a dead band to life.
-        stuck = (complete == np.median(complete[:101], axis=0)).mean(0) > 0.99
+        stuck = (complete == column_medians(complete[:101])).mean(0) > 0.99
         if not stuck[kept].all():
             kept = drop(np.flatnonzero(stuck), "dead or constant")
     if len(complete) > 2 * len(kept) > 2:
-        cause, dependent = (
-            "copies or blends of other bands",
-            kept[_dependent_bands(complete[:, kept])],
-        )
+        cause = "copies or blends of other bands"
+        dependent = kept[_dependent_bands(complete.take(kept, axis=1))]
         kept = drop(dependent, cause)
         # Nothing says which of two equal bands was measured, and the other would mislead.
-        sample = complete[:: 1 + len(complete) // 200]
+        sample = thinned(complete, 200)
         twins = (sample[:, kept, None] == sample[:, None, dependent]).mean(0) > 0.9
         if twins.any(1).mean() < _MOST_TWINS:
             drop(kept[twins.any(1)], cause)

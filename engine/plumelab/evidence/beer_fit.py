@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from plumelab.background.clutter import Clutter
-from plumelab.background.first_look import forward_selection
+from plumelab.background.selection import forward_selection
 from plumelab.evidence.beer import UNIFORM, BeerModel, Spread
 from plumelab.evidence.beer_mixtures import Scale, Subset, best_subsets
 from plumelab.physics.planck import planck
@@ -119,7 +119,7 @@ class Fitter:
         clutter, average = self.clutter, self.average
         if self._ground is not None:
             return self._ground
-        return average.total * clutter.mean + (average.offset - signal) @ clutter.denoising
+        return average.total * clutter.mean + clutter.denoised(average.offset - signal)
 
     def contrast(self, temperature: float, ground: np.ndarray) -> np.ndarray:
         return self.average.total * self.model.source(temperature) - ground

@@ -8,6 +8,7 @@ every slope relative to that band's; the water-vapour continuum then gives the s
 
 import numpy as np
 
+from plumelab.background.robust import column_medians
 from plumelab.physics.planck import brightness_temperature, planck
 from plumelab.scene.atmosphere import Atmosphere
 from plumelab.scene.bands import Bands
@@ -31,17 +32,16 @@ def estimate_atmosphere(
     """
     pixels = np.asarray(pixels)
     runs = np.arange(len(pixels)) // _RUN
-    pixels = pixels[runs % max(1, len(pixels) // _MOST_PIXELS) == 0].astype(float)
-    with np.errstate(invalid="ignore"):
-        lit = (np.isfinite(pixels) & (pixels > 0)).sum(0) > len(pixels) / 20
-        pixels = pixels[:, lit]
-        pixels = pixels[(np.isfinite(pixels) & (pixels > 0)).all(1)]
+    pixels = pixels[runs % max(1, len(pixels) // _MOST_PIXELS) == 0].astype(np.float32)
+    positive = np.isfinite(pixels) & (pixels > 0)
+    lit = positive.sum(0) > len(pixels) / 20
+    pixels = pixels.compress(positive.compress(lit, axis=1).all(1), axis=0).compress(lit, axis=1)
     microns = bands.wavelength[lit]
-    kelvin = brightness_temperature(microns, pixels)
+    kelvin = brightness_temperature(microns.astype(np.float32), pixels)
     if not kelvin.size:
         return _clear(bands, air_temperature or _ROOM_TEMPERATURE)
 
-    lines = _black_body_lines(pixels, kelvin, microns)
+    lines = _black_body_lines(pixels, kelvin, microns.astype(np.float32))
     if lines is None:
         # The band that strays furthest towards cold is the likeliest to show the air itself.
         return _clear(bands, air_temperature or float(np.median(kelvin, 0).min()))
@@ -68,13 +68,13 @@ def _black_body_lines(
         return None
     # The clearest bands are those that follow the ground's temperature most fully. Young takes
     # the hottest band, which is the most opaque one where the ground is colder than the air.
-    scene = np.median(kelvin, 1)
+    scene = column_medians(kelvin.T)
     low, high = np.quantile(scene, [0.02, 0.95])
     ordinary = (low <= scene) & (scene <= high)
     pixels, kelvin, scene = pixels[ordinary], kelvin[ordinary], scene[ordinary]
     if scene.std() < _LEAST_SPREAD:
         return None
-    response = (scene - scene.mean()) @ kelvin / scene.var() / len(scene)
+    response = (scene - scene.mean()) @ (kelvin - scene.mean()) / scene.var() / len(scene)
     scatter = (kelvin - np.outer(scene, response)).std(0)
     clearest = np.argsort(scatter / scene.std() - response)[: max(2, len(microns) // 10)]
     ground = kelvin[:, clearest].mean(1)
@@ -84,7 +84,7 @@ def _black_body_lines(
     # either sign do not. Ranking within each range of temperature keeps the whole range.
     clearer = np.argsort(-response)[: len(microns) * 2 // 3]
     ranges = np.array_split(np.argsort(ground), 6)
-    unevenness = (kelvin[:, clearer] - ground[:, None]).std(1)
+    unevenness = (kelvin.take(clearer, axis=1) - ground[:, None]).std(1)
     for share in (0.4, 0.3, 0.25):
         kept = np.concatenate(
             [each[np.argsort(unevenness[each])[: 5 + int(share * len(each))]] for each in ranges]
@@ -95,7 +95,7 @@ def _black_body_lines(
         unevenness = ((pixels - radiance - slope * (black_body - centre)) / centre).std(1)
     temperature = float(ground[kept].mean())
     local = _slope_between_neighbours(pixels, black_body, ground, kept)
-    slope = slope if local is None else local
+    slope = (slope if local is None else local).astype(float)
     if np.quantile(slope, 0.97) <= 0:
         return None
     return slope, radiance - slope * (centre - planck(microns, temperature)), temperature
@@ -127,8 +127,9 @@ def _air_temperature(
     Differences between neighbouring bands keep those lines and drop the ground's emissivity.
     """
     candidates = ground + np.arange(-60, 40, 0.1)[:, None]
-    predicted = radiance + slope * (planck(microns, candidates) - planck(microns, ground))
-    steps = np.diff(predicted / planck(microns, candidates))
+    # A line's radiance over a black body's is its slope, plus its intercept over the latter.
+    intercept = radiance - slope * planck(microns, ground)
+    steps = np.diff(slope + intercept / planck(microns, candidates))
     roughness = np.square(steps).sum(1) * planck(microns.mean(), candidates[:, 0]) ** 2
     best = int(np.argmin(roughness))
     lines_show = 0 < best < len(candidates) - 1 and np.abs(np.diff(slope)).max() > 0.01

@@ -109,7 +109,7 @@ def _explanation(scene: Scene, problem: Problem, footprint: Footprint) -> PlumeF
         return describe(scene, problem.spectra, Patch(footprint, naming)).finding
     offset = average_of(scene, footprint).offset
     if naming is None:
-        offset = offset - offset @ scene.clutter.denoising
+        offset = offset - scene.clutter.denoised(offset)
     finding = describe(scene, problem.spectra, Patch(footprint, naming, offset)).finding
     if naming is None and finding.signal_to_noise**2 < 2.5 * len(offset):
         nothing = (0.0,) * len(offset)

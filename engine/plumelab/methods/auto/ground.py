@@ -43,7 +43,7 @@ class Ground:
         window = widened(
             cells.holding(footprint.window), _SURROUNDINGS // cells.side, self.pool.shape
         )
-        around = self.clean[window] & (cells.counts[window] >= 0.7 * cells.typical_count)
+        around = self.clean[window] & cells.full[window]
         clutter = self.scene.clutter.favouring(cells.means[window][around], cells.typical_count)
         return replace(self.scene, clutter=clutter)
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from plumelab.background.first_look import forward_selection, unit_directions
+from plumelab.background.selection import forward_selection, unit_directions
 from plumelab.evidence.beer import SHAPE_DEPTHS, UNIFORM, Spread
 from plumelab.evidence.beer_fit import THIN_DEPTH, Average, Belief, Fit, Fitter, Ranking
 from plumelab.methods.auto.scene import Footprint, Scene

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from plumelab.background.clutter import GroundModes
 from plumelab.evidence.beer_fit import Fit
 from plumelab.methods.auto.scene import Scene
 from plumelab.scene.layers import Window
@@ -25,7 +26,7 @@ class Template:
     spectra: np.ndarray  # (k, bands)
     coordinates: np.ndarray  # (levels, k)
     source: np.ndarray | None = None  # None for a signal that does not follow the ground
-    ground: np.ndarray | None = None  # `Scene.ground_estimator`
+    ground: GroundModes | None = None
 
     @classmethod
     def fixed(cls, signal: np.ndarray) -> "Template":
@@ -41,7 +42,7 @@ class Template:
             usual / (np.linalg.norm(usual, axis=1)[:, None] + 1e-300), full_matrices=False
         )
         spectra = spectra[: max(1, (sizes[:_MOST_SPECTRA] > _GOOD_ENOUGH * sizes[0]).sum())]
-        ground = scene.ground_estimator(possible_signals(scene, fit))
+        ground = scene.ground_beneath(possible_signals(scene, fit))
         return cls(spectra, absorbed @ spectra.T, model.source(fit.temperature), ground)
 
 
@@ -86,25 +87,33 @@ class PixelEvidence:
     ) -> "PixelEvidence":
         """`usual` is the plume's mean signal, which `sign` is taken against."""
         whitening, count = scene.pixel_whitening, len(template.spectra)
-        shaped = (template.spectra[:, :, None] * whitening).astype(np.float32)
-        direction = (usual @ whitening).astype(np.float32)
-        nominal = _at(template.coordinates, np.ones(1))[:, 0].astype(np.float32)
+        if template.source is None or template.ground is None:
+            readers, contrasts = np.zeros((len(whitening), 0)), np.ones((1, len(whitening)))
+        else:
+            readers, variations = template.ground
+            contrasts = np.vstack([template.source - scene.clutter.mean, -variations])
+        # A pixel's contrast is a blend of these few, so its signals need never be formed.
+        signals = (template.spectra[:, None] * contrasts) @ whitening
+        nominal = _at(template.coordinates, np.ones(1))[:, 0]
+        along_usual = (nominal @ (signals @ (usual @ whitening))).astype(np.float32)
+        signals = signals.reshape(-1, len(whitening))
+        overlaps = (signals @ signals.T).reshape(count, len(contrasts), -1).swapaxes(1, 2)
+        signals, readers, overlaps = (
+            each.astype(np.float32) for each in (signals, readers, overlaps)
+        )
 
         def reduce(pixels: np.ndarray) -> np.ndarray:
             whitened = pixels @ whitening
-            if template.source is None:
-                signals = np.broadcast_to(shaped.sum(1)[:, None], (count, *pixels.shape))
-            else:
-                contrast = (
-                    np.float32(template.source - scene.clutter.mean) - pixels @ template.ground
-                )
-                signals = contrast @ shaped
+            blend = np.ones((len(contrasts), len(pixels)), np.float32)
+            blend[1:] = readers.T @ pixels.T
+            products = (signals @ whitened.T).reshape(count, *blend.shape)
+            gram = (overlaps @ blend).reshape(count**2, *blend.shape)
             return np.vstack(
                 [
                     np.vecdot(whitened, whitened),
-                    nominal @ (signals @ direction),
-                    np.vecdot(signals, whitened),
-                    np.vecdot(signals[:, None], signals).reshape(count**2, -1),
+                    along_usual @ blend,
+                    np.einsum("kmn,mn->kn", products, blend),
+                    np.einsum("kmn,mn->kn", gram, blend),
                 ]
             )
 

@@ -50,9 +50,10 @@ def prepare(problem: Problem, screened: bool = False) -> tuple[Ground, np.ndarra
     clean, oddness = pool, np.ones(pool.shape)
     if not screened:
         thin, thick = (flat_signatures(model, data.survey.mean(0), each) for each in (False, True))
-        suspect, oddness = first_look(cells, problem.bands, thin, pool, monitor, thick)
+        look = first_look(cells, problem.bands, thin, pool, monitor, thick)
+        oddness = look.oddness()
         if problem.settings.background == "clean":
-            clean = pool & ~suspect
+            clean = pool & ~look.suspect
     clutter = estimate_clutter(cells, clean)
     scene = Scene(data, problem.analysed, model, clutter, problem.settings.plume_temperature)
     # No plume will be outlined outside the region, so what is suspect there must stay out.

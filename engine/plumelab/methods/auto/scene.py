@@ -1,19 +1,21 @@
 """What every step of the method works from, and the shape it gives a plume."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 from scipy import ndimage
 
-from plumelab.background.clutter import Clutter
+from plumelab.background.clutter import Clutter, GroundModes
 from plumelab.background.usable import UsableData
 from plumelab.evidence.beer import BeerModel
 from plumelab.scene.cube import row_blocks
 from plumelab.scene.layers import Window, bounding_window
+from plumelab.threads import thread_map
 
 _BLOCK_VALUES = 2**18  # so that a block and its products stay in the processor's cache
+_WORTH_THREADS = 4  # blocks
 
 
 @dataclass(frozen=True, eq=False)
@@ -125,33 +127,43 @@ class Scene:
     def pixel_whitening(self) -> np.ndarray:
         return self.clutter.whitening(1).astype(np.float32)
 
-    def blocks(self, window: Window) -> Iterator[tuple[slice, np.ndarray]]:
-        """A window's rows, counted from its top, and their (n, bands) radiance minus the mean."""
+    def _blockwise(
+        self, window: Window, function: Callable[[slice, np.ndarray], np.ndarray]
+    ) -> list[np.ndarray]:
+        """`function` gets rows, counted from the window's top, and their (n, bands) radiance
+        minus the mean."""
         rows, cols = window
         mean = self.clutter.mean.astype(np.float32)
-        for block in row_blocks(
-            rows.stop - rows.start, (cols.stop - cols.start) * len(mean), _BLOCK_VALUES
-        ):
+
+        def apply(block: slice) -> np.ndarray:
             values = self.data.read(slice(rows.start + block.start, rows.start + block.stop), cols)
-            yield block, (values - mean).reshape(-1, len(mean))
+            return function(block, (values - mean).reshape(-1, len(mean)))
+
+        row_values = (cols.stop - cols.start) * len(mean)
+        blocks = list(row_blocks(rows.stop - rows.start, row_values, _BLOCK_VALUES))
+        return list((thread_map if len(blocks) >= _WORTH_THREADS else map)(apply, blocks))
 
     def maps(self, window: Window, function: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
         """(k, rows, cols) from a function that takes centred (n, bands) pixels to (k, n)."""
-        values = np.concatenate([function(pixels) for _, pixels in self.blocks(window)], axis=1)
+        values = np.hstack(self._blockwise(window, lambda _, pixels: function(pixels)))
         values = values.reshape(len(values), -1, window[1].stop - window[1].start)
         return values * self.data.valid[window]
+
+    def filtered(self, window: Window, filters: np.ndarray) -> np.ndarray:
+        """(k, rows, cols): each centred pixel's product with (k, bands) `filters`."""
+        single = filters.astype(np.float32)
+        return self.maps(window, lambda pixels: single @ pixels.T)
 
     def weighted_sum(self, window: Window, weights: np.ndarray) -> np.ndarray:
         """Σ weight × (radiance − mean)."""
         weights = (weights * self.data.valid[window]).astype(np.float32)
-        sums = [weights[rows].ravel() @ pixels for rows, pixels in self.blocks(window)]
+        sums = self._blockwise(window, lambda rows, pixels: weights[rows].ravel() @ pixels)
         return np.sum(sums, axis=0, dtype=float)
 
-    def ground_estimator(self, signals: np.ndarray) -> np.ndarray:
-        """The matrix that takes a centred pixel to its centred plume-free radiance, though it
-        holds (k, bands) `signals` in amounts of about one."""
+    def ground_beneath(self, signals: np.ndarray) -> GroundModes:
+        """For pixels that hold (k, bands) `signals` in amounts of about one."""
         whitened = signals @ self.pixel_whitening
         gram = whitened @ whitened.T + np.eye(len(signals))
-        filters = self.pixel_whitening @ np.linalg.solve(gram, whitened).T
-        denoising = self.clutter.denoising
-        return (denoising - filters @ (signals @ denoising)).astype(np.float32)
+        gauges = self.pixel_whitening @ np.linalg.solve(gram, whitened).T
+        filters, spectra = self.clutter.ground
+        return GroundModes(filters - gauges @ (signals @ filters), spectra)

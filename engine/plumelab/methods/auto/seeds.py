@@ -7,7 +7,7 @@ import numpy as np
 from scipy import ndimage
 
 from plumelab.background.cells import Cells
-from plumelab.background.first_look import unit_directions
+from plumelab.background.selection import unit_directions
 from plumelab.evidence.beer import BeerModel
 from plumelab.methods.auto.outline import EIGHT_NEIGHBOURS
 from plumelab.methods.auto.scene import Footprint, Scene, widened
@@ -70,31 +70,31 @@ def _scores(
     )
     height, bands, mean = len(weights), len(whitening), scene.clutter.mean.astype(np.float32)
 
+    offsets = (mean @ filters)[:, None]
+
     def score(rows: slice) -> tuple[np.ndarray, np.ndarray]:
-        reach = slice(max(rows.start - width // 2, 0), min(rows.stop + width // 2, height))
-        own = slice(rows.start - reach.start, rows.stop - reach.start)
-        best, gas = (
-            np.zeros(weights[rows].shape, np.float32),
-            np.zeros(weights[rows].shape, np.int32),
-        )
+        best, gas = (np.zeros(weights[rows].shape, kind) for kind in (np.float32, np.int32))
         if not weights[rows].any():
             return best, gas
-        means = _box_mean((read(reach) - mean) * weights[reach, :, None], width)[own].reshape(
-            -1, bands
-        )
-        scores = np.abs(means @ filters)
-        gas.flat[:] = scores.argmax(1)
-        top = np.take_along_axis(scores, gas.reshape(-1, 1), 1)[:, 0]
-        high = np.flatnonzero(top > _CELL_THRESHOLD)
-        excess = np.square(means[high] @ whitening).sum(1) - bands
-        high = high[top[high] ** 2 > _LEAST_SHARE * excess]
-        best.flat[high] = top[high]
-        return best * (weights[rows] > 0), gas
+        reach = slice(max(rows.start - width // 2, 0), min(rows.stop + width // 2, height))
+        own = slice(rows.start - reach.start, rows.stop - reach.start)
+        values, near = read(reach), weights[reach]
+        filtered = filters.T @ values.reshape(-1, bands).T
+        filtered -= offsets
+        filtered *= near.ravel()
+        scores = _box_mean(filtered.reshape(-1, *near.shape), width)[:, own]
+        top = np.maximum(scores.max(0), -scores.min(0))
+        row, col = np.nonzero((top > _CELL_THRESHOLD) & (near[own] > 0))
+        means = _box_means_at(values, near, mean, row + own.start, col, width)
+        excess = np.square(means @ whitening).sum(1) - bands
+        best[row, col] = top[row, col] * (top[row, col] ** 2 > _LEAST_SHARE * excess)
+        gas[row, col] = np.abs(scores[:, row, col]).argmax(0)
+        return best, gas
 
     per_row = weights.shape[1] * max(filters.shape)
     parts = []
     for part in thread_map(
-        score, row_blocks(height, per_row, max(_BLOCK_VALUES, 4 * width * per_row))
+        score, row_blocks(height, per_row, max(_BLOCK_VALUES, 6 * width * per_row))
     ):
         parts.append(part)
         step()
@@ -103,17 +103,35 @@ def _scores(
 
 
 def _box_mean(values: np.ndarray, width: int) -> np.ndarray:
-    """Over the first two axes, with zeros beyond the edges. Shifted sums suit spectra, which lie
-    along the last axis, several times better than a filter that walks each line."""
+    """Over the last two axes, with zeros beyond the edges. Shifted sums are several times quicker
+    than a filter that walks each line."""
     for _ in range(2):
         total = values.copy(order="K")
         for shift in range(1, width // 2 + 1):
-            total[shift:] += values[:-shift]
+            total[..., shift:] += values[..., :-shift]
             if 2 * shift < width:
-                total[:-shift] += values[shift:]
-        values = total.swapaxes(0, 1)
+                total[..., :-shift] += values[..., shift:]
+        values = total.swapaxes(-1, -2)
     values *= np.float32(width**-2)
     return values
+
+
+def _box_means_at(
+    values: np.ndarray,
+    weights: np.ndarray,
+    mean: np.ndarray,
+    rows: np.ndarray,
+    cols: np.ndarray,
+    width: int,
+) -> np.ndarray:
+    """(n, bands): `_box_mean` of the weighted spectra less `mean`, at a few places only."""
+    total = np.zeros((len(rows), len(mean)), np.float32)
+    padded = np.pad(weights, width // 2)
+    for down, across in np.ndindex(width, width):
+        row = np.clip(rows + down - width // 2, 0, len(weights) - 1)
+        col = np.clip(cols + across - width // 2, 0, weights.shape[1] - 1)
+        total += (values[row, col] - mean) * padded[rows + down, cols + across, None]
+    return total / width**2
 
 
 def _peaks(best: np.ndarray, gas: np.ndarray, threshold: float, width: int) -> Iterator[Seed]:
@@ -139,10 +157,7 @@ def seed_footprint(
         free = cells.touching(searched[pixel_window])
     else:
         window = widened(spot, 6, searched.shape)
-        strength, free = (
-            scene.maps(window, lambda pixels: (pixels @ gauge)[None])[0],
-            searched[window],
-        )
+        strength, free = scene.filtered(window, gauge[None])[0], searched[window]
     centre = seed.row - window[0].start, seed.col - window[1].start
     if not free[centre]:
         return None

@@ -89,8 +89,7 @@ def _each_gas_apart(scene: Scene, footprint: Footprint, naming: Naming) -> np.nd
     signals = (whole - np.array(others)) * contrast @ scene.pixel_whitening
     duals = np.linalg.pinv(signals).T
     filters = (duals / (np.linalg.norm(duals, axis=1)[:, None] + 1e-30)) @ scene.pixel_whitening.T
-    filters = filters.astype(np.float32)
-    return scene.maps(footprint.window, lambda pixels: filters @ pixels.T)
+    return scene.filtered(footprint.window, filters)
 
 
 def _pieces(footprint: Footprint, part: np.ndarray) -> list[Footprint]:

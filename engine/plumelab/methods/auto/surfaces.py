@@ -43,8 +43,8 @@ def edge_ratio(scene: Scene, patch: Patch, foreign: np.ndarray) -> float:
     signals = patch.signals(scene)
     if not patch.identified:
         signals = np.vstack([signals, step_spectrum(scene, patch.footprint, foreign, rim=True)])
-    filters = (scene.ground_estimator(3 * signals) @ modes).T.astype(np.float32)
-    ground = scene.maps(window, lambda pixels: filters @ pixels.T)
+    beneath = scene.ground_beneath(3 * signals)
+    ground = scene.filtered(window, (beneath.filters @ (beneath.spectra @ modes)).T)
     mask = patch.footprint.on(window).mask
     valid = scene.data.valid[window] & (mask | (foreign[window] == 0))
     across, elsewhere = [], []
@@ -103,8 +103,7 @@ def follows_ground(scene: Scene, footprint: Footprint, signal: np.ndarray) -> Fo
     thermometer[quiet] = slope[quiet] / (slope[quiet] @ slope[quiet])
     whitened = signal @ scene.pixel_whitening
     gauge = scene.pixel_whitening @ whitened / (whitened @ whitened + 1e-30)
-    filters = np.array([gauge, thermometer], np.float32)
-    strength, ground = scene.maps(footprint.window, lambda pixels: filters @ pixels.T)
+    strength, ground = scene.filtered(footprint.window, np.array([gauge, thermometer]))
     # A pixel that the outline takes in by mistake would count as a huge change of signal.
     inner = ndimage.minimum_filter(footprint.mask, 3, mode="constant")
     weights = (
@@ -116,7 +115,7 @@ def follows_ground(scene: Scene, footprint: Footprint, signal: np.ndarray) -> Fo
         return None
     # The signal may hold a step in the ground too, so its sign is judged against several baselines.
     running = ndimage.median_filter(kelvin, len(kelvin) // 6 * 2 + 1, mode="mirror")
-    peaks = kelvin - np.array([running, signal @ scene.clutter.denoising / slope])
+    peaks = kelvin - np.array([running, scene.clutter.denoised(signal) / slope])
     peaks = np.vstack([kelvin, peaks])
     dips = ((peaks - np.median(peaks, axis=1)[:, None]) ** 3).sum(1) < 0
     solid = found.misfits[(CONTRASTS > _COLD_SKY) | (CONTRASTS[0] == CONTRASTS)].min()

@@ -69,9 +69,9 @@ def measured_temperature(scene: Scene, footprint: Footprint, fit: Fit) -> Belief
     whitened = (absorbed * slope) @ scene.pixel_whitening
     gauge = scene.pixel_whitening @ whitened / (whitened @ whitened)  # reads kelvin of contrast
     mean_contrast = source - scene.clutter.mean
-    ground = scene.ground_estimator(possible_signals(scene, fit))
-    filters = np.array([gauge, -ground @ (absorbed * gauge)], np.float32)
-    signal, contrast = scene.maps(footprint.window, lambda pixels: filters @ pixels.T)
+    ground = scene.ground_beneath(possible_signals(scene, fit))
+    filters = np.array([gauge, -ground.filters @ (ground.spectra @ (absorbed * gauge))])
+    signal, contrast = scene.filtered(footprint.window, filters)
     shape = np.interp(footprint.broad_profile(), levels[1:], (np.array(by_level) * slope) @ gauge)
     centre = contrast[mask].mean()
     found = crossing(signal, contrast - centre, shape, mask * footprint.reliability)

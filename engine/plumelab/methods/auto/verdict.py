@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from plumelab.background.first_look import forward_selection, unit_directions
+from plumelab.background.selection import forward_selection, unit_directions
 from plumelab.methods.auto.naming import THICK_SIGNAL, Naming, average_of
 from plumelab.methods.auto.patch import Patch
 from plumelab.methods.auto.scene import Footprint, Scene
