@@ -18,6 +18,7 @@ from typing import Any, NamedTuple
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 SCENES = Path(tempfile.gettempdir()) / "plumelab-benchmark-scenes"
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed copy has its bytecode
 
 
 class Row(NamedTuple):

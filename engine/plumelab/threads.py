@@ -7,7 +7,7 @@ instead, into blocks that do not depend on the number of threads.
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from typing import TypeVar
@@ -60,3 +60,31 @@ def thread_map(function: Callable[[Item], Output], items: Iterable[Item]) -> Ite
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()
+
+
+class Team:
+    """Threads kept for many short rounds of work, in which the caller takes its share."""
+
+    def __init__(self) -> None:
+        self.size = thread_count()
+        self._pool = ThreadPoolExecutor(self.size)
+
+    def run(self, function: Callable[[Item], object], items: Iterable[Item]) -> None:
+        """Call `function` on every item. Inside it, `thread_count` is one."""
+        waiting = iter(list(items))
+
+        def work() -> None:
+            earlier = _threads.set(1)
+            try:
+                for item in waiting:
+                    function(item)
+            finally:
+                _threads.reset(earlier)
+
+        others = [self._pool.submit(work) for _ in range(self.size - 1)]
+        try:
+            work()
+        finally:
+            wait(others)
+        for other in others:
+            other.result()

@@ -60,8 +60,8 @@ def test_odds_computed_on_demand_equal_the_table():
     rng = np.random.default_rng(2)
     signatures = rng.normal(size=(30, 7))
     evidence = evidence_for(signatures, rng.normal(size=(700, 30)) + signatures[:, 2])
-    mixtures = rng.integers(128, size=(2, 700), dtype=np.uint64)
-    direct, looked_up = np.empty((2, 2, 700), "f4")
+    mixtures = rng.integers(128, size=700, dtype=np.uint64)
+    direct, looked_up = np.empty((2, 700), "f4")
     for chemical in range(7):
         evidence.log_odds(chemical, mixtures, direct)
         TabulatedOdds(evidence, 700).log_odds(chemical, mixtures, looked_up)

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from plumelab.priors.gmrf import RHO, ClippedField, log_determinants
+from plumelab.priors.spatial import KEYS
 from plumelab.runs.settings import Settings
 
 
@@ -36,6 +37,15 @@ def prior_draws(shape, alpha0, seed=0, draws=60_000):
     return rng.permutation(np.vstack(records))
 
 
+def keys(rng, *shape):
+    return rng.integers(2**64, size=shape, dtype=np.uint64)
+
+
+def update(prior, chemical, log_odds, present, rng):
+    for chain, own in enumerate(keys(rng, len(present), KEYS)):
+        prior.update(chain, chemical, log_odds[chain], present[chain], own)
+
+
 def by_importance_sampling(log_odds, alpha0):
     records = prior_draws(log_odds.shape, alpha0)
     weights = np.exp(records[:, :-3] @ log_odds.ravel())
@@ -56,7 +66,8 @@ def test_posterior_equals_prior_importance_sampling(log_odds, alpha0):
     prior = ClippedField(present[:, None], problem_with(alpha0), np.arange(1), rng)
     records = []
     for _ in range(1500):
-        prior.update(0, np.tile(log_odds, (chains, 1, 1)), present, rng)
+        update(prior, 0, [log_odds] * chains, present, rng)
+        prior.end_sweep(rng)
         traced = prior.hyperparameters()
         records.append(np.c_[present.reshape(chains, -1), traced["α"], traced["u"], traced["ρ"]])
     found, expected = np.mean(records[200:], (0, 1)), by_importance_sampling(log_odds, alpha0)
@@ -84,10 +95,11 @@ def test_swaps_leave_the_posterior_of_two_look_alikes_unchanged():
     for _ in range(1200):
         for chemical, other in ((0, present[1]), (1, present[0])):
             odds = np.where(other, both - alone[1 - chemical], alone[chemical])
-            prior.update(chemical, odds, present[chemical], rng)
+            update(prior, chemical, odds, present[chemical], rng)
+        prior.end_sweep(rng)
         before = present.copy()
-        for _ in range(3):
-            present[:] = prior.swap(0, 1, np.tile(alone[0] - alone[1], (64, 1, 1)), rng)
+        for (chain, _), key in np.ndenumerate(keys(rng, 64, 3)):
+            present[:, chain] = prior.swap(chain, 0, 1, alone[0] - alone[1], key)
         swapped += (before != present).sum()
         records.append(present.mean(1).ravel())
     assert swapped > 5000

@@ -6,12 +6,14 @@ named by a hash of this package's sources.
 """
 
 import hashlib
+import logging
 import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
+from numba.core import event
 
 from plumelab.files import cache_folder
 
@@ -36,6 +38,20 @@ os.environ.setdefault("OMP_WAIT_POLICY", "passive")
 os.environ.setdefault("GOMP_SPINCOUNT", "20000")
 
 prange = numba.prange
+
+
+class _Announcer(event.Listener):
+    """Logs each compilation, which a cached kernel never needs, so that a wait can be explained."""
+
+    def on_start(self, started: event.Event) -> None:
+        name = started.data["dispatcher"].py_func.__name__
+        logging.getLogger(__name__).info("Compiling %s", name)
+
+    def on_end(self, ended: event.Event) -> None:
+        pass
+
+
+event.register("numba:compile", _Announcer())
 
 
 def kernel(function: Function) -> Function:

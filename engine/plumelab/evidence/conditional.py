@@ -4,7 +4,7 @@ from typing import Protocol
 
 import numpy as np
 
-from plumelab.compiled import parallel_kernel, prange
+from plumelab.compiled import kernel
 from plumelab.errors import PlumelabError
 from plumelab.evidence.table import MixtureEvidence
 
@@ -16,7 +16,7 @@ class ConditionalOdds(Protocol):
     chemicals: np.ndarray
 
     def log_odds(self, chemical: int, mixtures: np.ndarray, out: np.ndarray) -> None:
-        """Fill float32 `out` from uint64 `mixtures`, both (chains, pixels)."""
+        """Fill float32 `out` from uint64 `mixtures`, both (pixels,). Any thread may call."""
         ...
 
 
@@ -35,12 +35,11 @@ class TabulatedOdds:
             self._table[:, span] = block
 
     def log_odds(self, chemical: int, mixtures: np.ndarray, out: np.ndarray) -> None:
-        _look_up(self._table, np.uint64(1 << chemical), mixtures, out)
+        _look_up(self._table, chemical, mixtures, out)
 
 
-@parallel_kernel
-def _look_up(table: np.ndarray, bit: np.uint64, mixtures: np.ndarray, out: np.ndarray) -> None:
-    for chain in prange(len(mixtures)):
-        for pixel in range(mixtures.shape[1]):
-            mixture = mixtures[chain, pixel]
-            out[chain, pixel] = table[mixture | bit, pixel] - table[mixture & ~bit, pixel]
+@kernel
+def _look_up(table: np.ndarray, chemical: int, mixtures: np.ndarray, out: np.ndarray) -> None:
+    bit = np.uint64(1) << np.uint64(chemical)
+    for pixel in range(len(mixtures)):
+        out[pixel] = table[mixtures[pixel] | bit, pixel] - table[mixtures[pixel] & ~bit, pixel]

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
-from plumelab.compiled import inline_kernel, kernel, parallel_kernel, prange
+from plumelab.compiled import inline_kernel, kernel
 from plumelab.compiled.scalar import f32, log32
 from plumelab.evidence.table import mixture_bits
 from plumelab.evidence.zellner_siow import DEEPEST_FIT, IMPOSSIBLE, KNOTS, log_bayes_factor_table
@@ -132,7 +132,7 @@ def _tabulate(
 
 
 @kernel
-def _chain_log_odds(
+def _log_odds(
     cosines: np.ndarray,
     gram: np.ndarray,
     table: np.ndarray,
@@ -177,17 +177,3 @@ def _chain_log_odds(
                 with_it = _interpolate(table[size + 1], _knot(explained + along[row] ** 2))
                 out[pixel] = with_it - _interpolate(table[size], _knot(explained))
             explained += along[row] ** 2
-
-
-@parallel_kernel
-def _log_odds(
-    cosines: np.ndarray,
-    gram: np.ndarray,
-    table: np.ndarray,
-    alone: np.ndarray,
-    chemical: int,
-    mixtures: np.ndarray,
-    out: np.ndarray,
-) -> None:
-    for chain in prange(len(mixtures)):
-        _chain_log_odds(cosines, gram, table, alone, chemical, mixtures[chain], out[chain])

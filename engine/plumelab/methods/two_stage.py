@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from scipy import ndimage
 
-from plumelab.errors import PlumelabError
 from plumelab.files import StrPath
 from plumelab.methods.table import find_method
 from plumelab.runs.monitor import SILENT, Monitor
 from plumelab.runs.pipeline import identify
+from plumelab.runs.problem import checked_mask
 from plumelab.runs.result import Result
 from plumelab.runs.settings import Settings
 from plumelab.scene.cube import Cube
@@ -65,8 +65,8 @@ def two_stage(
     """
     settings = (settings or Settings()).updated(**setting_changes)
     find_method(settings.method)
-    for what, mask in (("region", region), ("background mask", background_mask)):
-        _check_shape(what, mask, cube)
+    region = checked_mask(region, "region", cube)
+    background_mask = checked_mask(background_mask, "background mask", cube)
     if isinstance(first, str):
         first = identify(
             cube,
@@ -76,16 +76,16 @@ def two_stage(
             truth=truth,
             monitor=monitor,
         )
-    _check_shape("first pass", first.analysed, cube)
+    checked_mask(first.analysed, "first pass", cube)
     title, found = find_method(first.settings.method).title, found_region(first)
     if region is None and not found.any():
         note = f"The first pass, by {title}, found no plume, so the second stage was not run."
         return replace(first, notes=(note, *first.notes))
 
-    region = found if region is None else np.asarray(region, bool)
+    region = found if region is None else region
     clean = ~ndimage.binary_dilation(found | region, _SQUARE, _GUARD)
     if background_mask is not None:
-        clean &= np.asarray(background_mask, bool)
+        clean &= background_mask
     result = identify(
         cube,
         library,
@@ -101,10 +101,3 @@ def two_stage(
         f"re-estimated away from them and from the plumes of a first pass by {title}."
     )
     return replace(result, notes=(note, *result.notes))
-
-
-def _check_shape(what: str, mask: np.ndarray | None, cube: Cube) -> None:
-    if mask is not None and np.shape(mask) != cube.shape[:2]:
-        raise PlumelabError(
-            f"The {what} has shape {np.shape(mask)}, but the cube {cube.shape[:2]}."
-        )

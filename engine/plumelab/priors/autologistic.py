@@ -31,35 +31,25 @@ class AutologisticPrior:
         rng: np.random.Generator,
     ) -> None:
         self._coupling = problem.settings.coupling
-        # Chains are stacked into one image, kept apart by a row of absent pixels.
-        self._absent = np.pad(
-            np.where(problem.active, 0, np.nan), ((0, 1), (0, 0)), constant_values=np.nan
-        )
-        self._pairs = (
-            problem.active[1:] & problem.active[:-1],
-            problem.active[:, 1:] & problem.active[:, :-1],
-        )
-        self._absent = self._absent.astype(np.float32)
+        active = problem.active
+        self._absent = np.where(active, 0, np.nan).astype(np.float32)
+        self._pairs = active[1:] & active[:-1], active[:, 1:] & active[:, :-1]
         self.state = {"disagreements": np.zeros(start.shape[:2])}
 
     def update(
-        self, chemical: int, log_odds: np.ndarray, present: np.ndarray, rng: np.random.Generator
+        self, chain: int, chemical: int, log_odds: np.ndarray, present: np.ndarray, keys: np.ndarray
     ) -> None:
-        chains, _, cols = present.shape
-        field = np.tile(self._absent, (chains, 1, 1))
-        field[:, :-1] += log_odds / 2
-        start = np.zeros(field.shape, bool)
-        start[:, :-1] = present
         couplings = Couplings(self._coupling, self._coupling)
-        sampler = GridSampler(field.reshape(-1, cols), couplings, start.reshape(-1, cols))
-        sampler.advance(_SWEEPS, rng)
-        present[:] = sampler.state().reshape(field.shape)[:, :-1]
+        sampler = GridSampler(self._absent + log_odds / 2, couplings, present)
+        sampler.advance(_SWEEPS, np.random.default_rng(keys))
+        present[:] = sampler.state()
         down, across = self._pairs
-        self.state["disagreements"][:, chemical] = [
-            np.count_nonzero((chain[1:] != chain[:-1]) & down)
-            + np.count_nonzero((chain[:, 1:] != chain[:, :-1]) & across)
-            for chain in present
-        ]
+        self.state["disagreements"][chain, chemical] = np.count_nonzero(
+            (present[1:] != present[:-1]) & down
+        ) + np.count_nonzero((present[:, 1:] != present[:, :-1]) & across)
+
+    def end_sweep(self, rng: np.random.Generator) -> None:
+        """There is no hyperparameter."""
 
     def log_density(self) -> np.ndarray:
         return -2 * self._coupling * self.state["disagreements"].sum(axis=1)

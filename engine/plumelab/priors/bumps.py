@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from plumelab.compiled import kernel, parallel_kernel, prange
+from plumelab.compiled import kernel
 from plumelab.compiled.scalar import exp32, f32, uniform32
 
 _CORES = (0, 1, 2, 4)  # pixels from a bump's centre to the edge of its flat top
@@ -97,7 +97,7 @@ def _lift(
 
 
 @kernel
-def _lift_all(field: np.ndarray, log_odds: np.ndarray, slope: Any, precision: Any, key: Any) -> Any:
+def lift_all(field: np.ndarray, log_odds: np.ndarray, slope: Any, precision: Any, key: Any) -> Any:
     """Redraw a shift of the whole field together with its mean, which only the mean's prior
     resists. Nothing else lets an absent chemical's mean move."""
     rows, cols = log_odds.shape
@@ -181,7 +181,7 @@ def _is_surrounded(log_odds: np.ndarray, row: int, col: int, distance: int) -> b
 
 
 @kernel
-def _lift_places(
+def lift_places(
     field: np.ndarray, log_odds: np.ndarray, shapes: np.ndarray, rho: Any, level: Any, key: Any
 ) -> None:
     """`field` is framed as `Checkerboard` describes."""
@@ -212,26 +212,3 @@ def _lift_places(
             draws = uniform32(key, counter), uniform32(key, counter + 1)
             _lift(field, log_odds, bump, (top, left), rho, level, draws, scores)
         counter += 3
-
-
-@parallel_kernel
-def lift_chains(
-    fields: np.ndarray,
-    log_odds: np.ndarray,
-    shapes: np.ndarray,
-    rho: np.ndarray,
-    level: np.ndarray,
-    level_mean: np.ndarray,
-    level_variance: np.ndarray,
-    keys: np.ndarray,
-) -> None:
-    """Move each chain's framed field, and its `level`, whose prior is normal."""
-    for chain in prange(len(fields)):
-        _lift_places(
-            fields[chain], log_odds[chain], shapes, f32(rho[chain]), f32(level[chain]), keys[chain]
-        )
-        precision = 1 / level_variance[chain]
-        slope = (level[chain] - level_mean[chain]) * precision
-        level[chain] += _lift_all(
-            fields[chain], log_odds[chain], f32(slope), f32(precision), keys[chain]
-        )

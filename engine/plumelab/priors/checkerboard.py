@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from plumelab.compiled import inline_kernel, kernel, parallel_kernel, prange
+from plumelab.compiled import inline_kernel, kernel
 from plumelab.compiled.scalar import f32, log32, uniform32
 
 
@@ -152,7 +152,7 @@ def _sums(field: np.ndarray, inverse_degree: np.ndarray, width: int, out: np.nda
 
 
 @kernel
-def _sweep(
+def sweep_field(
     image: np.ndarray,
     inverse_degree: np.ndarray,
     log_odds: np.ndarray,
@@ -163,6 +163,7 @@ def _sweep(
     reflections: int,
     sums: np.ndarray,
 ) -> None:
+    """Sweep a framed `image`; `drift` is (1 − ρ) × its mean. Fills `present` and `sums`."""
     width, flat = image.shape[1], image.reshape(-1)
     field, walls = np.empty(inverse_degree.shape, f32), np.empty(inverse_degree.shape, np.int8)
     red, black = field[0], field[1]
@@ -180,31 +181,3 @@ def _sweep(
         here, line = present[row], image[row + 2]
         for col in range(len(here)):
             here[col] = line[col] > 0
-
-
-@parallel_kernel
-def sweep_chains(
-    images: np.ndarray,
-    inverse_degree: np.ndarray,
-    log_odds: np.ndarray,
-    present: np.ndarray,
-    rho: np.ndarray,
-    level: np.ndarray,
-    keys: np.ndarray,
-    reflections: int,
-    sums: np.ndarray,
-) -> None:
-    """Sweep each chain's framed field. A thread takes a whole chain, which stays in its cache."""
-    for chain in prange(len(images)):
-        pull, drift = f32(rho[chain]), f32((1 - rho[chain]) * level[chain])
-        _sweep(
-            images[chain],
-            inverse_degree,
-            log_odds[chain],
-            present[chain],
-            pull,
-            drift,
-            keys[chain],
-            reflections,
-            sums[chain],
-        )

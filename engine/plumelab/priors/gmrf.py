@@ -13,10 +13,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 from scipy.linalg import eigvalsh_tridiagonal
 
+from plumelab.compiled.scalar import f32
 from plumelab.errors import PlumelabError
-from plumelab.priors.bumps import bump_shapes, lift_chains
-from plumelab.priors.checkerboard import Checkerboard, sweep_chains
-from plumelab.priors.swaps import swap_chains
+from plumelab.priors.bumps import bump_shapes, lift_all, lift_places
+from plumelab.priors.checkerboard import Checkerboard, sweep_field
+from plumelab.priors.swaps import swap_clusters
 from plumelab.scene.names import name_key
 
 if TYPE_CHECKING:
@@ -52,7 +53,8 @@ class ClippedField:
         self._board = Checkerboard(rows, cols)
         self._log_determinants = log_determinants(*self._board.shape)
         self._bumps = bump_shapes()
-        self._prior_mean = _prior_means(problem)[chemicals]
+        self._prior_mean = _prior_means(problem)[chemicals, None]
+        self._sums = np.zeros((count, chains, 3))
         level = -rng.permuted(np.tile(np.linspace(2, 4, chains), (count, 1)), axis=1)
         field = np.empty((count, chains, *self._board.framed(start[0, 0]).shape), np.float32)
         for chemical, chain in np.ndindex(count, chains):
@@ -68,50 +70,46 @@ class ClippedField:
         }
 
     def update(
-        self, chemical: int, log_odds: np.ndarray, present: np.ndarray, rng: np.random.Generator
+        self, chain: int, chemical: int, log_odds: np.ndarray, present: np.ndarray, keys: np.ndarray
     ) -> None:
-        field, level, precision, rho, energy = (
-            self.state[name][chemical] for name in ("field", "level", "precision", "rho", "energy")
-        )
-        board, prior_mean = self._board, self._prior_mean[chemical]
-        keys = rng.integers(2**64, size=(len(level), 4), dtype=np.uint64)
-        if log_odds[0].shape == board.shape:
-            level_prior = prior_mean * np.sqrt(precision), precision
-            lift_chains(
-                field, log_odds, self._bumps, RHO[rho], level, *level_prior, keys[:, 3].copy()
-            )
-        sums = np.empty((len(level), 3))
-        sweep_chains(
-            field, board.inverse_degree, log_odds, present, RHO[rho], level, keys, REFLECTIONS, sums
+        state, at = self.state, (chemical, chain)
+        field, level, rho = state["field"][at], state["level"][at], f32(RHO[state["rho"][at]])
+        if log_odds.shape == self._board.shape:
+            lift_places(field, log_odds, self._bumps, rho, f32(level), keys[3])
+            variance = state["precision"][at]  # the level is α√u, and α has unit variance
+            slope = (level - self._prior_mean[chemical, 0] * variance**0.5) / variance
+            level += lift_all(field, log_odds, f32(slope), f32(1 / variance), keys[3])
+        drift, inverse_degree = f32((1 - rho) * level), self._board.inverse_degree
+        sweep_field(
+            field, inverse_degree, log_odds, present, rho, drift, keys, REFLECTIONS, self._sums[at]
         )
 
-        total, squares, products = sums.T
-        pull = 1 - RHO[rho]
-        weight = pull * board.total_degree + 1 / precision
+    def end_sweep(self, rng: np.random.Generator) -> None:
+        level, precision, rho = (self.state[name] for name in ("level", "precision", "rho"))
+        total, squares, products = np.moveaxis(self._sums, -1, 0)
+        pull, degree = 1 - RHO[rho], self._board.total_degree
+        weight = pull * degree + 1 / precision
         level[:] = rng.normal(
-            (pull * total + prior_mean / np.sqrt(precision)) / weight, weight**-0.5
+            (pull * total + self._prior_mean / np.sqrt(precision)) / weight, weight**-0.5
         )
-        shift = level * (level * board.total_degree - 2 * total)
-        energies = (squares + shift)[:, None] - RHO * (2 * products + shift)[:, None]
-        self.state["updates"][chemical] += 1
-        if self.state["updates"][chemical] > _SETTLING_SWEEPS:
+        shift = level * (level * degree - 2 * total)
+        energies = (squares + shift)[..., None] - RHO * (2 * products + shift)[..., None]
+        self.state["updates"] += 1
+        if self.state["updates"][0] > _SETTLING_SWEEPS:
             scores = (self._log_determinants - energies) / 2 + rng.gumbel(size=energies.shape)
-            rho[:] = scores.argmax(1)
-        energy[:] = energies[np.arange(len(rho)), rho]
-        precision[:] = _draw_precision(precision, level, prior_mean, rng)
+            rho[:] = scores.argmax(-1)
+        self.state["energy"][:] = squares + shift - RHO[rho] * (2 * products + shift)
+        precision[:] = _draw_precision(precision, level, self._prior_mean, rng)
 
     def swap(
-        self, first: int, second: int, preference: np.ndarray, rng: np.random.Generator
+        self, chain: int, first: int, second: int, preference: np.ndarray, key: np.uint64
     ) -> tuple[np.ndarray, np.ndarray]:
-        field, level, rho = (self.state[name] for name in ("field", "level", "rho"))
-        _, rows, cols = preference.shape
-        if (rows, cols) == self._board.shape:
-            # Fields of different ρ are not alike enough to exchange.
-            common = RHO[rho[first]] * (rho[first] == rho[second])
-            keys = rng.integers(2**64, size=len(common), dtype=np.uint64)
+        field, level, rho = (self.state[name][:, chain] for name in ("field", "level", "rho"))
+        # Fields of different ρ are not alike enough to exchange.
+        if preference.shape == self._board.shape and rho[first] == rho[second]:
             gap = level[first] - level[second]
-            swap_chains(field[first], field[second], preference, common, gap, keys)
-        image = np.s_[:, 2 : rows + 2, :cols]
+            swap_clusters(field[first], field[second], preference, RHO[rho[first]], gap, key)
+        image = np.s_[2 : len(preference) + 2, : preference.shape[1]]
         return field[first][image] > 0, field[second][image] > 0
 
     def log_density(self) -> np.ndarray:
@@ -121,7 +119,7 @@ class ClippedField:
         field = pixels * np.log(precision) + self._log_determinants[self.state["rho"]]
         return (
             (field - self.state["energy"]) / 2
-            - (level / np.sqrt(precision) - self._prior_mean[:, None]) ** 2 / 2
+            - (level / np.sqrt(precision) - self._prior_mean) ** 2 / 2
             + (PRECISION_SHAPE - 1) * np.log(precision)
             - PRECISION_RATE * precision
         ).sum(0)
@@ -145,22 +143,22 @@ def _prior_means(problem: "Problem") -> np.ndarray:
 
 
 def _draw_precision(
-    precision: np.ndarray, level: np.ndarray, prior_mean: float, rng: np.random.Generator
+    precision: np.ndarray, level: np.ndarray, prior_mean: np.ndarray, rng: np.random.Generator
 ) -> np.ndarray:
     """u given α√u, by a Gibbs draw among points spaced evenly in ln u through the present one.
 
     A random shift by less than one spacing, accepted by Metropolis's rule, frees it from that grid.
     """
 
-    def log_density(log_u: np.ndarray, level: np.ndarray) -> np.ndarray:
+    def log_density(log_u: np.ndarray) -> np.ndarray:
         gap = level * np.exp(-log_u / 2) - prior_mean
         return (PRECISION_SHAPE - 0.5) * log_u - PRECISION_RATE * np.exp(log_u) - gap**2 / 2
 
     spacing = 0.2
-    log_u = np.log(precision)
-    grid = (log_u % spacing)[:, None] + np.arange(-30, 6, spacing)
-    scores = log_density(grid, level[:, None]) + rng.gumbel(size=grid.shape)
-    log_u = grid[np.arange(len(grid)), scores.argmax(1)]
-    proposal = log_u + rng.uniform(-spacing, spacing, len(log_u))
-    gain = log_density(proposal, level) - log_density(log_u, level)
-    return np.exp(np.where(gain > -rng.exponential(size=len(log_u)), proposal, log_u))
+    offset = np.log(precision) % spacing
+    points = np.arange(-30, 6, spacing)
+    scores = log_density(offset + points[:, None, None])
+    log_u = offset + points[(scores + rng.gumbel(size=scores.shape)).argmax(0)]
+    proposal = log_u + rng.uniform(-spacing, spacing, log_u.shape)
+    gain = log_density(proposal) - log_density(log_u)
+    return np.exp(np.where(gain > -rng.exponential(size=log_u.shape), proposal, log_u))

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from plumelab.compiled import kernel, parallel_kernel, prange
+from plumelab.compiled import kernel
 from plumelab.compiled.scalar import exp32, f32, uniform32
 from plumelab.evidence.table import MixtureEvidence, mixture_bits
 from plumelab.runs.monitor import SILENT, Monitor
@@ -75,40 +75,45 @@ class IndependentPrior:
         self._log_prior = log_prior_by_size(
             len(problem.chemicals), settings.prior_a, settings.prior_b
         )
-        self._active = problem.active.ravel()
+        self._steps = np.diff(self._log_prior).astype(np.float32)
+        self._active, self._last = problem.active.ravel(), len(chemicals) - 1
+        self._log_density = np.zeros(len(start))
         self.state = {"sizes": start.sum(1, dtype=np.uint8).reshape(len(start), -1)}
 
     def update(
-        self, chemical: int, log_odds: np.ndarray, present: np.ndarray, rng: np.random.Generator
+        self, chain: int, chemical: int, log_odds: np.ndarray, present: np.ndarray, keys: np.ndarray
     ) -> None:
-        sizes = self.state["sizes"]
-        keys = rng.integers(2**64, size=len(sizes), dtype=np.uint64)
-        steps = np.diff(self._log_prior).astype(np.float32)
-        _draw(log_odds.reshape(sizes.shape), steps, keys, present.reshape(sizes.shape), sizes)
+        sizes = self.state["sizes"][chain]
+        _draw(log_odds.ravel(), self._steps, keys[0], present.reshape(-1), sizes)
+        if chemical == self._last:
+            self._log_density[chain] = _total(self._log_prior, sizes, self._active)
+
+    def end_sweep(self, rng: np.random.Generator) -> None:
+        """The inclusion rate is integrated out."""
 
     def log_density(self) -> np.ndarray:
-        tallies = (np.bincount(sizes[self._active]) for sizes in self.state["sizes"])
-        return np.array([tally @ self._log_prior[: len(tally)] for tally in tallies])
+        return self._log_density
 
     def hyperparameters(self) -> dict[str, np.ndarray]:
         return {}
 
 
-@parallel_kernel
+@kernel
 def _draw(
-    log_odds: np.ndarray,
-    steps: np.ndarray,
-    keys: np.ndarray,
-    present: np.ndarray,
-    sizes: np.ndarray,
+    log_odds: np.ndarray, steps: np.ndarray, key: np.uint64, present: np.ndarray, sizes: np.ndarray
 ) -> None:
-    for chain in prange(len(keys)):
-        key, odds, here, size = keys[chain], log_odds[chain], present[chain], sizes[chain]
-        prior = np.empty(len(odds), f32)
-        for pixel in range(len(odds)):
-            size[pixel] -= here[pixel]
-            prior[pixel] = steps[size[pixel]]
-        for pixel in range(len(odds)):
-            against = exp32(-odds[pixel] - prior[pixel])
-            here[pixel] = uniform32(key, pixel) * (f32(1) + against) < f32(1)
-            size[pixel] += here[pixel]
+    prior = np.empty(len(log_odds), f32)
+    for pixel in range(len(log_odds)):
+        prior[pixel] = steps[np.uint8(sizes[pixel] - present[pixel])]
+    for pixel in range(len(log_odds)):
+        now = uniform32(key, pixel) * (f32(1) + exp32(-log_odds[pixel] - prior[pixel])) < f32(1)
+        sizes[pixel] += np.uint8(now) - np.uint8(present[pixel])
+        present[pixel] = now
+
+
+@kernel
+def _total(log_prior: np.ndarray, sizes: np.ndarray, active: np.ndarray) -> float:
+    total = 0.0
+    for pixel in range(len(sizes)):
+        total += log_prior[sizes[pixel]] * active[pixel]
+    return total

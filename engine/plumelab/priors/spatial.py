@@ -4,6 +4,8 @@ from typing import Protocol, runtime_checkable
 
 import numpy as np
 
+KEYS = 4  # random uint64 values that each update is given
+
 
 class IndicatorPrior(Protocol):
     """A prior over which chemical is in which pixel, with the state of all its chains.
@@ -16,17 +18,22 @@ class IndicatorPrior(Protocol):
     """Everything that changes, updated in place: a run resumes by copying into these arrays."""
 
     def update(
-        self, chemical: int, log_odds: np.ndarray, present: np.ndarray, rng: np.random.Generator
+        self, chain: int, chemical: int, log_odds: np.ndarray, present: np.ndarray, keys: np.ndarray
     ) -> None:
-        """Redraw one chemical's `present`, bool (chains, rows, cols), in place.
+        """Redraw one chemical's `present`, bool (rows, cols), in place, from `keys` alone.
 
         `log_odds`, float32 of that shape, is the evidence for it given the other chemicals: finite,
-        and zero at pixels with no data. Draws come only from `rng`, or from keys drawn from it.
+        and zero at pixels with no data. Other chains are being updated on other threads, so the
+        work belongs in plain kernels, which release Python's lock.
         """
         ...
 
+    def end_sweep(self, rng: np.random.Generator) -> None:
+        """Every chemical of every chain has been updated: redraw the hyperparameters."""
+        ...
+
     def log_density(self) -> np.ndarray:
-        """Per chain, up to a constant, as of the last update of each chemical."""
+        """Per chain, up to a constant, at the end of a sweep."""
         ...
 
     def hyperparameters(self) -> dict[str, np.ndarray]:
@@ -37,7 +44,7 @@ class IndicatorPrior(Protocol):
 @runtime_checkable
 class SwappingPrior(IndicatorPrior, Protocol):
     def swap(
-        self, first: int, second: int, preference: np.ndarray, rng: np.random.Generator
+        self, chain: int, first: int, second: int, preference: np.ndarray, key: np.uint64
     ) -> tuple[np.ndarray, np.ndarray]:
         """Exchange two chemicals in places, and return where each is now present.
 

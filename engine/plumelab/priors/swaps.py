@@ -9,14 +9,15 @@ from typing import Any
 
 import numpy as np
 
-from plumelab.compiled import kernel, parallel_kernel, prange
+from plumelab.compiled import kernel
 from plumelab.compiled.scalar import exp32, f32, uniform32
 
 
 @kernel
-def _swap(
+def swap_clusters(
     first: np.ndarray, second: np.ndarray, preference: np.ndarray, rho: float, gap: float, key: Any
 ) -> None:
+    """Between framed fields of the same `rho`, whose means differ by `gap`."""
     (rows, cols), width = preference.shape, first.shape[1]
     one, other = first.reshape(-1), second.reshape(-1)
     reached, cluster = np.zeros(len(one), np.bool_), np.empty(len(one), np.uint32)
@@ -42,20 +43,3 @@ def _swap(
         if uniform32(key, 3 * seed + 2) * (1 + exp32(f32(-gain))) < 1:
             for member in cluster[:size]:
                 one[member], other[member] = other[member], one[member]
-
-
-@parallel_kernel
-def swap_chains(
-    first: np.ndarray,
-    second: np.ndarray,
-    preference: np.ndarray,
-    rho: np.ndarray,
-    gap: np.ndarray,
-    keys: np.ndarray,
-) -> None:
-    """Between framed fields whose means differ by `gap`. A `rho` of zero skips a chain."""
-    for chain in prange(len(keys)):
-        if rho[chain]:
-            _swap(
-                first[chain], second[chain], preference[chain], rho[chain], gap[chain], keys[chain]
-            )

@@ -9,6 +9,7 @@ from plumelab.errors import PlumelabError
 from plumelab.physics.response import band_average
 from plumelab.scene.bands import Bands
 from plumelab.scene.signature import Signature
+from plumelab.scoring.similarity import cosines
 
 _SAME_DIRECTION = 1e-8  # 1 − cos²; files of one spectrum differ by less, through their rounding
 
@@ -50,8 +51,7 @@ def check_distinct(chemicals: Sequence[str], signatures: np.ndarray) -> None:
         raise PlumelabError(
             f"{len(signatures)} usable bands cannot tell gases apart; 3 is the least."
         )
-    unit = signatures / np.linalg.norm(signatures, axis=0)
-    twins = np.argwhere(np.triu(1 - (unit.T @ unit) ** 2 < _SAME_DIRECTION, 1))
+    twins = np.argwhere(np.triu(1 - cosines(signatures) ** 2 < _SAME_DIRECTION, 1))
     if len(twins):
         pairs = [f"{chemicals[first]} and {chemicals[second]}" for first, second in twins]
         raise PlumelabError(

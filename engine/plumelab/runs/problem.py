@@ -40,6 +40,14 @@ class Projections(NamedTuple):
     energy: np.ndarray  # y'y, (rows, cols)
 
 
+def checked_mask(mask: np.ndarray | None, what: str, cube: Cube) -> np.ndarray | None:
+    if mask is not None and np.shape(mask) != cube.shape[:2]:
+        raise PlumelabError(
+            f"The {what} has shape {np.shape(mask)}, but the cube {cube.shape[:2]}."
+        )
+    return None if mask is None else np.asarray(mask, bool)
+
+
 @dataclass(eq=False)
 class Problem:
     """A method may assign `background` and `background_mask`; the result records them."""
@@ -56,15 +64,10 @@ class Problem:
     notes: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
-        self.region = self._checked_mask(self.region, "region")
-        self.allowed_background = self._checked_mask(self.allowed_background, "background mask")
-
-    def _checked_mask(self, mask: np.ndarray | None, what: str) -> np.ndarray | None:
-        if mask is not None and np.shape(mask) != self.cube.shape[:2]:
-            raise PlumelabError(
-                f"The {what} has shape {np.shape(mask)}, but the cube {self.cube.shape[:2]}."
-            )
-        return None if mask is None else np.asarray(mask, bool)
+        self.region = checked_mask(self.region, "region", self.cube)
+        self.allowed_background = checked_mask(
+            self.allowed_background, "background mask", self.cube
+        )
 
     @cached_property
     def data(self) -> UsableData:

@@ -3,11 +3,12 @@
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
-from plumelab.compiled import kernel, parallel_kernel, prange
+from plumelab.compiled import kernel
+from plumelab.threads import Team
 
 _FIRST_WARM_UP = 25
 _SLOTS = 8
-_CHUNK = 4096
+_CHUNK = 16384
 
 
 def warm_up_for(sweeps: int) -> int:
@@ -24,7 +25,8 @@ class Tally:
     et al., 2005), which cannot lose one that has more than an eighth of the draws.
     """
 
-    def __init__(self, chemicals: int, pixels: int) -> None:
+    def __init__(self, chemicals: int, pixels: int, team: Team) -> None:
+        self._team = team
         self.state: dict[str, np.ndarray] = {
             "draws": np.zeros(2, np.int64),
             "inclusions": np.zeros((2, chemicals, pixels), np.uint32),
@@ -38,12 +40,11 @@ class Tally:
         if warm_up_for(sweep) != warm_up_for(sweep - 1):
             for counts in state.values():
                 counts[0], counts[1] = counts[1], 0
-        for which, since in enumerate((0, max(2 * warm_up_for(sweep), _FIRST_WARM_UP))):
-            if sweep >= since:
-                state["draws"][which] += len(mixtures)
-                _count(
-                    mixtures, *(state[name][which] for name in ("inclusions", "common", "visits"))
-                )
+        open_counts = 1 + (sweep >= max(2 * warm_up_for(sweep), _FIRST_WARM_UP))
+        state["draws"][:open_counts] += len(mixtures)
+        counts = [state[name][:open_counts] for name in ("inclusions", "common", "visits")]
+        chunks = range(0, mixtures.shape[1], _CHUNK)
+        self._team.run(lambda first: _count(mixtures, first, *counts), chunks)
 
     def inclusion(self) -> np.ndarray:
         """(chemicals, pixels)."""
@@ -58,30 +59,23 @@ class Tally:
 
 
 @kernel
-def _count_pixel(
-    mixture: np.uint64, pixel: int, inclusions: np.ndarray, common: np.ndarray, visits: np.ndarray
-) -> None:
-    chosen = 0
-    for slot in range(_SLOTS):
-        if common[pixel, slot] == mixture:
-            chosen = slot
-            break
-        if visits[pixel, slot] < visits[pixel, chosen]:
-            chosen = slot
-    common[pixel, chosen] = mixture
-    visits[pixel, chosen] += 1
-    while mixture:
-        inclusions[trailing_zeros(mixture), pixel] += 1
-        mixture &= mixture - np.uint64(1)
-
-
-@parallel_kernel
 def _count(
-    mixtures: np.ndarray, inclusions: np.ndarray, common: np.ndarray, visits: np.ndarray
+    mixtures: np.ndarray, first: int, inclusions: np.ndarray, common: np.ndarray, visits: np.ndarray
 ) -> None:
-    chains, pixels = mixtures.shape
-    for chunk in prange((pixels + _CHUNK - 1) // _CHUNK):
-        for chain in range(chains):
-            for pixel in range(chunk * _CHUNK, min(pixels, (chunk + 1) * _CHUNK)):
-                if mixtures[chain, pixel]:
-                    _count_pixel(mixtures[chain, pixel], pixel, inclusions, common, visits)
+    for pixel in range(first, min(first + _CHUNK, mixtures.shape[1])):
+        for chain in range(len(mixtures)):
+            if not mixtures[chain, pixel]:
+                continue
+            for count in range(len(common)):
+                mixture, chosen = mixtures[chain, pixel], 0
+                for slot in range(_SLOTS):
+                    if common[count, pixel, slot] == mixture:
+                        chosen = slot
+                        break
+                    if visits[count, pixel, slot] < visits[count, pixel, chosen]:
+                        chosen = slot
+                common[count, pixel, chosen] = mixture
+                visits[count, pixel, chosen] += 1
+                while mixture:
+                    inclusions[count, trailing_zeros(mixture), pixel] += 1
+                    mixture &= mixture - np.uint64(1)

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.testing import assert_allclose
 
 from plumelab.priors.autologistic import AutologisticPrior
+from plumelab.priors.spatial import KEYS
 from plumelab.runs.settings import Settings
 from plumelab.smoke import Autologistic, Graph
 
@@ -17,7 +18,8 @@ def test_chains_sample_the_exact_posterior_and_report_its_prior():
     present = np.zeros((60, 1, 3, 4), bool)
     prior, draws = AutologisticPrior(present, problem, [0], random), []
     for _ in range(200):
-        prior.update(0, np.tile(log_odds, (60, 1, 1)), present[:, 0], random)
+        for chain, keys in enumerate(random.integers(2**64, size=(60, KEYS), dtype=np.uint64)):
+            prior.update(chain, 0, log_odds, present[chain, 0], keys)
         draws.append(present[:, 0].mean(axis=0))
     graph = Graph.grid(3, 4).subgraph(active.ravel())
     exact = Autologistic(graph, log_odds[active] / 2, 0.4).marginals()
