@@ -11,12 +11,12 @@ from typing import TYPE_CHECKING
 from platformdirs import user_state_path
 
 from plumelab.files import StrPath
+from plumelab_app.cli.main import INTERRUPTED
 from plumelab_app.qt_check import check_qt
 
 if TYPE_CHECKING:
     from plumelab_app.shell.window import MainWindow
 
-_INTERRUPTED = 130
 _FIRST_PAINT_MS = 50  # left for the window to appear before more is loaded
 # What the first drop will need; imported while the user is still looking for the file.
 _READERS = ("plumelab.formats.cubes", "plumelab.formats.libraries", "plumelab.physics.visibility")
@@ -34,7 +34,7 @@ def launch(path: StrPath | None = None, demo: bool = False) -> int:
     def interrupt() -> None:
         """End without a question. Unsaved work is offered at the next start."""
         window.leave(keep_unsaved=True)
-        application.exit(_INTERRUPTED)
+        application.exit(INTERRUPTED)
 
     # A handler can run in the middle of any other Python code, so it only asks.
     for number in (signal.SIGINT, signal.SIGTERM):

@@ -141,14 +141,19 @@ def test_what_could_this_sensor_have_seen(app, files, tmp_path):
     (recipe,), (truth,) = tmp_path.glob("made*.toml"), tmp_path.glob("made*.h5")
     assert len(read_plumes(recipe)) == 5 and plumelab.read_truth(truth).present.at(30, 33).any()
 
+    # Companions that the dialog did not ask about are not replaced.
+    app.do("export-cube", tmp_path / "made.tif")
+    assert app.errors[0].endswith("already exists. Choose another name.")
+    app.notices.clear()
+
     # A sweep of amounts, which the project keeps.
-    study = app.page("sweep").study
+    study = app.page("sweep")
     study.form.positions.setValue(1)
     app.type(study.form.amounts, "0.01, 2000")
     study.start()
     app.settle()
     app.do("save", tmp_path / "study.plumelab")
-    assert load_project(tmp_path / "study.plumelab").sweeps == session.sweeps == (study.sweep,)
+    assert load_project(tmp_path / "study.plumelab").sweeps == (session.sweeps.current,)
 
     # Not even a user who agrees to it may write over the source.
     app.do("export-cube", files / "clean.hdr")
@@ -204,10 +209,18 @@ def test_run_compare_and_report(app, files, tmp_path):
     # A second stage, on what was found and on a drawn region.
     second = app.run("lasso", "run-found", require_gas=True)
     assert second.result.analysed[20, 25] and second.result.analysed.mean() < 0.2
+    app.do("repeat")
+    assert np.array_equal(runs.current.result.analysed, second.result.analysed)
+    app.do("remove-run")
     app.do("tool-region")
     app.drag((9.5, 9.5), (29.5, 39.5))
     assert app.run("ace", "run-region").result.analysed.sum() == 600
     assert app.wait(lambda: app.panel("traces").plots[0].plot).y_label == "Detection rate"
+
+    app.do("clear-region")
+    app.do("repeat")
+    assert "made on a region" in app.errors[0]
+    app.notices.clear()
 
     compare = app.page("compare")
     assert [row[0] for row in compare.table.table.rows] == [run.title for run in runs.all]
@@ -216,7 +229,7 @@ def test_run_compare_and_report(app, files, tmp_path):
 
     runs.select(queued)
     catalogue = app.page("catalogue")
-    for key in (("Figures", "similarity"), ("Figures", "beer-law"), ("Tables", "tally-number")):
+    for key in (("figure", "similarity"), ("figure", "beer-law"), ("table", "tally-number")):
         catalogue.list.setCurrentItem(catalogue.items[key])
         app.settle()
         assert catalogue.shown is not None

@@ -7,6 +7,7 @@ from PySide6.QtWidgets import QLabel
 
 import plumelab
 from plumelab.scene.cube import ArraySource
+from plumelab.scene.plume import Plume
 from plumelab_app.panels.scene.view import MODES
 from plumelab_app.shell.choice_dialog import ChoiceDialog
 
@@ -106,6 +107,8 @@ def test_odd_names_stay_text(app, files, tmp_path):
     app.drop_chemical(name, (30, 30))
     for panel in app.window.docks.panels:
         app.panel(panel)
+    app.session.editing.set_plume(0, Plume(chemicals={name: 1.0}), f"Mix in {name}")
+    assert "R&&D" in app.window.commands["undo"].text()
     labels = app.window.findChildren(QLabel)
     naming = [label for label in labels if name in label.text()]
     assert naming and all(label.textFormat() == Qt.TextFormat.PlainText for label in naming)

@@ -5,11 +5,14 @@ import shutil
 import signal
 import subprocess
 import sys
+import threading
+from unittest import mock
 
 import numpy as np
 import psutil
 
 import plumelab
+from plumelab_app.cli.main import main
 from plumelab_app.state.tasks import Status
 
 CRASHING_WINDOW = """
@@ -196,6 +199,33 @@ def test_a_result_from_the_command_line_opens_with_its_scene(app, files, tmp_pat
     (run,) = app.session.runs.all
     assert app.session.scene.library.names == library.names and app.window.scene.map.pictures
     assert not app.session.runs.stale_because(run) and not app.errors
+
+    # Its figures, tables and maps go to a folder of their own.
+    (tmp_path / "plumes-rx").mkdir()
+    app.do("export-all", tmp_path)
+    assert (tmp_path / "plumes-rx-2" / "map-scores.tif").is_file() and not app.errors
+
+
+def test_a_recipe_gives_the_pixels_that_the_command_line_gives(app, files, tmp_path):
+    (recipe := tmp_path / "recipe.toml").write_text(
+        '[embedding]\natmosphere = "stock"\nair_temperature = 280.0\n'
+        "[[plume]]\ncentre = [30, 30]\nsize = [9, 9]\nchemicals = { SF6 = 20.0 }\n"
+    )
+    command = ["embed", files / "clean.hdr", "--library", files / "library", "--plumes", recipe]
+    assert main([*map(str, command), f"--out={tmp_path / 'made.h5'}"]) == 0
+    app.drop_files(files / "clean.hdr", files / "library", recipe)
+    made = plumelab.open_cube(tmp_path / "made.h5").spectrum(30, 30)
+    assert np.allclose(app.session.scene.cube().spectrum(30, 30), made)
+
+
+def test_a_save_does_not_lend_its_name_to_a_project_opened_meanwhile(app, files, tmp_path):
+    app.drop_files(files / "clean.hdr")
+    storage, release = app.session.storage, threading.Event()
+    with mock.patch("plumelab_app.state.storage.save_project", lambda *_, **__: release.wait(60)):
+        storage.save(tmp_path / "first.plumelab")
+        storage.open_cube(files / "clean.hdr", then=release.set)
+        app.settle()
+    assert storage.path is None
 
 
 def test_the_layout_and_theme_are_remembered(open_window, files):

@@ -1,3 +1,5 @@
+"""The page of detection limits."""
+
 import os
 import signal
 
@@ -5,97 +7,117 @@ import numpy as np
 import pytest
 from PySide6.QtCore import Qt
 
-from plumelab.formats.libraries import load_library
-from plumelab.physics.simulate import simulate_scene
-from plumelab.runs.settings import Settings
-from plumelab.scene.cube import Cube
-from plumelab.scene.plume import Plume
-from plumelab_app.panels.sweep import SweepPanel
-from plumelab_app.state.tasks import Tasks
-
-CUBE = simulate_scene(60, 80, 24, built=False)
-LIBRARY = load_library("starter").select(["TEP", "SF6"])
-PATIENCE = 120_000
+import plumelab
+from plumelab.campaigns.sweep_file import load_sweep
 
 
 @pytest.fixture(scope="module")
-def tasks(qapp):
-    queue = Tasks(import_methods=False)
-    yield queue
-    queue.close()
+def small_cube(tmp_path_factory):
+    path = tmp_path_factory.mktemp("sweep") / "small.hdr"
+    plumelab.write_cube(path, plumelab.simulate_scene(60, 80, 24, built=False))
+    return path
 
 
 @pytest.fixture
-def panel(qtbot, tasks):
-    widget = SweepPanel(tasks)
-    qtbot.addWidget(widget)
-    widget.show()
-    widget.set_scene(CUBE, LIBRARY, Settings())
-    for title, state in (("Auto", Qt.CheckState.Unchecked), ("BIMS", Qt.CheckState.Checked)):
-        widget.form.methods.findItems(title, Qt.MatchFlag.MatchExactly)[0].setCheckState(state)
-    return widget
+def page(app, files, small_cube):
+    app.drop_files(small_cube, files / "library")
+    page = app.page("sweep")
+    for title, state in (("Auto", Qt.CheckState.Unchecked), ("ACE", Qt.CheckState.Checked)):
+        page.form.methods.findItems(title, Qt.MatchFlag.MatchExactly)[0].setCheckState(state)
+    return page
 
 
-def click(qtbot, control):
-    qtbot.mouseClick(control, Qt.MouseButton.LeftButton)
+def sweep_briefly(app, page):
+    page.form.positions.setValue(2)
+    app.type(page.form.amounts, "0.01, 3000")
+    assert page.status.text().startswith("4 trials")
+    page.run_button.click()
+    app.settle()
+    return app.session.sweeps.current
 
 
-def test_a_sweep_of_the_selected_plume_is_plotted_and_goes_stale(qtbot, panel):
-    selected = Plume(shape="wind", centre=(9, 9), size=(12, 20), chemicals={"SF6": 1.0})
-    panel.set_scene(CUBE, LIBRARY, Settings(), selected)
-    panel.form.shape.pick(True)
-    panel.form.positions.setValue(2)
-    qtbot.keyClicks(panel.form.amounts, "0.01, 30")
-    assert panel.status.text().startswith("4 trials")
-    with qtbot.waitSignal(panel.sweep_finished, timeout=PATIENCE):
-        click(qtbot, panel.run_button)
-    assert (panel.sweep.plan.gas, panel.sweep.plan.plume.shape) == ("SF6", "wind")
-    assert list(panel.results.plot.plot.lines[0].y) == [0, 1]
-    assert panel.results.table.table.rows[0][0] == "BIMS"
-    assert "modelled" in panel.caution.text() and "Stale" not in panel.caution.text()
-    panel.set_scene(CUBE, LIBRARY, Settings(method="sbims"))
-    assert "Stale" not in panel.caution.text()
-    panel.set_scene(CUBE, LIBRARY.select(["SF6"]), Settings())
-    assert "Stale" in panel.caution.text()
+def start_a_long_sweep(app, page):
+    page.form.positions.setValue(500)
+    page.run_button.click()
+    app.wait(lambda: app.session.sweeps.so_far and page.results.plot.plot)
 
 
-def start_a_long_sweep(qtbot, panel):
-    panel.form.positions.setValue(500)
-    click(qtbot, panel.run_button)
-    qtbot.waitUntil(lambda: panel.results.plot.plot is not None, timeout=PATIENCE)
-    assert panel.busy
+def test_sweeps_are_plotted_kept_exported_and_go_stale(app, page, tmp_path):
+    session = app.session
+    app.page("scene")
+    session.selection.highlight("SF6")
+    app.do("tool-wind")
+    app.drag((30, 20), (30, 45))
+    app.page("sweep").form.shape.pick(True)
+    first = sweep_briefly(app, page)
+    assert (first.plan.gas, first.plan.plume.shape) == ("SF6", "wind")
+    assert page.results.table.table.rows[0][0] == "ACE"
+
+    session.selection.highlight("Ammonia")
+    page.form.shape.pick(False)
+    second = sweep_briefly(app, page)
+    assert list(page.results.plot.plot.lines[0].y) == [0, 1]
+    assert "Ammonia" in page.results.plot.plot.title
+    page.which.pick(0)
+    app.settle()
+    assert "SF6" in page.results.plot.plot.title
+
+    app.do("export-sweep", tmp_path / "first.h5")
+    assert load_sweep(tmp_path / "first.h5") == first
+    app.do("remove-sweep")
+    assert session.sweeps.all == (second,)
+    app.do("undo")
+    assert session.sweeps.all == (first, second)
+    app.do("redo")
+    app.drop_files(tmp_path / "first.h5")
+    assert session.sweeps.all == (second, first)
+
+    app.window.toolbar.method.pick("sbims")
+    app.settle()
+    assert "Stale" not in page.caution.text()
+    session.editing.tick(["SF6"], only=True)
+    app.settle()
+    assert "Stale" in page.caution.text() and not app.errors
 
 
-def test_curves_appear_while_it_runs_and_a_stop_keeps_them(qtbot, panel):
-    start_a_long_sweep(qtbot, panel)
-    with qtbot.waitSignal(panel.sweep_finished, timeout=PATIENCE):
-        click(qtbot, panel.stop_button)
-    assert not panel.sweep.complete and "unfinished" in panel.caution.text()
+def test_a_sweep_under_way_is_never_lost_unasked(app, page, small_cube):
+    sweeps = app.session.sweeps
+    start_a_long_sweep(app, page)
+    app.do("quit", "Cancel", settle=False)
+    app.do("page-scene", settle=False)
+    assert "Sweep of" in app.window.status.hint.text()
+    sweeps.stop()
+    app.settle()
+    assert "ended" in app.notices[-1].text
+    assert "unfinished" in app.page("sweep").caution.text() and len(sweeps.all) == 1
+
+    # One that is abandoned, even before it has a trial, takes no later one with it.
+    page.run_button.click()
+    app.do("close", "Abandon it", "Discard")
+    app.drop_files(small_cube)
+    app.page("sweep")
+    assert not sweeps.all and sweep_briefly(app, page).complete and len(sweeps.all) == 1
+
+    start_a_long_sweep(app, page)
+    os.kill(app.session.tasks.pid, signal.SIGTERM)
+    app.settle()
+    assert "crashed" in page.error.text() and page.run_button.isEnabled()
 
 
-def test_a_killed_worker_shows_as_a_crash(qtbot, panel, tasks):
-    start_a_long_sweep(qtbot, panel)
-    os.kill(tasks.pid, signal.SIGTERM)
-    qtbot.waitUntil(lambda: not panel.busy, timeout=PATIENCE)
-    assert "crashed" in panel.error.text() and panel.run_button.isEnabled()
-
-
-@pytest.mark.parametrize(
-    ("text", "cause"), [("1,5", "point for decimals"), ("lots", "numbers"), ("-3", "amounts")]
-)
-def test_amounts_that_cannot_be_read_disable_the_run(panel, text, cause):
-    panel.form.amounts.setText(text)
-    assert cause in panel.status.text() and not panel.run_button.isEnabled()
-
-
-@pytest.mark.parametrize(
-    ("values", "cause"),
-    [(np.full((30, 30, 24), np.nan), "no valid pixel"), (CUBE.read()[:1, :1], "does not fit")],
-)
-def test_unusable_cubes_give_a_message(qtbot, panel, values, cause):
-    panel.set_scene(None, None, Settings())
-    assert "Open a cube" in panel.status.text()
-    panel.set_scene(Cube.from_array(values, CUBE.bands.wavelength), LIBRARY, Settings())
-    click(qtbot, panel.run_button)
-    qtbot.waitUntil(lambda: not panel.busy, timeout=PATIENCE)
-    assert cause in panel.error.text()
+def test_what_cannot_be_swept_says_why(app, page, small_cube, tmp_path):
+    for text, cause in (("1,5", "point for decimals"), ("lots", "numbers"), ("-3", "amounts")):
+        app.type(page.form.amounts, text)
+        assert cause in page.status.text() and not page.run_button.isEnabled()
+    app.type(page.form.amounts, "")
+    cube = plumelab.open_cube(small_cube)
+    app.dialogs.answers.append("Discard")
+    for name, values in (
+        ("no valid pixel", np.full((30, 30, 24), np.nan)),
+        ("does not fit", cube.read()[:1, :1]),
+    ):
+        path = tmp_path / f"{len(values)}.h5"
+        plumelab.write_cube(path, plumelab.Cube.from_array(values, cube.bands.wavelength))
+        app.drop_files(path)
+        app.page("sweep").run_button.click()
+        app.settle()
+        assert name in page.error.text()

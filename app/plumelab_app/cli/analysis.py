@@ -1,8 +1,7 @@
 """What `identify` and `detect` share: their inputs, checkpoints and summary."""
 
 import sys
-from argparse import ArgumentParser, ArgumentTypeError, Namespace
-from dataclasses import replace
+from argparse import ArgumentParser, Namespace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -36,20 +35,11 @@ def add_analysis_options(parser: ArgumentParser) -> None:
         metavar="MASK",
         help="take the background only from these pixels: a mask image, or RESULT.h5:background",
     )
-    add_bad_bands_option(parser)
+    inputs.add_bad_bands_option(parser)
     parser.add_argument(
         "--plumes", metavar="PLUMES.toml", help="embed these first, and score against them"
     )
     inputs.add_cube_options(parser)
-
-
-def add_bad_bands_option(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "--bad-bands",
-        type=_band_list,
-        metavar="LIST",
-        help="bands to leave out in place of the file's list, from 1: such as 1,7-9, or none",
-    )
 
 
 def analyse(arguments: Namespace) -> None:
@@ -60,7 +50,7 @@ def analyse(arguments: Namespace) -> None:
     from plumelab_app.cli.settings import settings_from
 
     settings, out = settings_from(arguments), arguments.out
-    cube = with_bad_bands(inputs.cube_from(arguments, arguments.cube), arguments)
+    cube = inputs.cube_from(arguments, arguments.cube)
     library = inputs.library_from(arguments)
     named = [arguments.truth, arguments.plumes, settings.atmosphere, *library.paths]
     named += [
@@ -121,22 +111,6 @@ def _earlier_run(resume: Path | None, checkpoint: Path) -> "Result | None":
         raise PlumelabError(f"{resume or checkpoint} is not a sampler's run, so cannot go on.")
     print(f"Carrying on from {resume or checkpoint}", file=sys.stderr)
     return earlier
-
-
-def _band_list(text: str) -> list[range]:
-    try:
-        ends = [part.split("-") for part in text.split(",")] if text != "none" else []
-        return [range(int(pair[0]) - 1, int(pair[-1])) for pair in ends]
-    except ValueError:
-        raise ArgumentTypeError(f"expected numbers such as 1,7-9, not {text!r}") from None
-
-
-def with_bad_bands(cube: "Cube", arguments: Namespace) -> "Cube":
-    if (runs := arguments.bad_bands) is None:
-        return cube
-    if not all(0 <= run.start < run.stop <= cube.shape[2] for run in runs):
-        raise PlumelabError(f"--bad-bands takes ascending numbers from 1 to {cube.shape[2]}.")
-    return replace(cube, bad_bands=tuple(sorted({band for run in runs for band in run})))
 
 
 def _read_truth(path: str) -> "Truth":

@@ -1,16 +1,32 @@
 """The options that commands share for their cubes, libraries and outputs."""
 
 import sys
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from plumelab.errors import PlumelabError
+from plumelab_app.band_lists import bands_in, parse_spans
 
 if TYPE_CHECKING:
     from plumelab.files import StrPath
     from plumelab.scene.cube import Cube, OpenOptions
     from plumelab.scene.library import Library
+
+
+def add_bad_bands_option(parser: ArgumentParser) -> None:
+    def spans(text: str) -> list[range]:
+        try:
+            return [] if text == "none" else parse_spans(text)
+        except PlumelabError as error:
+            raise ArgumentTypeError(str(error)) from None
+
+    parser.add_argument(
+        "--bad-bands",
+        type=spans,
+        metavar="LIST",
+        help="bands to leave out in place of the file's list, from 1: such as 1,7-9, or none",
+    )
 
 
 def add_cube_options(parser: ArgumentParser) -> None:
@@ -39,16 +55,22 @@ def options_from(arguments: Namespace) -> "OpenOptions":
 
 
 def cube_from(arguments: Namespace, path: "StrPath") -> "Cube":
+    """With `--bad-bands` applied, for the commands that take it."""
+    from dataclasses import replace
+
     from plumelab.formats.cubes import open_cube
 
-    return open_cube(path, options_from(arguments))
+    cube = open_cube(path, options_from(arguments))
+    if (spans := getattr(arguments, "bad_bands", None)) is None:
+        return cube
+    return replace(cube, bad_bands=bands_in(spans, len(cube.bands)))
 
 
-def add_library_options(parser: ArgumentParser, *, required: bool = True) -> None:
+def add_library_options(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--library",
         action="append",
-        required=required,
+        required=True,
         metavar="PATH",
         help="a signature file or folder, or 'starter' for the modelled examples; may repeat",
     )
@@ -76,7 +98,7 @@ def library_from(arguments: Namespace) -> "Library":
     """The chosen chemicals and sources. Files that were skipped are listed on standard error."""
     from plumelab.formats.libraries import load_library
 
-    library = load_library(*(arguments.library or ()))
+    library = load_library(*arguments.library)
     for _, reason in library.skipped:
         print(f"Skipped: {reason}", file=sys.stderr)
     for choice in arguments.source:

@@ -1,7 +1,10 @@
 """The `plumelab` command. Only the chosen command's module is imported, to start quickly."""
 
 import argparse
+import atexit
+import gc
 import importlib
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -32,6 +35,10 @@ def main(argv: Sequence[str] | None = None) -> int:
         import multiprocessing
 
         multiprocessing.freeze_support()
+    atexit.register(gc.freeze)  # the last collection takes a sixth of a short command's time
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # On Windows a redirected stream is not UTF-8, and has no "⁻" for "cm⁻¹".
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         arguments = _parse(list(sys.argv[1:] if argv is None else argv))
         status = arguments.run(arguments) or 0

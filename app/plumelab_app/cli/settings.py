@@ -8,6 +8,7 @@ from msgspec import inspect
 
 from plumelab.methods.table import IDENTIFIERS, Method
 from plumelab.runs.settings import Settings
+from plumelab_app.setting_fields import setting_fields
 
 
 def add_settings(
@@ -22,16 +23,11 @@ def add_settings(
             "--method", choices=methods, metavar="NAME", help=f"{describe(methods)} (default: auto)"
         )
     options = parser.add_argument_group("settings")
-    structure = inspect.type_info(Settings)
-    assert isinstance(structure, inspect.StructType)
-    for field in structure.fields:
-        if not isinstance(about := field.type, inspect.Metadata):
-            continue
-        group, words = (about.extra or {})["group"], about.extra_json_schema or {}
-        users = [name for name, method in methods.items() if group in method.setting_groups]
+    for field in setting_fields(Settings):
+        users = [name for name, method in methods.items() if field.group in method.setting_groups]
         if not users:
             continue
-        text = f"{words['title']}: {words['description']}"
+        text = f"{field.title}: {field.description}"
         if field.default not in (None, inspect.NODEFAULT) and field.default is not False:
             text += f" (default: {field.default})"
         if len(users) < len(methods):
@@ -39,7 +35,7 @@ def add_settings(
         options.add_argument(
             f"--{field.name.replace('_', '-')}",
             help=text.replace("%", "%%"),
-            **parsing(about.type),
+            **parsing(field.kind),
         )
 
 

@@ -9,6 +9,7 @@ from plumelab.errors import PlumelabError
 from plumelab.reports.plots import Figure
 from plumelab.reports.tables import Table
 from plumelab.runs.result import Result
+from plumelab_app.exports import Kind, catalogue
 from plumelab_app.panel import Actions, Panel
 from plumelab_app.state import jobs
 from plumelab_app.state.session import Session
@@ -19,7 +20,7 @@ from plumelab_app.widgets.exporting import request_export
 from plumelab_app.widgets.figure_view import FigureView, Prepared, prepare
 from plumelab_app.widgets.table_view import TableView
 
-Key = tuple[str, str]  # "Figures" or "Tables", and a name there
+Key = tuple[Kind, str]  # a catalogue, and a name in it
 # Finding what applies means building everything, so a larger result simply lists it all.
 _MOST_PIXELS_TO_SIFT = 2**19
 
@@ -33,10 +34,11 @@ class CataloguePanel(Panel):
         self.run = Choice({}, session.runs.select, "The run to show")
         self.list = QListWidget()
         self.list.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.list.ensurePolished()  # or its rows grow to their styled height at the first click
         self.items: dict[Key, QListWidgetItem] = {}
-        for kind, entries in jobs.CATALOGUES.items():
-            QListWidgetItem(kind.upper(), self.list).setFlags(Qt.ItemFlag.NoItemFlags)
-            for name, entry in entries.items():
+        for kind in jobs.ON_SCREEN:
+            QListWidgetItem(f"{kind}s".upper(), self.list).setFlags(Qt.ItemFlag.NoItemFlags)
+            for name, entry in catalogue(kind).items():
                 self.items[kind, name] = item = QListWidgetItem(entry.title, self.list)
                 item.setToolTip(entry.title)
         self.list.setCurrentRow(1)

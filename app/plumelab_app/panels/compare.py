@@ -145,7 +145,7 @@ class ComparePanel(Panel):
         if name == "metrics":  # quick, and wanted at once
             self._job.request(metrics, show)
         else:
-            build = partial(jobs.build_entry, "Tables", name, results)
+            build = partial(jobs.build_entry, "table", name, results)
             self._task.request("Preparing the table", build, show, self.session.complain)
 
     def _fill_menu(self) -> None:

@@ -14,6 +14,7 @@ from plumelab_app.panel import Actions, Panel
 from plumelab_app.state.layers import names_gases
 from plumelab_app.state.outcome import Outcome, starred_label
 from plumelab_app.state.session import Session
+from plumelab_app.state.viewing import letter
 from plumelab_app.widgets.controls import Label, column, holder, readings
 from plumelab_app.widgets.table_view import TableView
 
@@ -85,8 +86,8 @@ class ConfusionPanel(Panel):
 
         label = partial(starred_label, modelled=outcome.modelled)
 
-        letters = [_letter(place) for place in range(len(true))]
-        titles = [f"{letter}  {label(each)}" for letter, each in zip(letters, true, strict=True)]
+        letters = [letter(place) for place in range(len(true))]
+        titles = [f"{letter(place)}  {label(each)}" for place, each in enumerate(true)]
         titles += map(label, called[len(true) :])
         rows = [
             (title, *counts.get(each, nothing).tolist())
@@ -120,7 +121,3 @@ class ConfusionPanel(Panel):
         (true, called), selection = self._cells, self.session.selection
         cell = (true[col - 1], called[row]) if col and row < len(called) else None
         selection.light_cell(None if cell == selection.cell else cell)
-
-
-def _letter(place: int) -> str:
-    return chr(ord("A") + place % 26) + (str(place // 26) if place >= 26 else "")

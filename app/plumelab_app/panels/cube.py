@@ -1,16 +1,14 @@
 """What the cube is, how it was read, and which of its bands and pixels are used."""
 
-import re
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from msgspec.structs import replace
 from PySide6.QtWidgets import QLineEdit
 
-from plumelab.errors import PlumelabError
 from plumelab.formats.units import NOT_RADIANCE, RADIANCE_UNITS, WAVELENGTH_UNITS
 from plumelab.reports.wording import counted
+from plumelab_app.band_lists import bands_in, parse_spans, spans_text
 from plumelab_app.panel import Actions, Panel
 from plumelab_app.state.session import Session
 from plumelab_app.widgets.controls import (
@@ -107,7 +105,7 @@ class CubePanel(Panel):
         self.radiance_unit.display(unit)
         self.wavelength_unit.display(cube.options.wavelength_unit)
         if not self.bad_bands.isModified():
-            self.bad_bands.setText(_spans(cube.bad_bands))
+            self.bad_bands.setText(spans_text(cube.bad_bands))
 
     def _reread(self, **changes: str | None) -> None:
         if cube := self.session.project.cube:
@@ -120,21 +118,4 @@ class CubePanel(Panel):
             self.bad_bands.setModified(False)
             self.invalidate()
             count = len(self.session.require_scene().plain.bands)
-            self.session.editing.set_bad_bands(_parse_spans(self.bad_bands.text(), count))
-
-
-def _spans(bands: tuple[int, ...]) -> str:
-    numbers = np.array(bands) + 1
-    runs = np.split(numbers, np.flatnonzero(np.diff(numbers) > 1) + 1) if bands else []
-    return ", ".join(f"{run[0]}-{run[-1]}" if len(run) > 1 else f"{run[0]}" for run in runs)
-
-
-def _parse_spans(text: str, count: int) -> set[int]:
-    bands: set[int] = set()
-    for part in re.sub(r"\s*[-–]\s*", "-", text).replace(",", " ").split():
-        span = re.fullmatch(r"(\d{1,9})(?:-(\d{1,9}))?", part)
-        first, last = (int(span[1]), int(span[2] or span[1])) if span else (0, 0)
-        if not 1 <= first <= last <= count:
-            raise PlumelabError(f"“{part}” is not a band, or a range of bands, from 1 to {count}.")
-        bands.update(range(first - 1, last))
-    return bands
+            self.session.editing.set_bad_bands(bands_in(parse_spans(self.bad_bands.text()), count))

@@ -21,6 +21,7 @@ from plumelab_app.state.viewing import WAVELENGTH, Probe
 from plumelab_app.widgets.cards import Card, CardList
 from plumelab_app.widgets.controls import Label, Number, button, column, holder, row
 from plumelab_app.widgets.plot_view import PlotView
+from plumelab_app.widgets.theme import NO_GAS_COLOUR
 
 _ADVICE = "Click a plume or a pixel, or draw a region, to see its spectrum against the best fit."
 _SETTLE_MS = 150  # so that a drag asks once, at its end
@@ -179,7 +180,7 @@ class EvidencePanel(Panel):
                 else f", {finding.contrast:+.1f} K from the ground".replace("-", "−")
             )
             lines.append(f"At {kelvin}{contrast}; 90% intervals.")
-        colours = tuple(map(self.session.colour, gases)) or ("#9aa0aa",)
+        colours = tuple(map(self.session.colour, gases)) or (NO_GAS_COLOUR,)
         cards = [Card(0, name, size, "\n".join(lines), colours)]
         ranked = [
             f"{percent(each.probability) if finding.identified else '–'}   "

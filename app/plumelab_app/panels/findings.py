@@ -9,6 +9,7 @@ from plumelab_app.state.session import Session
 from plumelab_app.state.viewing import Probe
 from plumelab_app.widgets.cards import Card, CardList
 from plumelab_app.widgets.controls import Label, button, column, holder, row, tooltip
+from plumelab_app.widgets.theme import NO_GAS_COLOUR
 
 _MOST_PLUMES, _MOST_LINES = 150, 40
 
@@ -54,7 +55,7 @@ class FindingsPanel(Panel):
         plumes, result, colour = outcome.findings.plumes, outcome.result, self.session.colour
         cards = [self._plume_card(plume, outcome) for plume in plumes[:_MOST_PLUMES]]
         if len(plumes) > _MOST_PLUMES:
-            cards.append(Card(None, "", text=f"Tables lists all {len(plumes):,} plumes."))
+            cards.append(Card(None, "", text=f"The Figures page lists all {len(plumes):,} plumes."))
         if not plumes:
             cards += [
                 Card(
@@ -80,7 +81,7 @@ class FindingsPanel(Panel):
     def _plume_card(self, plume: PlumeFinding, outcome: Outcome) -> Card:
         title, _, text = summary.plume_summary(plume, outcome.result).partition(": ")
         remark = f"{counted(plume.area, 'pixel')} · S/N {number(plume.signal_to_noise, 2)}"
-        colours = tuple(map(self.session.colour, summary.plume_gases(plume))) or ("#9aa0aa",)
+        colours = tuple(map(self.session.colour, summary.plume_gases(plume))) or (NO_GAS_COLOUR,)
         return Card(plume.id, title, remark, text, colours)
 
     def _examine(self, plume_id: int) -> None:

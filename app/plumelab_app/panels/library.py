@@ -66,7 +66,7 @@ class _Chemicals(QAbstractListModel):
         if role == _Role.ToolTipRole and self.library:
             chemical = self.library.chemical(name)
             facts = (name, chemical.formula, chemical.cas and f"CAS {chemical.cas}")
-            source = chemical.entries[chemical.chosen].source
+            source = chemical.entry.source
             lines = (
                 " · ".join(filter(None, facts)),
                 source,
@@ -94,7 +94,7 @@ class _Chemicals(QAbstractListModel):
         chemical = self.library.chemical(self.names[row])
         if chemical.name in self._session.likeness.uncovered:
             return "misses bands", True
-        if chemical.entries[chemical.chosen].modelled:
+        if chemical.entry.modelled:
             return "modelled", True
         return chemical.formula[:12], False
 

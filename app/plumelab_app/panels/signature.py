@@ -46,7 +46,7 @@ class SignaturePanel(Panel):
             self.plot.show_message("Click a gas in the library to see its signature.")
             return
         chemical = library.chemical(name)
-        entry = chemical.entries[chemical.chosen]
+        entry = chemical.entry
         facts = (
             entry.modelled and "modelled",
             chemical.formula,

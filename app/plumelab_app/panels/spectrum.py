@@ -9,16 +9,16 @@ from plumelab.project.scene import Scene
 from plumelab.reports.plots import INK, Line, LinePlot
 from plumelab.scene.cube import RADIANCE_UNIT, Cube
 from plumelab.scene.layers import bounding_window
+from plumelab_app.band_lists import spans_of
 from plumelab_app.panel import Actions, Panel
 from plumelab_app.state.rendering import mean_spectrum
 from plumelab_app.state.session import Session
 from plumelab_app.state.threads import Latest
-from plumelab_app.state.viewing import WAVELENGTH, Pixel
+from plumelab_app.state.viewing import WAVELENGTH, Pixel, letter
 from plumelab_app.widgets.controls import Choice, column, row
 from plumelab_app.widgets.plot_view import PlotView
 from plumelab_app.widgets.theme import series_colour
 
-_MOST_PIXELS = 4096  # averaged for a plume or region; a larger one is sampled evenly
 _REGION_COLOUR = "#22b8cf"
 
 
@@ -73,9 +73,13 @@ class SpectrumPanel(Panel):
         x, lines = cube.bands.wavelength, []
         for place, (pin_row, pin_col) in enumerate(scene.project.pins):
             if 0 <= pin_row < rows and 0 <= pin_col < cols:
-                label = chr(ord("A") + place % 26)
                 lines.append(
-                    Line(x, cube.spectrum(pin_row, pin_col), label, colour=series_colour(place))
+                    Line(
+                        x,
+                        cube.spectrum(pin_row, pin_col),
+                        letter(place),
+                        colour=series_colour(place),
+                    )
                 )
         key = scene.pixels_key, scene.project.region, scene.project.region_file
         if key != self._region[0]:
@@ -119,14 +123,13 @@ def _plot(cube: Cube, spectra: list[Line], kelvin: bool, band: int) -> LinePlot:
     unit = RADIANCE_UNIT if cube.thermal else cube.stored_unit or "Value"
     low, high = bands.wavelength - bands.fwhm / 2, bands.wavelength + bands.fwhm / 2
     low = np.maximum(low, bands.wavelength / 2)
-    runs = np.split(bad, np.flatnonzero(np.diff(bad) > 1) + 1) if bad else []
     return LinePlot(
         lines,
         WAVELENGTH,
         "Brightness (K)" if kelvin else unit,
         "Spectra",
         x_range=(float(low[0]), float(high[-1])),
-        shaded=[(low[run[0]], high[run[-1]]) for run in runs],
+        shaded=[(low[run[0]], high[run[-1]]) for run in spans_of(bad)],
         shaded_label="bad bands",
         x_marks=[bands.wavelength[min(band, len(bands) - 1)]],
     )

@@ -82,7 +82,7 @@ class TracesPanel(Panel):
 
         if self._roc[0] is not result:
             self._roc = result, None
-            build = partial(jobs.build_entry, "Figures", "roc", [result])
+            build = partial(jobs.build_entry, "figure", "roc", [result])
             self._roc_job.request("Tracing the ROC", build, built, self.session.complain)
         if plot := self._roc[1]:
             self.plots[0].show_plot(plot)

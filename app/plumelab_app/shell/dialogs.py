@@ -72,6 +72,7 @@ class Dialogs:
     def _file_dialog(self, title: str, kinds: Sequence[str]) -> QFileDialog:
         dialog = QFileDialog(self._parent, title, self._preferences.text("folder"))
         dialog.setNameFilters(list(kinds))
+        dialog.resize(820, 500)
         return dialog
 
     def _run(self, dialog: QFileDialog) -> list[Path]:

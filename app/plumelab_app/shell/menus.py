@@ -9,8 +9,7 @@ from PySide6.QtWidgets import QMenu, QSizePolicy, QToolBar, QToolButton, QWidget
 
 from plumelab.methods.table import DETECTORS, METHODS
 from plumelab.physics.examples import EXAMPLES
-from plumelab.reports.figures import FIGURES
-from plumelab.reports.tables import TABLES
+from plumelab_app.exports import KINDS, catalogue
 from plumelab_app.shell.commands.editing import TOOLS
 from plumelab_app.shell.commands.viewing import PAGES
 from plumelab_app.widgets.controls import Choice, button, icon_button, menu_text, tooltip
@@ -26,12 +25,13 @@ _MENUS = {
     "&Edit": "undo redo - duplicate delete escape "
     "- bad-band clear-plumes clear-pins clear-region clear-truth reset-background",
     "&Tools": " ".join(f"tool-{name}" for name in TOOLS),
-    "&Run": "run run-region run-found repeat - pause resume stop extend - remove-run",
+    "&Run": "run run-region run-found repeat - pause resume stop extend - remove-run remove-sweep",
     "&View": " ".join(f"page-{name}" for name in PAGES) + " - zoom-in zoom-out fit "
     "- next-band previous-band before-after wavenumbers search - Panels reset-layout dark",
     "&Help": "keys about",
     "Load": "load-plumes load-truth load-truth-mask load-region load-background load-transmittance",
-    "Export": "Figure Table Map export-plumes export-result export-all - export-cube - copy-replay",
+    "Export": "Figure Table Map export-plumes export-result export-all "
+    "- export-sweep export-cube - copy-replay",
 }
 _TOOLBAR = (
     "open save - undo redo - tool-select tool-region tool-pin "
@@ -73,14 +73,10 @@ def _refill(window: "MainWindow", menu: QMenu, which: str) -> None:
     elif which == "Recent":
         entries = {(path,): str(path) for path in session.preferences.recent}
         choose = files.open_paths
-    elif result and which == "Map":
-        from plumelab.reports.exports import MAPS
-
-        entries, choose = {name: f"{each.title}…" for name, each in MAPS.items()}, exports.raster
     elif result:
-        catalogue: Mapping[str, Any] = FIGURES if which == "Figure" else TABLES
-        entries = {name: f"{each.title}…" for name, each in catalogue.items()}
-        choose = exports.named_figure if which == "Figure" else exports.named_table
+        kind = next(kind for kind in KINDS if kind == which.lower())
+        entries = {name: f"{each.title}…" for name, each in catalogue(kind).items()}
+        choose = partial(exports.entry, kind)
     for key, text in entries.items():
         menu.addAction(menu_text(text), partial(session.attempt, choose, key))
     if not entries:

@@ -2,11 +2,13 @@
 
 import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
 from msgspec.structs import replace
 
+from plumelab.errors import PlumelabError
 from plumelab.project.file import PROJECT_SUFFIX
 from plumelab_app.shell.dialogs import Dialogs
 from plumelab_app.state.session import Session
@@ -16,29 +18,28 @@ _CUBES = (
     "*.h5 *.hdf5 *.he5 *.nc *.hdf *.mat *.npy *.npz *.tif *.tiff"
 )
 _SIGNATURE_SUFFIXES = (".spc", ".jdx", ".dx", ".jcm", ".xsc", ".txt", ".csv", ".tsv", ".sli")
+_HDF5_KINDS = {"plumelab-result": "result", "plumelab-sweep": "sweep"}
 _DEMO_SWEEPS = 600  # at most, so that a newcomer is not kept waiting for the list of plumes
 _PROJECTS = f"Plumelab project (*{PROJECT_SUFFIX})"
 _MASKS = ["Masks (*.png *.tif *.tiff *.hdr *.h5 *.npy *.mat *.jpg)"]
 
 
 def kind_of(path: Path) -> str:
-    """Which of library, project, plumes, result, truth and cube a file or folder is."""
+    """Which of library, project, plumes, result, sweep, truth and cube a file or folder is."""
     suffix = path.suffix.lower()
     if path.is_dir() or suffix in _SIGNATURE_SUFFIXES:
         return "library"
-    if (suffix == ".hdr" and ".sli" in path.suffixes) or (
-        suffix == ".hdr" and path.with_suffix(".sli").exists()
-    ):
+    if suffix == ".hdr" and (".sli" in path.suffixes or path.with_suffix(".sli").exists()):
         return "library"
-    if suffix in (".h5", ".hdf5") and path.is_file():
-        import h5py
+    if suffix in (".h5", ".hdf5"):
+        from plumelab.formats.hdf5 import open_hdf5
 
-        if h5py.is_hdf5(path):
-            from plumelab.formats.hdf5 import open_hdf5
-
-            with open_hdf5(path) as file:
-                if "present" in file and "chemicals" in file:
-                    return "result" if "record" in file else "truth"
+        # One that does not open goes on as a cube, whose reader says why.
+        with suppress(PlumelabError), open_hdf5(path) as file:
+            if kind := _HDF5_KINDS.get(str(file.attrs.get("format"))):
+                return kind
+            if "present" in file and "chemicals" in file:
+                return "truth"
     return {PROJECT_SUFFIX: "project", ".toml": "plumes"}.get(suffix, "cube")
 
 
@@ -77,7 +78,11 @@ class Files:
 
     def _add_to_project(self, pairs: list[tuple[str, Path]]) -> None:
         session = self._session
-        loaders = {"plumes": session.editing.load_plumes, "truth": session.editing.load_truth}
+        loaders = {
+            "plumes": session.editing.load_plumes,
+            "truth": session.editing.load_truth,
+            "sweep": session.sweeps.load,
+        }
 
         def load_the_rest() -> None:
             for kind, path in pairs:
@@ -111,13 +116,16 @@ class Files:
             self.save_as(then)
 
     def save_as(self, then: Callable[[], object] = lambda: None) -> None:
-        stem = Path(self._session.storage.name).stem
-        if path := self._dialogs.save_file("Save project", stem, [_PROJECTS]):
+        if path := self._dialogs.save_file("Save project", self._session.storage.stem, [_PROJECTS]):
             self._session.storage.save(path, then)
 
     def after_saving(self, proceed: Callable[[], object]) -> None:
         """Go on only once unsaved work has been saved or given up."""
         storage = self._session.storage
+        if self._session.sweeps.task:
+            question = "A sweep is under way. Its trials are lost unless you first stop it."
+            if self._dialogs.ask("Sweep under way", question, ["Abandon it", "Cancel"]) == "Cancel":
+                return
         answer = "Discard"
         if storage.unsaved:
             running = " The run under way will be stopped." * bool(self._session.runs.under_way)

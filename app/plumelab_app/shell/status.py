@@ -134,11 +134,16 @@ class StatusBar(QStatusBar):
     def _show_activity(self) -> None:
         session = self._session
         chore = session.chores.queue[0] if session.chores.queue else None
-        doing = [*session.inputs.activity.values(), *([f"{chore.title}…"] if chore else [])]
+        doing = [
+            *session.inputs.activity.values(),
+            *([f"{chore.title}: {chore.describe()}"] if chore else []),
+        ]
         self._cancel.setVisible(chore is not None)
-        # The Runs panel is not on show beside the other pages.
+        # Each has a display of its own on one page only.
         if not doing and self._page != "scene" and (run := session.runs.under_way):
             chore, doing = run.task, [f"{run.title}: {run.describe()[0]}"]
+        elif not doing and self._page != "sweep" and (sweep := session.sweeps.task):
+            chore, doing = sweep, [f"{sweep.title}: {sweep.describe()}"]
         self._progress.setVisible(bool(doing))
         known = chore is not None and chore.fraction is not None
         self._progress.setRange(0, 100 if known or not doing else 0)

@@ -20,6 +20,7 @@ from plumelab_app.panels.welcome import WelcomePanel
 from plumelab_app.shell.choice_dialog import ChoiceDialog
 from plumelab_app.shell.collector import Collector
 from plumelab_app.shell.commands import make_actions
+from plumelab_app.shell.commands.viewing import PAGES
 from plumelab_app.shell.dialogs import Dialogs
 from plumelab_app.shell.docks import Docks
 from plumelab_app.shell.exporting import Exports
@@ -114,6 +115,7 @@ class MainWindow(QMainWindow):
         session.wanted.connect(self.reveal)
         session.runs.began.connect(self._on_run_began)
         session.runs.ended.connect(self._on_run_ended)
+        session.sweeps.ended.connect(self._on_sweep_ended)
         session.inputs.relink_wanted.connect(self.commands["relink"].trigger)
         session.inputs.choice_needed.connect(
             lambda *asked: ChoiceDialog(self, session.threads, self.dialogs, *asked).open()
@@ -152,9 +154,9 @@ class MainWindow(QMainWindow):
 
             return SmokeWorkspace(self.session.tasks, self.session.home)
         if name == "sweep":
-            from plumelab_app.shell.sweep_page import SweepPage
+            from plumelab_app.panels.sweep import SweepPanel
 
-            return SweepPage(self.session, self.commands)
+            return SweepPanel(self.session, self.commands)
         if name == "catalogue":
             return CataloguePanel(self.session, self.commands)
         return ComparePanel(self.session, self.commands)
@@ -172,10 +174,13 @@ class MainWindow(QMainWindow):
         spectrum.plot.show_message("")
 
     def reveal(self, name: str) -> None:
-        if name == "scene" or (name in ("evidence", "settings") and self.page != "scene"):
+        """A page or a panel."""
+        if name in PAGES:
+            self.show_page(name)
+            return
+        if name in ("evidence", "settings", "cube") and self.page != "scene":
             self.show_page("scene")
-        if name != "scene":
-            self.docks.reveal(name)
+        self.docks.reveal(name)
 
     def focus_search(self) -> None:
         library = self.docks.panels["library"]
@@ -235,6 +240,12 @@ class MainWindow(QMainWindow):
                 session.selection.examine(Probe("plume", plume_id=result.plumes[0].id))
                 self.docks.suggest("evidence")
 
+    def _on_sweep_ended(self) -> None:
+        if self.page != "sweep":
+            error, show = self.session.sweeps.error, ("Show", lambda: self.show_page("sweep"))
+            text = f"The sweep ended: {error}" if error else "The sweep has ended."
+            self.session.notify(text, "error" if error else "info", show)
+
     def _show_title(self) -> None:
         storage = self.session.storage
         self.setWindowTitle(
@@ -286,7 +297,7 @@ class MainWindow(QMainWindow):
         event.ignore()
         if "smoke" in self.pages and not self.pages["smoke"].confirm_close():
             return
-        if self.session.chores.busy and self.session.chores.queue[-1].title.startswith("Writing"):
+        if self.exports.writing:
             question = "An export is still being written. Quit without it?"
             if self.dialogs.ask("Export under way", question, ["Quit", "Wait"]) == "Wait":
                 return
@@ -303,8 +314,7 @@ class MainWindow(QMainWindow):
         self.docks.remember()
         self.session.preferences.set("geometry", self.saveGeometry())
         self.hide()
-        for page in self.pages.values():
-            if hasattr(page, "shutdown"):
-                page.shutdown()
+        if "smoke" in self.pages:
+            self.pages["smoke"].shutdown()
         self.session.close()
         self._collector.close()

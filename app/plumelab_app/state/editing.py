@@ -12,6 +12,7 @@ from plumelab.project.record import BackgroundEdit
 from plumelab.project.scene import Scene
 from plumelab.scene.plume import Plume, Region
 from plumelab_app.state import shapes
+from plumelab_app.state.threads import Value
 from plumelab_app.state.viewing import Pixel, Probe
 
 if TYPE_CHECKING:
@@ -119,17 +120,36 @@ class Editing:
         session.selection.select_shape(None)
 
     def load_plumes(self, path: Path) -> None:
+        """With the atmosphere and air temperature of a recipe that gives them."""
         session, scene = self._session, self._session.require_scene()
 
-        def load() -> tuple[Plume, ...]:
-            from plumelab.formats.plume_file import read_plumes
+        def load() -> tuple[tuple[Plume, ...], dict[str, Any]]:
+            from plumelab.formats.plume_file import read_recipe
 
-            project = replace(scene.project, plumes=tuple(read_plumes(path)))
-            return Scene.of(project, scene.opened, scene.loaded, scene).cube().plumes
+            recipe = read_recipe(path)
+            how = recipe.embedding
+            air: dict[str, Any] = (
+                {} if how.atmosphere == "scene" else {"atmosphere": how.atmosphere}
+            )
+            if how.air_temperature is not None:
+                air["air_temperature"] = how.air_temperature
+            settings = scene.project.settings.updated(**air)
+            project = replace(scene.project, plumes=recipe.plumes, settings=settings)
+            return Scene.of(project, scene.opened, scene.loaded, scene).cube().plumes, air
 
-        session.threads.run(
-            load, lambda plumes: session.edit("Load plumes", plumes=session.project.plumes + plumes)
-        )
+        def add(found: tuple[tuple[Plume, ...], dict[str, Any]]) -> None:
+            (plumes, air), before = found, session.project
+            settings = before.settings.updated(**air)
+            session.edit("Load plumes", plumes=before.plumes + plumes, settings=settings)
+            if settings != before.settings:
+                session.notify("The recipe's atmosphere is now the project's.", "info")
+
+        self._in_background(load, add)
+
+    def _in_background(self, read: Callable[[], Value], use: Callable[[Value], object]) -> None:
+        """What was read is dropped if another cube has been opened meanwhile."""
+        session, cube = self._session, self._session.inputs.cube
+        session.threads.run(read, lambda value: session.inputs.cube is cube and use(value))
 
     def _with_tick(self, chemical: str) -> tuple[str, ...] | None:
         ticked = self._session.project.ticked
@@ -156,11 +176,10 @@ class Editing:
             )
 
         def measured(found: tuple[float, int]) -> None:
-            if self._session.scene and self._session.scene.opened is scene.opened:
-                then(found[0])
-                self._session.display.change(band=found[1])
+            then(found[0])
+            self._session.display.change(band=found[1])
 
-        self._session.threads.run(measure, measured)
+        self._in_background(measure, measured)
 
     # Regions, masks and pins
 
@@ -216,11 +235,10 @@ class Editing:
         trial = Scene.of(replace(scene.project, **changes), scene.opened, scene.loaded, scene)
 
         def accept(_value: object) -> None:
-            if session.scene and session.scene.opened is scene.opened:
-                session.edit(text, **changes)
-                session.notify(f"Loaded the {text.removeprefix('Load ')}.")
+            session.edit(text, **changes)
+            session.notify(f"Loaded the {text.removeprefix('Load ')}.")
 
-        session.threads.run(lambda: read(trial), accept)
+        self._in_background(lambda: read(trial), accept)
 
     # Bands and candidates
 

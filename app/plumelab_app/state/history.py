@@ -8,13 +8,14 @@ from PySide6.QtCore import QObject, Signal
 from PySide6.QtGui import QUndoCommand, QUndoStack
 
 from plumelab.project.record import Project
+from plumelab_app.widgets.controls import menu_text
 
 
 class _Step(QUndoCommand):
     def __init__(
         self, text: str, do: Callable[[], object], undo: Callable[[], object], gesture: object
     ) -> None:
-        super().__init__(text)
+        super().__init__(menu_text(text))
         self._do, self._undo, self._gesture = do, undo, gesture
 
     def redo(self) -> None:

@@ -1,6 +1,6 @@
 """What the window asks of its worker processes. Nothing here may import Qt."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -11,9 +11,8 @@ import numpy as np
 from plumelab.errors import PlumelabError
 from plumelab.project.record import RunRecord
 from plumelab.project.scene import Scene
-from plumelab.reports.catalogue import Entry
-from plumelab.reports.figures import FIGURES, Figure
-from plumelab.reports.tables import TABLES, Table
+from plumelab.reports.figures import Figure
+from plumelab.reports.tables import Table
 from plumelab.runs.findings import Curve, Findings, PlumeFinding
 from plumelab.runs.monitor import Monitor
 from plumelab.runs.result import Result
@@ -21,12 +20,13 @@ from plumelab.runs.settings import Settings
 from plumelab.scene.bands import Bands
 from plumelab.scene.truth import Truth
 from plumelab.scoring.confusion import score
+from plumelab_app.exports import Kind, catalogue
 from plumelab_app.state.outcome import Outcome
 
 if TYPE_CHECKING:
     from plumelab.runs.problem import Problem
 
-CATALOGUES: dict[str, Mapping[str, Entry[Any]]] = {"Figures": FIGURES, "Tables": TABLES}
+ON_SCREEN: tuple[Kind, ...] = ("figure", "table")  # the catalogues that the window can draw
 
 
 class _LiveMonitor(Monitor):
@@ -154,16 +154,16 @@ def patch_mask(findings: Findings, pixel: tuple[int, int]) -> np.ndarray:
 
 
 def build_entry(
-    kind: str, name: str, results: Sequence[Result], *, monitor: Monitor
+    kind: Kind, name: str, results: Sequence[Result], *, monitor: Monitor
 ) -> Figure | Table | None:
-    """One of `CATALOGUES`. Some take seconds, or import much, so the window does not build them."""
-    return CATALOGUES[kind][name].build(*results)
+    """Some entries take seconds, or import much, so the window does not build them."""
+    return catalogue(kind)[name].build(*results)
 
 
-def applicable_entries(result: Result, *, monitor: Monitor) -> set[tuple[str, str]]:
+def applicable_entries(result: Result, *, monitor: Monitor) -> set[tuple[Kind, str]]:
     found = set()
-    for kind, entries in CATALOGUES.items():
-        for name, entry in entries.items():
+    for kind in ON_SCREEN:
+        for name, entry in catalogue(kind).items():
             monitor.step("Listing")
             if entry.build(result) is not None:
                 found.add((kind, name))

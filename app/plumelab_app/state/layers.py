@@ -13,6 +13,7 @@ from plumelab_app.state.outcome import Outcome
 from plumelab_app.widgets.colouring import rgba, stretch
 from plumelab_app.widgets.drawings import Picture, Snapshot
 from plumelab_app.widgets.map_conversion import dimmed, to_snapshot
+from plumelab_app.widgets.theme import NO_GAS_COLOUR
 
 Layer = tuple[str, str]  # a kind of map, and the gas that it is for, if any
 GASES, ALL_INCLUSION, TRUTH = ("present", ""), ("inclusion", ""), ("truth", "")
@@ -132,7 +133,7 @@ def _mixtures(
     return Map(
         rank[shown],
         classes=[summary.gas_label(name, outcome.modelled) for name in names],
-        class_colours=[colours.get(name, "#9aa0aa") for name in names] or [INK],
+        class_colours=[colours.get(name, NO_GAS_COLOUR) for name in names] or [INK],
     )
 
 
@@ -157,7 +158,7 @@ def _every_inclusion(outcome: Outcome, colours: Mapping[str, str], backdrop: Pic
             np.maximum(top[window], values, out=top[window])
     called = _striped(findings.present)
     np.copyto(which, called, where=called > 0)
-    inks = [rgba(colours.get(name, "#9aa0aa")) for name in ("", *outcome.chemicals)]
+    inks = [rgba(colours.get(name, NO_GAS_COLOUR)) for name in ("", *outcome.chemicals)]
     pixels = np.array(inks, np.uint8).view(np.uint32)[:, 0][which][..., None].view(np.uint8)
     pixels[..., 3] = 255 * np.minimum(top, 1)
     legend = tuple((outcome.label(n), colours[outcome.chemicals[n]]) for n in outcome.areas)

@@ -53,6 +53,11 @@ class Outcome:
     def shape(self) -> tuple[int, int]:
         return self.findings.present.shape[:2]
 
+    @property
+    def has_alarms(self) -> bool:
+        plume_id = self.findings.plume_id
+        return bool(self.areas) or (plume_id is not None and bool(plume_id.any()))
+
     def label(self, index: int) -> str:
         return summary.gas_label(self.chemicals[index], self.modelled)
 

@@ -82,7 +82,7 @@ class Run:
             now = ((used[name], library.chemical(name)) for name in used if name in library)
             self._compared = (
                 library,
-                any(then.source != each.entries[each.chosen].source for then, each in now),
+                any(then.source != each.entry.source for then, each in now),
             )
         return self._compared[1]
 

@@ -114,7 +114,17 @@ class Runs(QObject):
         settings = asdict(record.project.settings)
         # These two shape the embedded plumes, so they belong to the scene.
         del settings["atmosphere"], settings["air_temperature"]
-        self.launch(on_region=record.on_region and now.has_region, **settings)
+        # Never on the whole cube instead: with "no gas" ruled out, it would find gas everywhere.
+        first = self._first_pass_of(run)
+        if record.on_region and not now.has_region:
+            raise PlumelabError(f"Run {run.title} was made on a region. Draw one first.")
+        if record.first_pass and (first is None or self.stale_because(first)):
+            raise PlumelabError(
+                f"Run {run.title} was a second stage. Run its first pass again, then Second stage."
+            )
+        self.launch(
+            on_region=record.on_region, first_pass=first, plume=record.first_plume, **settings
+        )
 
     def resume(self, run: Run) -> None:
         """Start it, or carry on from its checkpoint, on the scene as it was at its launch."""
@@ -125,12 +135,10 @@ class Runs(QObject):
         if "cube" in self.stale_because(run):
             raise PlumelabError(f"Run {run.title} was made on another cube, or in other units.")
         scene = Scene.of(record.project, now.opened, now.loaded, now)
-        first = next(
-            (each.result for each in self.all if each.record.id == record.first_pass), None
-        )
+        first = self._first_pass_of(run)
         checkpoint = session.autosave.recovery.checkpoint(record.id)
         task = session.tasks.submit(
-            run.title, jobs.analyse, scene, record, first, run.result, checkpoint
+            run.title, jobs.analyse, scene, record, first and first.result, run.result, checkpoint
         )
         run.task, run.cut_short = task, False
         self._listen(run, task)
@@ -175,6 +183,9 @@ class Runs(QObject):
             self.stop(run)
         self.all = runs
         self._show(next((run for run in reversed(runs) if run.result), runs[-1] if runs else None))
+
+    def _first_pass_of(self, run: Run) -> Run | None:
+        return next((each for each in self.all if each.record.id == run.record.first_pass), None)
 
     def _rescore(self) -> None:
         """Runs that still describe the scene are scored against its truth file as that is now."""

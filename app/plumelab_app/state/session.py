@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from PySide6.QtCore import QObject, Signal
 
@@ -10,6 +10,7 @@ from plumelab.errors import PlumelabError
 from plumelab.project.file import Work, named_files
 from plumelab.project.record import Project
 from plumelab.project.scene import Scene
+from plumelab.reports.catalogue import input_files
 from plumelab.reports.summary import gas_label
 from plumelab_app.state.autosave import Autosave
 from plumelab_app.state.editing import Editing
@@ -19,13 +20,11 @@ from plumelab_app.state.likeness import Likeness
 from plumelab_app.state.preferences import Preferences
 from plumelab_app.state.runs import Runs
 from plumelab_app.state.storage import Storage
+from plumelab_app.state.sweeps import Sweeps
 from plumelab_app.state.tasks import Tasks
 from plumelab_app.state.threads import Threads
 from plumelab_app.state.viewing import Display, Selection
 from plumelab_app.widgets.theme import series_colour
-
-if TYPE_CHECKING:
-    from plumelab.campaigns.sweep_result import Sweep
 
 
 class Notice(NamedTuple):
@@ -37,7 +36,6 @@ class Notice(NamedTuple):
 class Session(QObject):
     scene_changed = Signal()  # any edit, or an input that has finished loading
     started = Signal()  # another project has taken the place of the last
-    sweep_changed = Signal()
     notified = Signal(object)  # a Notice
     wanted = Signal(str)  # the name of a panel that should come to the front
 
@@ -46,7 +44,6 @@ class Session(QObject):
         super().__init__(parent)
         self.home = home
         self.scene: Scene | None = None
-        self.sweeps: tuple[Sweep, ...] = ()
         self.preferences = Preferences(home)
         self.threads = Threads(self)
         self.tasks = Tasks(self)
@@ -59,6 +56,7 @@ class Session(QObject):
         self.editing = Editing(self)
         self.likeness = Likeness(self)
         self.runs = Runs(self)
+        self.sweeps = Sweeps(self)
         self.storage = Storage(self)
         self.autosave = Autosave(self, home / "recovery")
         self._colours: dict[str, str] = {}
@@ -76,12 +74,13 @@ class Session(QObject):
     def work(self) -> Work:
         runs = self.runs.all
         results = {run.record.id: run.result for run in runs if run.result}
-        return Work(self.project, tuple(run.record for run in runs), results, self.sweeps)
+        return Work(self.project, tuple(run.record for run in runs), results, self.sweeps.all)
 
     def input_files(self) -> list[str | Path]:
         """What no save or export may overwrite."""
         cube, library = self.inputs.cube, self.inputs.loaded
         return [
+            *input_files([run.result for run in self.runs.all if run.result]),
             *named_files(self.project),
             *(cube.files if cube else ()),
             *(library.files if library else ()),
@@ -98,13 +97,6 @@ class Session(QObject):
     def change_settings(self, text: str, **changes: Any) -> None:
         self.edit(text, settings=self.project.settings.updated(**changes))
 
-    def add_sweep(self, sweep: "Sweep") -> None:
-        self.set_sweeps((*self.sweeps, sweep))
-
-    def set_sweeps(self, sweeps: "tuple[Sweep, ...]") -> None:
-        self.sweeps = sweeps
-        self.sweep_changed.emit()
-
     def colour(self, chemical: str) -> str:
         """A gas keeps its colour in every view and run of a project."""
         return self._colours.setdefault(chemical, series_colour(len(self._colours)))
@@ -113,7 +105,7 @@ class Session(QObject):
         """Those whose signature, as chosen in the library, is an approximation."""
         library = self.scene.library if self.scene else self.inputs.loaded
         known = [library.chemical(name) for name in chemicals if library and name in library]
-        return {each.name for each in known if each.entries[each.chosen].modelled}
+        return {each.name for each in known if each.entry.modelled}
 
     def gas_label(self, chemical: str) -> str:
         return gas_label(chemical, self.modelled([chemical]))
@@ -137,7 +129,7 @@ class Session(QObject):
         self._colours.clear()
         self.selection.clear()
         self.runs.replace_all([])
-        self.set_sweeps(())
+        self.sweeps.replace_all(())
         self.history.restart(project)
         self.started.emit()
 

@@ -46,14 +46,20 @@ class Storage(QObject):
         self.path: Path | None = None
         self._saved: Work | None = Work(Project())
         self._opening = Latest(session.threads)
+        self._projects_started = 0
         self._save_queue: list[Callable[[], None]] = []
-        for signal in (session.scene_changed, session.runs.changed, session.sweep_changed):
+        for signal in (session.scene_changed, session.runs.changed, session.sweeps.changed):
             signal.connect(self.changed)
 
     @property
     def name(self) -> str:
         cube = self._session.project.cube
         return self.path.stem if self.path else cube.name if cube else ""
+
+    @property
+    def stem(self) -> str:
+        """To begin the names of its files."""
+        return self.path.stem if self.path else Path(self.name).stem or "plumelab"
 
     @property
     def unsaved(self) -> bool:
@@ -89,6 +95,7 @@ class Storage(QObject):
             then()
 
         self._opening.cancel()
+        session.inputs.set_activity("project", "")
         session.inputs.load_cube(CubeReference(path=str(path.absolute())), opened)
 
     def open_example(self, name: str, then: Callable[[], object] = lambda: None) -> None:
@@ -130,7 +137,7 @@ class Storage(QObject):
     def save(self, path: Path, then: Callable[[], object] = lambda: None) -> None:
         """Saves are made in the order asked for. `then` is called only after success."""
         session, work = self._session, self._session.work()
-        inputs = session.input_files()
+        inputs, project = session.input_files(), self._projects_started
 
         def write() -> None:
             save_project(work, path, overwrite=True, inputs=inputs)
@@ -142,7 +149,7 @@ class Storage(QObject):
             if error:
                 session.complain(error)
             else:
-                if session.project.cube == work.project.cube:
+                if project == self._projects_started:  # and not one opened meanwhile
                     self.path, self._saved = path.absolute(), work
                 session.preferences.remember(path.absolute())
                 session.notify(f"Saved {path.name}.")
@@ -174,6 +181,7 @@ class Storage(QObject):
 
     def _start(self, opened: _Opened) -> None:
         session, work = self._session, opened.work
+        self._projects_started += 1
         session.inputs.set_activity("project", "")
         session.inputs.use_cube(opened.cube, work.project.cube)
         if opened.library:
@@ -182,7 +190,7 @@ class Storage(QObject):
         session.restart(work.project)
         outcomes = opened.outcomes or {}
         session.runs.replace_all([Run(each, outcomes.get(each.id)) for each in work.runs])
-        session.set_sweeps(work.sweeps)
+        session.sweeps.replace_all(work.sweeps)
         if opened.path:
             session.preferences.remember(opened.path)
         self.opened.emit()

@@ -13,6 +13,7 @@ from PySide6.QtCore import QObject, Qt, QTimer, Signal
 from plumelab.errors import PlumelabError, Stopped
 from plumelab.runs import events
 from plumelab.runs.worker import Worker
+from plumelab_app.stages import call_announcing, stage_name
 
 _VIEW_INTERVAL_MS = 60
 _POLL_SECONDS = 0.02
@@ -106,11 +107,9 @@ class Task(QObject):
     def handle(self, event: events.Event) -> None:
         match event:
             case events.Progress(stage, fraction):
-                # A count within a stage, as in "Sampling, sweep 40", does not begin a new one.
-                restarted = (fraction or 0) < (
-                    self.fraction or 0
-                ) / 20  # a lesser fall is a new estimate
-                if _words(stage) != _words(self.stage) or restarted or not self._timed_from:
+                # A lesser fall than this is only a new estimate.
+                restarted = (fraction or 0) < (self.fraction or 0) / 20
+                if stage_name(stage) != stage_name(self.stage) or restarted or not self._timed_from:
                     self._timed_from = time.monotonic(), fraction or 0
                 self.stage, self.fraction = stage, fraction
                 self.changed.emit()
@@ -170,7 +169,9 @@ class Tasks(QObject):
         self, title: str, function: Callable[..., Any], /, *args: Any, **kwargs: Any
     ) -> Task:
         """Queue `function(*args, monitor=..., **kwargs)`, which must be defined at module level."""
-        task = Task(self, title, lambda worker: worker.submit(function, *args, **kwargs))
+        task = Task(
+            self, title, lambda worker: worker.submit(call_announcing, function, *args, **kwargs)
+        )
         task.changed.connect(self.changed)
         task.ended.connect(self._advance)
         self.queue.append(task)
@@ -238,10 +239,6 @@ def _abandon(worker: Worker) -> list[events.Event]:
         return []
     worker.close(0)
     return [events.Failed(Stopped("Stopped at once; nothing was kept."))]
-
-
-def _words(stage: str) -> str:
-    return "".join(filter(str.isalpha, stage))
 
 
 class LatestTask:

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from PySide6.QtCore import QObject, Qt, Signal
 
-from plumelab.errors import PlumelabError
+from plumelab.errors import PlumelabError, explain_failure
 
 Value = TypeVar("Value")
 OnError = Callable[[PlumelabError], object]
@@ -55,10 +55,10 @@ class Threads(QObject):
         if (error := future.exception()) is None:
             on_done(future.result())
             return
-        if not isinstance(error, PlumelabError | OSError | MemoryError):
+        if (message := explain_failure(error)) is None:
             sys.excepthook(type(error), error, error.__traceback__)
         if not isinstance(error, PlumelabError):
-            error = PlumelabError(str(error) or type(error).__name__)
+            error = PlumelabError(message or f"Internal error: {error!r}")
         (on_error or self.failed.emit)(error)
 
 

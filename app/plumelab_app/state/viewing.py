@@ -17,6 +17,11 @@ CHEMICAL_MIME = "application/x-plumelab-chemical"
 Pixel = tuple[int, int]
 
 
+def letter(place: int) -> str:
+    """A short name for a pin or a column: A to Z, then A1."""
+    return chr(ord("A") + place % 26) + (str(place // 26) if place >= 26 else "")
+
+
 @dataclass(frozen=True)
 class Look:
     mode: Literal["band", "depth", "mean", "false-colour", "temperature"] = "band"
@@ -25,6 +30,10 @@ class Look:
     colour_bands: tuple[int, ...] = (0, 0, 0)  # red, green, blue
     stretch: float = 1.0  # percent of pixels beyond each end of the scale
     levels: tuple[float, float] | None = None  # set by hand, in place of `stretch`
+
+    @property
+    def one_band(self) -> bool:
+        return self.mode in ("band", "depth", "temperature")
 
 
 class Display(QObject):

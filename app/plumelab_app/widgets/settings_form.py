@@ -9,6 +9,7 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QCheckBox, QLineEdit, QWidget
 
 from plumelab.runs.settings import Settings
+from plumelab_app.setting_fields import setting_fields
 from plumelab_app.widgets.controls import Choice, Label, Number, form, holder, row, tooltip
 
 FROM_FILE = object()
@@ -27,21 +28,13 @@ class SettingsForm(QWidget):
         self._show: dict[str, Callable[[Any], object]] = {}
         self._chemicals: Sequence[str] = ()
         self.setLayout(self._form)
-        structure = inspect.type_info(Settings)
-        assert isinstance(structure, inspect.StructType)
-        described = [
-            (field.name, field.type, (field.type.extra or {})["group"])
-            for field in structure.fields
-            if isinstance(field.type, inspect.Metadata)
-        ]
         # What is particular to a method comes before what every method shares.
-        for name, about, group in sorted(described, key=lambda each: each[2] == "scene"):
-            words = about.extra_json_schema or {}
-            self._groups[name] = group
-            self.controls[name] = control = self._control(name, about.type)
-            label = Label(words["title"], "muted")
+        for field in sorted(setting_fields(Settings), key=lambda field: field.group == "scene"):
+            self._groups[field.name] = field.group
+            self.controls[field.name] = control = self._control(field.name, field.kind)
+            label = Label(field.title, "muted")
             for part in (label, control):
-                part.setToolTip(tooltip(f"{words['title']}: {words['description']}"))
+                part.setToolTip(tooltip(f"{field.title}: {field.description}"))
             self._form.addRow(label, control)
 
     def display(

@@ -17,6 +17,7 @@ SERIES = (
     "#e69f00", "#56b4e9", "#12b886", "#dd84b8", "#d6c832", "#e8672a",
     "#9385f0", "#44aa99", "#c455b5", "#3f8ae0", "#a3a33c", "#cc6677",
 )  # fmt: skip
+NO_GAS_COLOUR = "#9aa0aa"
 
 
 @dataclass(frozen=True)

@@ -3,10 +3,10 @@
 import os
 import sys
 from argparse import ArgumentParser, Namespace
-from itertools import count
 from pathlib import Path
 
 from plumelab_app.cli.inputs import add_output_options
+from plumelab_app.file_names import unused_path
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -28,8 +28,8 @@ def run(arguments: Namespace) -> int | None:
     from plumelab.runs.pipeline import identify
     from plumelab_app.cli.progress import progress_bar
 
-    names = (Path(f"plumelab-demo{f'-{n}' if n > 1 else ''}.pdf") for n in count(1))
-    out = arguments.out or next(name for name in names if arguments.overwrite or not name.exists())
+    usual = Path("plumelab-demo.pdf")
+    out = arguments.out or (usual if arguments.overwrite else unused_path(Path(usual.stem), ".pdf"))
     check_report_path(out, overwrite=arguments.overwrite)
     with progress_bar() as monitor:
         monitor.step("Simulating a scene")

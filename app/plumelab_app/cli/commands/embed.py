@@ -5,7 +5,6 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from plumelab_app.cli import inputs
-from plumelab_app.cli.analysis import add_bad_bands_option, with_bad_bands
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -27,7 +26,7 @@ def configure(parser: ArgumentParser) -> None:
         "--air-temperature", type=float, metavar="KELVIN", help="default: from the scene"
     )
     physics.add_argument("--seed", type=int, metavar="N", help="for the noise under the plumes")
-    add_bad_bands_option(parser)
+    inputs.add_bad_bands_option(parser)
     inputs.add_cube_options(parser)
 
 
@@ -41,7 +40,7 @@ def run(arguments: Namespace) -> None:
     from plumelab_app.cli.progress import progress_bar
 
     recipe = read_recipe(arguments.plumes)
-    cube = with_bad_bands(inputs.cube_from(arguments, arguments.cube), arguments)
+    cube = inputs.cube_from(arguments, arguments.cube)
     library = inputs.library_from(arguments)
     source, kelvin, seed = (
         getattr(recipe.embedding if getattr(arguments, name) is None else arguments, name)

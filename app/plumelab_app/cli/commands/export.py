@@ -52,41 +52,28 @@ def run(arguments: Namespace) -> None:
 
 def _list(results: "list[Result]") -> None:
     from plumelab.reports.catalogue import available
-    from plumelab.reports.exports import MAPS
-    from plumelab.reports.figures import FIGURES
-    from plumelab.reports.tables import TABLES
+    from plumelab_app.exports import KINDS, catalogue
 
-    offered = [
-        *((f"--figure {name}", FIGURES[name].title) for name in available(FIGURES, results)),
-        *((f"--table {name}", TABLES[name].title) for name in available(TABLES, results)),
-        *((f"--map {name}", MAPS[name].title) for name in available(MAPS, results)),
-    ]
-    for words, title in offered:
-        print(f"{words:28}{title}")
+    for kind in KINDS:
+        entries = catalogue(kind)
+        for name in available(entries, results):
+            print(f"{f'--{kind} {name}':28}{entries[name].title}")
 
 
 def _write(results: "list[Result]", arguments: Namespace, monitor: "Monitor") -> None:
-    from plumelab.reports import exports
-    from plumelab.reports.catalogue import input_files, make
-    from plumelab.reports.figures import FIGURES, save_figure
-    from plumelab.reports.tables import TABLES, write_csv
+    from plumelab.reports.catalogue import input_files
+    from plumelab.reports.exports import export_all, export_plumes, export_recipe
+    from plumelab_app.exports import KINDS, only_result, write_entry
 
     out, inputs = arguments.out, [*arguments.results, *input_files(results)]
     safety = {"overwrite": arguments.overwrite, "inputs": inputs}
     if arguments.all:
-        kinds = {"figure_format": arguments.figure_format, "map_format": arguments.map_format}
-        exports.export_all(results, out, monitor=monitor, **kinds, **safety)
-    elif arguments.figure is not None:
-        save_figure(make(FIGURES, arguments.figure, results), out, monitor=monitor, **safety)
-    elif arguments.table is not None:
-        if out.suffix.lower() != ".csv":
-            raise PlumelabError(f"Cannot write {out}: a table's name must end in .csv.")
-        write_csv(make(TABLES, arguments.table, results), out, **safety)
-    elif len(results) > 1:
-        raise PlumelabError(f"That is exported from one result, but {len(results)} were given.")
-    elif arguments.map is not None:
-        exports.export_map(results[0], arguments.map, out, monitor=monitor, **safety)
+        formats = {"figure_format": arguments.figure_format, "map_format": arguments.map_format}
+        export_all(results, out, monitor=monitor, **formats, **safety)
     elif arguments.plumes:
-        exports.export_plumes(results[0], out, monitor=monitor, **safety)
+        export_plumes(only_result(results), out, monitor=monitor, **safety)
+    elif arguments.recipe:
+        export_recipe(only_result(results), out, **safety)
     else:
-        exports.export_recipe(results[0], out, **safety)
+        kind = next(kind for kind in KINDS if getattr(arguments, kind) is not None)
+        write_entry(kind, getattr(arguments, kind), results, out, monitor=monitor, **safety)

@@ -13,13 +13,14 @@ run = analyse
 def configure(parser: ArgumentParser) -> None:
     add_analysis_options(parser)
     add_settings(parser, IDENTIFIERS)
-    parser.add_argument(
+    start = parser.add_mutually_exclusive_group()
+    start.add_argument(
         "--first-pass",
         choices=METHODS,
         metavar="NAME",
         help="run this method first, then --method on the region that it finds",
     )
-    parser.add_argument(
+    start.add_argument(
         "--resume",
         type=Path,
         metavar="RESULT.h5",

@@ -9,7 +9,6 @@ from plumelab.errors import PlumelabError, Stopped
 from plumelab.methods.table import METHODS
 from plumelab.scene.plume import Plume, Profile, Shape
 from plumelab_app.cli import inputs
-from plumelab_app.cli.analysis import add_bad_bands_option, with_bad_bands
 from plumelab_app.cli.campaigns import add_place_options
 from plumelab_app.cli.settings import add_settings, settings_from
 
@@ -83,7 +82,7 @@ def configure(parser: ArgumentParser) -> None:
     )
     add_place_options(parser)
     add_settings(parser, METHODS, choose_method=False)
-    add_bad_bands_option(parser)
+    inputs.add_bad_bands_option(parser)
     inputs.add_cube_options(parser)
 
 
@@ -97,7 +96,7 @@ def run(arguments: Namespace) -> None:
     from plumelab_app.cli.progress import progress_bar
 
     settings, library = settings_from(arguments), inputs.library_from(arguments)
-    cube = with_bad_bands(inputs.cube_from(arguments, arguments.cube), arguments)
+    cube = inputs.cube_from(arguments, arguments.cube)
     plan = _plan(arguments, library)
     _check_outputs(arguments, [*cube.files, *library.files, Path(settings.atmosphere)])
     with progress_bar() as monitor:
@@ -111,14 +110,16 @@ def run(arguments: Namespace) -> None:
             monitor=monitor,
         )
     save_sweep(sweep, arguments.out, overwrite=arguments.overwrite)
-    print(*(f"Caution: {caution}" for caution in sweep.cautions()), *sweep.notes, sep="\n")
-    print(f"At a rate of {100 * plan.target_rate:g}%:", *sweep.headlines(), sep="\n  ")
     if arguments.table:
         write_csv(sweep_report.rate_table(sweep), arguments.table, overwrite=arguments.overwrite)
     if arguments.figure:
         save_figure(sweep_report.figure(sweep), arguments.figure, overwrite=arguments.overwrite)
     if arguments.report:
         write_report([], arguments.report, sweeps=[sweep], overwrite=arguments.overwrite)
+    # After the files, which a reader that closes the pipe early must not cost.
+    cautions = [f"Caution: {caution}" for caution in sweep.cautions()]
+    print(*cautions, *sweep.notes, sep="\n")
+    print(f"At a rate of {100 * plan.target_rate:g}%:", *sweep.headlines(), sep="\n  ")
     print(f"Wrote {', '.join(map(str, _outputs(arguments)))}", file=sys.stderr)
     if not sweep.complete:
         raise Stopped("Stopped; the trials that had finished were kept.")

@@ -65,10 +65,7 @@ class LookBar(QWidget):
         self.mode.display(look.mode)
         self.plumes.display(look.plumes)
         self.plumes.setVisible(bool(scene.project.plumes) or look.plumes != "after")
-        one_band, colour = (
-            look.mode in ("band", "depth", "temperature"),
-            look.mode == "false-colour",
-        )
+        one_band, colour = look.one_band, look.mode == "false-colour"
         self.slider.setVisible(one_band)
         self._band_text.setVisible(one_band)
         self._gap.setHidden(one_band)

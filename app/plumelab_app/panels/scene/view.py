@@ -12,7 +12,7 @@ from plumelab_app.state import rendering, shapes
 from plumelab_app.state.outcome import starred_label
 from plumelab_app.state.session import Session
 from plumelab_app.state.threads import Latest
-from plumelab_app.state.viewing import CHEMICAL_MIME
+from plumelab_app.state.viewing import CHEMICAL_MIME, letter
 from plumelab_app.widgets.colouring import tint
 from plumelab_app.widgets.drawings import Outline, Picture
 from plumelab_app.widgets.image_view import Camera, ImageView
@@ -145,8 +145,7 @@ class SceneView(ImageView):
             )
         marks = {
             "No values": whole.empty,
-            "Bad band": look.mode in ("band", "depth", "temperature")
-            and look.band in whole.plain.bad_bands,
+            "Bad band": look.one_band and look.band in whole.plain.bad_bands,
             "Plumes not embedded": bool(whole.problem),
             "Synthetic": cube.synthetic,
         }
@@ -183,8 +182,8 @@ class SceneView(ImageView):
         if project.region:
             add(project.region, REGION_COLOUR, "Region", selection.region_selected, True)
         for place, pixel in enumerate(project.pins):
-            label = chr(ord("A") + place % 26)
-            found.append(Outline(np.array([pixel]), series_colour(place), label, handles=(pixel,)))
+            colour = series_colour(place)
+            found.append(Outline(np.array([pixel]), colour, letter(place), handles=(pixel,)))
         if (probe := selection.probe) and probe.kind == "pixel":
             found.append(Outline(np.array([probe.pixel]), REGION_COLOUR, handles=(probe.pixel,)))
         self.set_outlines("project", found)

@@ -1,158 +1,105 @@
-"""Runs a sweep in the window's worker, and keeps the last one."""
+"""The form that starts a sweep, beside the one under way or any that the project keeps."""
 
-from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QProgressBar, QWidget
+from contextlib import suppress
 
-from plumelab.campaigns.sweep import run_sweep
+from PySide6.QtWidgets import QProgressBar
+
 from plumelab.campaigns.sweep_plan import SweepPlan
-from plumelab.campaigns.sweep_report import cautions
 from plumelab.campaigns.sweep_result import Sweep
 from plumelab.errors import PlumelabError, Stopped
-from plumelab.reports.wording import counted
-from plumelab.runs.settings import Settings
-from plumelab.scene.cube import Cube
-from plumelab.scene.library import Library
-from plumelab.scene.plume import Plume
+from plumelab.methods.table import find_method
+from plumelab.reports.wording import counted, listed
+from plumelab_app.panel import Actions, Panel
 from plumelab_app.panels.sweep.plan_form import PlanForm
 from plumelab_app.panels.sweep.results import SweepResults
-from plumelab_app.state.tasks import Status, Task, Tasks
-from plumelab_app.widgets.controls import Label, button, column, holder, row
+from plumelab_app.state.session import Session
+from plumelab_app.state.tasks import Status
+from plumelab_app.widgets.controls import Choice, Label, button, column, holder, icon_button, row
 
 _FORM_WIDTH = 262
+_STALE = "Stale: the cube, gases or settings have changed since this sweep."
 
 
-class SweepPanel(QWidget):
-    sweep_finished = Signal(object)  # the Sweep, also when it was stopped part of the way
-
-    def __init__(self, tasks: Tasks, parent: QWidget | None = None) -> None:
-        super().__init__(parent)
-        self.sweep: Sweep | None = None
-        self._tasks = tasks
-        self._task: Task | None = None
-        self._cube: Cube | None = None
-        self._library: Library | None = None
-        self._settings = Settings()
-
+class SweepPanel(Panel):
+    def __init__(self, session: Session, actions: Actions) -> None:
+        super().__init__(session, actions)
+        sweeps = session.sweeps
         self.form, self.results = PlanForm(), SweepResults()
         self.run_button = button("Run sweep", self.start, primary=True)
         self.pause_button = button("Pause", self._toggle_pause)
-        self.stop_button = button("Stop", self._stop, "Stop, and keep the trials so far")
+        self.stop_button = button("Stop and keep", sweeps.stop, "The finished trials are kept")
         self.status = Label(role="muted", wrap=True)
         self.error, self.caution = Label(role="error", wrap=True), Label(role="warning", wrap=True)
+        self.which = Choice({}, sweeps.select, "The sweeps that this project keeps")
+        self.which.setMinimumContentsLength(30)
         self._progress = QProgressBar(textVisible=False, maximum=1000)
         buttons = row(self.run_button, self.pause_button, self.stop_button)
         controls = holder(column(self.form, self.status, self._progress, buttons, grow=self.form))
         controls.setFixedWidth(_FORM_WIDTH)
-        shown = column(self.error, self.caution, self.results, grow=self.results)
+        remove = icon_button("trash-can-outline", actions["remove-sweep"].trigger, "Remove it")
+        report = self.command_button("report", "Report…")
+        self._kept = holder(row(self.which, remove, report, grow=self.which))
+        shown = column(self.error, self._kept, self.caution, self.results, grow=self.results)
         self.setLayout(row(controls, shown, grow=shown, margin=10, spacing=12))
-        self.form.changed.connect(self._refresh)
-        self.error.say("")
-        self._refresh()
+        selection = session.selection
+        self.follow(session.scene_changed, sweeps.changed, sweeps.progressed, self.form.changed)
+        self.follow(selection.shape_changed, selection.chemical_changed)
 
-    @property
-    def busy(self) -> bool:
-        return self._task is not None
-
-    def set_scene(
-        self,
-        cube: Cube | None,
-        library: Library | None,
-        settings: Settings,
-        plume: Plume | None = None,
-    ) -> None:
-        """The plume-free cube, the candidate gases, and the selected plume if there is one."""
-        self._cube, self._library, self._settings = cube, library, settings
-        self.form.offer(library, plume)
-        self._refresh()
-
-    def show_sweep(self, sweep: Sweep | None) -> None:
-        if sweep is not self.sweep:
-            self.sweep = sweep
-            self.results.show_sweep(sweep)
-            self._refresh()
-
-    def start(self) -> None:
-        if self.busy:
-            return
-        try:
-            plan = self._plan()
-        except PlumelabError as error:
-            self.error.say(str(error), "error")
-            return
-        self.error.say("")
-        self._task = task = self._tasks.submit(
-            f"Sweep of {plan.gas}",
-            run_sweep,
-            self._cube,
-            self._library,
-            plan,
-            self._settings,
-            scheduler=self.form.scheduler.text().strip() or None,
-        )
-        task.changed.connect(self._refresh)
-        task.viewed.connect(self.results.show_sweep)
-        task.finished.connect(self._keep)
-        task.failed.connect(self._explain)
-        self.results.show_waiting()
-        self._refresh()
-
-    def shutdown(self) -> None:
-        self._stop()
-
-    def _plan(self) -> SweepPlan:
-        if self._cube is None:
-            raise PlumelabError("Open a cube first.")
-        if not self._cube.thermal:
-            raise PlumelabError("Plumes can be embedded only in thermal radiance.")
-        if not self._library:
-            raise PlumelabError("Tick at least one gas in the library.")
-        return self.form.plan()
-
-    def _stop(self) -> None:
-        if self._task:
-            self._task.stop()
-
-    def _toggle_pause(self) -> None:
-        if task := self._task:
-            (task.resume if task.status == Status.PAUSED else task.pause)()
-
-    def _keep(self, sweep: Sweep) -> None:
-        self._task = None
-        self.show_sweep(sweep)
-        self.sweep_finished.emit(sweep)
-
-    def _explain(self, error: PlumelabError) -> None:
-        self._task = None
-        self.error.say(str(error), "info" if isinstance(error, Stopped) else "error")
-        self.results.show_sweep(self.sweep)
-
-    def _refresh(self) -> None:
-        task = self._task
+    def refresh(self) -> None:
+        session, sweeps, candidates = self.session, self.session.sweeps, None
+        task, error = sweeps.task, sweeps.error
+        with suppress(PlumelabError):
+            candidates = session.require_scene().candidates
+        self.form.offer(candidates, session.selection.plume, session.selection.chemical)
         self.form.setEnabled(task is None)
         self.run_button.setHidden(task is not None)
         for control in (self.pause_button, self.stop_button, self._progress):
             control.setHidden(task is None)
-        self.caution.say("" if task else self._cautions())
+        self.error.say(str(error or ""), "info" if isinstance(error, Stopped) else "error")
+        self._kept.setVisible(bool(sweeps.all) and task is None)
         if task:
             self.status.say(task.describe())
             self._progress.setValue(round(1000 * (task.fraction or 0)))
             self.pause_button.setText("Resume" if task.status == Status.PAUSED else "Pause")
             self.pause_button.setEnabled(task.status in (Status.RUNNING, Status.PAUSED))
+            self.caution.say("")
+            self.results.show_sweep(sweeps.so_far, under_way=True)
             return
+        self._show_kept(sweeps.current)
         try:
-            self.status.say(f"{counted(self._plan().runs, 'trial')}, each with one plume.")
+            self.status.say(f"{counted(self._plan().runs, 'trial')}, each with one plume.", "muted")
             self.run_button.setEnabled(True)
-        except PlumelabError as error:
-            self.status.say(str(error))
+        except PlumelabError as problem:
+            self.status.say(str(problem), "warning")
             self.run_button.setEnabled(False)
 
-    def _cautions(self) -> str:
-        if self.sweep is None:
-            return ""
-        cube, library = self._cube, self._library
-        fresh = cube and library and self.sweep.describes(cube, library, self._settings)
-        stale = (
-            [] if fresh else ["Stale: the cube, gases or settings have changed since this sweep."]
-        )
-        # That the plumes are simulated goes without saying here.
-        return "\n".join([*stale, *cautions(self.sweep)[1:]])
+    def start(self) -> None:
+        scheduler = self.form.scheduler.text().strip() or None
+        if self.session.sweeps.task is None:
+            self.session.attempt(lambda: self.session.sweeps.launch(self._plan(), scheduler))
+
+    def _plan(self) -> SweepPlan:
+        scene = self.session.require_scene()
+        if not scene.plain.thermal:
+            raise PlumelabError("Plumes can be embedded only in thermal radiance.")
+        _ = scene.candidates  # which says why, if there are none
+        return self.form.plan()
+
+    def _toggle_pause(self) -> None:
+        if task := self.session.sweeps.task:
+            (task.resume if task.status == Status.PAUSED else task.pause)()
+
+    def _show_kept(self, sweep: Sweep | None) -> None:
+        sweeps, cautions = self.session.sweeps, []
+        self.which.offer({place: _title(place, each) for place, each in enumerate(sweeps.all)})
+        if sweep:
+            self.which.display(sweeps.all.index(sweep))
+            # The first, that the plumes are simulated, goes without saying here.
+            cautions = [_STALE] * sweeps.is_stale(sweep) + sweep.cautions()[1:]
+        self.caution.say("\n".join(cautions))
+        self.results.show_sweep(sweep)
+
+
+def _title(place: int, sweep: Sweep) -> str:
+    methods = listed((find_method(name).title for name in sweep.plan.methods), most=3)
+    return f"{place + 1}. {sweep.label} · {methods} · {counted(len(sweep.sites), 'position')}"

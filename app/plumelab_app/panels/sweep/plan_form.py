@@ -19,8 +19,8 @@ class PlanForm(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self._selected: Plume | None = None
-        self._gas_picked = False
-        self.gas = Choice({}, self._pick_gas, "The gas to embed. Every ticked gas is a candidate.")
+        self._suggested: tuple[str, str] = "", ""
+        self.gas = Choice({}, self._edited, "The gas to embed. Every ticked gas is a candidate.")
         self.shape = Choice({}, self._edited, "Select a plume in the scene to sweep its shape.")
         self.amounts = self._field("Automatic", "ppm·m at the densest point, such as 5 10 20 50")
         self.contrasts = self._field("", "Plume minus the ground behind it, such as -10 -5 5")
@@ -34,6 +34,7 @@ class PlanForm(QWidget):
         self.scheduler = self._field("This computer", "The address of a Dask scheduler to run on")
         self.methods = QListWidget()
         self.methods.setMinimumHeight(90)
+        self.methods.ensurePolished()  # or its rows grow to their styled height at the first click
         for name, method in METHODS.items():
             item = QListWidgetItem(method.title, self.methods)
             item.setToolTip(tooltip(method.summary))
@@ -51,19 +52,19 @@ class PlanForm(QWidget):
             ]
         )
         self.setLayout(column(fields, Label("Methods", "muted"), self.methods, grow=self.methods))
-        self.offer(None, None)
+        self.offer(None, None, "")
 
-    def offer(self, library: Library | None, selected: Plume | None) -> None:
-        """Until the user picks a gas, it follows the selected plume."""
+    def offer(self, library: Library | None, selected: Plume | None, highlighted: str) -> None:
+        """The gas follows a newly selected plume, or a new highlight in the library."""
         chemicals = library.chemicals if library else ()
         self.gas.offer(
-            {
-                each.name: f"{each.name}{' (modelled)' * each.entries[each.chosen].modelled}"
-                for each in chemicals
-            }
+            {each.name: f"{each.name}{' (modelled)' * each.entry.modelled}" for each in chemicals}
         )
-        if selected and selected.chemicals and not self._gas_picked:
-            self.gas.display(next(iter(selected.chemicals)))
+        suggested = highlighted, next(iter(selected.chemicals), "") if selected else ""
+        for gas, earlier in zip(suggested, self._suggested, strict=True):
+            if gas != earlier:
+                self.gas.display(gas)
+        self._suggested = suggested
         self._selected = selected
         shapes = {False: "Ellipse, {:g} × {:g}".format(*DEFAULT_PLUME.size)}
         self.shape.offer(shapes | ({True: "Like the selected"} if selected else {}))
@@ -94,10 +95,6 @@ class PlanForm(QWidget):
         field.setToolTip(tooltip(tip))
         field.textChanged.connect(self._edited)
         return field
-
-    def _pick_gas(self, _name: str) -> None:
-        self._gas_picked = True
-        self.changed.emit()
 
     def _edited(self, _value: object) -> None:
         self.changed.emit()

@@ -20,16 +20,14 @@ _INVITATION = (
 _WAITING = "Waiting for the first plume."
 # Each plot, and what to say when it has no line.
 _PLOTS: dict[str, tuple[Callable[[Sweep], LinePlot], str]] = {
-    "Detection": (
-        partial(sweep_report.rate_plot, task="detection"),
-        _WAITING,
-    ),
+    "Detection": (partial(sweep_report.rate_plot, task="detection"), _WAITING),
     "Identification": (
         partial(sweep_report.rate_plot, task="identification"),
         "No method that names gases has run yet. Detectors only raise alarms.",
     ),
     "Limit against contrast": (sweep_report.limit_plot, "No limit lies within the amounts tried."),
 }
+# Each table, and short headings for its columns.
 _TABLES = {
     "Minimum amounts, ppm·m": (
         sweep_report.limit_table,
@@ -68,12 +66,17 @@ class SweepResults(QWidget):
         self.setLayout(column(split))
         self.show_sweep(None)
 
-    def show_sweep(self, sweep: Sweep | None) -> None:
-        self._sweep = sweep
+    def show_sweep(self, sweep: Sweep | None, *, under_way: bool = False) -> None:
         self._lower.setHidden(sweep is None)
         self.plot_tabs.setHidden(sweep is None)
+        earlier, self._sweep = self._sweep, sweep
         if sweep is None:
-            self.plot.show_message(_INVITATION)
+            self.plot.show_message(_WAITING if under_way else _INVITATION)
+        elif sweep is not earlier:
+            self._draw()
+
+    def _draw(self) -> None:
+        if (sweep := self._sweep) is None:
             return
         make_plot, when_empty = list(_PLOTS.values())[self.plot_tabs.currentIndex()]
         if (plot := make_plot(sweep)).lines:
@@ -86,13 +89,9 @@ class SweepResults(QWidget):
         self.note.say(" ".join([table.note, *sweep.notes]))
         self.note.setToolTip(tooltip(sweep_report.method_text(sweep)))
 
-    def show_waiting(self) -> None:
-        self.show_sweep(None)
-        self.plot.show_message(_WAITING)
-
     def _tabs(self, *titles: str) -> QTabBar:
         tabs = QTabBar(expanding=False, drawBase=False)
         for title in titles:
             tabs.addTab(title)
-        tabs.currentChanged.connect(lambda _index: self.show_sweep(self._sweep))
+        tabs.currentChanged.connect(lambda _index: self._draw())
         return tabs

@@ -86,7 +86,7 @@ def export_commands(window: "MainWindow") -> dict[str, Command]:
         "report": Command(
             "&Report…",
             exports.report,
-            lambda: session.runs.finished or session.sweeps,
+            lambda: session.runs.finished or session.sweeps.all,
             "Ctrl+P",
             "file-document-outline",
             "A PDF or web page of the finished runs on this scene",
@@ -96,6 +96,12 @@ def export_commands(window: "MainWindow") -> dict[str, Command]:
             exports.result,
             result,
             tip="The current run as HDF5, for scripts and the command line",
+        ),
+        "export-sweep": Command(
+            "Sweep file…",
+            exports.sweep,
+            lambda: session.sweeps.current,
+            tip="The current sweep as HDF5, for scripts and the command line",
         ),
         "export-plumes": Command("Plume outlines as GeoJSON…", exports.plumes, result),
         "export-all": Command("Every figure, table and map…", exports.everything, result),

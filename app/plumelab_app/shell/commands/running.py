@@ -9,7 +9,7 @@ from plumelab_app.state.tasks import Status
 
 
 def run_commands(session: Session) -> dict[str, Command]:
-    runs = session.runs
+    runs, sweeps = session.runs, session.sweeps
 
     def on_current(
         text: str,
@@ -59,18 +59,7 @@ def run_commands(session: Session) -> dict[str, Command]:
         "run-found": on_current(
             "Second stage on what was found",
             lambda run: runs.launch(first_pass=run),
-            lambda run: (
-                session.scene
-                and not run.active
-                and run.final
-                and (
-                    run.final.areas
-                    or (
-                        run.final.findings.plume_id is not None
-                        and run.final.findings.plume_id.any()
-                    )
-                )
-            ),
+            lambda run: session.scene and not run.active and run.final and run.final.has_alarms,
             tip="Run the chosen method on this run's plumes alone, against a new background",
         ),
         "pause": on_current(
@@ -104,4 +93,9 @@ def run_commands(session: Session) -> dict[str, Command]:
         ),
         "repeat": on_current("Run again on this scene", runs.repeat, lambda run: session.scene),
         "remove-run": on_current("Remove this run", runs.remove, lambda run: True),
+        "remove-sweep": Command(
+            "Remove this sweep",
+            lambda: sweeps.remove(sweeps.current) if sweeps.current else None,
+            lambda: sweeps.current,
+        ),
     }
