@@ -1,7 +1,4 @@
-"""Speed of the autologistic model: pseudolikelihood and Gibbs sampling, against their peers.
-
-The small image is swept on one thread, and the large one on all.
-"""
+"""Speed of the autologistic model: pseudolikelihood and Gibbs sampling, against their peers."""
 
 import json
 
@@ -10,6 +7,7 @@ import numpy as np
 from benchmarks.harness import SHARED, Row, best_time
 from plumelab import smoke
 from plumelab.smoke.grid import Couplings, GridSampler
+from plumelab.threads import use_threads
 
 REFERENCE = SHARED / "data/reference-values/autologistic"
 
@@ -33,18 +31,22 @@ def numpy_checkerboard(field: np.ndarray, coupling: float, sweeps: int) -> np.nd
     return spins[1:-1, 1:-1]
 
 
-def gibbs(side: int) -> Row:
+def gibbs(rows: int, cols: int) -> Row:
     random = np.random.default_rng(0)
-    field = random.standard_normal((side, side), np.float32)
-    chain, sweeps = GridSampler(field, Couplings(0.4, 0.4)), 2_500_000 // side**2
-    ours = best_time(lambda: chain.advance(sweeps, random), 200) / sweeps / side**2 * 1e9
-    few = max(sweeps // 10, 2)
-    peer = best_time(lambda: numpy_checkerboard(field, 0.4, few), 40) / few / side**2 * 1e9
+    field = random.standard_normal((rows, cols), np.float32)
+    chain, sweeps = GridSampler(field, Couplings(0.4, 0.4)), max(4_000_000 // field.size, 8)
+
+    def nanoseconds(threads: int) -> float:
+        with use_threads(threads):
+            return best_time(lambda: chain.advance(sweeps, random), 200) / sweeps / field.size * 1e9
+
+    one, two, few = nanoseconds(1), nanoseconds(2), max(sweeps // 10, 2)
+    peer = best_time(lambda: numpy_checkerboard(field, 0.4, few), 40) / few / field.size * 1e9
     return Row(
-        f"Gibbs, {side} × {side}",
-        f"{ours:.2f} ns a site",
-        f"NumPy checkerboard {peer:.1f} ns ({peer / ours:.0f}×)",
-        "under 2 ns, 10×",
+        f"Gibbs, {rows} × {cols}",
+        f"{two:.2f} ns a site on two threads, {one:.2f} on one ({one / two:.2f}×)",
+        f"NumPy checkerboard {peer:.1f} ns ({peer / two:.0f}×)",
+        "under 2 ns, 10×; threads 1.7×",
     )
 
 
@@ -74,4 +76,9 @@ def hydrocotyle() -> list[Row]:
 
 
 def run() -> list[Row]:
-    return [gibbs(200), gibbs(1100), *(hydrocotyle() if REFERENCE.is_dir() else [])]
+    return [
+        gibbs(200, 200),
+        gibbs(128, 700),
+        gibbs(1100, 1100),
+        *(hydrocotyle() if REFERENCE.is_dir() else []),
+    ]

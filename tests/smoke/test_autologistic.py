@@ -2,7 +2,6 @@
 
 import itertools
 
-import numba
 import numpy as np
 import pytest
 from hypothesis import given
@@ -14,7 +13,7 @@ from plumelab.smoke.autologistic import Autologistic, all_states
 from plumelab.smoke.cut import cut_grid
 from plumelab.smoke.estimation import bootstrap, fit_logistic, fit_pseudolikelihood
 from plumelab.smoke.graph import Graph
-from plumelab.smoke.grid import Couplings, GridSampler
+from plumelab.smoke.grid import Couplings, GridRedrawer, GridSampler
 from plumelab.smoke.variants import VARIANTS, Variant
 
 ALL_VARIANTS = [*VARIANTS.values(), Variant(2, 3.5, "middle"), Variant(-0.2, 1.1, "expectation")]
@@ -61,6 +60,16 @@ def test_the_grid_cut_is_the_mode_of_the_pixels_present(seed, rows, cols):
     assert_array_equal(cut_grid(field, couplings)[present], best)
 
 
+@pytest.mark.parametrize("strength", [0.5, 5, 30, 300])
+def test_the_grid_cut_is_the_cut_of_the_whole_graph(strength):
+    random, (rows, cols) = np.random.default_rng(0), np.ogrid[:150, :210]
+    field = np.where(np.hypot(rows - 60, cols - 70) < 55, 1.0, -1.0) * random.random((150, 210))
+    field[100:140, 190] = np.nan
+    couplings = Couplings(random.random((150, 209)), random.random((149, 210))).scaled(strength)
+    model, present = on_present_pixels(field, couplings)
+    assert_array_equal(cut_grid(field, couplings)[present], model.most_probable())
+
+
 def on_present_pixels(field, couplings):
     grid, present = Graph.grid(*field.shape), ~np.isnan(field)
     weights = np.concatenate([part.ravel() for part in couplings])
@@ -75,23 +84,47 @@ def test_grid_gibbs_matches_enumeration(shape):
     field.flat[5:6] = np.nan
     couplings = Couplings(*(0.6 * random.random(s) for s in [(rows, cols - 1), (rows - 1, cols)]))
     model, present = on_present_pixels(field, couplings)
-    chain = GridSampler(field, couplings)
-    chain.advance(30_000, random)
-    assert_allclose(chain.marginals()[present], model.marginals(), atol=0.015)
-    assert np.isnan(chain.marginals()[~present]).all()
+    marginals = GridSampler(field, couplings).marginals(30_000, random)
+    assert_allclose(marginals[present], model.marginals(), atol=0.015)
+    assert np.isnan(marginals[~present]).all()
 
 
-def test_a_large_grid_has_onsagers_magnetisation_at_any_thread_count():
+def test_redrawing_matches_enumeration_and_counts_disagreements():
+    random, present = np.random.default_rng(0), np.arange(15).reshape(3, 5) != 6
+    log_odds, high = random.normal(0, 1.5, (3, 5)).astype(np.float32), np.ones((3, 5), bool)
+    graph, redrawer = Graph.grid(3, 5).subgraph(present.ravel()), GridRedrawer(present, 0.4)
+    total = np.zeros((3, 5))
+    for key in random.integers(2**64, size=10_000, dtype=np.uint64):
+        disagreements = redrawer.redraw(log_odds, high, 2, key)
+        assert disagreements == np.count_nonzero(np.diff(high[present][graph.edges]))
+        total += high
+    exact = Autologistic(graph, log_odds[present] / 2, 0.4).marginals()
+    assert_allclose(total[present] / 10_000, exact, atol=0.025)
+    assert not total[~present].any()
+
+
+def test_a_large_grid_has_onsagers_magnetisation():
     model = Autologistic(Graph.grid(400, 400), 1e-9, 0.5)
     state = model.sample(sweeps=150).reshape(400, 400)
     expected = (1 - np.sinh(2 * 0.5) ** -4) ** (1 / 8)
     assert 2 * state[40:-40, 40:-40].mean() - 1 == pytest.approx(expected, abs=0.01)
-    threads = numba.get_num_threads()
-    numba.set_num_threads(1)
-    try:
-        assert_array_equal(model.sample(sweeps=150).ravel(), state.ravel())
-    finally:
-        numba.set_num_threads(threads)
+
+
+@pytest.mark.parametrize("shape", [(200, 200), (125, 701), (4001, 3)])
+@pytest.mark.parametrize("uniform", [True, False])
+def test_the_number_of_threads_changes_no_draw(shape, uniform, monkeypatch):
+    random, (rows, cols) = np.random.default_rng(0), shape
+    field = np.where(random.random(shape) < 0.05, np.nan, random.normal(0, 0.2, shape))
+    edges = random.random((rows, cols - 1)), random.random((rows - 1, cols))
+
+    def run(threads):
+        monkeypatch.setattr("plumelab.smoke.grid.thread_count", lambda: threads)
+        chain = GridSampler(field, Couplings(0.5, 0.5) if uniform else Couplings(*edges))
+        chain.advance(3, draws := np.random.default_rng(1))
+        return chain.marginals(8, draws), chain.state()
+
+    for threads in (2, 5):
+        assert_array_equal(run(threads), run(1))
 
 
 @pytest.mark.parametrize("variant", ALL_VARIANTS)

@@ -140,9 +140,7 @@ class Autologistic:
         if self.graph.shape:
             chain = self._grid_sampler(self.graph.shape)
             chain.advance(sweeps // 5, random)
-            chain.forget()
-            chain.advance(sweeps, random)
-            return chain.marginals().ravel().astype(float)
+            return chain.marginals(sweeps, random).ravel().astype(float)
         states, _ = self._sampler.advance(self._starts(_MARGINAL_CHAINS), sweeps // 5, random)
         return self._sampler.advance(states, sweeps, random)[1].mean(axis=0)
 

@@ -2,9 +2,18 @@
 
 import maxflow
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from plumelab.errors import PlumelabError
 from plumelab.smoke.grid import Couplings
+
+_FIRST_MARGIN = 16  # pixels round a change of sign that join the network
+_ENDS = (np.s_[:, :-1], np.s_[:, 1:]), (np.s_[:-1], np.s_[1:])  # of the edges across, and down
+
+
+def _check(*couplings: np.ndarray | float) -> None:
+    if any(np.min(weights, initial=0) < 0 for weights in couplings):
+        raise PlumelabError("A graph cut needs couplings that are not negative.")
 
 
 def _cut(field: np.ndarray, edges: list[tuple[np.ndarray, np.ndarray, np.ndarray]]) -> np.ndarray:
@@ -14,8 +23,6 @@ def _cut(field: np.ndarray, edges: list[tuple[np.ndarray, np.ndarray, np.ndarray
     network = maxflow.GraphFloat(field.size, sum(len(first) for first, _, _ in edges))
     nodes = network.add_nodes(field.size)
     for first, second, weights in edges:
-        if (weights < 0).any():
-            raise PlumelabError("A graph cut needs couplings that are not negative.")
         if len(first):
             network.add_edges(first, second, weights, weights)
     network.add_grid_tedges(nodes, np.maximum(-field, 0), np.maximum(field, 0))
@@ -25,20 +32,39 @@ def _cut(field: np.ndarray, edges: list[tuple[np.ndarray, np.ndarray, np.ndarray
 
 def cut_graph(field: np.ndarray, edges: np.ndarray, couplings: np.ndarray) -> np.ndarray:
     """True where the state maximising Σ h_i s_i + Σ J_ij s_i s_j is high."""
+    _check(couplings)
     return _cut(field, [(edges[:, 0], edges[:, 1], couplings)])
 
 
 def cut_grid(field: np.ndarray, couplings: Couplings) -> np.ndarray:
     """`cut_graph` for an image. Absent (NaN) pixels come back low.
 
-    A pixel whose field outweighs its undecided neighbours is settled first and folded into their
-    fields. That is exact, and leaves a much smaller network to cut.
+    Only the pixels near a change of sign are cut; the rest follow their fields. If no edge outside
+    the network then joins unlike states, every term is at its best and the answer is exact.
+    Otherwise the network grows.
     """
-    if min(np.min(weights, initial=0) for weights in couplings) < 0:
-        raise PlumelabError("A graph cut needs couplings that are not negative.")
+    _check(*couplings)
+    field, settled_high, undecided = _settle(field, couplings)
+    high, network, margin = field > 0, np.zeros(field.shape, bool), _FIRST_MARGIN
+    while True:
+        clashes = np.zeros(field.shape, bool)
+        for first, second in _ENDS:
+            outside = undecided[first] & undecided[second] & ~(network[first] & network[second])
+            clashes[first] |= outside & (high[first] != high[second])
+        if not clashes.any():
+            return settled_high | (high & undecided)
+        network |= undecided & _near(clashes, margin)
+        high[network] = _cut_pixels(field, couplings, network)
+        margin *= 4
+
+
+def _settle(field: np.ndarray, couplings: Couplings) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Decide each pixel whose field outweighs its undecided neighbours, and fold it into theirs.
+
+    Returns the new fields, the pixels decided high, and those still undecided.
+    """
     undecided = ~np.isnan(field)
-    high = np.zeros(field.shape, bool)
-    field = np.nan_to_num(field)
+    high, field = np.zeros(field.shape, bool), np.nan_to_num(field)
     while True:
         before = np.count_nonzero(undecided)
         settled = undecided & (np.abs(field) > couplings.pull(undecided.astype(field.dtype)))
@@ -46,16 +72,25 @@ def cut_grid(field: np.ndarray, couplings: Couplings) -> np.ndarray:
         field += couplings.pull(np.sign(field) * settled)
         undecided &= ~settled
         if np.count_nonzero(settled) <= max(before // 8, field.size // 50):
-            break
-    nodes = (np.cumsum(undecided, dtype=np.int32) - 1).reshape(field.shape)
+            return field, high, undecided
+
+
+def _near(pixels: np.ndarray, side: int) -> np.ndarray:
+    """The squares of this side that hold any of `pixels`, and the squares round those."""
+    rows, cols = (np.arange(size) // side for size in pixels.shape)
+    squares = np.zeros((rows[-1] + 3, cols[-1] + 3), bool)
+    down, across = np.divmod(np.flatnonzero(pixels), len(cols))
+    squares[rows[down] + 1, cols[across] + 1] = True
+    return sliding_window_view(squares, (3, 3)).any(axis=(2, 3))[:, cols][rows]
+
+
+def _cut_pixels(field: np.ndarray, couplings: Couplings, kept: np.ndarray) -> np.ndarray:
+    nodes = np.zeros(field.shape, np.int32)
+    nodes[kept] = np.arange(np.count_nonzero(kept))
     edges = []
-    for weights, first, second in (
-        (couplings.across, np.s_[:, :-1], np.s_[:, 1:]),
-        (couplings.down, np.s_[:-1], np.s_[1:]),
-    ):
-        both = undecided[first] & undecided[second]
+    for weights, (first, second) in zip(couplings, _ENDS, strict=True):
+        both = kept[first] & kept[second]
         edges.append(
             (nodes[first][both], nodes[second][both], np.broadcast_to(weights, both.shape)[both])
         )
-    high[undecided] = _cut(field[undecided], edges)
-    return high
+    return _cut(field[kept], edges)

@@ -3,21 +3,28 @@
     P(s) ∝ exp(Σ h_i s_i + Σ J_ij s_i s_j),  s = ±1, four neighbours.
 
 A pixel whose field h is NaN is absent: it has no state and pulls on no neighbour.
+
+The kernels see the image padded to an odd width and flattened, so that the colours alternate all
+along it, and then packed as (colour, sites), so that half a sweep is one contiguous loop. Their
+indices are unsigned, which need no test for wrapping round, and they take no views of shared
+arrays, for whose reference counts the threads would contend.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from plumelab.compiled import kernel, parallel_kernel, prange
-from plumelab.compiled.scalar import exp32, f32, u32, uniform32
+from plumelab.compiled import inline_kernel, kernel, parallel_kernel, prange
+from plumelab.compiled.scalar import exp32, f32, uniform32
+from plumelab.threads import thread_count
 
-u64 = np.uint64
+i8, u64 = np.int8, np.uint64
 
-# Below this many pixels, waking a second thread costs more than it saves.
-_PARALLEL_PIXELS = 150_000
-_BLOCK_ROWS = 32
-_LANES = 16
+_LANES = 64  # loops over a multiple of this have no slow remainder
+_TURN = 8  # half-sweeps between meetings of the threads
+_LEAST_ROWS, _LEAST_PIXELS = 24, 4000  # worth a thread of their own
+_BATCH = 256  # sweeps between chances to interrupt
+_KEY_STEP = u64(0x9E3779B97F4A7C15)
 
 
 class Couplings(NamedTuple):
@@ -30,8 +37,7 @@ class Couplings(NamedTuple):
         return Couplings(self.across * factor, self.down * factor)
 
     def pull(self, values: np.ndarray) -> np.ndarray:
-        """Σ_j J_ij v_j at each pixel; a NaN neighbour adds nothing."""
-        values = np.nan_to_num(values)
+        """Σ_j J_ij v_j at each pixel."""
         total = np.zeros_like(values)
         total[:, :-1] += self.across * values[:, 1:]
         total[:, 1:] += self.across * values[:, :-1]
@@ -40,92 +46,187 @@ class Couplings(NamedTuple):
         return total
 
 
+class _Frame(NamedTuple):
+    """Where an image lies among the sites. Those outside it are absent."""
+
+    width: int
+    first: int
+    last: int
+
+    @classmethod
+    def of(cls, rows: int, cols: int) -> "_Frame":
+        width = (cols + 1) | 1
+        margin, sites = (size + -size % _LANES for size in (width // 2 + 1, rows * width // 2))
+        return cls(width, margin, margin + sites)
+
+    def packed(self, image: np.ndarray, fill: float) -> np.ndarray:
+        packed = np.full((2, self.last + self.first), fill, image.dtype)
+        _pack(np.ascontiguousarray(image), self, packed)
+        return packed
+
+
+@inline_kernel
+def _row_starts(frame: _Frame, row: Any) -> tuple[Any, Any, Any, Any]:
+    """The colour and site of a row's first pixel, and of its second."""
+    at = 2 * frame.first + np.int64(row) * frame.width
+    return u64(at & 1), u64(at >> 1), u64(~at & 1), u64((at + 1) >> 1)
+
+
 @kernel
-def _update_rows(
-    first: int | np.int64,
-    last: int | np.int64,
+def _pack(image: np.ndarray, frame: _Frame, packed: np.ndarray) -> None:
+    pairs, one = u64(image.shape[1] // 2), u64(1)
+    for row in range(len(image)):
+        own, even, other, odd = _row_starts(frame, row)
+        for pair in range(pairs):
+            packed[own, even + pair] = image[row, pair + pair]
+            packed[other, odd + pair] = image[row, pair + pair + one]
+        if image.shape[1] & 1:
+            packed[own, even + pairs] = image[row, -1]
+
+
+@kernel
+def _unpack(packed: np.ndarray, frame: _Frame, image: np.ndarray) -> None:
+    pairs, one = u64(image.shape[1] // 2), u64(1)
+    for row in range(len(image)):
+        own, even, other, odd = _row_starts(frame, row)
+        for pair in range(pairs):
+            image[row, pair + pair] = packed[own, even + pair]
+            image[row, pair + pair + one] = packed[other, odd + pair]
+        if image.shape[1] & 1:
+            image[row, -1] = packed[own, even + pairs]
+
+
+@inline_kernel
+def _neighbours(site: Any, colour: Any, frame: _Frame) -> tuple[Any, Any, Any, Any]:
+    """The sites of the other colour to the left, to the right, above and below."""
+    right, half_row = site + colour, u64(frame.width // 2)
+    return right - u64(1), right, right - u64(1) - half_row, right + half_row
+
+
+@kernel
+def _update(
+    model: tuple[_Frame, np.ndarray, np.ndarray],
+    spins: np.ndarray,
+    origin: int,
+    first: int,
+    last: int,
     colour: int,
     key: np.uint64,
-    spins: np.ndarray,
-    field: np.ndarray,
-    weights: np.ndarray,
     totals: np.ndarray,
+    counting: bool,
 ) -> None:
-    # Unsigned indices need no test for wrapping round, and views of rows would have the threads
-    # contend for reference counts. Short loops keep more of the processor busy than one long one.
-    half, one = u64(field.shape[2]), u64(1)
-    own, other = u64(colour), u64(1 - colour)
-    chances = np.empty(field.shape[2], np.float32)
-    for row in range(u64(first), u64(last)):
-        here, left = row + one, (row + own) & one
-        line = row % u64(weights.shape[1])  # uniform couplings have one row for all
-        for col in range(half):
-            chances[col] = f32(-2) * (
-                field[own, row, col]
-                + weights[own, line, 0, col] * f32(spins[other, row, col + one])
-                + weights[own, line, 1, col] * f32(spins[other, here + one, col + one])
-                + weights[own, line, 2, col] * f32(spins[other, here, col + left])
-                + weights[own, line, 3, col] * f32(spins[other, here, col + left + one])
+    """Redraw one colour from site `first` to `last`. `spins` begins at site `origin`.
+
+    The model's weights are J to the right and J downwards of each site, or have length one if J
+    is uniform. The compiler makes a separate loop for each case.
+    """
+    frame, field, weights = model
+    own, other, start = u64(colour), u64(1 - colour), u64(origin)
+    uniform, coupling = weights.shape[2] == 1, weights[0, 0, 0]
+    for site in range(u64(first), u64(last)):
+        left, right, up, down = _neighbours(site, own, frame)
+        west, east = spins[other, left - start], spins[other, right - start]
+        north, south = spins[other, up - start], spins[other, down - start]
+        if uniform:
+            pull = coupling * f32(i8(west + east + north + south))
+        else:
+            pull = (
+                weights[0, other, left] * f32(west)
+                + weights[0, own, site] * f32(east)
+                + weights[1, other, up] * f32(north)
+                + weights[1, own, site] * f32(south)
             )
-        for col in range(half):
-            chances[col] = f32(1) / (f32(1) + exp32(chances[col]))
-            totals[own, row, col] += chances[col]
-        counter = u32(row * half)
-        for col in range(half):
-            spin = 1 if uniform32(key, counter + u32(col)) < chances[col] else -1
-            spins[own, here, col + one] = 0 if np.isnan(field[own, row, col]) else spin
+        unary = field[own, site]
+        inverse_chance = f32(1) + exp32(f32(-2) * (unary + pull))
+        if counting:
+            totals[own, site] += f32(1) / inverse_chance
+        spin = i8(1) if uniform32(key, site) * inverse_chance < f32(1) else i8(-1)
+        spins[own, site - start] = i8(0) if np.isnan(unary) else spin
+
+
+@kernel
+def _sweep(
+    model: tuple[_Frame, np.ndarray, np.ndarray],
+    spins: np.ndarray,
+    origin: int,
+    first: int,
+    last: int,
+    keys: np.ndarray,
+    totals: np.ndarray,
+    counting: bool,
+) -> None:
+    """Half a sweep per key, of the sites from `first` to `last` and of those they depend on.
+
+    A draw depends only on its key and site, so a thread that repeats its neighbours' work at the
+    border, a row less each time, gets the same answer without waiting for them.
+    """
+    frame = model[0]
+    for index in range(len(keys)):
+        border = _border(frame, len(keys) - 1 - index)
+        bounds = max(first - border, frame.first), first, last, min(last + border, frame.last)
+        for part in range(3):
+            span, counted = (bounds[part], bounds[part + 1]), counting and part == 1
+            _update(model, spins, origin, span[0], span[1], index & 1, keys[index], totals, counted)
+
+
+@inline_kernel
+def _border(frame: _Frame, half_sweeps: int) -> int:
+    """How many sites away a spin can be felt after so many half-sweeps."""
+    return (half_sweeps * (frame.width // 2 + 1) + _LANES - 1) // _LANES * _LANES
+
+
+@kernel
+def _sweep_block(
+    model: tuple[_Frame, np.ndarray, np.ndarray],
+    spins: np.ndarray,
+    turn: int,
+    first: int,
+    last: int,
+    keys: np.ndarray,
+    totals: np.ndarray,
+    counting: bool,
+) -> None:
+    """One turn, in a private copy. The two versions in `spins` are read and written alternately."""
+    reach = _border(model[0], _TURN) + model[0].first
+    origin, end = max(first - reach, 0), min(last + reach, spins.shape[2])
+    private, before, after = np.empty((2, end - origin), i8), turn & 1, ~turn & 1
+    for colour in range(2):
+        for site in range(u64(origin), u64(end)):
+            private[colour, site - u64(origin)] = spins[before, colour, site]
+    own_keys = keys[turn * _TURN : (turn + 1) * _TURN]
+    _sweep(model, private, origin, first, last, own_keys, totals, counting)
+    for colour in range(2):
+        for site in range(u64(first), u64(last)):
+            spins[after, colour, site] = private[colour, site - u64(origin)]
 
 
 @parallel_kernel
-def _update_colour(
-    colour: int,
-    key: np.uint64,
-    spins: np.ndarray,
+def _sweep_blocks(
+    frame: _Frame,
     field: np.ndarray,
     weights: np.ndarray,
+    spins: np.ndarray,
+    bounds: np.ndarray,
+    keys: np.ndarray,
     totals: np.ndarray,
-) -> None:
-    rows = field.shape[1]
-    for block in prange((rows + _BLOCK_ROWS - 1) // _BLOCK_ROWS):
-        first = np.int64(block) * _BLOCK_ROWS
-        last = min(first + _BLOCK_ROWS, rows)
-        _update_rows(first, last, colour, key, spins, field, weights, totals)
+    counting: bool,
+) -> int:
+    """Returns which version in `spins` is the newer."""
+    turns = (len(keys) + _TURN - 1) // _TURN
+    for turn in range(turns):
+        for block in prange(len(bounds) - 1):
+            first, last = bounds[block], bounds[block + 1]
+            _sweep_block((frame, field, weights), spins, turn, first, last, keys, totals, counting)
+    return turns & 1
 
 
-def _half(cols: int) -> int:
-    """The pixels of one colour in a row, padded to whole vectors unless the row is tiny."""
-    half = (cols + 1) // 2
-    return half + -half % _LANES if half > 2 else half
-
-
-def _pack(image: np.ndarray, fill: float) -> np.ndarray:
-    """(rows, cols) as (colour, rows, half the columns), so that a colour is contiguous."""
-    rows, cols = image.shape
-    packed = np.full((2, rows, _half(cols)), fill, image.dtype)
-    for row, col in np.ndindex(2, 2):
-        part = image[row::2, col::2]
-        packed[row ^ col, row::2, : part.shape[1]] = part
-    return packed
-
-
-def _unpack(packed: np.ndarray, cols: int) -> np.ndarray:
-    image = np.empty((packed.shape[1], cols), packed.dtype)
-    for row, col in np.ndindex(2, 2):
-        part = image[row::2, col::2]
-        part[:] = packed[row ^ col, row::2, : part.shape[1]]
-    return image
-
-
-def _pack_couplings(couplings: Couplings, rows: int, cols: int) -> np.ndarray:
-    """(colour, rows or 1, up/down/left/right, half the columns)."""
+def _packed_couplings(couplings: Couplings, frame: _Frame, rows: int, cols: int) -> np.ndarray:
     across, down = couplings
-    if np.ndim(across) == np.ndim(down) == 0:
-        sides = np.array([down, down, across, across], np.float32)[:, None]
-        return np.tile(sides, (2, 1, 1, _half(cols)))
-    sides = np.zeros((4, rows, cols), np.float32)
-    sides[0, 1:] = sides[1, :-1] = down
-    sides[2, :, 1:] = sides[3, :, :-1] = across
-    return np.stack([_pack(side, 0) for side in sides], axis=2)
+    if np.ndim(across) == np.ndim(down) == 0 and across == down:
+        return np.full((1, 1, 1), across, np.float32)
+    sides = np.zeros((2, rows, cols), np.float32)
+    sides[0, :, :-1], sides[1, :-1] = across, down
+    return np.stack([frame.packed(side, 0) for side in sides])
 
 
 class GridSampler:
@@ -134,32 +235,96 @@ class GridSampler:
     def __init__(
         self, field: np.ndarray, couplings: Couplings, start: np.ndarray | None = None
     ) -> None:
-        rows, self._cols = field.shape
-        self._field = _pack(field.astype(np.float32, copy=False), np.nan)
-        self._weights = _pack_couplings(couplings, rows, self._cols)
+        self._shape = field.shape
+        self._frame = frame = _Frame.of(*field.shape)
+        self._field = frame.packed(field.astype(np.float32, copy=False), np.nan)
+        self._weights = _packed_couplings(couplings, frame, *field.shape)
         high = field > 0 if start is None else start
-        spins = (2 * high.astype(np.int8) - 1) * ~np.isnan(field)
-        self._spins = np.pad(_pack(spins, 0), ((0, 0), (1, 1), (1, 1)))
-        self._totals = np.zeros_like(self._field)
-        self._sweeps = 0
+        self._spins = np.stack([frame.packed((2 * high.astype(i8) - 1) * ~np.isnan(field), 0)] * 2)
 
     def advance(self, sweeps: int, random: np.random.Generator) -> None:
-        arrays = self._spins, self._field, self._weights, self._totals
-        for index, key in enumerate(random.integers(2**64, size=2 * sweeps, dtype=np.uint64)):
-            if self._field.size < _PARALLEL_PIXELS:
-                _update_rows(0, self._field.shape[1], index & 1, key, *arrays)
-            else:
-                _update_colour(index & 1, key, *arrays)
-        self._sweeps += sweeps
+        self._run(sweeps, random, None)
 
-    def forget(self) -> None:
-        """End the warm-up: marginals count only later sweeps."""
-        self._totals[:] = self._sweeps = 0
+    def marginals(self, sweeps: int, random: np.random.Generator) -> np.ndarray:
+        """Advance, and give the mean conditional P(high), which is steadier than a count.
+
+        NaN where absent.
+        """
+        totals = np.zeros_like(self._field)
+        self._run(sweeps, random, totals)
+        means = np.where(np.isnan(self._field), np.nan, np.minimum(totals / sweeps, 1))
+        return self._unpacked(means)
 
     def state(self) -> np.ndarray:
-        return _unpack(self._spins[:, 1:-1, 1:-1], self._cols) > 0
+        return self._unpacked(self._spins[0]) > 0
 
-    def marginals(self) -> np.ndarray:
-        """The mean conditional P(high), which is steadier than a count. NaN where absent."""
-        means = np.where(np.isnan(self._field), np.nan, self._totals / self._sweeps)
-        return _unpack(np.minimum(means, 1), self._cols)
+    def _unpacked(self, packed: np.ndarray) -> np.ndarray:
+        _unpack(packed, self._frame, image := np.empty(self._shape, packed.dtype))
+        return image
+
+    def _run(self, sweeps: int, random: np.random.Generator, totals: np.ndarray | None) -> None:
+        (rows, cols), (_, first, last) = self._shape, self._frame
+        blocks = min(thread_count(), rows // _LEAST_ROWS, rows * cols // _LEAST_PIXELS)
+        model, spins = (self._frame, self._field, self._weights), self._spins
+        sums = (np.zeros((0, 0), np.float32), False) if totals is None else (totals, True)
+        for done in range(0, sweeps, _BATCH):
+            keys = random.integers(2**64, size=2 * min(_BATCH, sweeps - done), dtype=u64)
+            if blocks < 2:
+                _sweep(model, spins[0], 0, first, last, keys, *sums)
+                continue
+            bounds = first + np.arange(blocks + 1) * ((last - first) // _LANES) // blocks * _LANES
+            if _sweep_blocks(*model, spins, bounds, keys, *sums):
+                spins[0] = spins[1]
+
+
+@kernel
+def _redraw(
+    frame: _Frame,
+    absent: np.ndarray,
+    weights: np.ndarray,
+    log_odds: np.ndarray,
+    high: np.ndarray,
+    keys: np.ndarray,
+) -> np.int32:
+    field, spins = np.zeros(absent.shape, f32), np.zeros(absent.shape, i8)
+    _pack(log_odds, frame, field)
+    _pack(high, frame, spins)
+    sites = range(u64(frame.first), u64(frame.last))
+    for colour in range(2):
+        for site in sites:
+            gap = absent[colour, site]
+            field[colour, site] = f32(np.nan) if gap else f32(0.5) * field[colour, site]
+            spins[colour, site] = i8(0) if gap else i8(2 * spins[colour, site] - 1)
+    model, no_totals = (frame, field, weights), np.empty((0, 0), f32)
+    _sweep(model, spins, np.int64(0), frame.first, frame.last, keys, no_totals, np.bool_(False))
+    # Every edge has one end of each colour.
+    disagreements = np.int32(0)
+    for site in sites:
+        left, right, up, down = _neighbours(site, u64(0), frame)
+        rival = i8(-1) if spins[0, site] > 0 else i8(1)
+        count = (spins[1, left] == rival) + (spins[1, right] == rival)
+        count += (spins[1, up] == rival) + (spins[1, down] == rival)
+        disagreements = np.int32(disagreements + i8(count if spins[0, site] else 0))
+    for colour in range(2):
+        for site in sites:
+            spins[colour, site] = spins[colour, site] > 0
+    _unpack(spins, frame, high)
+    return disagreements
+
+
+class GridRedrawer:
+    """Sweeps under one uniform J and a field that changes from call to call. It keeps no state,
+    and works on the calling thread. Pixels are absent where `present` is false."""
+
+    def __init__(self, present: np.ndarray, coupling: float) -> None:
+        self._frame = _Frame.of(*present.shape)
+        self._absent = self._frame.packed((~present).view(i8), 1)
+        self._weights = np.full((1, 1, 1), coupling, np.float32)
+
+    def redraw(self, log_odds: np.ndarray, high: np.ndarray, sweeps: int, key: np.uint64) -> int:
+        """Redraw the boolean image `high` in place, given float32 `log_odds` (2h) and a random key.
+
+        Returns how many pairs of neighbours then disagree.
+        """
+        keys = key + _KEY_STEP * np.arange(2 * sweeps, dtype=u64)
+        return int(_redraw(self._frame, self._absent, self._weights, log_odds, high.view(i8), keys))

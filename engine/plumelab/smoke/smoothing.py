@@ -65,6 +65,4 @@ class Smoothing(msgspec.Struct, frozen=True):
         start = log_odds + self.shift > 0 if start is None else start
         chain, random = GridSampler(*self._ising(log_odds, edges), start), np.random.default_rng(0)
         chain.advance(_WARM_UP, random)
-        chain.forget()
-        chain.advance(_SWEEPS, random)
-        return chain.marginals()
+        return chain.marginals(_SWEEPS, random)
