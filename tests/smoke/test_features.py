@@ -9,26 +9,41 @@ from plumelab import smoke
 from plumelab.formats.rasters import Raster
 from plumelab.runs.monitor import SILENT
 from plumelab.smoke.design import Terms
-from plumelab.smoke.features import KINDS, blur, strips
+from plumelab.smoke.features import KINDS, strips
 from plumelab.smoke.genetic import evolve
 from plumelab.smoke.predictor import evaluate
 from plumelab.smoke.sample import draw_sample
+from plumelab.smoke.windows import window_means
 
 
-@pytest.mark.parametrize("shape", [(30, 41), (1, 9), (3, 1)])
-def test_blur_is_scipys(shape):
+@pytest.mark.parametrize("shape", [(90, 41), (1, 300), (300, 1)])
+@pytest.mark.parametrize("texture", [False, True])
+def test_window_means_are_scipys_over_the_known_pixels(shape, texture):
     plane = np.random.default_rng(0).random(shape, np.float32)
-    assert_allclose(blur(plane, 2.0), gaussian_filter(plane, 2, mode="constant", truncate=2), 1e-5)
+    plane[40:42, 5:8] = plane[0, 20:22] = np.nan
+    values = plane - 0.25
+    if texture:
+        values = sum(abs(np.diff(plane, axis=a, append=plane.take([-1], a))) for a in (0, 1))
+    sums, weights = (
+        gaussian_filter(np.nan_to_num(part), 2, mode="constant", truncate=2)
+        for part in (values, np.isfinite(plane) * 1.0)
+    )
+    expected = sums / weights
+    assert_allclose(window_means(plane, 2.0, 0.25, texture, slice(None)), expected, atol=1e-5)
+    for few in np.array_split(np.arange(plane.size), plane.size // 3):
+        at = np.divmod(few, shape[1])
+        assert_allclose(window_means(plane, 2.0, 0.25, texture, at), expected[at], atol=1e-5)
 
 
 def feature(image, kind):
-    parts = strips(Raster.from_array(image))
-    return np.vstack([strip.feature(0, KINDS[kind], slice(None)) for strip in parts])
+    return np.vstack(
+        [next(strip.features(0, [kind])) for strip in strips(Raster.from_array(image))]
+    )
 
 
 def test_windows_ignore_gaps_and_edges():
     image = np.full((20, 20), 7.0)
-    image[5:9, 5:9] = np.nan
+    image[5:9, 5:9], image[12, 3] = np.nan, np.inf
     assert_allclose(feature(image, "around"), 7)
 
 

@@ -8,6 +8,7 @@ import pytest
 import rasterio
 from numpy.testing import assert_allclose, assert_array_equal
 from pypdf import PdfReader
+from threadpoolctl import threadpool_limits
 
 from plumelab import smoke
 from plumelab.errors import PlumelabError, Stopped
@@ -39,6 +40,14 @@ def test_test_images_guide_nothing_and_seeds_repeat(quick):
     one, other = (smoke.fit(scenes(3) + scenes(1, n, role="test"), quick) for n in (50, 60))
     assert (one.predictor, one.smoothing) == (other.predictor, other.smoothing)
     assert one.training.test != other.training.test
+
+
+def test_blas_threads_change_no_model(quick):
+    models = []
+    for threads in (1, 2):
+        with threadpool_limits(threads, "blas"):
+            models.append(smoke.fit(scenes(2), quick, pixels=6000, generations=0))
+    assert models[0] == models[1]
 
 
 def test_validation_images_are_not_fitted_to(quick):

@@ -1,6 +1,7 @@
 """The linear predictor: a sum of piecewise-linear functions of features and of their pairs."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 import msgspec
@@ -11,6 +12,7 @@ from plumelab.formats.rasters import Raster
 from plumelab.smoke.features import KINDS, Strip, strips
 from plumelab.smoke.grid import Couplings
 from plumelab.smoke.images import BandList
+from plumelab.threads import thread_map
 
 _EDGE_BANDS = 6
 
@@ -117,9 +119,9 @@ def evaluate(
     bands = sorted({feature.band for feature in features})
     outside = False
     for strip in strips(raster):
-        planes = {
-            f: f.standardised(strip.feature(f.band, KINDS[f.kind], slice(None))) for f in features
-        }
+        planes: dict[Feature, np.ndarray] = {}
+        for found in thread_map(partial(_band_features, strip, features), bands):
+            planes |= found
         missing = strip.missing(needed)
         for predictor, log_odds in zip(predictors, maps, strict=True):
             for spline, weights in zip(predictor.splines, predictor.coefficients, strict=True):
@@ -130,9 +132,17 @@ def evaluate(
         if with_contrast:
             for band in bands[:: -(-len(bands) // _EDGE_BANDS) or 1]:
                 _add_contrast(strip, band, across[strip.rows], down[strip.rows])
-        outside = not missing.all() and _is_outside(strip, features)
+        outside |= not missing.all() and _is_outside(strip, features)
     contrast = Couplings(across[:, :-1], down[:-1]) if with_contrast else None
     return Evidence(maps, contrast, outside)
+
+
+def _band_features(
+    strip: Strip, features: Sequence[Feature], band: int
+) -> dict[Feature, np.ndarray]:
+    own = [feature for feature in features if feature.band == band]
+    planes = strip.features(band, [feature.kind for feature in own])
+    return {f: f.standardised(plane) for f, plane in zip(own, planes, strict=True)}
 
 
 def _add_contrast(strip: Strip, band: int, across: np.ndarray, down: np.ndarray) -> None:

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -17,6 +18,7 @@ from plumelab.smoke.images import BandList, open_image, where
 from plumelab.smoke.labels import CLEAR, SMOKE, UNKNOWN
 from plumelab.smoke.predictor import Feature
 from plumelab.smoke.settings import SmokeSettings
+from plumelab.threads import thread_map
 
 _MOST_VALUES = 2**25  # pixels × features
 _MOST_MISSING = 0.2  # a band that more of a class lacks is left out, rather than those pixels
@@ -140,8 +142,9 @@ def _features_at(raster: Raster, pixels: np.ndarray, kinds: Sequence[str]) -> np
     for strip in strips(raster):
         inside = (pixels["row"] >= strip.rows.start) & (pixels["row"] < strip.rows.stop)
         at = pixels["row"][inside] - strip.rows.start, pixels["col"][inside]
-        for band, kind in np.ndindex(values.shape[:2] if inside.any() else (0, 0)):
-            values[band, kind, inside] = strip.feature(band, KINDS[kinds[kind]], at)
+        of_band = partial(strip.features, kinds=kinds, at=at)
+        for band, found in enumerate(thread_map(list, map(of_band, range(len(values))))):
+            values[band][:, inside] = found
     return values
 
 

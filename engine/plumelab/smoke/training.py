@@ -21,6 +21,7 @@ from plumelab.smoke.settings import SmokeSettings
 from plumelab.smoke.smoothing import Smoothing, edge_weights
 from plumelab.smoke.tuning import HeldOut, tune
 from plumelab.smoke.variants import VARIANTS
+from plumelab.threads import use_threads
 
 # Held-out images are kept for tuning λ until they add up to this many pixels.
 TUNING_PIXELS = 12_000_000
@@ -43,7 +44,8 @@ def fit(
         )
     sample = draw_sample([item for item in images if item.role != "test"], settings, monitor)
     folds = arrange_folds(sample)
-    regression = regress(sample, folds, settings, monitor)
+    with use_threads(None):
+        regression = regress(sample, folds, settings, monitor)
     held_out = _hold_out(sample, folds, regression.of_folds, settings, monitor)
     if settings.estimator == "plug-in":
         smoothing, curves = tune(held_out, regression.prevalence, settings, monitor)
