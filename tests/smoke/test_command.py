@@ -50,6 +50,42 @@ def test_formats_give_the_same_masks(model, example, tmp_path):
         assert (smoke.read_labels(tmp_path / "out" / name) == model.segment(values).mask).all()
 
 
+def write_granule(path, image):
+    """Seven solar and two thermal bands in MODIS's 1 km layout, with its flags for bad data."""
+    sd = pytest.importorskip("pyhdf.SD")
+    counts = np.rint(image.transpose(2, 0, 1).clip(0, 1.5) / 5e-5 + 300).astype(np.uint16)
+    counts[:, :2] = 65535  # missing scans
+    counts[5, ::2] = 65531  # band 6's dead detectors
+    file = sd.SD(str(path), sd.SDC.WRITE | sd.SDC.CREATE)
+    for name, bands, kind, part in [
+        ("EV_250_Aggr1km_RefSB", "1,2", "reflectance", counts[:2]),
+        ("EV_500_Aggr1km_RefSB", "3,4,5,6,7", "reflectance", counts[2:7]),
+        ("EV_1KM_Emissive", "21,22", "radiance", counts[7:]),
+    ]:
+        dataset = file.create(name, sd.SDC.UINT16, part.shape)
+        dataset[:], dataset.band_names = part, bands
+        setattr(dataset, f"{kind}_scales", [5e-5] * len(part))
+        setattr(dataset, f"{kind}_offsets", [300.0] * len(part))
+    file.end()
+
+
+def test_modis_granules_are_fitted_and_segmented(tmp_path, capsys):
+    images, masks, unseen, out = (tmp_path / name for name in ("images", "masks", "unseen", "out"))
+    for seed, folder in enumerate([images, images, images, unseen]):
+        image, labels = smoke.simulate_image(60, 50, 9, seed=seed)
+        name = f"MOD021KM.A2024200.18{seed}0.061"
+        for each in (folder, masks):
+            each.mkdir(exist_ok=True)
+        write_granule(folder / f"{name}.hdf", image)
+        Image.fromarray(labels * 255).save(masks / f"{name}_mask.png")
+    assert plumelab("fit", images, masks, "--out", tmp_path / "model", *QUICK) == 0
+    assert "often missing: band 6." in capsys.readouterr().out
+    assert plumelab("predict", tmp_path / "model", unseen, "--out", out) == 0
+    found = smoke.read_labels(out / f"{name}.tif")
+    assert (found[:2] == 255).all() and (found[2:] != 255).all()
+    assert smoke.Tally.of(labels, found).iou > 0.7
+
+
 def test_bad_pairs_are_named_and_the_rest_is_fitted(folders, tmp_path, capsys):
     images, masks = folders
     (masks / "simulated-01.tif").unlink()

@@ -50,6 +50,14 @@ def test_pictures(tmp_path, name, picture):
     assert_array_equal(smoke.read_labels(tmp_path / name), TRUTH)
 
 
+def test_other_arrays_in_a_masks_file_are_not_read_as_labels(tmp_path):
+    np.savez(tmp_path / "named.npz", smoke_mask=TRUTH, valid=np.ones_like(TRUTH))
+    assert_array_equal(smoke.read_labels(tmp_path / "named.npz"), TRUTH)
+    np.savez(tmp_path / "unnamed.npz", TRUTH, np.ones_like(TRUTH))
+    with pytest.raises(PlumelabError, match=r"unnamed\.npz holds several images"):
+        smoke.read_labels(tmp_path / "unnamed.npz")
+
+
 def test_soft_edges_are_cut_halfway():
     ramp = np.clip(np.arange(-200, 500, 5), 0, 255)[None]
     assert_array_equal(smoke.read_labels(ramp), ramp > 127)

@@ -9,8 +9,8 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
-from plumelab.errors import PlumelabError
-from plumelab.formats.rasters import Raster
+from plumelab.errors import ChoiceNeeded, PlumelabError
+from plumelab.formats.rasters import Raster, open_raster
 from plumelab.reports.wording import listed
 from plumelab.smoke.images import Image, is_himawari, open_any, where
 from plumelab.smoke.settings import MaskCoding
@@ -28,7 +28,7 @@ def read_labels(
     mask: Image, shape: tuple[int, int] | None = None, coding: MaskCoding = INFERRED
 ) -> np.ndarray:
     """A mask as CLEAR, SMOKE and UNKNOWN. `shape` is the size of the image it must fit."""
-    raster = open_any(mask)
+    raster = _open_mask(mask)
     rows, cols, _ = raster.shape
     if shape and (rows, cols) != shape:
         raise PlumelabError(
@@ -51,6 +51,22 @@ def read_labels(
     labels[unknown] = UNKNOWN
     labels[missing] = {"unknown": UNKNOWN, "clear": CLEAR, "smoke": SMOKE}[coding.no_data]
     return labels
+
+
+def _open_mask(mask: Image) -> Raster:
+    """Other arrays in a mask's file, such as a confidence map, are not its colours."""
+    if isinstance(mask, np.ndarray | Raster):
+        return open_any(mask)
+    with suppress(ChoiceNeeded):
+        raster = open_any(mask)
+        if raster.shape[2] == 1 or is_himawari(raster):
+            return raster
+    try:
+        return open_any(open_raster(mask, mask=True))
+    except ChoiceNeeded as choice:
+        raise PlumelabError(
+            f"{choice.question} Save the mask as the only image in its file, or name it “mask”."
+        ) from choice
 
 
 def _himawari_labels(raster: Raster) -> np.ndarray:
@@ -116,7 +132,7 @@ def settle_coding(masks: Sequence[Image], coding: MaskCoding = INFERRED) -> Mask
     for mask in masks:
         # A mask that cannot be read is reported when its turn comes.
         with suppress(PlumelabError):
-            raster = open_any(mask)
+            raster = _open_mask(mask)
             if _is_lossy(raster) or is_himawari(raster):
                 continue
             values = _levels(raster)
