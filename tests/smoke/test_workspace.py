@@ -1,6 +1,8 @@
 """Mapping smoke over many scenes, in the window."""
 
+import json
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -14,6 +16,8 @@ from plumelab import smoke
 from plumelab.files import sha256
 from plumelab.formats.geotiff import write_geotiff
 from plumelab.formats.rasters import Raster
+from plumelab.scene.cube import OpenOptions
+from plumelab.smoke.store import INDEX_NAME, Store
 from plumelab_app.smoke.workspace import SmokeWorkspace
 from plumelab_app.state.tasks import Tasks
 
@@ -185,6 +189,50 @@ def test_labels_follow_a_moved_folder_and_a_copied_workspace(analyst, example, t
     analyst.choose(window.workspace_menu, "Continue in", tmp_path / "copy")
     assert (window.state.store.folder, window.gallery.list.count()) == (tmp_path / "copy", 4)
     assert_array_equal(window.canvas.labels, painted)
+
+
+def test_files_with_several_arrays_are_asked_about_once(analyst, tmp_path):
+    (images := tmp_path / "images").mkdir()
+    (masks := tmp_path / "masks").mkdir()
+    for seed in range(2):
+        image, labels = smoke.simulate_image(40, 50, 20, seed=seed)
+        np.savez(images / f"{seed}.npz", before=image[:30, :9], after=image.transpose(2, 0, 1))
+        np.save(masks / f"{seed}.npy", labels)
+    window = analyst.open()
+    state, question = window.state, window.canvas.question
+    window.open_paths([images])
+    for words, answer in (("several cubes", "after"), ("Which axis", 0)):
+        analyst.wait()
+        assert question.isVisible() and words in question.text.text()
+        question.choice.pick(answer)
+        question.accept.click()
+    analyst.show(1)
+    assert question.isHidden() and window.canvas.labels.shape == (40, 50)
+
+    analyst.choose(window.labels, "Import a folder of masks", masks)
+    state.change_settings(pixels=300, generations=0, interactions=False)
+    window.results.fit.click()
+    analyst.wait()
+    analyst.choose(window.apply, "To a folder", images, tmp_path / "out")
+    expected = state.model.segment(image).mask
+    assert_array_equal(window.canvas.maps.mask, expected)
+    assert_array_equal(smoke.read_labels(tmp_path / "out/1.tif"), expected)
+
+    window.shutdown()
+    window = analyst.open()
+    assert window.canvas.question.isHidden() and window.results.stale.isHidden()
+    analyst.choose(window.add, "Ask again")
+    assert window.canvas.question.isVisible() and window.results.stale.isVisible()
+
+
+def test_a_version_1_workspace_opens_with_its_model_current(tmp_path):
+    shutil.copy(Path(__file__).with_name("workspace-1.json"), tmp_path / INDEX_NAME)
+    store = Store(tmp_path)
+    assert [(entry.name, entry.smoke) for entry in store.entries] == [("a.tif", 1)]
+    assert store.settings.seed == 3 and not store.model_is_stale
+    store.set_options(OpenOptions(array="a"))
+    assert json.loads((tmp_path / INDEX_NAME).read_text())["version"] == 2
+    assert Store(tmp_path).model_is_stale
 
 
 def test_a_second_window_does_not_share_the_workspace(analyst):

@@ -10,14 +10,16 @@ from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QColor, QIcon, QKeySequence, QPainter, QPixmap, QShortcut
 from PySide6.QtWidgets import QButtonGroup, QSlider, QToolButton, QWidget
 
-from plumelab.errors import PlumelabError
+from plumelab.errors import ChoiceNeeded, PlumelabError
 from plumelab.formats.rasters import Raster
+from plumelab.scene.cube import OpenOptions
 from plumelab.smoke.images import BandList, open_image
 from plumelab.smoke.labels import CLEAR, SMOKE, UNKNOWN
 from plumelab.smoke.preview import CLEAR_COLOUR, SMOKE_COLOUR, colour_bands, colour_picture
 from plumelab.smoke.store import Entry
 from plumelab_app.smoke import brush, jobs
 from plumelab_app.smoke.overlays import OVERLAYS, describe_pixel, overlay
+from plumelab_app.smoke.question import Question
 from plumelab_app.smoke.state import SmokeState
 from plumelab_app.state.tasks import Status, Task
 from plumelab_app.state.threads import Latest
@@ -63,10 +65,10 @@ class Canvas(QWidget):
     def __init__(self, state: SmokeState) -> None:
         super().__init__()
         self._state, self._loader = state, Latest(state.threads)
-        self.view = ImageView()
+        self.view, self.question = ImageView(), Question(state)
         self.labels: np.ndarray | None = None
         self.maps: jobs.Maps | None = None
-        self._key, self._path = "", Path()
+        self._key, self._path, self._options = "", Path(), OpenOptions()
         self._raster: Raster | None = None
         self._segmenting: Task | None = None
         self._problem = ""  # why there are no maps
@@ -123,7 +125,7 @@ class Canvas(QWidget):
         for part in (Label("Show", "muted"), self.overlay, self.opacity):
             tools.addWidget(part)
         bottom = row(self._readout, Label("RGB", "muted"), *self.channels, grow=self._readout)
-        self.setLayout(column(tools, self.view, bottom, grow=self.view))
+        self.setLayout(column(tools, self.question, self.view, bottom, grow=self.view))
 
     def _buttons(self, options: dict[Any, tuple[QIcon, str, str, str]]) -> dict[Any, QToolButton]:
         group, buttons = QButtonGroup(self), dict[Any, QToolButton]()
@@ -159,10 +161,13 @@ class Canvas(QWidget):
     def show_entry(self, key: str) -> None:
         entry = self._state.store.entry(key)
         path = self._state.store.image_path(entry) if entry else Path()
-        if (key, path) == (self._key, self._path):
+        shown = key, path, self._state.store.options
+        if shown == (self._key, self._path, self._options):
             self._draw()
             return
-        self._key, self._path, self._raster, self.labels = key, path, None, None
+        self._key, self._path, self._options = shown
+        self._raster = self.labels = None
+        self.question.hide()
         self._forget_maps()
         self.view.clear()
         self.view.camera.fit()
@@ -177,7 +182,7 @@ class Canvas(QWidget):
         store, path, choices = self._state.store, self._path, dict(self._band_choices)
 
         def read() -> tuple[Raster, tuple[int, ...], np.ndarray, np.ndarray | PlumelabError]:
-            raster = open_image(path)
+            raster = open_image(path, store.options)
             bands = choices.get(BandList.of(raster)) or colour_bands(raster)
             picture = colour_picture(raster, bands)
             try:
@@ -212,7 +217,11 @@ class Canvas(QWidget):
 
     def _fail(self, error: PlumelabError) -> None:
         self.view.clear()
-        self.view.placeholder = str(error)
+        if isinstance(error, ChoiceNeeded) and error.choices:
+            self.view.placeholder = ""
+            self.question.ask(error)
+        else:
+            self.view.placeholder = str(error)
 
     def _pick_bands(self) -> None:
         if self._raster:
@@ -238,8 +247,8 @@ class Canvas(QWidget):
         self.maps, self._problem = None, ""
 
     def _segment(self) -> None:
-        task = self._state.tasks.submit("Segmenting", jobs.segment, self._state.model, self._path)
-        self._segmenting = task
+        arguments = self._state.model, self._path, self._options
+        task = self._segmenting = self._state.tasks.submit("Segmenting", jobs.segment, *arguments)
 
         def end(maps: jobs.Maps | None, problem: str) -> None:
             if task is self._segmenting:
@@ -304,9 +313,8 @@ class Canvas(QWidget):
             elif shown and labels is self.labels:
                 # Only the part under the brush is recoloured, so that large images keep up.
                 part = brush.stroke(labels, points[-2], to, self.diameter.value(), label)
-                shown.values[part] = overlay("labels", labels[part], None, self.opacity.value())[
-                    0
-                ].values
+                patch, _ = overlay("labels", labels[part], None, self.opacity.value())
+                shown.values[part] = patch.values
                 self.view.set_picture(shown, 1)
 
         def finish() -> None:

@@ -17,7 +17,8 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from plumelab.errors import PlumelabError
+from plumelab.errors import ChoiceNeeded, PlumelabError
+from plumelab.scene.cube import OpenOptions
 from plumelab.smoke.images import open_image
 from plumelab.smoke.preview import colour_picture
 from plumelab.smoke.store import Entry, Use
@@ -34,11 +35,12 @@ _USES_TIP = (
 )
 _SIDE = 56
 _KEY = Qt.ItemDataRole.UserRole
+Thumbnail = tuple[QImage, int] | PlumelabError | None  # with its pixel count; None while reading
 Index = QModelIndex | QPersistentModelIndex
 
 
-def _thumbnail(path: Path) -> tuple[np.ndarray, int]:
-    raster = open_image(path)
+def _thumbnail(path: Path, options: OpenOptions) -> tuple[np.ndarray, int]:
+    raster = open_image(path, options)
     rows, cols, _ = raster.shape
     return colour_picture(raster, step=max(rows, cols) // (3 * _SIDE) + 1), rows * cols
 
@@ -49,22 +51,24 @@ class _Card(QStyledItemDelegate):
     def __init__(self, state: SmokeState, view: QListWidget) -> None:
         super().__init__(view)
         self._state, self._view = state, view
-        self._pictures: dict[Path, tuple[QImage, int] | PlumelabError | None] = {}
+        self._pictures: dict[tuple[Path, OpenOptions], Thumbnail] = {}
 
     def sizeHint(self, option: QStyleOptionViewItem, index: Index) -> QSize:
         return QSize(180, _SIDE + 10)
 
-    def _picture(self, path: Path) -> tuple[QImage, int] | PlumelabError | None:
+    def _picture(self, path: Path) -> Thumbnail:
+        source = path, self._state.store.options
+
         def keep(found: Any) -> None:
             if not isinstance(found, PlumelabError):
                 found = to_image(Picture(found[0])), found[1]
-            self._pictures[path] = found
+            self._pictures[source] = found
             self._view.viewport().update()
 
-        if path not in self._pictures:
-            self._pictures[path] = None
-            self._state.threads.run(partial(_thumbnail, path), keep, keep)
-        return self._pictures[path]
+        if source not in self._pictures:
+            self._pictures[source] = None
+            self._state.threads.run(partial(_thumbnail, *source), keep, keep)
+        return self._pictures[source]
 
     def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
         super().paint(painter, option, index)
@@ -85,6 +89,8 @@ class _Card(QStyledItemDelegate):
             target.moveCenter(frame.center())
             painter.drawImage(target, found[0])
             detail = _describe(entry, found[1])
+        elif isinstance(found, ChoiceNeeded):
+            detail, ink = "choose how to read it", theme.warning
         elif found:
             detail, ink = "cannot be read", theme.error
         line = QRect(frame.right() + 9, frame.top(), option.rect.width() - _SIDE - 18, 18)
@@ -149,8 +155,8 @@ class Gallery(QWidget):
         remove.setContext(Qt.ShortcutContext.WidgetShortcut)
         self.list.currentRowChanged.connect(lambda _row: self._announce())
         self.list.customContextMenuRequested.connect(self._show_menu)
-        state.opened.connect(self._refresh)
-        state.entries_changed.connect(self._refresh)
+        for signal in (state.opened, state.entries_changed, state.options_changed):
+            signal.connect(self._refresh)
 
     @property
     def current(self) -> str:

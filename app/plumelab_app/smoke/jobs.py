@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from plumelab.runs.monitor import Monitor
+from plumelab.scene.cube import OpenOptions
 
 if TYPE_CHECKING:
     from plumelab.smoke.model import SmokeModel
@@ -26,7 +27,7 @@ def call(name: str, *args: Any, **kwargs: Any) -> Any:
     return function(*args, **kwargs)
 
 
-def segment(model: "SmokeModel", image: Path, *, monitor: Monitor) -> Maps:
+def segment(model: "SmokeModel", image: Path, options: OpenOptions, *, monitor: Monitor) -> Maps:
     monitor.step("Segmenting")
-    found = model.segment(image)
+    found = model.segment(image, options)
     return Maps(found.mask, found.probability, found.pixel_probability, found.cautions)

@@ -10,7 +10,8 @@ from PySide6.QtWidgets import QCheckBox, QProgressBar, QTabWidget, QWidget
 
 from plumelab.reports.tables import Table
 from plumelab.smoke import summary
-from plumelab.smoke.settings import SEARCH_CURVE, SettingField, SmokeSettings, setting_fields
+from plumelab.smoke.settings import SEARCH_CURVE, SmokeSettings
+from plumelab_app.setting_fields import SettingField, setting_fields
 from plumelab_app.smoke.state import SmokeState
 from plumelab_app.widgets.controls import (
     Choice,
@@ -40,7 +41,7 @@ class SettingsForm(QWidget):
         self._state = state
         self.controls: dict[str, Any] = {}
         layout = form()
-        for field in setting_fields():
+        for field in setting_fields(SmokeSettings):
             control = self.controls[field.name] = _control(field, partial(self._edit, field))
             control.setToolTip(tooltip(f"{field.title}: {field.description}"))
             if isinstance(control, QCheckBox):
@@ -128,7 +129,7 @@ class Results(QWidget):
             signal.connect(self._show_model)
         for signal in (state.opened, state.curves_changed):
             signal.connect(self._show_curves)
-        for signal in (state.entries_changed, state.settings_changed):
+        for signal in (state.entries_changed, state.settings_changed, state.options_changed):
             signal.connect(self._show_staleness)
 
     def _fit(self) -> None:

@@ -15,6 +15,7 @@ from plumelab.errors import PlumelabError, Stopped
 from plumelab.files import make_folder
 from plumelab.reports.wording import counted
 from plumelab.runs.findings import Curve
+from plumelab.scene.cube import OpenOptions
 from plumelab.smoke.dataset import files_of
 from plumelab.smoke.images import image_files
 from plumelab.smoke.labels import INFERRED, is_mask_name
@@ -50,6 +51,7 @@ class SmokeState(QObject):
     entries_changed = Signal()
     labels_changed = Signal(list)  # keys
     settings_changed = Signal()
+    options_changed = Signal()  # how the images are read
     model_changed = Signal()
     curves_changed = Signal()
     job_changed = Signal()
@@ -150,6 +152,11 @@ class SmokeState(QObject):
         self.labels_changed.emit(list(labels))
         self.entries_changed.emit()
 
+    def _set_options(self, options: OpenOptions) -> None:
+        with self.reporting():
+            self.store.set_options(options)
+        self.options_changed.emit()
+
     def _edit_entries(self, title: str, entries: Sequence[Entry]) -> None:
         if tuple(entries) != self.store.entries:
             self.undo_stack.push(_Edit(title, self._set_entries, self.store.entries, entries))
@@ -176,6 +183,10 @@ class SmokeState(QObject):
 
     def split(self) -> None:
         self._edit_entries("split the images", self.store.with_split(next(self._splits)))
+
+    def read_images_with(self, options: OpenOptions) -> None:
+        if options != (before := self.store.options):
+            self.undo_stack.push(_Edit("choose how to read", self._set_options, before, options))
 
     def change_settings(self, **changes: Any) -> None:
         with self.reporting():
@@ -224,7 +235,8 @@ class SmokeState(QObject):
             self.notify(text, "warning" if failures else "good", failures)
             then()
 
-        self.start("Importing labels", keep, "store:import_masks", images, masks, coding)
+        arguments = images, masks, coding, self.store.options
+        self.start("Importing labels", keep, "store:import_masks", *arguments)
 
     def fit(self) -> None:
         images, fingerprint = self.store.labelled_images(), self.store.fingerprint()
@@ -302,6 +314,7 @@ class SmokeState(QObject):
             lambda outcomes: self._announce(outcomes, out),
             "folder:predict_folder",
             *(self.model, images, out),
+            options=self.store.options,
             overwrite=overwrite,
             inputs=self._inputs(),
         )

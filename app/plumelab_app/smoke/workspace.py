@@ -21,6 +21,7 @@ from PySide6.QtWidgets import (
 from plumelab.errors import PlumelabError
 from plumelab.formats.rasters import RASTER_SUFFIXES
 from plumelab.reports.wording import counted
+from plumelab.scene.cube import OpenOptions
 from plumelab.smoke.images import image_files
 from plumelab.smoke.store import INDEX_NAME
 from plumelab_app.smoke.canvas import Canvas
@@ -78,9 +79,7 @@ class SmokeWorkspace(QWidget):
 
     def _build(self) -> None:
         self.workspace_menu = self._menu_button("", self._workspace_actions)
-        self.add = self._menu_button(
-            "Add images", lambda: {"A folder…": self._add_folder, "Files…": self._add_files}
-        )
+        self.add = self._menu_button("Add images", self._image_actions)
         self.labels = self._menu_button("Labels", self._label_actions)
         self.apply = self._menu_button("Apply", self._apply_actions)
         self.report = button(
@@ -216,6 +215,14 @@ class SmokeWorkspace(QWidget):
             "Simulated example": state.open_example,
         }
         return actions | {str(folder): partial(state.open, folder) for folder in state.recent[1:]}
+
+    def _image_actions(self) -> Actions:
+        actions: Actions = {"A folder…": self._add_folder, "Files…": self._add_files}
+        if self.state.store.options != OpenOptions():
+            actions["Ask again how to read them"] = partial(
+                self.state.read_images_with, OpenOptions()
+            )
+        return actions
 
     def _label_actions(self) -> Actions:
         return {

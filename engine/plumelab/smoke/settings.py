@@ -1,10 +1,9 @@
 """Everything that decides a smoke fit. The command line and the window are generated from this."""
 
-from collections.abc import Iterator
-from typing import Annotated, Any, Literal, NamedTuple
+from typing import Annotated, Any, Literal
 
 import msgspec
-from msgspec import Meta, inspect
+from msgspec import Meta
 
 from plumelab.errors import PlumelabError
 
@@ -79,23 +78,3 @@ class MaskCoding(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_field
     smoke: tuple[float, ...] = ()
     unknown: tuple[float, ...] = ()
     no_data: Literal["unknown", "clear", "smoke"] = "unknown"  # the file's own no-data pixels
-
-
-class SettingField(NamedTuple):
-    name: str
-    title: str
-    description: str
-    kind: inspect.Type
-    default: Any
-
-
-def setting_fields() -> Iterator[SettingField]:
-    structure = inspect.type_info(SmokeSettings)
-    assert isinstance(structure, inspect.StructType)
-    for field in structure.fields:
-        about = field.type
-        assert isinstance(about, inspect.Metadata) and about.extra_json_schema
-        words = about.extra_json_schema
-        yield SettingField(
-            field.name, words["title"], words["description"], about.type, field.default
-        )

@@ -23,13 +23,14 @@ from plumelab.errors import PlumelabError
 from plumelab.files import StrPath, atomic_output, make_folder
 from plumelab.formats.reading import read_text, reading
 from plumelab.runs.monitor import SILENT, Monitor
+from plumelab.scene.cube import OpenOptions
 from plumelab.smoke.dataset import LabelledImage, with_masks
 from plumelab.smoke.labels import CLEAR, INFERRED, SMOKE, UNKNOWN, read_labels
 from plumelab.smoke.settings import MaskCoding, SmokeSettings
 from plumelab.smoke.stored import check_header
 
 INDEX_NAME = "smoke-workspace.json"
-FORMAT, FORMAT_VERSION = "plumelab-smoke-workspace", 1
+FORMAT, FORMAT_VERSION = "plumelab-smoke-workspace", 2
 _OWN_CODING = MaskCoding(smoke=(SMOKE,), unknown=(UNKNOWN,))
 _TEST_SHARE = 0.25
 
@@ -71,6 +72,7 @@ class _Index(msgspec.Struct, frozen=True, kw_only=True):
     version: int = FORMAT_VERSION
     entries: tuple[Entry, ...] = ()
     settings: SmokeSettings = SmokeSettings()
+    options: OpenOptions = msgspec.field(default_factory=OpenOptions)  # since version 2
     fitted_to: str = ""  # the fingerprint when the model was fitted; empty for a loaded model
 
 
@@ -100,6 +102,11 @@ class Store:
     def settings(self) -> SmokeSettings:
         return self._index.settings
 
+    @property
+    def options(self) -> OpenOptions:
+        """How to read the images, where their files do not say."""
+        return self._index.options
+
     def entry(self, key: str) -> Entry | None:
         return next((entry for entry in self.entries if entry.key == key), None)
 
@@ -112,8 +119,11 @@ class Store:
     def set_settings(self, settings: SmokeSettings) -> None:
         self._change(settings=settings)
 
+    def set_options(self, options: OpenOptions) -> None:
+        self._change(options=options)
+
     def _change(self, **changes: Any) -> None:
-        index = replace(self._index, **changes)
+        index = replace(self._index, version=FORMAT_VERSION, **changes)
         try:
             encoded = msgspec.json.format(msgspec.json.encode(index))
         except UnicodeEncodeError as error:
@@ -190,6 +200,7 @@ class Store:
                 self._label_path(entry),
                 "train" if entry.use == "skip" else entry.use,
                 _OWN_CODING,
+                self.options,
             )
             for entry in self.entries
             if entry.is_labelled and (skipped_too or entry.use != "skip")
@@ -200,7 +211,9 @@ class Store:
     def fingerprint(self) -> str:
         """Of everything a fit depends on."""
         used = [(e.key, e.use, e.digest) for e in self.entries if e.is_labelled and e.use != "skip"]
-        return hashlib.sha256(msgspec.json.encode([used, self.settings])).hexdigest()[:16]
+        # Without options it is as in version 1, whose models must not turn stale.
+        options = [self.options] if self.options != OpenOptions() else []
+        return hashlib.sha256(msgspec.json.encode([used, self.settings, *options])).hexdigest()[:16]
 
     @property
     def model_is_stale(self) -> bool:
@@ -218,7 +231,7 @@ class Store:
             replace(entry, image=str(self.image_path(entry))) for entry in self.entries
         )
         copy.set_labels({e.key: self.packed_labels(e) for e in self.entries if e.is_labelled})
-        copy._change(settings=self.settings, fitted_to=self._index.fitted_to)
+        copy._change(settings=self.settings, options=self.options, fitted_to=self._index.fitted_to)
         if self.model_path.exists():
             with atomic_output(copy.model_path) as partial:
                 shutil.copyfile(self.model_path, partial)
@@ -228,11 +241,12 @@ def import_masks(
     images: Mapping[str, Path],
     masks: Sequence[Path],
     coding: MaskCoding = INFERRED,
+    options: OpenOptions | None = None,
     *,
     monitor: Monitor = SILENT,
 ) -> tuple[dict[str, PackedLabels], list[str]]:
     """Labels for the images, by key, that have a mask of their name, and a message for the rest."""
-    items = with_masks(list(images.values()), masks, coding=coding)
+    items = with_masks(list(images.values()), masks, coding=coding, options=options)
     labels, failures = {}, []
     for done, (key, item) in enumerate(zip(images, items, strict=True)):
         monitor.step("Reading masks", done / len(items))

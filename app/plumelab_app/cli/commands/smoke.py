@@ -7,10 +7,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from plumelab.files import check_output, check_outputs
-from plumelab.smoke.settings import MaskCoding, SmokeSettings, setting_fields
+from plumelab.smoke.settings import MaskCoding, SmokeSettings
 from plumelab_app.cli.inputs import add_output_options
 from plumelab_app.cli.progress import progress_bar
 from plumelab_app.cli.settings import parsing
+from plumelab_app.setting_fields import setting_fields
 
 if TYPE_CHECKING:
     from plumelab.reports.tables import Table
@@ -87,7 +88,7 @@ def _add_images(parser: ArgumentParser, *, masks: bool) -> None:
 
 def _add_settings(parser: ArgumentParser) -> None:
     group = parser.add_argument_group("settings")
-    for field in setting_fields():
+    for field in setting_fields(SmokeSettings):
         how = {"action": BooleanOptionalAction} if field.default is True else parsing(field.kind)
         default = "" if field.default is None else f" (default: {str(field.default).lower()})"
         text = f"{field.title}: {field.description}{default}"
