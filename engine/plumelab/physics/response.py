@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -10,9 +12,7 @@ from plumelab.scene.signature import Signature
 
 _REACH = 1.7  # widths from the centre at which a band's response falls below 0.04%
 _MOST_WEIGHTS = 2**23
-_WIDEST_HOLE = (
-    20.0  # cm⁻¹; points further apart than this, and than their neighbours, cover nothing
-)
+_WIDEST_HOLE = 20.0  # cm⁻¹; a gap wider than this, and than its neighbours, covers nothing
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,23 +22,13 @@ class Response:
     wavenumber: np.ndarray  # (fine,), cm⁻¹, ascending
     weights: np.ndarray  # (fine, bands), each column summing to one
 
-    @classmethod
-    def of(cls, bands: Bands, step: float = 0.25) -> "Response":
-        """`step` is in cm⁻¹. It shrinks for very narrow bands and grows for very wide ranges."""
-        low = (1e4 / (bands.wavelength + _REACH * bands.fwhm)).min()
-        high = (
-            1e4 / np.maximum(bands.wavelength - _REACH * bands.fwhm, bands.wavelength / 2)
-        ).max()
-        narrowest = (bands.wavenumber * bands.fwhm / bands.wavelength).min()
-        step = max(min(step, narrowest / 4), (high - low) * len(bands) / _MOST_WEIGHTS)
-        wavenumber = np.arange(low, high + step, step)
-        microns = 1e4 / wavenumber[:, None]
-        exponent = 4 * np.log(2) * ((microns - bands.wavelength) / bands.fwhm) ** 2
-        exponent -= exponent.min(0)
-        # An even step in wavenumber spans more wavelength at the long end. The tails are cut to
-        # keep subnormal numbers, which are slow, out of every product with these weights.
-        weights = np.where(exponent < 20, np.exp(-np.minimum(exponent, 20)), 0) * microns**2
-        return cls(wavenumber, weights / weights.sum(0))
+    @staticmethod
+    def of(bands: Bands, step: float = 0.25) -> "Response":
+        """`step` is in cm⁻¹. It shrinks for very narrow bands and grows for very wide ranges.
+
+        Equal bands share one response, so never write to it.
+        """
+        return _response(tuple(bands.wavelength.tolist()), tuple(bands.fwhm.tolist()), step)
 
     def resample(self, wavenumber: np.ndarray, curve: np.ndarray) -> np.ndarray:
         """A curve's mean over each step of the grid, so that no narrow line is missed.
@@ -57,8 +47,35 @@ class Response:
 
     def absorption(self, signatures: Sequence[Signature]) -> np.ndarray:
         """(chemicals, fine) absorption per ppm·m."""
-        curves = [self.resample(each.wavenumber, each.absorption) for each in signatures]
+        known = _resampled.setdefault(self, WeakKeyDictionary())
+        for each in signatures:
+            if each not in known:
+                known[each] = self.resample(each.wavenumber, each.absorption)
+        curves = [known[each] for each in signatures]
         return np.reshape(curves, (len(signatures), len(self.wavenumber)))
+
+
+# Every run of a sweep or a batch puts the same library on the same bands.
+_resampled: WeakKeyDictionary[Response, WeakKeyDictionary[Signature, np.ndarray]] = (
+    WeakKeyDictionary()
+)
+
+
+@lru_cache(maxsize=4)
+def _response(centres: tuple[float, ...], widths: tuple[float, ...], step: float) -> Response:
+    wavelength, fwhm = np.array(centres), np.array(widths)
+    low = (1e4 / (wavelength + _REACH * fwhm)).min()
+    high = (1e4 / np.maximum(wavelength - _REACH * fwhm, wavelength / 2)).max()
+    narrowest = (1e4 / wavelength * fwhm / wavelength).min()
+    step = max(min(step, narrowest / 4), (high - low) * len(centres) / _MOST_WEIGHTS)
+    wavenumber = np.arange(low, high + step, step)
+    microns = 1e4 / wavenumber[:, None]
+    exponent = 4 * np.log(2) * ((microns - wavelength) / fwhm) ** 2
+    exponent -= exponent.min(0)
+    # An even step in wavenumber spans more wavelength at the long end. The tails are cut to keep
+    # subnormal numbers, which are slow, out of every product with these weights.
+    weights = np.where(exponent < 20, np.exp(-np.minimum(exponent, 20)), 0) * microns**2
+    return Response(wavenumber, weights / weights.sum(0))
 
 
 def covered_bands(wavenumber: np.ndarray, bands: Bands) -> np.ndarray:

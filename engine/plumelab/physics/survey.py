@@ -68,9 +68,12 @@ def sensor_noise(pixels: np.ndarray) -> np.ndarray:
 _surveys: WeakKeyDictionary[Cube, Survey] = WeakKeyDictionary()
 
 
-def survey(cube: Cube) -> Survey:
-    """Remembered for as long as the cube lives, so that following a drag costs nothing."""
+def survey(cube: Cube, data: UsableData | None = None) -> Survey:
+    """Remembered for as long as the cube lives, so that following a drag costs nothing.
+
+    A caller that already has the cube's `data` spares its being sampled again.
+    """
     if cube not in _surveys:
-        data = UsableData(cube)
+        data = data or UsableData(cube)
         _surveys[cube] = Survey(cube.bands, data.band_index, data.survey)
     return _surveys[cube]
