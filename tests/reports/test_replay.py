@@ -7,12 +7,15 @@ import numpy as np
 import pytest
 
 import plumelab
+from plumelab.physics.atmosphere import resolve_atmosphere, stock_atmosphere
 from plumelab.reports.command_words import command_text, option
-from plumelab.reports.replay import replay, replay_command
+from plumelab.reports.replay import embedding_of, replay, replay_command
 from plumelab.runs.monitor import Monitor
 from plumelab.runs.result_file import load_result
 from plumelab_app.cli.main import main
 from tests.reports.made_up import ODD_NAMES, blank, with_plumes
+
+LEAK = plumelab.Plume(centre=(15, 20), size=(9, 11), chemicals={"Ammonia": 900.0})
 
 
 @pytest.fixture
@@ -73,10 +76,29 @@ def test_masks_edited_bands_and_a_second_source_are_replayed(two_plumes, folder)
 @pytest.mark.parametrize("candidates", [["Ammonia", "SF6"], ["Ethylene", "SF6"]])
 def test_plumes_embedded_in_memory_are_embedded_again(folder, candidates):
     library = plumelab.load_library("starter")
-    plume = plumelab.Plume(centre=(15, 20), size=(9, 11), chemicals={"Ammonia": 900.0})
-    cube, truth = plumelab.embed(on_disk(plumelab.simulate_scene(40, 50)), library, [plume])
+    clean = on_disk(plumelab.simulate_scene(40, 50))
+    air = resolve_atmosphere(clean, "stock", 283.0)
+    cube, truth = plumelab.embed(clean, library, [LEAK], air, seed=7)
     result = plumelab.identify(cube, library.select(candidates), method="lasso", truth=truth)
     assert_replays(result, folder)
+
+
+def test_plumes_from_another_library_are_embedded_from_that_one(folder):
+    starter = plumelab.load_library("starter")
+    shifted = np.column_stack([starter["Ammonia"].wavenumber + 1, starter["Ammonia"].absorption])
+    np.savetxt("Ammonia.csv", shifted, delimiter=",", header="wavenumber,absorbance", comments="")
+    cube, _ = plumelab.embed(on_disk(plumelab.simulate_scene(40, 50)), starter, [LEAK])
+    assert_replays(plumelab.identify(cube, "Ammonia.csv", method="ace"), folder)
+
+
+def test_an_embedding_that_cannot_be_repeated_exactly_says_so():
+    library, clean = plumelab.load_library("starter"), plumelab.simulate_scene(40, 50, 30)
+    cube, _ = plumelab.embed(clean, library, [LEAK], stock_atmosphere(clean.bands, path_km=3))
+    result = plumelab.identify(cube, library, method="rx")
+    assert "values will differ" in " ".join(replay(result).needs)
+    unrecorded = with_plumes(plumes=(LEAK,))
+    assert "seed 0" in " ".join(replay(unrecorded).needs)
+    assert embedding_of(unrecorded).atmosphere == "scene"
 
 
 def test_a_stopped_sampler_is_replayed_to_the_same_sweep(two_plumes, folder):

@@ -5,14 +5,13 @@ from collections import Counter, deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from plumelab.campaigns.cluster_pool import ClusterPool
 from plumelab.campaigns.local_pool import InlinePool, ProcessPool
 from plumelab.campaigns.pool import Failure, Pool, Work
 from plumelab.errors import PlumelabError
-from plumelab.physics.atmosphere import NAMED_ATMOSPHERES
+from plumelab.physics.atmosphere import portable_atmosphere
 from plumelab.runs.monitor import Monitor
 from plumelab.runs.settings import Settings
 from plumelab.threads import available_cores
@@ -38,9 +37,7 @@ class Where:
 
 def portable(settings: Settings) -> Settings:
     """The same settings for a process with another working folder and its own share of cores."""
-    if settings.atmosphere in NAMED_ATMOSPHERES:
-        return settings.updated(threads=None)
-    return settings.updated(threads=None, atmosphere=str(Path(settings.atmosphere).absolute()))
+    return settings.updated(threads=None, atmosphere=portable_atmosphere(settings.atmosphere))
 
 
 def run_jobs(

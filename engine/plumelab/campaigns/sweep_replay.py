@@ -27,7 +27,7 @@ def replay_command(sweep: Sweep) -> str:
         shape += [_numbers("--angle", [plume.angle])] if plume.angle else []
     parts = [
         ("plumelab", "sweep", sweep.cube_files[0].path if sweep.cube_files else "CUBE"),
-        *cube_options(sweep.open_options, sweep.bad_bands),
+        *cube_options(sweep.cube_files, sweep.open_options, sweep.bad_bands),
         *library_options(sweep.library_paths, sweep.candidates),
         option("gas", plan.gas),
         *(option("method", method) for method in plan.methods),

@@ -1,5 +1,6 @@
 """Choosing the atmosphere: estimated from the scene, a stock curve, none, or the user's own."""
 
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +18,20 @@ from plumelab.scene.cube import Cube
 NAMED_ATMOSPHERES = ("scene", "stock", "none")
 
 
+@dataclass(frozen=True, eq=False)
+class ChosenAtmosphere(Atmosphere):
+    """An atmosphere that remembers how it was asked for, so that a replay can ask again."""
+
+    choice: str
+    given_temperature: float | None
+    cube_files: tuple[Path, ...]
+
+
+def portable_atmosphere(source: StrPath) -> str:
+    """The same choice from any working folder."""
+    return str(source if source in NAMED_ATMOSPHERES else Path(source).absolute())
+
+
 def stock_atmosphere(
     bands: Bands, air_temperature: float = 290.0, path_km: float = 1.0
 ) -> Atmosphere:
@@ -28,7 +43,7 @@ def stock_atmosphere(
 
 def resolve_atmosphere(
     cube: Cube, source: StrPath = "scene", air_temperature: float | None = None
-) -> Atmosphere:
+) -> ChosenAtmosphere:
     """The atmosphere on all the cube's bands.
 
     `source` is "scene", "stock", "none" or a file of transmittances. Whichever it is, the air's
@@ -37,6 +52,15 @@ def resolve_atmosphere(
     require_thermal(cube, "An atmosphere can be estimated only for")
     if air_temperature is not None and not 100 <= air_temperature <= 2000:
         raise PlumelabError(f"The air temperature is in kelvin; {air_temperature:g} cannot be.")
+    return ChosenAtmosphere(
+        **vars(_resolved(cube, source, air_temperature)),
+        choice=portable_atmosphere(source),
+        given_temperature=None if air_temperature is None else float(air_temperature),
+        cube_files=cube.files,
+    )
+
+
+def _resolved(cube: Cube, source: StrPath, air_temperature: float | None) -> Atmosphere:
     bands, seen = cube.bands, survey(cube)
     if source == "scene":
         estimate = seen.atmosphere(air_temperature)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from plumelab.physics.beer import GasColumn, transmittance
+from plumelab.physics.embedding_choices import EmbeddingChoices
 from plumelab.scene.cube import Cube, row_blocks
 from plumelab.scene.layers import Window
 
@@ -44,6 +45,7 @@ class EmbeddedSource:
     layers: tuple[PlumeLayer, ...]
     noise: np.ndarray  # the sensor's standard deviation, per band
     seed: int
+    choices: EmbeddingChoices | None = None
 
     @property
     def shape(self) -> tuple[int, int, int]:
@@ -88,6 +90,11 @@ class EmbeddedSource:
                 for pixels, present in _alike(shares > 0):
                     layers = [stack[at] for at in present]
                     yield down[pixels], across[pixels], layers, shares[pixels][:, present]
+
+
+def embedding_choices(cube: Cube) -> EmbeddingChoices | None:
+    """None unless the cube came from `embed`."""
+    return cube.source.choices if isinstance(cube.source, EmbeddedSource) else None
 
 
 def _alike(inside: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:

@@ -9,9 +9,10 @@ import msgspec
 import numpy as np
 
 from plumelab.errors import PlumelabError
-from plumelab.physics.atmosphere import require_thermal, resolve_atmosphere
+from plumelab.physics.atmosphere import ChosenAtmosphere, require_thermal, resolve_atmosphere
 from plumelab.physics.beer import fine_grid, gas_column
 from plumelab.physics.embedded_source import EmbeddedSource, PlumeLayer
+from plumelab.physics.embedding_choices import EmbeddingChoices
 from plumelab.physics.planck import planck
 from plumelab.physics.regions import check_region, plume_profile
 from plumelab.physics.response import covered_bands
@@ -53,14 +54,30 @@ def embed(
     seen = survey(clean)
     # Gas would make a dead or dependent band vary, and an analysis would then trust it.
     unusable = np.setdiff1d(np.arange(len(clean.bands)), seen.good, assume_unique=True)
+    choices = _choices(clean, library, settled, atmosphere, int(seed))
     embedded = replace(
         clean,
-        source=EmbeddedSource(clean, tuple(layers), seen.noise, int(seed)),
+        source=EmbeddedSource(clean, tuple(layers), seen.noise, choices.seed, choices),
         bad_bands=tuple(unusable.tolist()),
         plumes=tuple(settled),
         synthetic=True,
     )
     return embedded if settled else clean, _truth(settled, layers, clean.shape[:2])
+
+
+def _choices(
+    cube: Cube, library: Library, plumes: Sequence[Plume], atmosphere: Atmosphere, seed: int
+) -> EmbeddingChoices:
+    choice, kelvin = "", None
+    if isinstance(atmosphere, ChosenAtmosphere) and atmosphere.cube_files == cube.files:
+        choice, kelvin = atmosphere.choice, atmosphere.given_temperature
+    return EmbeddingChoices(
+        seed=seed,
+        atmosphere=choice,
+        air_temperature=kelvin,
+        libraries=tuple(map(str, library.paths)),
+        signatures={name: library[name].source for plume in plumes for name in plume.chemicals},
+    )
 
 
 def plume_layers(

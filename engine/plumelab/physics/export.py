@@ -4,13 +4,16 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
+from msgspec.structs import asdict
+
 from plumelab import __version__
 from plumelab.errors import PlumelabError
 from plumelab.files import StrPath, check_outputs, make_folder
 from plumelab.formats.cubes import cube_paths, write_cube
 from plumelab.formats.plume_file import EmbeddingRecord, Recipe, write_plumes
 from plumelab.formats.truth import write_truth
-from plumelab.physics.atmosphere import NAMED_ATMOSPHERES, resolve_atmosphere
+from plumelab.physics.atmosphere import portable_atmosphere, resolve_atmosphere
+from plumelab.physics.embedded_source import embedding_choices
 from plumelab.physics.embedding import embed, without_plumes
 from plumelab.physics.examples import example
 from plumelab.runs.monitor import SILENT, Monitor
@@ -59,7 +62,7 @@ def export_embedded(
         Path(truth_path or path.with_name(f"{path.stem}.truth.h5")),
         Path(recipe_path or path.with_name(f"{path.stem}.recipe.toml")),
     )
-    source = str(atmosphere if atmosphere in NAMED_ATMOSPHERES else Path(atmosphere).absolute())
+    source = portable_atmosphere(atmosphere)
     inputs = [*inputs, *cube.files, *library.files, source]
     check_outputs([*cube_paths(path), *exported[1:]], overwrite=overwrite, inputs=inputs)
     if seed < 0:
@@ -68,16 +71,12 @@ def export_embedded(
     monitor.step("Embedding")
     air = resolve_atmosphere(without_plumes(cube), source, air_temperature)
     embedded, truth = embed(cube, library, plumes, air, seed)
-    if not embedded.plumes:
+    if not (choices := embedding_choices(embedded)):
         raise PlumelabError("There is no plume to embed.")
     record = EmbeddingRecord(
-        seed=seed,
-        atmosphere=source,
-        air_temperature=air_temperature,
+        **asdict(choices),
         cube=str(cube.files[0]) if cube.files else "",
         bad_bands=tuple(band + 1 for band in cube.bad_bands),
-        libraries=tuple(map(str, library.paths)),
-        signatures={name: library[name].source for name in truth.chemicals},
         plumelab_version=__version__,
     )
     write_cube(path, embedded, overwrite=overwrite, monitor=monitor)

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 import msgspec
 
 from plumelab.errors import PlumelabError
+from plumelab.runs.result import InputFile
 from plumelab.runs.settings import Settings
 from plumelab.scene.cube import OpenOptions
 
@@ -23,12 +24,23 @@ def option(name: str, value: object = True) -> Words:
     return (f"{flag}={value}",) if str(value).startswith("-") else (flag, str(value))
 
 
-def cube_options(options: OpenOptions, bad_bands: Sequence[int]) -> list[Words]:
+def cube_options(
+    files: Sequence[InputFile], options: OpenOptions, bad_bands: Sequence[int]
+) -> list[Words]:
     given = msgspec.structs.asdict(options)
     words = [option(name, value) for name, value in given.items() if value is not None]
-    if bad_bands:
-        words.append(option("bad_bands", ",".join(str(band + 1) for band in bad_bands)))
+    if bad_bands or (files and _marks_bad_bands(files[0].path, options)):
+        words.append(option("bad_bands", ",".join(str(band + 1) for band in bad_bands) or "none"))
     return words
+
+
+def _marks_bad_bands(path: str, options: OpenOptions) -> bool:
+    from plumelab.formats.rasters import open_raster
+
+    try:
+        return bool(open_raster(path, options).bad_bands)
+    except PlumelabError:
+        return True  # it may, and saying "none" does no harm
 
 
 def library_options(paths: Sequence[str], sources: Mapping[str, str]) -> list[Words]:
@@ -42,7 +54,7 @@ def library_options(paths: Sequence[str], sources: Mapping[str, str]) -> list[Wo
         chemicals = load_library(*paths).chemicals
     except PlumelabError:
         chemicals = ()
-    defaults = {each.name: each.entries[each.chosen].source for each in chemicals}
+    defaults = {each.name: each.entry.source for each in chemicals}
     words = [option("library", path) for path in paths or ["LIBRARY"]]
     if len(sources) <= _ALWAYS_NAMED or list(sources) != list(defaults):
         words += [option("chemical", name) for name in sources]

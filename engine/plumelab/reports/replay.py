@@ -3,10 +3,12 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from plumelab import __version__
-from plumelab.errors import PlumelabError
 from plumelab.files import StrPath
 from plumelab.methods.table import DETECTORS
+from plumelab.physics.embedding_choices import EmbeddingChoices
 from plumelab.reports.command_words import (
     Words,
     command_text,
@@ -46,9 +48,7 @@ def replay(result: Result, result_file: StrPath | None = None) -> Replay:
     provenance, settings = result.provenance, result.settings
     saved = saved_name(result_file)
     cube = provenance.cube_files[0].path if provenance.cube_files else "CUBE"
-    reading = cube_options(provenance.open_options, provenance.bad_bands)
-    if not provenance.bad_bands and _file_marks_bad_bands(result):
-        reading.append(option("bad_bands", "none"))
+    reading = cube_options(provenance.cube_files, provenance.open_options, provenance.bad_bands)
     sources = {name: provenance.chemicals[name].source for name in result.chemicals}
     library = library_options(provenance.library_paths, sources)
 
@@ -56,12 +56,13 @@ def replay(result: Result, result_file: StrPath | None = None) -> Replay:
     if provenance.plumes:
         recipe, embedded = "replay-plumes.toml", "replay-cube.hdr"
         commands.append([("plumelab", "export", saved), ("--recipe",), option("out", recipe)])
-        if all(gas in sources for plume in provenance.plumes for gas in plume.chemicals):
+        how = embedding_of(result)
+        if how.libraries == provenance.library_paths and how.signatures.items() <= sources.items():
             reading.append(option("plumes", recipe))
         else:
-            # A gas that is no candidate has to be embedded from the whole library, beforehand.
-            whole = [words for words in library if not words[0].startswith("--chemical")]
-            embedding = [*whole, *reading, option("plumes", recipe), option("out", embedded)]
+            # A signature that is not among the candidates has to be embedded beforehand.
+            gases = library_options(how.libraries, how.signatures)
+            embedding = [*gases, *reading, option("plumes", recipe), option("out", embedded)]
             commands.append([("plumelab", "embed", cube), *embedding])
             cube, reading = embedded, []
 
@@ -98,6 +99,24 @@ def replay(result: Result, result_file: StrPath | None = None) -> Replay:
     return Replay(commands, needs)
 
 
+def embedding_of(result: Result) -> EmbeddingChoices:
+    """How the run's plumes were embedded. What was not recorded is taken to be as in the run."""
+    provenance, settings = result.provenance, result.settings
+    known, file = provenance.chemicals, provenance.atmosphere_file
+    gases = (gas for plume in provenance.plumes for gas in plume.chemicals)
+    how = provenance.embedding or EmbeddingChoices(
+        seed=0,
+        atmosphere="",
+        air_temperature=None,
+        libraries=provenance.library_paths,
+        signatures={gas: known[gas].source if gas in known else "" for gas in gases},
+    )
+    if how.atmosphere:
+        return how
+    atmosphere = file.path if file else settings.atmosphere
+    return replace(how, atmosphere=atmosphere, air_temperature=settings.air_temperature)
+
+
 def _stopped_at(result: Result) -> int:
     """The sweeps of a sampler that the user stopped, or else 0."""
     convergence = result.convergence
@@ -108,29 +127,22 @@ def _stopped_at(result: Result) -> int:
     return convergence.sweeps if unfinished and convergence.sweeps < settings.max_sweeps else 0
 
 
-def _file_marks_bad_bands(result: Result) -> bool:
-    from plumelab.formats.rasters import open_raster
-
-    provenance = result.provenance
-    if not provenance.cube_files:
-        return False
-    try:
-        return bool(open_raster(provenance.cube_files[0].path, provenance.open_options).bad_bands)
-    except PlumelabError:
-        return True  # it may, and saying "none" does no harm
-
-
 def _needs(result: Result) -> list[str]:
     provenance, needs = result.provenance, []
     if not provenance.cube_files:
         needs.append("The cube was in memory, not in a file: write it out and name it for CUBE.")
-    if not provenance.library_paths:
+    if not (provenance.library_paths and embedding_of(result).libraries):
         needs.append("The signatures were in memory: write them out and name them for LIBRARY.")
     signatures = (source.file for source in provenance.chemicals.values())
     files = filter(None, (*provenance.cube_files, *signatures, provenance.atmosphere_file))
     if gone := [file.path for file in files if not _seems_unchanged(file)]:
         needs.append(f"Missing here, or changed in size since the run: {listed(gone, most=3)}.")
-    if provenance.plumes:
+    if provenance.embedding and not provenance.embedding.atmosphere:
+        needs.append(
+            "The plumes were embedded through an atmosphere that was made in Python. This run's "
+            "stands in for it, so the values will differ."
+        )
+    if provenance.plumes and not provenance.embedding:
         needs.append(
             "The plumes are embedded again with this run's atmosphere and seed 0, as the window "
             "does. If they were embedded otherwise, edit replay-plumes.toml to say so."

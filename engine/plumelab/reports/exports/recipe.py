@@ -3,9 +3,12 @@
 from collections.abc import Iterable
 from pathlib import Path
 
+from msgspec.structs import asdict
+
 from plumelab.errors import PlumelabError
 from plumelab.files import StrPath, check_output
 from plumelab.reports.catalogue import input_files
+from plumelab.reports.replay import embedding_of
 from plumelab.runs.result import Result
 
 
@@ -14,16 +17,13 @@ def export_recipe(
 ) -> Path:
     from plumelab.formats.plume_file import EmbeddingRecord, write_plumes
 
-    provenance, settings = result.provenance, result.settings
+    provenance = result.provenance
     if not provenance.plumes:
         raise PlumelabError(f"No plume was embedded in {provenance.cube_name} for this run.")
     path = check_output(path, overwrite=overwrite, inputs=[*inputs, *input_files([result])])
-    file = provenance.atmosphere_file
     record = EmbeddingRecord(
-        atmosphere=file.path if file else settings.atmosphere,
-        air_temperature=settings.air_temperature,
+        **asdict(embedding_of(result)),
         cube=provenance.cube_name,
-        libraries=provenance.library_paths,
         plumelab_version=provenance.version,
     )
     write_plumes(path, provenance.plumes, record, overwrite=overwrite)
