@@ -90,6 +90,15 @@ def test_colliding_stems_get_their_own_results(tmp_path, library, write_scene):
     ]
 
 
+def test_wildcards_are_expanded_where_the_shell_left_them(tmp_path, library, write_scene):
+    flights = tmp_path / "day [1]"
+    cubes = [write_scene(flights / f"{name}.hdr") for name in "ab"]
+    patterns = [flights / "*.hdr", flights / "*.tif"]
+    rows = run_batch(patterns, library, tmp_path / "out", Settings(method="rx"), processes=0)
+    assert [row.cube for row in rows] == [*cubes, patterns[1]]
+    assert [row.status for row in rows] == ["done", "done", "failed"]
+
+
 @given(st.sets(st.from_regex(r"(/[aAb](-[ab])?){1,4}\.(hdr|h5)", fullmatch=True), max_size=12))
 def test_names_always_differ_and_ignore_the_order(paths):
     cubes = sorted(map(Path, paths))

@@ -1,5 +1,6 @@
 """One analysis over many cubes, into one folder, carrying on from what is already there."""
 
+import glob
 import hashlib
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -80,7 +81,8 @@ def run_batch(
     settings, folder = (settings or Settings()).updated(), Path(folder).absolute()
     find_method(settings.method)
     where = Where(processes, scheduler, settings.threads)
-    paths = _distinct([cubes] if isinstance(cubes, str | Path) else cubes)
+    given = [cubes] if isinstance(cubes, str | Path) else cubes
+    paths = _distinct(path for cube in given for path in _matching(cube))
     if not paths:
         raise PlumelabError("A batch needs at least one cube.")
     monitor.step("Reading the library")
@@ -106,6 +108,14 @@ def run_batch(
     finally:
         write_csv(summary_table(rows), summary, overwrite=True)
     return rows
+
+
+def _matching(cube: StrPath) -> Sequence[StrPath]:
+    """Windows leaves wildcards to the program. A file's own name is never taken for a pattern."""
+    if Path(cube).exists() or not {"*", "?"} & set(str(cube)):
+        return [cube]
+    pattern = str(cube).replace("[", "[[]")
+    return sorted(glob.glob(pattern)) or [cube]  # noqa: PTH207 (Path.glob takes no absolute path)
 
 
 def _distinct(cubes: Iterable[StrPath]) -> list[Path]:
