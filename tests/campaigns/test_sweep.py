@@ -10,13 +10,16 @@ from scipy.stats import norm
 from plumelab.campaigns.sweep import run_sweep
 from plumelab.campaigns.sweep_file import is_sweep, load_sweep, save_sweep
 from plumelab.campaigns.sweep_plan import SweepPlan
-from plumelab.campaigns.sweep_report import limit_table, rate_table
+from plumelab.campaigns.sweep_replay import replay_command
+from plumelab.campaigns.sweep_report import figure, limit_table, rate_table
 from plumelab.errors import PlumelabError
+from plumelab.formats.cubes import open_cube, write_cube
 from plumelab.physics.embedding import embed
 from plumelab.physics.planck import planck
 from plumelab.physics.response import band_average
 from plumelab.physics.simulate import even_bands, simulate_scene
 from plumelab.reports.gas_report import write_report
+from plumelab.runs.pipeline import identify
 from plumelab.runs.settings import Settings
 from plumelab.scene.cube import Cube
 from plumelab.scene.plume import Plume
@@ -35,8 +38,8 @@ def test_the_default_amounts_bracket_the_limit_which_falls_with_contrast(sweep):
     for method in PLAN.methods:
         rate = sweep.curve(method, -9).rate
         assert (rate[0], rate[-1]) == (0, 1) and not sweep.curve(method, None).successes.any()
-        assert sweep.limit(method, -3).amount > sweep.limit(method, -9).amount
-    assert 2 < sweep.limit("bims", -3).amount / sweep.limit("bims", -9).amount < 4.5
+        # A thin plume's signal is in proportion to amount × contrast.
+        assert 2 < sweep.limit(method, -3).amount / sweep.limit(method, -9).amount < 4.5
     assert sweep.limit("bims", -9, "identification").amount >= sweep.limit("bims", -9).amount
 
 
@@ -46,10 +49,9 @@ def test_in_white_noise_the_rates_are_those_of_detection_theory(library):
     values = ground + np.random.default_rng(0).normal(0, noise, (90, 90, 20))
     glow = planck(bands.wavelength, 295) - ground
     per_amount = np.linalg.norm(band_average([library["TEP"]], bands)[:, 0] * glow) / noise
-    ratios = np.array([1.2, 2.8])
-    # So small that it barely moves the threshold, whether or not it is kept out of the background.
-    speck = Plume(size=(5, 5), chemicals={})
-    plan = SweepPlan(gas="TEP", methods=("amf",), amounts=tuple(ratios / per_amount), plume=speck)
+    # The default plume is 3% of this scene: left in the background, it would lower these rates.
+    ratios = np.array([1.2, 2.0, 2.8])
+    plan = SweepPlan(gas="TEP", methods=("amf",), amounts=tuple(ratios / per_amount), positions=6)
     settings = Settings(atmosphere="none", false_alarm_rate=0.05)
     cube = Cube.from_array(values, bands.wavelength, bands.fwhm)
     sweep = run_sweep(cube, library.select(["TEP"]), plan, settings, processes=0)
@@ -57,8 +59,20 @@ def test_in_white_noise_the_rates_are_those_of_detection_theory(library):
         np.mean([trial.detected_share for trial in sweep.trials if trial.amount == amount])
         for amount in sweep.plan.amounts
     ]
-    assert shares == pytest.approx(norm.cdf(ratios - norm.isf(0.05 / 2)), abs=0.08)
-    assert [site.ground_temperature for site in sweep.sites] == pytest.approx([300] * 10, abs=0.05)
+    assert shares == pytest.approx(norm.cdf(ratios - norm.isf(0.05 / 2)), abs=0.04)
+    assert [site.ground_temperature for site in sweep.sites] == pytest.approx([300] * 6, abs=0.05)
+
+
+def test_a_trial_finds_what_identify_does_in_the_embedded_cube(scene, library):
+    shape = Plume(shape="wind", size=(15, 30), angle=25, profile="gaussian", chemicals={})
+    plan = changed(QUICK, amounts=(3.0, 6.0), positions=((30, 40),), plume=shape)
+    sweep = run_sweep(scene, library, plan, processes=0)
+    kelvin = sweep.sites[0].ground_temperature - 5
+    plume = changed(shape, centre=(30, 40), chemicals={"SF6": 6.0}, temperature=kelvin)
+    cube, truth = embed(scene, library, [plume])
+    core = truth.column_density.plane(0) >= truth.column_density.plane(0).max() / 2
+    found = identify(cube, library, method="amf").alarms()[core].mean()
+    assert 0 < found == sweep.trials[-1].detected_share
 
 
 def test_processes_give_the_same_trials(scene, library):
@@ -121,6 +135,19 @@ def test_a_cube_that_no_method_can_analyse_is_refused(library, shape):
         run_sweep(simulate_scene(*shape, 20), library, plan, processes=0)
 
 
+def test_the_replay_holds_from_another_folder_and_with_the_files_bad_bands_cleared(
+    scene, library, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    np.savetxt("air.txt", np.c_[scene.bands.wavelength, np.full(30, 0.8)])
+    write_cube("clean.hdr", replace(scene, bad_bands=(3,)))
+    cube, settings = replace(open_cube("clean.hdr"), bad_bands=()), Settings(atmosphere="air.txt")
+    sweep = run_sweep(cube, library, changed(QUICK, positions=1), settings, processes=0)
+    command = replay_command(sweep)
+    assert "--bad-bands none" in command and str(tmp_path / "air.txt") in command
+    assert sweep.describes(cube, library, settings)
+
+
 def test_the_file_round_trips_and_is_versioned(sweep, tmp_path):
     path = tmp_path / "sweep.h5"
     save_sweep(sweep, path)
@@ -131,6 +158,12 @@ def test_the_file_round_trips_and_is_versioned(sweep, tmp_path):
         file.attrs["version"] = 2
     with pytest.raises(PlumelabError, match="newer"):
         load_sweep(path)
+
+
+def test_the_figure_marks_each_limit(sweep):
+    detection = figure(sweep).panels[0]
+    limits = [sweep.limit(method, kelvin).amount for method in PLAN.methods for kelvin in (-3, -9)]
+    assert detection.x_marks == limits and all(line.low is not None for line in detection.lines)
 
 
 def test_tables_and_the_report(sweep, tmp_path):

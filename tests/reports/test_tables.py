@@ -103,3 +103,10 @@ def test_a_wide_table_is_cut_into_parts_that_keep_the_key():
     rows = [[cell["text"] for cell in part["rows"][0]["cells"]] for part in parts]
     assert len(rows) > 1 and all(row[0] == "SF6" for row in rows)
     assert [text for row in rows for text in row[1:]] == [str(place) for place in range(40)]
+
+
+def test_a_long_narrow_table_is_set_in_two_halves_side_by_side():
+    (part,) = laid_out(Table("", ("Gas", "Limit"), [(f"g{n}", n) for n in range(31)]))["parts"]
+    rows = [[cell["text"] for cell in row["cells"]] for row in part["rows"]]
+    assert part["columns"] == [["Gas"], ["Limit"], [""], ["Gas"], ["Limit"]] and len(rows) == 16
+    assert rows[0] == ["g0", "0", "", "g16", "16"] and rows[-1] == ["g15", "15", "", "", ""]

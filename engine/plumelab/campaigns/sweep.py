@@ -1,7 +1,7 @@
 """Detection-limit sweeps: embed one plume at a time, run a method, and see what it found."""
 
 import time
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from functools import partial
 from itertools import product
@@ -27,6 +27,7 @@ from plumelab.runs.result import Result
 from plumelab.runs.settings import Settings
 from plumelab.scene.atmosphere import Atmosphere
 from plumelab.scene.cube import ArraySource, Cube
+from plumelab.scene.layers import Window
 from plumelab.scene.library import Library
 from plumelab.scene.plume import Plume
 from plumelab.threads import use_threads
@@ -52,6 +53,14 @@ class _Inputs:
     settings: Settings
     atmosphere: Atmosphere
     sites: tuple[Site, ...]
+    _held: dict[tuple[int, int], np.ndarray] = field(default_factory=dict)
+
+    def clean_rows(self, site: Site) -> np.ndarray:
+        """Read once by each process, since one site's trials follow each other."""
+        if site.rows not in self._held:
+            self._held.clear()
+            self._held[site.rows] = self.cube.read(slice(*site.rows))
+        return self._held[site.rows]
 
 
 def run_sweep(
@@ -81,7 +90,7 @@ def run_sweep(
     record = partial(
         Sweep,
         plan=plan,
-        settings=settings,
+        settings=settings.updated(atmosphere=inputs.settings.atmosphere),
         sites=inputs.sites,
         candidates=sources_of(library),
         modelled=library[plan.gas].modelled,
@@ -164,6 +173,13 @@ def _site(
     return Site(centre, seen.ground_temperature, seen.pixels, (first, first + height))
 
 
+def _footprint(inputs: _Inputs, site: Site) -> tuple[Window, Window, np.ndarray]:
+    """A plume's box in the cube and in the rows that its trials analyse, and its profile there."""
+    placed = moved_to(inputs.plan.plume, site.centre)
+    (rows, cols), weights = plume_profile(placed, inputs.cube.shape)
+    return (rows, cols), (slice(rows.start - site.rows[0], rows.stop - site.rows[0]), cols), weights
+
+
 def _runs(inputs: _Inputs) -> list[_Run]:
     """Controls first, then one position after another, so that a stopped sweep is balanced."""
     plan, by_rows = inputs.plan, dict[tuple[int, int], list[int]]()
@@ -182,7 +198,7 @@ def _notes(inputs: _Inputs) -> tuple[str, ...]:
         notes.append(f"Each trial analysed the {height:,} rows around its plume, of {rows:,}.")
     cover = np.zeros((rows, cols), np.uint16)
     for site in inputs.sites:
-        window, weights = plume_profile(moved_to(inputs.plan.plume, site.centre), (rows, cols))
+        window, _, weights = _footprint(inputs, site)
         cover[window] += weights > 0
     if cover[cover > 1].sum() > 0.1 * cover.sum():
         notes.append(
@@ -194,23 +210,23 @@ def _notes(inputs: _Inputs) -> tuple[str, ...]:
 
 def _do_run(inputs: _Inputs, run: _Run, monitor: Monitor) -> list[Trial]:
     cube, site = inputs.cube, inputs.sites[run.positions[0]]
+    values = inputs.clean_rows(site)
     if run.contrast is not None:
         plume = _plume(inputs.plan, site.centre, run.amount, site.ground_temperature + run.contrast)
         seed = inputs.settings.seed * 1000 + run.positions[0]
         cube, _ = embed(cube, inputs.library, [plume], inputs.atmosphere, seed)
+        in_cube, in_context, _ = _footprint(inputs, site)
+        values = values.copy()
+        values[in_context] = cube.read(*in_cube)
     # In memory and without its files, so that no trial reads or hashes a whole flight line.
-    context = replace(cube, source=ArraySource(cube.read(slice(*site.rows))), files=(), plumes=())
+    context = replace(cube, source=ArraySource(values), files=(), plumes=())
     result = identify(context, inputs.library, inputs.settings, method=run.method, monitor=monitor)
     return [_judge(result, inputs, run, position) for position in run.positions]
 
 
 def _judge(result: Result, inputs: _Inputs, run: _Run, position: int) -> Trial:
     """The core of a plume is where it holds at least half of its greatest column density."""
-    site = inputs.sites[position]
-    (rows, cols), weights = plume_profile(
-        moved_to(inputs.plan.plume, site.centre), inputs.cube.shape
-    )
-    window = slice(rows.start - site.rows[0], rows.stop - site.rows[0]), cols
+    _, window, weights = _footprint(inputs, inputs.sites[position])
     weights = weights * result.analysed[window]
     core = (weights > 0) & (weights >= weights.max() / 2)
     alarms, away = result.alarms(), result.analysed.copy()

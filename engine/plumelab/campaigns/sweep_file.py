@@ -10,6 +10,7 @@ from plumelab.errors import PlumelabError
 from plumelab.files import StrPath, check_output
 from plumelab.formats.hdf5 import open_hdf5
 from plumelab.formats.hdf5_output import create_hdf5
+from plumelab.formats.reading import check_version
 
 FORMAT, VERSION = "plumelab-sweep", 1
 
@@ -20,15 +21,11 @@ def write_sweep(group: h5py.Group, sweep: Sweep) -> None:
 
 
 def read_sweep(group: h5py.Group) -> Sweep:
-    name = group.file.filename
+    """Call it inside `open_hdf5`, which turns damage into a message."""
     if str(group.attrs.get("format")) != FORMAT:
-        raise PlumelabError(f"{name} is not a sweep file.")
-    try:
-        if group.attrs["version"] > VERSION:
-            raise PlumelabError(f"{name} was written by a newer Plumelab; please upgrade.")
-        return msgspec.json.decode(group["record"][()], type=Sweep)
-    except (KeyError, TypeError, msgspec.MsgspecError) as error:
-        raise PlumelabError(f"The sweep in {name} is damaged: {error}.") from error
+        raise PlumelabError(f"{group.file.filename} is not a sweep file.")
+    check_version(int(group.attrs["version"]), VERSION)
+    return msgspec.json.decode(group["record"][()], type=Sweep)
 
 
 def save_sweep(sweep: Sweep, path: StrPath, *, overwrite: bool = False) -> None:

@@ -1,7 +1,7 @@
 """A sweep in words, tables and figures, for the terminal, the window and reports."""
 
 from collections.abc import Iterator
-from itertools import product
+from itertools import cycle, product
 
 import numpy as np
 
@@ -10,11 +10,12 @@ from plumelab.campaigns.sweep_replay import replay_command
 from plumelab.campaigns.sweep_result import Sweep, Task
 from plumelab.methods.table import find_method
 from plumelab.reports.document import Block, Bullets, Caution, Code, Heading, Text
-from plumelab.reports.plots import PALETTE, Figure, Line, LinePlot
+from plumelab.reports.plots import LINE_COLOURS, Figure, Line, LinePlot
 from plumelab.reports.tables.table import Cell, Table
 from plumelab.reports.wording import counted, listed, number
 
 TASKS: tuple[Task, ...] = ("detection", "identification")
+_MOST_MARKED = 4  # curves on one plot
 
 
 def _title(method: str) -> str:
@@ -124,9 +125,11 @@ def limit_table(sweep: Sweep) -> Table:
     return Table(f"Minimum amounts of {sweep.label}", columns, rows, f"{note}.", key_columns=2)
 
 
-def rate_table(sweep: Sweep) -> Table:
+def rate_table(sweep: Sweep, only: str = "") -> Table:
+    """For every method, or `only` one."""
     rows: list[list[Cell]] = []
-    for method, contrast in product(sweep.plan.methods, (None, *sweep.plan.contrasts)):
+    methods = [only] if only else sweep.plan.methods
+    for method, contrast in product(methods, (None, *sweep.plan.contrasts)):
         curves = [sweep.curve(method, contrast, task) for task in sweep.tasks(method)]
         values = np.transpose([part for each in curves for part in (each.rate, *each.interval)])
         for amount, trials, rates in zip(curves[0].amounts, curves[0].trials, values, strict=True):
@@ -140,26 +143,31 @@ def rate_table(sweep: Sweep) -> Table:
         columns,
         rows,
         "Low and high bound Wilson's 95% interval. An amount of 0 is the control.",
-        formats=dict.fromkeys(range(4, 10), ".2f"),
+        formats={1: "+g"} | dict.fromkeys(range(4, 10), ".2f"),
         key_columns=3,
     )
 
 
-def rate_plot(sweep: Sweep, task: Task) -> LinePlot:
-    lines = []
-    for index, (method, contrast) in enumerate(product(sweep.plan.methods, sweep.plan.contrasts)):
+def rate_plot(sweep: Sweep, task: Task, only: str = "") -> LinePlot:
+    """For every method, or `only` one. Where there are few curves, their limits are marked."""
+    lines, limits = [], []
+    pairs = product([only] if only else sweep.plan.methods, sweep.plan.contrasts)
+    for (method, contrast), colour in zip(pairs, cycle(LINE_COLOURS)):
         curve = sweep.curve(method, contrast, task)
         if task in sweep.tasks(method) and curve.trials.size:
-            label, colour = f"{_title(method)}, {_kelvin(contrast)}", PALETTE[index % len(PALETTE)]
+            label = f"{_title(method)}, {_kelvin(contrast)}"
             low, high = curve.interval
             lines.append(Line(curve.amounts, curve.rate, label, "joined-points", colour, low, high))
+            limits.append(curve.limit(sweep.plan.target_rate))
+    crossings = [limit.amount for limit in limits if limit.amount and not limit.at_most]
     return LinePlot(
         lines,
         "Peak column density (ppm·m)",
-        f"{task.capitalize()} rate (share of plumes)",
+        f"{task.capitalize()} rate (0 to 1)",
         f"{task.capitalize()} of {sweep.label}",
         log_x=True,
         y_range=(-0.03, 1.03),
+        x_marks=crossings if len(lines) <= _MOST_MARKED else (),
         y_marks=(sweep.plan.target_rate,),
     )
 
@@ -167,31 +175,36 @@ def rate_plot(sweep: Sweep, task: Task) -> LinePlot:
 def limit_plot(sweep: Sweep) -> LinePlot:
     """Only limits that lie within the amounts tried are drawn."""
     lines, contrasts = [], sorted(sweep.plan.contrasts)
-    for index, method in enumerate(sweep.plan.methods):
+    for method, colour in zip(sweep.plan.methods, cycle(LINE_COLOURS)):
         limits = [sweep.limit(method, contrast) for contrast in contrasts]
         amounts = np.array([None if each.at_most else each.amount for each in limits], float)
         # The limit is infinite at no contrast, so no line may join cold plumes to warm ones.
         gap = np.searchsorted(contrasts, 0)
         if np.isfinite(amounts).any():
             x, y = np.insert(np.array(contrasts), gap, np.nan), np.insert(amounts, gap, np.nan)
-            lines.append(Line(x, y, _title(method), "joined-points", PALETTE[index % len(PALETTE)]))
+            lines.append(Line(x, y, _title(method), "joined-points", colour))
     return LinePlot(
         lines,
         "Plume minus ground (K)",
-        "Minimum detectable amount (ppm·m)",
+        "Minimum amount (ppm·m)",
         f"Detection limit of {sweep.label}",
         log_y=True,
     )
 
 
 def figure(sweep: Sweep) -> Figure:
-    panels = [rate_plot(sweep, task) for task in TASKS]
-    if len(sweep.plan.contrasts) > 1:
+    plan = sweep.plan
+    # Many intervals on one plot would hide each other.
+    crowded = len(plan.methods) * len(plan.contrasts) > _MOST_MARKED and len(plan.contrasts) > 1
+    groups = plan.methods if crowded else [""]
+    panels = [rate_plot(sweep, task, only) for task in TASKS for only in groups]
+    marked = " Dashed lines mark the minimum amounts." * any(each.x_marks for each in panels)
+    if len(plan.contrasts) > 1:
         panels.append(limit_plot(sweep))
     return Figure(
         [panel for panel in panels if panel.lines] or panels[:1],
-        f"Rates over {counted(len(sweep.sites), 'position')}, with Wilson's 95% intervals. The "
-        f"rule marks {100 * sweep.plan.target_rate:g}%.",
+        f"Rates over {counted(len(sweep.sites), 'position')}, with Wilson's 95% intervals shaded. "
+        f"The rule marks {100 * plan.target_rate:g}%.{marked}",
     )
 
 
@@ -210,7 +223,6 @@ def method_text(sweep: Sweep) -> str:
 def section(sweep: Sweep) -> list[Block]:
     source = sweep.candidates[sweep.plan.gas] or "source not recorded"
     provenance = [
-        *sweep.notes,
         f"Signature: {source}. Atmosphere: {sweep.atmosphere}.",
         f"Seed {sweep.settings.seed}; Plumelab {sweep.version}; started {sweep.started}; "
         f"{number(sweep.seconds)} s.",
@@ -220,10 +232,12 @@ def section(sweep: Sweep) -> list[Block]:
         Heading(f"Detection limits: {sweep.label}"),
         *map(Caution, cautions(sweep)),
         Bullets(headlines(sweep)),
+        *map(Text, sweep.notes),
         figure(sweep),
         limit_table(sweep),
         Text(method_text(sweep)),
-        rate_table(sweep),
+        *(table for method in sweep.plan.methods if (table := rate_table(sweep, method)).rows),
+        Text("Provenance", strong=True),
         Bullets(provenance),
         Text("To repeat this sweep:", strong=True),
         Code(replay_command(sweep)),

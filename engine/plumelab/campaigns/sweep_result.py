@@ -6,6 +6,7 @@ import msgspec
 import numpy as np
 
 from plumelab.campaigns.rates import Limit, RateCurve
+from plumelab.campaigns.runner import portable
 from plumelab.campaigns.sweep_plan import Position, SweepPlan
 from plumelab.methods.table import find_method
 from plumelab.runs.result import InputFile
@@ -20,7 +21,7 @@ Task = Literal["detection", "identification"]
 
 
 def sources_of(library: Library) -> dict[str, str]:
-    return {each.name: each.entries[each.chosen].source for each in library.chemicals}
+    return {each.name: each.entry.source for each in library.chemicals}
 
 
 class Trial(msgspec.Struct, frozen=True, kw_only=True):
@@ -75,8 +76,8 @@ class Sweep(msgspec.Struct, frozen=True, kw_only=True):
         """Whether it was made from this cube, these signatures and these settings."""
         ours = (self.cube_name, self.cube_shape, self.open_options, self.bad_bands, self.candidates)
         theirs = (cube.name, cube.shape, cube.options, tuple(cube.bad_bands), sources_of(library))
-        unused = {"method": settings.method, "threads": settings.threads}
-        return ours == theirs and msgspec.structs.replace(self.settings, **unused) == settings
+        same_method = self.settings.updated(method=settings.method)
+        return ours == theirs and portable(same_method) == portable(settings)
 
     def tasks(self, method: str) -> tuple[Task, ...]:
         """A detector raises alarms and makes no claim to name the gas."""

@@ -82,10 +82,10 @@ def gas_report(
             "`plumelab export --table metrics` compares any number."
         )
     names = summary.run_names(results)
-    document = Document("Gas plume report" if results else "Detection limits", _subtitle(results))
+    studies = [block for sweep in sweeps for block in sweep.blocks()]
     if not results:
-        document.add(*(block for sweep in sweeps for block in sweep.blocks()))
-        return document
+        return Document("Detection-limit study", blocks=studies)
+    document = Document("Gas plume report", _subtitle(results))
     of_sweeps = (Caution(text) for sweep in sweeps for text in sweep.cautions())
     document.add(*dict.fromkeys([*_cautions(results), *of_sweeps]))
 
@@ -114,7 +114,7 @@ def gas_report(
     if not alone:
         document.section("Comparison", scores.metric_table(*results), likeness.roc_curves(*results))
     document.section("Tallies", *scores.tally_tables(*results, most=_LINES).values())
-    document.add(*(block for sweep in sweeps for block in sweep.blocks()))
+    document.add(*studies)
     document.section("Signatures and background", *_model(results))
     files = dict(zip(results, result_files, strict=False))
     document.section(
@@ -136,8 +136,6 @@ def gas_report(
 
 
 def _subtitle(results: Sequence[Result]) -> str:
-    if not results:
-        return ""
     cubes = listed(dict.fromkeys(result.provenance.cube_name for result in results), most=3)
     methods = listed(dict.fromkeys(map(summary.method_title, results)))
     day = max(result.provenance.started for result in results)[:10]

@@ -21,6 +21,7 @@ PALETTE = (
     "#999933",
     "#44aa99",
 )
+LINE_COLOURS = tuple(each for each in PALETTE if each != "#f0e442")  # yellow is lost on white
 INK, GREY = "#1b1f24", "#8a9099"
 
 

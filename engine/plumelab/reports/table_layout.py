@@ -2,13 +2,14 @@
 
 import textwrap
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from plumelab.reports.tables.table import Table
 from plumelab.reports.wording import printable
 
-_MOST_ROWS = 60
+_MOST_ROWS = 120
+_FOLDED_BEYOND = 24  # rows
 _LINE_CHARACTERS = 118  # that fit across the page in a table's type
 _GAP = 2
 _WIDEST_CELL = 34  # characters; longer text wraps
@@ -46,6 +47,8 @@ def laid_out(table: Table) -> dict[str, Any]:
         for column, name in enumerate(table.columns)
         if not shown or any(table.rows[row][column] not in ("", None) for row in shown)
     ][spanning:]
+    if not groups and len(shown) > _FOLDED_BEYOND and 0 < 2 * _width(columns) <= _LINE_CHARACTERS:
+        columns, shown = _side_by_side(columns), range(-(-len(shown) // 2))
     parts = [
         {
             "columns": _headings(part),
@@ -64,12 +67,33 @@ def laid_out(table: Table) -> dict[str, Any]:
     return {"caption": printable(table.title), "note": printable(note.strip()), "parts": parts}
 
 
-def _page_wide(columns: list[_Column], keys: int) -> Iterator[list[_Column]]:
-    """Cut a wide table into parts that fit the page, each repeating the key columns."""
+def _width(columns: list[_Column]) -> int:
+    return sum(min(each.narrowest, _WIDEST_CELL) + _GAP for each in columns)
+
+
+def _side_by_side(columns: list[_Column]) -> list[_Column]:
+    """The second half of a long, narrow table beside its first."""
+    half, blank = -(-len(columns[0].cells) // 2), {"text": "", "strong": False}
+    left, right = (
+        [replace(column, cells=[*column.cells, blank][start : start + half]) for column in columns]
+        for start in (0, half)
+    )
+    return [*left, _Column("", False, [blank] * half), *right]
+
+
+def _page_wide(columns: list[_Column], keys: int) -> list[list[_Column]]:
+    """Cut a wide table into as few parts as fit the page, evenly, each repeating the keys."""
+    fewest = list(_filled(columns, keys, len(columns)))
+    even = list(_filled(columns, keys, -(-(len(columns) - keys) // len(fewest))))
+    return even if len(even) == len(fewest) else fewest
+
+
+def _filled(columns: list[_Column], keys: int, most: int) -> Iterator[list[_Column]]:
+    """Parts with up to `most` columns besides the keys."""
     part = columns[:keys]
     for column in columns[keys:]:
-        width = sum(min(each.narrowest, _WIDEST_CELL) + _GAP for each in [*part, column])
-        if len(part) > keys and width > _LINE_CHARACTERS:
+        full = len(part) - keys >= most or _width([*part, column]) > _LINE_CHARACTERS
+        if len(part) > keys and full:
             yield part
             part = columns[:keys]
         part.append(column)

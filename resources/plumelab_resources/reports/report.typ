@@ -37,35 +37,41 @@
   let words = text(number-width: if numeric { "tabular" } else { auto }, wrapping(cell.text))
   if cell.strong { table.cell(fill: rgb("#e3f0f8"), strong(words)) } else { words }
 }
+// An empty last column takes up a long group name, which would otherwise stretch the numbers'.
+#let slack = table.cell(inset: 0pt)[]
 #let show-row(row, numeric) = {
   if row.group != "" {
-    (table.cell(colspan: numeric.len(), fill: rgb("#f3f5f7"), wrapping(row.group)),)
+    let name = wrapping(row.group)
+    (table.cell(colspan: numeric.len() + 1, align: left, fill: rgb("#f3f5f7"), name),)
   }
-  row.cells.zip(numeric).map(show-cell)
+  (..row.cells.zip(numeric).map(show-cell), slack)
 }
 #let show-head(lines) = strong(lines.map(wrapping).join(linebreak(), default: []))
 
 #let show-table(entry) = {
   set text(size: 7.6pt)
   block(above: 1.9em, below: 0.8em, sticky: true, caption("Table", entry.caption))
-  for part in entry.parts {
+  for (place, part) in entry.parts.enumerate(start: 1) {
     let cells = table(
-      columns: part.columns.len(),
+      columns: part.columns.len() + 1,
       align: (x, y) => (
-        (if part.numeric.at(x) { right } else { left }) + (if y == 0 { bottom } else { top })
+        (if part.numeric.at(x, default: false) { right } else { left })
+          + (if y == 0 { bottom } else { top })
       ),
       inset: (x: 4.5pt, y: 3.4pt),
       stroke: (x, y) => if y > 1 { (top: 0.3pt + rule) },
       table.header(
         table.hline(stroke: 0.7pt + ink),
         ..part.columns.map(show-head),
+        slack,
         table.hline(stroke: 0.4pt + ink),
       ),
       ..part.rows.map(row => show-row(row, part.numeric)).flatten(),
       table.hline(stroke: 0.7pt + ink),
     )
     let short = part.rows.len() <= 12
-    block(below: 0.9em, breakable: not short, sticky: short and entry.note != "", cells)
+    let before-note = place == entry.parts.len() and entry.note != ""
+    block(below: 1.2em, breakable: not short, sticky: short and before-note, cells)
   }
   if entry.note != "" { block(text(size: 7.3pt, fill: muted, wrapping(entry.note))) }
   v(0.5em)
@@ -84,7 +90,7 @@
 }
 
 #block(below: 1em, text(size: 19pt, weight: "bold", wrapping(report.title)))
-#block(below: 1.6em, text(fill: muted, wrapping(report.subtitle)))
+#if report.subtitle != "" { block(below: 1.6em, text(fill: muted, wrapping(report.subtitle))) }
 
 #for entry in report.blocks {
   if entry.kind == "heading" {
@@ -98,7 +104,7 @@
       stroke: (left: 2.5pt + rgb("#e69f00")), wrapping(entry.text),
     )
   } else if entry.kind == "bullets" {
-    list(tight: false, ..entry.entries.map(wrapping))
+    block(above: 1.25em, list(tight: false, ..entry.entries.map(wrapping)))
   } else if entry.kind == "code" {
     block(width: 100%, inset: 7pt, fill: rgb("#f3f5f7"), breakable: entry.lines.len() > 12, {
       set text(font: "DejaVu Sans Mono", size: 7pt)

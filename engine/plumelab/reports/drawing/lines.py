@@ -11,7 +11,7 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
 from plumelab.reports.drawing.style import LINE, TITLE, Cell, Legend, fitted, title_lines
-from plumelab.reports.plots import GREY, PALETTE, Line, LinePlot
+from plumelab.reports.plots import GREY, LINE_COLOURS, Line, LinePlot
 
 _LEFT, _RIGHT, _BELOW = 0.7, 0.14, 0.46
 _SHADE = "#e9ebee"
@@ -22,14 +22,13 @@ _STYLES: dict[str, dict[str, Any]] = {
     "points": {"linestyle": "none", "marker": "o", "markersize": 2.2, "markeredgewidth": 0},
     "joined-points": {"linewidth": 1.1, "marker": "o", "markersize": 3},
 }
-_LINE_COLOURS = [colour for colour in PALETTE if colour != "#f0e442"]  # yellow is lost on white
 _RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
 class LineDrawing:
     def __init__(self, plot: LinePlot, width: float) -> None:
         self.plot = plot
-        colours = cycle(_LINE_COLOURS)
+        colours = cycle(LINE_COLOURS)
         self.styles = [
             {"color": line.colour or next(colours), **_STYLES[line.style]} for line in plot.lines
         ]
@@ -62,6 +61,7 @@ class LineDrawing:
             axes.axvline(x, color=GREY, linewidth=0.8, linestyle=(0, (3, 2)))
         for y in plot.y_marks:
             axes.axhline(y, color=GREY, linewidth=0.6, zorder=1)
+        opacity = 0.18 / max(1, sum(line.low is not None for line in plot.lines)) ** 0.5
         for line, style in zip(plot.lines, self.styles, strict=True):
             x_values, y_values = _values(line)
             (drawn,) = axes.plot(x_values, y_values, **style)
@@ -69,7 +69,7 @@ class LineDrawing:
                 drawn.set_marker("o")
             if line.low is not None and line.high is not None:
                 low, high = np.asarray(line.low, float), np.asarray(line.high, float)
-                axes.fill_between(x_values, low, high, color=style["color"], alpha=0.18, lw=0)
+                axes.fill_between(x_values, low, high, color=style["color"], alpha=opacity, lw=0)
 
         # A logarithmic axis needs a positive value to stand on.
         values = [_values(line) for line in plot.lines]

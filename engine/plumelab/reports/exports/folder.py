@@ -38,9 +38,8 @@ def export_all(
         writers[f"map-{name}.{map_format}"] = partial(export_map, results[0], name)
     if len(results) == 1:
         writers["plumes.geojson"] = partial(export_plumes, results[0])
-
-    if len(results) == 1 and results[0].provenance.plumes:
-        writers["embedded-plumes.toml"] = partial(export_recipe, results[0])
+        if results[0].provenance.plumes:
+            writers["embedded-plumes.toml"] = partial(export_recipe, results[0])
 
     folder = make_folder(folder)
     paths = [folder / name for name in writers]

@@ -10,6 +10,7 @@ import numpy as np
 
 from plumelab.errors import PlumelabError
 from plumelab.files import StrPath, atomic_output, check_output
+from plumelab.formats.map_info import coordinate_system
 from plumelab.reports import summary
 from plumelab.reports.catalogue import input_files
 from plumelab.reports.wording import printable
@@ -131,15 +132,9 @@ def _mixtures(result: Result) -> tuple[np.ndarray, dict[int, Properties]]:
 
 
 def _is_on_earth(place: Georeference | None) -> bool:
-    from rasterio.crs import CRS
-    from rasterio.errors import CRSError
-
     if not (place and place.crs):
         return False
-    try:
-        system = CRS.from_user_input(place.crs)
-    except CRSError as error:
-        raise PlumelabError(f"The cube's coordinate system cannot be read: {error}") from error
+    system = coordinate_system(place)
     return system.is_geographic or system.is_projected
 
 
@@ -152,16 +147,17 @@ def _geometry(
         matrix = np.reshape(place.transform, (2, 3))
         polygons = [[ring @ matrix[:, :2].T + matrix[:, 2] for ring in each] for each in polygons]
     if place and on_earth:
-        polygons = _in_degrees(polygons, place.crs)
+        polygons = _in_degrees(polygons, place)
     return {"type": "MultiPolygon", "coordinates": [list(_wound(each)) for each in polygons]}
 
 
-def _in_degrees(polygons: list[Polygon], crs: str) -> list[Polygon]:
+def _in_degrees(polygons: list[Polygon], place: Georeference) -> list[Polygon]:
     """GDAL also cuts a polygon that crosses the antimeridian, as the RFC asks."""
     from rasterio._err import CPLE_BaseError
     from rasterio.warp import transform_geom
 
     rings = [[ring.tolist() for ring in polygon] for polygon in polygons]
+    crs = coordinate_system(place)
     try:
         moved = transform_geom(crs, "EPSG:4326", {"type": "MultiPolygon", "coordinates": rings})
     except CPLE_BaseError as error:

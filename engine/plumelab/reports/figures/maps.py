@@ -25,6 +25,12 @@ def _backdrop(result: Result) -> np.ndarray:
     return np.where(result.analysed, result.backdrop, np.nan)
 
 
+def _where_analysed(result: Result, layers: Layers, index: int) -> np.ndarray:
+    values = layers.plane(index).astype(np.float32, copy=False)
+    np.putmask(values, ~result.analysed, np.nan)
+    return values
+
+
 def _outlines(result: Result) -> list[Outline]:
     return [Outline(plume.outline, str(plume.id)) for plume in result.plumes]
 
@@ -46,7 +52,8 @@ def mixture_maps(results: Sequence[Result], with_truth: bool) -> list[Map]:
     for _, result, present, chemicals in sources:
         mixtures, classes = mixture_classes(present, chemicals, result.analysed)
         keys = [frozenset(map(name_key, mixture)) for mixture in mixtures]
-        areas = np.bincount(classes.ravel() + 1, minlength=len(keys) + 1)[1:]
+        # "No gas", which sorts first, is nearly every pixel and needs no count.
+        areas = np.bincount(classes[classes >= (() in mixtures)], minlength=len(keys))
         # A true mixture keeps a colour of its own however small its plume.
         bonus = 0 if present is result.present else classes.size
         for key, mixture, area in zip(keys, mixtures, areas.tolist(), strict=True):
@@ -67,7 +74,7 @@ def mixture_maps(results: Sequence[Result], with_truth: bool) -> list[Map]:
             values[(values == 0) & (result.plume_id > 0)] = unnamed
         nameless = "unidentified" if result.plumes else "alarm"
         names = [*(labels[key] for key in coloured), "other mixtures", nameless]
-        occurs = np.bincount(values.ravel(), minlength=unnamed + 1)[1:]
+        occurs = np.bincount(values[values > 0], minlength=unnamed + 1)[1:]
         panels.append(
             Map(
                 values,
@@ -99,11 +106,11 @@ def errors(result: Result) -> Figure | None:
         return None
     called = {mixture: column for column, mixture in enumerate(score.called_mixtures)}
     right_call = np.array([called.get(mixture, -2) for mixture in score.true_mixtures])
-    holds_gas = np.array([*map(bool, score.true_mixtures), False])[score.true_class]
+    holds_gas = score.true_class >= (() in score.true_mixtures)  # "no gas" sorts first
     alarm = result.alarms() & result.analysed
-    right = right_call[score.true_class] == score.called_class
-    if not summary.names_gases(result):
-        right = alarm
+    right = alarm.copy()
+    if summary.names_gases(result):
+        right[holds_gas] = right_call[score.true_class[holds_gas]] == score.called_class[holds_gas]
     outcomes = {
         "right": holds_gas & right,
         "found, but not the exact mixture": holds_gas & alarm & ~right,
@@ -130,9 +137,9 @@ def _per_gas(
     backdrop, labels, panels = _backdrop(result), result.labels, []
     for index in shown:
         values = layers.plane(index).astype(np.float32, copy=False)
-        peak = float(np.fmax.reduce(np.abs(values), axis=None))
-        signed = bool((values < 0).any())
-        values[values == 0] = np.nan
+        low, high = (float(extreme.reduce(values, axis=None)) for extreme in (np.fmin, np.fmax))
+        peak, signed = max(high, -low), low < 0
+        np.putmask(values, values == 0, np.nan)
         limits, colours = ((-peak, peak), "RdBu_r") if signed else ((0.0, peak), "viridis")
         panels.append(Map(values, label, labels[index], limits, colours, backdrop=backdrop))
     return Figure(panels, caption + excerpt(len(shown), len(layers.occupied), "gases"))
@@ -155,7 +162,7 @@ def inclusion(result: Result, most: int = 12) -> Figure | None:
     labels = result.labels
     panels = [
         Map(
-            np.where(result.analysed, result.inclusion.plane(index), np.nan),
+            _where_analysed(result, result.inclusion, index),
             "Probability (0 to 1)",
             labels[index],
             (0, 1),
@@ -175,7 +182,7 @@ def scores(result: Result, most: int = 12) -> Figure | None:
     shown = leading_chemicals(result, most) if summary.names_gases(result) else range(len(names))
     panels = []
     for index in shown:
-        values = np.where(result.analysed, result.scores.plane(index), np.nan)
+        values = _where_analysed(result, result.scores, index)
         threshold = result.thresholds[index] if result.thresholds else 0
         top = max(_nearly_largest(values), 1.5 * threshold)
         panel = Map(values, f"{summary.method_title(result)} score", names[index], (0, top))

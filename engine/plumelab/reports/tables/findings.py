@@ -124,9 +124,11 @@ def threshold_table(result: Result) -> Table | None:
         return None
     rows = []
     for index, name in enumerate(summary.score_names(result)):
-        scores = np.abs(result.scores.plane(index)[result.analysed])
+        scores = result.scores.plane(index)
         alarms = result.present.plane(index) if summary.names_gases(result) else result.alarms()
-        peak = float(np.fmax.reduce(scores, initial=0))
+        peak = float(
+            np.fmax.reduce(np.abs(scores, out=scores), None, initial=0, where=result.analysed)
+        )
         rows.append((name, result.thresholds[index], peak, int(np.count_nonzero(alarms))))
     rows.sort(key=lambda row: -row[-1])
     return Table("Thresholds", ("Score", "Threshold", "Largest score", "Alarms (pixels)"), rows)
