@@ -3,6 +3,7 @@
 import hashlib
 import os
 import secrets
+import shutil
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -25,6 +26,8 @@ def check_output(path: StrPath, *, overwrite: bool, inputs: Iterable[StrPath] = 
     if path.is_dir():
         raise PlumelabError(f"{path} is a folder; name a file to write.")
     if path.exists():
+        if not path.is_file():
+            raise PlumelabError(f"{path} is not an ordinary file; name a file to write.")
         if any(Path(source).exists() and path.samefile(source) for source in inputs):
             raise PlumelabError(f"{path} is an input, and inputs are never overwritten.")
         if not overwrite:
@@ -62,11 +65,15 @@ def make_folder(folder: StrPath) -> Path:
 def atomic_output(path: StrPath) -> Iterator[Path]:
     """Yield a temporary name beside `path`, which becomes `path` only if the block succeeds."""
     path = Path(path)
-    partial = path.with_name(f".{path.stem}.{secrets.token_hex(4)}.partial{path.suffix}")
+    # The stem is cut so that the temporary name fits wherever the real one does.
+    partial = path.with_name(f".{path.stem[:40]}.{secrets.token_hex(4)}.partial{path.suffix}")
     try:
         yield partial
         with partial.open("r+b") as written:
             os.fsync(written.fileno())
+        # A private file stays private. There may be no earlier file, or a disk without modes.
+        with suppress(OSError):
+            shutil.copymode(path, partial)
         partial.replace(path)
     except OSError as error:
         cause = os.strerror(error.errno) if error.errno else str(error)
