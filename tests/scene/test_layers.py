@@ -23,3 +23,11 @@ def test_patches_behave_as_a_dense_array_and_survive_a_file(seed):
     np.testing.assert_array_equal(layers.at(row + 3, col + 2), dense[row + 3, col + 2])
     np.testing.assert_array_equal(layers.largest(), dense.max(-1))
     np.testing.assert_array_equal(layers[5:200, :, 1], dense[5:200, :, 1])
+    for key in (np.s_[..., -4], np.s_[row, col:, index], np.s_[row, 2], np.s_[row, ..., 1:]):
+        np.testing.assert_array_equal(layers[key], dense[key], strict=True)
+
+
+def test_one_layer_is_indexed_without_making_the_others():
+    layers = Layers((1000, 1000, 10**9), "f4")
+    layers.add(7, np.ones((2, 3)))
+    assert layers[..., 7].sum() == layers[:, :, 7].sum() == 6

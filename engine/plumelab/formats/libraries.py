@@ -15,13 +15,13 @@ from plumelab.formats.library_index import Contents, read_directly, read_files
 from plumelab.formats.signature_files import SIGNATURE_SUFFIXES, pnnl_parts
 from plumelab.formats.spectrum import Facts
 from plumelab.runs.monitor import SILENT, Monitor
-from plumelab.scene.library import LONG_WAVE, Curve, Entry, Library, group_entries
-from plumelab.scene.names import name_key
+from plumelab.scene.chemical import Curve, Entry, group_entries
+from plumelab.scene.library import LONG_WAVE, Library
+from plumelab.scene.names import STARTER, name_key
 from plumelab.scene.synonyms import known_gas
 
 __all__ = ["SIGNATURE_SUFFIXES", "STARTER", "load_library"]
 
-STARTER = "starter"
 MOST_FILES = 50_000  # of any kind, under one folder
 
 

@@ -23,7 +23,7 @@ from plumelab.formats.envi import find_header
 from plumelab.formats.signature_files import pnnl_parts, read_signature_file
 from plumelab.formats.spectrum import Facts
 from plumelab.runs.monitor import Monitor
-from plumelab.scene.library import Curve, HeldCurve
+from plumelab.scene.chemical import Curve, HeldCurve
 
 _VERSION = f"1/{__version__}"
 WORTH_INDEXING = 2**22  # bytes; less than this is parsed in under a tenth of a second

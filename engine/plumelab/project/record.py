@@ -9,9 +9,9 @@ from msgspec.structs import replace
 
 from plumelab.runs.settings import Settings
 from plumelab.scene.cube import OpenOptions
+from plumelab.scene.names import STARTER
 from plumelab.scene.plume import Plume, Region
 
-STARTER = "starter"  # the library path that means the modelled signatures shipped with Plumelab
 _NAMED_ATMOSPHERES = ("scene", "stock", "none")
 _SAMPLES, _SAMPLE_BYTES = 32, 2**15
 

@@ -86,6 +86,8 @@ class Cube:
         thermal: bool = True,
     ) -> "Cube":
         """Wrap (rows, cols, bands) values in W/m²/sr/µm, with ascending wavelengths in µm."""
+        if hasattr(radiance, "mask"):  # as netCDF4 and rasterio give
+            radiance = np.ma.asarray(radiance, np.float32).filled(np.nan)
         values, bands = np.asarray(radiance), Bands.from_centres(wavelength, fwhm)
         if values.ndim != 3 or values.shape[2] != len(bands) or not values.size:
             raise PlumelabError(
@@ -105,10 +107,10 @@ class Cube:
         return self.source.read(rows, cols, bands)
 
     def band(self, index: int) -> np.ndarray:
-        return self.read(bands=slice(index, index + 1))[..., 0]
+        return self.read(bands=_only(index))[..., 0]
 
     def spectrum(self, row: int, col: int) -> np.ndarray:
-        return self.read(slice(row, row + 1), slice(col, col + 1))[0, 0]
+        return self.read(_only(row), _only(col))[0, 0]
 
     def sample(self, pixels: int) -> np.ndarray:
         """About `pixels` spectra, (n, bands), from rows spread evenly over the image."""
@@ -116,6 +118,10 @@ class Cube:
         col_step = -(-cols // pixels)
         row_step = -(-rows * cols // (pixels * col_step))
         return self.read(slice(0, rows, row_step), slice(0, cols, col_step)).reshape(-1, bands)
+
+
+def _only(index: int) -> slice:
+    return slice(index, index + 1 or None)
 
 
 def row_blocks(rows: int, values_per_row: int, block_values: int = BLOCK_VALUES) -> Iterator[slice]:

@@ -84,4 +84,11 @@ class Layers:
         return dense
 
     def __getitem__(self, key: Any) -> np.ndarray:
+        parts = key if isinstance(key, tuple) else ()
+        # One layer of hundreds should not cost the memory of them all.
+        if parts and isinstance(parts[-1], int | np.integer):
+            *place, index = parts
+            simple = all(isinstance(each, slice | int) for each in place) and len(place) == 2
+            if simple or (len(place) == 1 and place[0] is Ellipsis):
+                return self.plane(range(self.shape[2])[index])[tuple(place)]
         return np.asarray(self)[key]

@@ -1,4 +1,6 @@
-"""Comparing chemicals' names."""
+"""Names of chemicals and libraries."""
+
+STARTER = "starter"  # the library path that means the modelled signatures shipped with Plumelab
 
 
 def name_key(name: str) -> str:
