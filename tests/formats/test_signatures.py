@@ -161,6 +161,7 @@ def test_jcamp_compression(data):
     [
         {"PARTIAL_PRESSURE": "7.6 mmHg", "PATH LENGTH": "5 CM"},
         {"STATE": "GAS (7.6 mmHg DILUTED TO 600 mmHg WITH N2)", "PATH LENGTH": "0.05 m"},
+        {"PARTIAL_PRESSURE": "1.0E-2 atm", "PATH LENGTH": "5,0 centimeters"},
         {"PATH LENGTH": "5 CM"},
     ],
 )
@@ -222,3 +223,43 @@ def test_transmittance_curves(tmp_path, text):
 def test_radiance_is_not_transmittance(tmp_path):
     with pytest.raises(PlumelabError, match="not fractions or percentages"):
         read_transmittance(save(tmp_path / "air.txt", "8 900\n10 990\n"))
+
+
+@pytest.mark.parametrize(
+    "heading",
+    [
+        "Molecule: NH3\ncm-1,absorbance",
+        "Molecular weight 17.03\n",
+        "Carbon tetrachloride\n",
+        "cm-1,Carbon disulfide",
+        "Natural gas survey\ncm-1,absorbance",
+        "Transmission cell\ncm-1,absorbance",
+        "Absorbance per ppm m / cm-1\n",
+        "Sample 250 ppm, scaled to 1 ppm-meter\n",
+        "cm-1,base 10 ppm-1 m-1",
+        "cm-1,base 10 ppm m",
+        "cm-1,SF6_ppm_m",
+        "cm-1,Ammonia std",
+    ],
+)
+def test_words_in_a_title_do_not_change_the_scale(tmp_path, heading):
+    assert_right(only(save(tmp_path / "gas.csv", f"{heading}\n{CSV}")))
+
+
+@pytest.mark.parametrize(
+    ("heading", "values"),
+    [
+        ("sigma (cm2/molecule)", SECTIONS),
+        ("cross section (m2)", SECTIONS / 1e4),
+        ("base 10 (ppm-1 cm-1)", ABSORBANCE / 100),
+    ],
+)
+def test_other_absolute_units(tmp_path, heading, values):
+    assert_right(only(save(tmp_path / "gas.txt", f"cm-1\t{heading}\n{table(values=values)}")))
+
+
+@pytest.mark.parametrize(
+    "heading", ["absorbance at 100 ppm", "absorbance (arb. units)", "1e-16 cm2/molecule"]
+)
+def test_values_for_some_other_amount_cannot_measure(tmp_path, heading):
+    assert not only(save(tmp_path / "gas.csv", f"cm-1,{heading}\n{CSV}")).quantitative

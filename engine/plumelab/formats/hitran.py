@@ -61,4 +61,4 @@ def _spectrum(header: str, lines: list[str]) -> Spectrum:
         torr=torr if np.isfinite(torr) else None,
     )
     axis = np.linspace(first, last, count)
-    return make_spectrum(facts, axis, "cm-1", values[:count] * MOLECULES_PER_PPM_M)
+    return make_spectrum(facts, axis, "cm-1", values[:count], MOLECULES_PER_PPM_M)

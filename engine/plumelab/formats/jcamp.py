@@ -1,4 +1,7 @@
-"""JCAMP-DX spectra, as from NIST."""
+"""JCAMP-DX spectra, as from NIST.
+
+The jcamp package misreads some compressed tables, and returns what it has of a truncated file.
+"""
 
 import re
 from pathlib import Path
@@ -125,10 +128,12 @@ def _ordinates(table: str, count: int) -> np.ndarray:
 
 
 def _quantity(text: str, units: dict[str, float]) -> float | None:
-    words = re.sub(r"(?<=mm) (?=hg)", "", text.lower()).replace("meter", "m").replace("metre", "m")
-    for number, unit in re.findall(r"(\d{1,12}(?:[.,]\d{0,12})?|\.\d{1,12}) ?([a-z]+)", words):
+    words = re.sub(r"(?<=mm) (?=hg)", "", text.lower())
+    words = re.sub(r"(?<=\d),(?=\d)", ".", re.sub("meter|metre", "m", words))
+    words = words.replace("centim", "cm").replace("millim", "mm")
+    for number, unit in re.findall(rf"({_DECIMAL}(?:e[-+]?\d\d?)?) ?([a-z]+)", words):
         if scale := units.get(unit.removesuffix("s")):
-            return float(number.replace(",", ".")) * scale
+            return float(number) * scale
     return None
 
 
@@ -175,4 +180,4 @@ def _spectrum(block: Block) -> Spectrum:
         depth = values * np.log(10)
     else:
         raise ValueError(f"its ##YUNITS, {label[:40]!r}, are not absorbance or transmittance")
-    return make_spectrum(facts, axis, unit, depth / (column or 1))
+    return make_spectrum(facts, axis, unit, depth, 1 / (column or 1))

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from plumelab.formats import envi
+from plumelab.formats.jcamp import parse_jcamp
 from plumelab.formats.reading import MOST_POINTS, read_text
 from plumelab.formats.spectrum import Facts, Spectrum, labelled_spectrum
 from plumelab.formats.text_table import Table, parse_table
@@ -26,8 +27,6 @@ _QUANTITY = re.compile(
 def read_signature_table(path: Path) -> list[Spectrum]:
     text = read_text(path)
     if text.lstrip().startswith("##TITLE"):
-        from plumelab.formats.jcamp import parse_jcamp
-
         return parse_jcamp(text)
     try:
         return spectra_in(parse_table(text))
@@ -54,7 +53,8 @@ def axis_and_columns(table: Table) -> tuple[np.ndarray, str | None, list[tuple[s
     columns = [
         (label, values[:, at])
         for at, label in enumerate(labels)
-        if at not in axes and not _UNCERTAINTY.search(label.replace("_", " "))
+        # A lone "sigma" is a cross-section, not the uncertainty of another column.
+        if at not in axes and (len(labels) == 2 or not _UNCERTAINTY.search(label.replace("_", " ")))
     ]
     if not columns:
         raise ValueError("it has no column of values beside its wavelengths")

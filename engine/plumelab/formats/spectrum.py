@@ -12,7 +12,18 @@ from plumelab.formats.units import to_wavenumber
 # to which the PNNL and NIST libraries are normalised.
 MOLECULES_PER_PPM_M = 101325 / (1.380649e-23 * 296) * 1e-10
 _STRONGEST = 1.0  # per ppm·m; SF6, the strongest absorber in common use, peaks near 0.1
+_LARGEST_SECTION = 1e-12  # cm²/molecule; far above any gas's, and far below any absorbance
 _DARKEST = 1e-4
+# A label includes the titles above a table, which are free text.
+_NATURAL = re.compile(r"natural(?! (gas|abund|isot))|napier|base.?e\b|\bln\b|optical depth")
+_PER_PPM = re.compile(
+    r"(per|/) ?\(?ppm|(?<![\d.])1(\.0*)?[ -]?ppm|ppm[^,;\n]{0,5}[-⁻][1¹](?!\d)|micromol/mol"
+)
+# Arbitrary units, one sample's absorbance, or cross-sections times some power of ten.
+_OTHER_SCALE = re.compile(
+    r"\barb|a\.u\.|(?<![\w.-])(?<!base )(?<!log )\d[\d.]{0,12} ?ppm|"
+    r"(per|/) ?molec|molec(ule)?\W?[-⁻][1¹]|cross.?section|xsec"
+)
 
 
 class Facts(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -36,16 +47,18 @@ class Spectrum(msgspec.Struct, frozen=True):
     absorption: np.ndarray  # natural log, per ppm·m
 
 
-def make_spectrum(facts: Facts, axis: np.ndarray, unit: str, absorption: np.ndarray) -> Spectrum:
-    wavenumber, absorption = ascending_curve(axis, unit, absorption)
-    if not absorption.max() > 0:
+def make_spectrum(
+    facts: Facts, axis: np.ndarray, unit: str, values: np.ndarray, scale: float
+) -> Spectrum:
+    """`values` × `scale` is the natural-log absorption per ppm·m."""
+    wavenumber, values = ascending_curve(axis, unit, values)
+    absorption = np.multiply(values, scale, out=np.empty(len(values), np.float32))
+    if not (top := absorption.max()) > 0:
         raise ValueError("it absorbs nowhere")
-    if abs(absorption).max() > 1e30:
+    if max(top, -absorption.min()) > 1e30:
         raise ValueError("its values are impossibly large")
     span = float(wavenumber[0]), float(wavenumber[-1])
-    return Spectrum(
-        msgspec.structs.replace(facts, span=span), wavenumber, absorption.astype(np.float32)
-    )
+    return Spectrum(msgspec.structs.replace(facts, span=span), wavenumber, absorption)
 
 
 def ascending_curve(
@@ -61,14 +74,15 @@ def ascending_curve(
     wavenumber = to_wavenumber(np.asarray(axis, float), unit)
     if len(axis) and wavenumber[0] > wavenumber[-1]:
         wavenumber, values = wavenumber[::-1], values[::-1]
-    if not ((steps := np.diff(wavenumber)) > 0).all():
+    if not (wavenumber[1:] > wavenumber[:-1]).all():
+        turns_back = (wavenumber[1:] < wavenumber[:-1]).any()
         wavenumber, first, where = np.unique(wavenumber, return_index=True, return_inverse=True)
-        if (steps < 0).any() and (values != values[first][where]).any():
+        if turns_back and (values != values[first][where]).any():
             raise ValueError("it runs over the same wavelengths twice, with different values")
         values = np.bincount(where, values) / np.bincount(where)
     if len(wavenumber) < 2:
         raise ValueError("it has fewer than two points")
-    return np.ascontiguousarray(wavenumber), np.ascontiguousarray(values)
+    return np.ascontiguousarray(wavenumber), values
 
 
 def guess_axis_unit(axis: np.ndarray) -> str:
@@ -90,25 +104,33 @@ def labelled_spectrum(
 ) -> Spectrum:
     """A spectrum whose `label` may say what its values are; if not, they are as PNNL's."""
     label, top = label.lower().replace("_", " "), np.fmax.reduce(values)
-    remark, quantitative = "", True
-    if "molec" in label or re.search(r"cross.?section|xsec", label) or 0 < top < 1e-14:
+    measure = re.search(r"(transmi|% ?t\b)|absorbance|\babs\b", label)
+    if 0 < top < _LARGEST_SECTION:
         square_metres = re.search(r"(?<![a-z])m\^?[2²]", label)
-        absorption = values * MOLECULES_PER_PPM_M * (1e4 if square_metres else 1)
-        remark = "" if "molec" in label else "cm²/molecule assumed"
-    elif re.search(r"transmi|% ?t\b", label):
-        absorption, quantitative = optical_depth(values), False
+        scale = MOLECULES_PER_PPM_M * (1e4 if square_metres else 1)
+        remark, quantitative = "" if "molec" in label else "cm²/molecule assumed", True
+    elif measure and measure[1]:
+        values, scale, remark, quantitative = optical_depth(values), 1, "", False
     else:
-        natural = re.search(r"natural|napier|base.?e\b|\bln\b|optical depth", label)
-        absorption = values * (1 if natural else np.log(10))
-        if "ppm" not in label and "micromol/mol" not in label:
-            quantitative = top < _STRONGEST / np.log(10) and not re.search(r"arb|a\.u\.", label)
-            remark = f"{'' if natural else 'base 10 '}per ppm·m assumed" if quantitative else ""
-        elif re.search(r"ppm.{0,5}?(?<![a-z])cm", label):
-            absorption = absorption * 100
-        elif not natural and "10" not in label:
-            remark = "base 10 assumed"
-    facts = msgspec.structs.replace(facts, remark=remark, quantitative=bool(quantitative))
-    return make_spectrum(facts, axis, unit or guess_axis_unit(axis), absorption)
+        scale, remark, quantitative = _absorbance_scale(label, top)
+    facts = msgspec.structs.replace(facts, remark=remark, quantitative=quantitative)
+    return make_spectrum(facts, axis, unit or guess_axis_unit(axis), values, scale)
+
+
+def _absorbance_scale(label: str, top: float) -> tuple[float, str, bool]:
+    """The factor to natural log per ppm·m, what is assumed, and whether the scale is absolute."""
+    natural = _NATURAL.search(label)
+    scale = 1 if natural else np.log(10)
+    if not _PER_PPM.search(label):
+        if _OTHER_SCALE.search(label):
+            return scale, "", False
+        if "ppm" not in label:
+            if top < _STRONGEST / np.log(10):
+                return scale, f"{'' if natural else 'base 10 '}per ppm·m assumed", True
+            return scale, "", False
+    if re.search(r"ppmv?[^a-z,;\n]{0,5}cm", label):
+        scale *= 100
+    return scale, "" if natural or "10" in label else "base 10 assumed", True
 
 
 def valid_cas(text: str) -> str:
