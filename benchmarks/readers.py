@@ -22,13 +22,14 @@ import spcfile
 import spectral
 
 from benchmarks.harness import Row, best_time, command
-from plumelab.formats.cubes import open_cube, write_cube
+from plumelab.formats.cubes import open_cube
 from plumelab.formats.libraries import load_library
 from plumelab.formats.signature_files import read_signature_file
-from plumelab.scene.cube import Cube, row_blocks
+from plumelab.scene.cube import row_blocks
 from tests.formats import samples
 
 CUBES = {"tiny": (8, 8), "usual": (128, 700), "tenfold": (1280, 700)}
+MICRONS = np.linspace(8, 12.5, 85)
 SPECTRA = {"tiny": 1_000, "usual": 100_000, "tenfold": 1_000_000}
 FLIGHT_LINE = (14_000, 512, 256)
 
@@ -51,25 +52,75 @@ def _by_rasterio(path: Path) -> np.ndarray:
         return np.ascontiguousarray(file.read().transpose(1, 2, 0))
 
 
+def _by_spectral(path: Path) -> np.ndarray:
+    return np.ascontiguousarray(spectral.open_image(path).load())
+
+
+def _by_scipy(path: Path) -> np.ndarray:
+    return np.ascontiguousarray(scipy.io.loadmat(path)["radiance"])
+
+
+def _by_numpy(path: Path) -> np.ndarray:
+    return np.load(path)["radiance"]
+
+
+def _envi(path: Path, values: np.ndarray, interleave: str) -> None:
+    samples.envi(
+        path.parent, values, {"wavelength": samples.listed(MICRONS)}, interleave=interleave
+    )
+
+
+def _hdf5(path: Path, values: np.ndarray, chunks: bool | None = None) -> None:
+    with h5py.File(path, "w") as file:
+        file.create_dataset("radiance", data=values, chunks=chunks)
+        file["wavelength"] = MICRONS
+
+
+def _geotiff(path: Path, values: np.ndarray, interleave: str) -> None:
+    rows, cols, bands = values.shape
+    profile = {"dtype": values.dtype, "interleave": interleave}
+    with (
+        warnings.catch_warnings(action="ignore"),
+        rasterio.open(path, "w", "GTiff", cols, rows, bands, **profile) as file,
+    ):
+        file.update_tags(wavelength=samples.listed(MICRONS))
+        file.write(values.transpose(2, 0, 1))
+
+
+def _matlab(path: Path, values: np.ndarray) -> None:
+    scipy.io.savemat(path, {"radiance": values, "wavelength": MICRONS})
+
+
+def _npz(path: Path, values: np.ndarray) -> None:
+    np.savez(path, radiance=values, wavelength=MICRONS)
+
+
+# The kind of file, its name, its writer, and the peer.
+FORMS = (
+    ("ENVI BIL", "x.hdr", partial(_envi, interleave="bil"), "spectral", _by_spectral),
+    ("ENVI BSQ", "x.hdr", partial(_envi, interleave="bsq"), "spectral", _by_spectral),
+    ("HDF5", "x.h5", _hdf5, "h5py", _by_h5py),
+    ("HDF5 in chunks", "x.h5", partial(_hdf5, chunks=True), "h5py", _by_h5py),
+    ("GeoTIFF by band", "x.tif", partial(_geotiff, interleave="band"), "rasterio", _by_rasterio),
+    ("GeoTIFF by pixel", "x.tif", partial(_geotiff, interleave="pixel"), "rasterio", _by_rasterio),
+    ("MATLAB", "x.mat", _matlab, "SciPy", _by_scipy),
+    ("NumPy", "x.npz", _npz, "NumPy", _by_numpy),
+)
+
+
 def _cubes(folder: Path) -> Iterator[Row]:
-    """Open and read whole, as contiguous (rows, cols, bands). Only ours also infers the units."""
-    microns = np.linspace(8, 12.5, 85)
-    peers = {
-        "hdr": ("ENVI", "spectral", lambda p: np.ascontiguousarray(spectral.open_image(p).load())),
-        "h5": ("HDF5", "h5py", _by_h5py),
-        "tif": ("GeoTIFF", "rasterio", _by_rasterio),
-        "mat": ("MATLAB", "SciPy", lambda p: np.ascontiguousarray(scipy.io.loadmat(p)["cube"])),
-        "npz": ("NumPy", "NumPy", lambda p: np.load(p)["cube"]),
-    }
+    """Open and read whole, as contiguous (rows, cols, bands).
+
+    The files are other software's, so ours also infers the units and masks fill. No peer does.
+    """
     for size, shape in CUBES.items():
-        values = samples.radiance(*shape, microns)
-        scipy.io.savemat(folder / "x.mat", {"cube": values, "wavelength": microns})
-        np.savez(folder / "x.npz", cube=values, wavelength=microns)
-        for suffix, (kind, name, peer) in peers.items():
-            path = folder / f"x.{suffix}"
-            if suffix not in ("mat", "npz"):
-                write_cube(path, Cube.from_array(values, microns), overwrite=True)
-            yield _beside(f"{kind}, {size}", partial(_whole, path), name, partial(peer, str(path)))
+        values = samples.radiance(*shape, MICRONS)
+        for kind, name, write, peer_name, peer in FORMS:
+            write(path := folder / name, values)
+            ours, theirs = partial(_whole, path), partial(peer, str(path))
+            yield _beside(f"{kind}, {size}", ours, peer_name, theirs)
+            for file in folder.glob("x.*"):
+                file.unlink()
 
 
 def _curve(points: int, seed: int = 0) -> tuple[np.ndarray, np.ndarray]:

@@ -1,4 +1,6 @@
 import pickle
+import subprocess
+import sys
 
 import h5py
 import numpy as np
@@ -210,6 +212,32 @@ def test_hdf5_never_leads_to_another_file(tmp_path, way):
             file.create_virtual_dataset("a/b", layout)
     with pytest.raises(PlumelabError, match="a/b points to another"), open_hdf5(tmp_path / "x.h5"):
         pass
+
+
+def test_a_damaged_table_of_strings_is_an_error_not_a_hang(tmp_path):
+    arrays = {"radiance": VALUES, "wavelength": MICRONS}
+    path = hdf5(tmp_path / "µ.h5", arrays, {"radiance": {"units": "W/m2/sr/um"}})
+    content = bytearray(path.read_bytes())
+    first_entry = content.index(b"GCOL") + 16
+    content[first_entry : first_entry + 16] = bytes(16)
+    path.write_bytes(content)
+    # In another process, since nothing can interrupt the HDF5 library.
+    script = "import sys, plumelab; plumelab.open_cube(sys.argv[1])"
+    done = subprocess.run([sys.executable, "-c", script, path], capture_output=True, timeout=60)
+    assert "µ.h5 as an HDF5 cube: its table of strings is damaged" in done.stderr.decode()
+
+
+@pytest.mark.parametrize("length_bytes", [4, 8])
+def test_sound_tables_of_strings_are_read(tmp_path, length_bytes):
+    creation = h5py.h5p.create(h5py.h5p.FILE_CREATE)
+    creation.set_sizes(8, length_bytes)
+    words = ["x" * length for length in (*range(200), 9000)]
+    with h5py.File(h5py.h5f.create(bytes(tmp_path / "x.h5"), fcpl=creation)) as file:
+        file["words"] = words[::-1]
+        file["words"][:] = words
+    with open_hdf5(tmp_path / "x.h5") as file:
+        assert list(file["words"].asstr()) == words
+        assert file.filename == str(tmp_path / "x.h5")
 
 
 def test_absurd_hdf5_is_refused(tmp_path):

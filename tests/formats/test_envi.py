@@ -141,6 +141,7 @@ def test_band_numbers_are_not_wavelengths(tmp_path):
     [
         ("um", MICRONS, np.full(21, 0.3)),
         ("Nanometers", MICRONS * 1000, np.full(21, 300)),
+        ("Meters", MICRONS / 1e6, np.full(21, 3e-7)),
         ("Wavenumber", 1e4 / MICRONS, 0.3e4 / MICRONS**2),
     ],
 )
@@ -173,6 +174,7 @@ def test_telops(tmp_path):
         ({"lines": 6}, "2940 bytes.* 3528 .*truncated"),
         ({"lines": 4}, "2940 bytes.* 2352 .*too long"),
         ({"wavelength": listed(MICRONS[1:])}, "21 bands.* 20 wavelengths"),
+        ({"wavelength": listed(MICRONS / 1000)}, "too small.*--wavelengths"),
         ({"lines": 10**12}, "1,000,000,000,000 rows.*limits"),
         ({"samples": None}, "does not give “samples”"),
         ({"samples": -7}, "not a whole number"),

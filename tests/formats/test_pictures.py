@@ -33,6 +33,8 @@ def geotiff(path, values, names=(), **profile):
         {"compress": "lzw", "tiled": True},
         {"interleave": "band", "blockysize": 1},
         {"bigtiff": "yes"},
+        {"tiled": True, "blockxsize": 16, "blockysize": 16, "endianness": "big"},
+        {"tiled": True, "blockxsize": 16, "blockysize": 16, "interleave": "band"},
     ],
 )
 def test_geotiff(tmp_path, profile):
@@ -43,9 +45,28 @@ def test_geotiff(tmp_path, profile):
     values[3, 4] = np.nan
     assert_array_equal(cube.read(), values)
     part = slice(None, 2, -7), slice(1, None, 3), slice(4, 9, 2)
-    assert_array_equal(cube.read(*part), values[part])
+    for each in (part, np.s_[9:35, 14:19, :], np.s_[:, :, 20:], np.s_[39:, 29:, ::-1]):
+        assert_array_equal(cube.read(*each), values[each])
     assert_allclose(cube.bands.wavelength, MICRONS)
     assert (cube.georeference.transform, cube.georeference.crs) == (TRANSFORM, "EPSG:32611")
+
+
+@pytest.mark.parametrize("interleave", ["band", "pixel"])
+def test_unwritten_tiles_are_missing(tmp_path, interleave):
+    values = np.random.default_rng(0).integers(1, 999, (40, 50, 3), "i2")
+    values[16:32] = -1
+    tiles = {"tiled": True, "blockxsize": 16, "blockysize": 16, "sparse_ok": True}
+    path = geotiff(tmp_path / "x.tif", values, nodata=-1, interleave=interleave, **tiles)
+    assert_array_equal(open_raster(path).read(), np.where(values < 0, np.nan, values))
+
+
+@pytest.mark.parametrize("tiled", [False, True])
+@pytest.mark.parametrize("interleave", ["band", "pixel"])
+def test_truncated_geotiff(tmp_path, interleave, tiled):
+    path = geotiff(tmp_path / "x.tif", radiance(256, 256), interleave=interleave, tiled=tiled)
+    path.write_bytes(path.read_bytes()[:-5000])
+    with pytest.raises(PlumelabError, match=r"x\.tif"):
+        open_raster(path).read()
 
 
 def test_tiff_with_an_envi_header(tmp_path):

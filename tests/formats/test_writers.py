@@ -105,6 +105,15 @@ def test_running_out_of_room(tmp_path, name):
     assert not list(folder.iterdir())
 
 
+@pytest.mark.parametrize("name", ["out.hdr", "out.tif"])
+def test_a_coordinate_system_is_never_taken_for_a_path(tmp_path, name):
+    (other := tmp_path / "other.prj").write_text(rasterio.CRS.from_epsg(32611).to_wkt())
+    place = Georeference(TURNED.transform, str(other))
+    cube = dataclasses.replace(Cube.from_array(radiance(), MICRONS), georeference=place)
+    with pytest.raises(PlumelabError, match=r"coordinate system.*cannot be read"):
+        write_cube(tmp_path / name, cube)
+
+
 def test_truth_round_trip(tmp_path):
     amounts = np.zeros((6, 8, 3), "f4")
     amounts[1:3, 2:5, 2] = 150

@@ -1,24 +1,22 @@
-"""Finding the image among a container's arrays, with its wavelengths and its position."""
+"""Finding the image among a container's arrays, and which of its axes is the bands."""
 
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from pathlib import Path, PurePosixPath
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from plumelab.errors import ChoiceNeeded
+from plumelab.formats.container_bands import CENTRES, GOOD, WIDTHS, band_list
+from plumelab.formats.container_position import COORDINATE, find_position
 from plumelab.formats.given_wavelengths import listed_count
-from plumelab.formats.map_info import parse_map_info
 from plumelab.formats.raster import Raster
-from plumelab.formats.reading import check_shape, text_of
+from plumelab.formats.reading import check_shape, check_version, text_of
 from plumelab.formats.sources import StackedSource
-from plumelab.formats.units import axis_unit_in
-from plumelab.formats.variables import Variable, numbers_in
-from plumelab.formats.writing import check_version
-from plumelab.scene.cube import Georeference, OpenOptions
+from plumelab.formats.variables import Container, Variable
+from plumelab.formats.writing import FORMAT_VERSION
+from plumelab.scene.cube import OpenOptions
 
 # HyTES, EMIT, NEON and Plumelab's own files, all of which put the bands last.
 _PRODUCTS = ("radiance_data", "radiance", "reflectance_data", "reflectance")
@@ -28,43 +26,13 @@ _AUXILIARY = re.compile(
     r"(?<![a-z])(gt|obs|loc|glt|igm|qa|qc|nesr|std)(?![a-z])"
 )
 _MASK = re.compile(r"(?i)mask|truth|label|plume|map|gt")
-_COORDINATE = re.compile(r"(?i)^(lat|lon|latitude|longitude|x|y)$")
-_CENTRES = re.compile(
-    r"(?i)wave|lambda|micron|cent(re|er)|^(wl|wvl|wv|wav|wn|nu|freq\w*|bands?)(_|s?$)"
-)
-_WIDTHS = re.compile(r"(?i)fwhm|width")
-_GOOD = re.compile(r"(?i)^(good_(wavelengths|bands)|bbl)$")
 _BAND_DIMENSION = re.compile(r"(?i)band|wave|channel|spectr|lambda")
 _FEW_BANDS = 16
 
 
-@dataclass(frozen=True, eq=False)
-class Container:
-    path: Path
-    variables: Sequence[Variable]
-    attributes: Mapping[str, Any] = field(default_factory=dict)
-    bands_last: bool = False  # by the format's convention
-
-    def named(self, name: str) -> list[Variable]:
-        wanted = name.strip().strip("/")
-        exact = [each for each in self.variables if each.name == wanted]
-        return exact or [each for each in self.variables if each.short_name == wanted]
-
-    def images(self, dimensions: int) -> list[Variable]:
-        return [each for each in self.variables if each.numeric and len(each.shape) == dimensions]
-
-
-@dataclass(frozen=True, eq=False)
-class _PerBand:
-    name: str
-    values: np.ndarray
-    unit: str = ""
-    variation: float = 0.0  # across the detector's columns, in band spacings
-
-
 def raster_in(container: Container, options: OpenOptions, mask: bool = False) -> Raster:
     """Call it inside `reading`. With `mask`, one two-dimensional array is preferred to a cube."""
-    check_version(int(container.attributes.get("plumelab_version", 0)))
+    check_version(int(container.attributes.get("plumelab_version", 0)), FORMAT_VERSION)
     notes: list[str] = []
     chosen = _named(container, options.array) if options.array else _choose(container, mask, notes)
     if len(chosen[0].shape) == 2:
@@ -76,8 +44,8 @@ def raster_in(container: Container, options: OpenOptions, mask: bool = False) ->
         raster = Raster(chosen[0].source(axis))
     check_shape(raster.shape)
     bands, first = raster.shape[2], chosen[0]
-    centres = _per_band(container, first, _CENTRES, bands)
-    widths, good = (_per_band(container, first, kind, bands) for kind in (_WIDTHS, _GOOD))
+    centres = band_list(container, first, CENTRES, bands)
+    widths, good = (band_list(container, first, kind, bands) for kind in (WIDTHS, GOOD))
     if centres and centres.variation:
         notes.append(
             f"The band centres in {centres.name} vary across the columns by up to "
@@ -89,7 +57,7 @@ def raster_in(container: Container, options: OpenOptions, mask: bool = False) ->
     unit = first.text("units", "Units", "unit", "radiance_units")
     return replace(
         raster,
-        georeference=_georeference(container, first, axis, raster.shape, notes),
+        georeference=find_position(container, first, axis, raster.shape, notes),
         files=(container.path,),
         notes=tuple(notes),
         centres=centres.values if centres else None,
@@ -123,7 +91,7 @@ def _choose(container: Container, mask: bool, notes: list[str]) -> list[Variable
     planes = [
         each
         for each in container.images(2)
-        if not (_COORDINATE.match(each.short_name) or _CENTRES.search(each.short_name))
+        if not (COORDINATE.match(each.short_name) or CENTRES.search(each.short_name))
     ]
     planes = [each for each in planes if min(each.shape) > 1] or planes
     if mask and planes:
@@ -154,7 +122,7 @@ def _choose(container: Container, mask: bool, notes: list[str]) -> list[Variable
 
 
 def _listed_length(container: Container, cube: Variable) -> int | None:
-    centres = _per_band(container, cube, _CENTRES, *cube.shape)
+    centres = band_list(container, cube, CENTRES, *cube.shape)
     return len(centres.values) if centres else None
 
 
@@ -195,117 +163,3 @@ def _band_axis(container: Container, cube: Variable, options: OpenOptions, notes
         "band_axis",
         [str(axis) for axis in fitting or range(3)],
     )
-
-
-def _per_band(
-    container: Container, image: Variable, kind: re.Pattern[str], *lengths: int
-) -> _PerBand | None:
-    """The list of this kind nearest to `image`, and of one of these lengths if any is."""
-
-    def is_kind(name: str) -> bool:
-        other = kind is _CENTRES and re.search(r"(?i)fwhm|width|good|unit|lat|lon|freq.*unit", name)
-        return bool(kind.search(name)) and not other
-
-    found = []
-    for attributes in (image.attributes, container.attributes):
-        stated = " ".join(
-            text_of(attributes[key]) for key in attributes if re.match(r"(?i)wave\w*.units?$", key)
-        )
-        for key in filter(is_kind, attributes):
-            if (values := numbers_in(attributes[key])) is not None and len(values) in lengths:
-                found.append(_PerBand(key, values, f"{stated} {key}"))
-    nearest_first = sorted(
-        (each for each in container.variables if each.numeric and is_kind(each.short_name)),
-        key=lambda each: (
-            -len(set(PurePosixPath(each.name).parents) & set(PurePosixPath(image.name).parents)),
-            "wavel" not in each.short_name.lower(),
-        ),
-    )
-    for variable in nearest_first[:16]:
-        if variable.small and len(variable.shape) <= 2 and (listed := _as_list(variable)):
-            found.append(listed)
-    if kind is _CENTRES:
-        found = [each for each in found if not _is_counting(each)]
-    fitting = [each for each in found if len(each.values) in lengths]
-    longer = [each for each in found if len(each.values) > 1 or kind is _WIDTHS]
-    return next(iter(fitting or longer), None)
-
-
-def _is_counting(listed: _PerBand) -> bool:
-    """Band numbers, or a netCDF dimension without values, rather than wavelengths."""
-    values = listed.values
-    whole = not listed.name.lower().rpartition("/")[2].startswith("wave") and not (values % 1).any()
-    return not values.any() or (whole and values.max() < 300) or np.isnan(values).all()
-
-
-def _as_list(variable: Variable) -> _PerBand | None:
-    """A vector, or the median of a matrix with one spectral axis for each detector column."""
-    if "not a netCDF variable" in variable.text("NAME"):
-        return None
-    values = np.atleast_1d(variable.values().squeeze())
-    unit = axis_unit_in(variable.text("units", "Units", "unit")) or variable.short_name
-    if values.ndim == 1:
-        return _PerBand(variable.name, values, unit)
-    values = np.where(values > 0, values, np.nan)
-    if np.isnan(values).all():
-        return None
-    changes = [np.nansum(abs(np.diff(values, axis=axis))) for axis in range(2)]
-    values = values if changes[1] >= changes[0] else values.T
-    values = values[np.isfinite(values).all(1)]
-    if not len(values):
-        return None
-    middle = np.median(values, axis=0)
-    spacing = np.median(abs(np.diff(middle))) or np.inf
-    return _PerBand(variable.name, middle, unit, float(abs(values - middle).max() / spacing))
-
-
-def _georeference(
-    container: Container, image: Variable, axis: int, shape: tuple[int, int, int], notes: list[str]
-) -> Georeference | None:
-    attributes = container.attributes
-
-    def text(name: str) -> str:
-        found = [each for each in container.named(name) if each.small]
-        return text_of(found[0].load()) if found else ""
-
-    try:
-        if "plumelab_version" in attributes and "transform" in attributes:
-            a, b, c, d, e, f = map(float, attributes["transform"])
-            words = text_of(attributes.get("envi_map_info", ""))
-            crs = text_of(attributes.get("crs", ""))
-            return Georeference((a, b, c, d, e, f), crs, tuple(filter(None, words.split(", "))))
-        if words := text("Map_Info"):
-            code = text("EPSG Code")
-            items = [item.strip() for item in words.split(",")]
-            return parse_map_info(items, f"EPSG:{int(code)}" if code else "")
-        return _from_coordinates(container, image, axis, shape)
-    except (ValueError, TypeError) as error:
-        notes.append(f"The file's map information cannot be used ({error}).")
-        return None
-
-
-def _from_coordinates(
-    container: Container, image: Variable, axis: int, shape: tuple[int, int, int]
-) -> Georeference | None:
-    """From evenly spaced coordinates of the pixel centres, as in CF netCDF."""
-    names = [image.dimensions[at] for at in image.kept_axes] if image.dimensions else []
-    names = [name for at, name in enumerate(names) if at != axis]
-    if len(names) != 2 or not all(map(_COORDINATE.match, names)):
-        return None
-    edges = []
-    for name, size in zip(names, shape, strict=False):
-        found = [each for each in container.named(name) if each.shape == (size,) and each.small]
-        if not found or size < 2:
-            return None
-        centres = found[0].values()
-        step = float(centres[-1] - centres[0]) / (size - 1)
-        if not step or not np.allclose(np.diff(centres), step, rtol=0.02, atol=0):
-            return None
-        edges.append((step, float(centres[0]) - step / 2))
-    (down, top), (across, left) = edges
-    mapping = container.named(image.text("grid_mapping"))
-    crs = mapping[0].text("crs_wkt", "spatial_ref") if mapping else ""
-    crs = crs or ("EPSG:4326" if names[0].lower().startswith(("lat", "lon")) else "")
-    if names[0].lower().startswith(("x", "lon")):
-        return Georeference((0.0, down, top, across, 0.0, left), crs)
-    return Georeference((across, 0.0, left, 0.0, down, top), crs)

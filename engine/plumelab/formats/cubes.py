@@ -1,7 +1,8 @@
 """Opening any cube: its pixels, its bands in µm and its radiance in W/m²/sr/µm."""
 
-import re
 from collections.abc import Iterable
+from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ import numpy as np
 from plumelab.errors import ChoiceNeeded, PlumelabError
 from plumelab.files import StrPath
 from plumelab.formats import unit_inference as inference
+from plumelab.formats.cube_units import settle_axis_unit, settle_radiance_unit
 from plumelab.formats.envi import envi_paths, write_envi
 from plumelab.formats.given_wavelengths import with_given_wavelengths
 from plumelab.formats.raster import Raster
@@ -18,12 +20,8 @@ from plumelab.formats.rasters import open_raster
 from plumelab.formats.sources import CalibratedSource
 from plumelab.formats.units import (
     KELVIN,
-    NOT_RADIANCE,
     RADIANCE_UNITS,
     WAVELENGTH_UNITS,
-    RadianceUnit,
-    axis_unit_in,
-    radiance_unit_in,
     to_microns,
 )
 from plumelab.runs.monitor import SILENT, Monitor
@@ -36,11 +34,10 @@ __all__ = [
     "cube_paths",
     "open_cube",
     "write_cube",
-    "write_envi",
 ]
 
 _HDF5_SUFFIXES, _TIFF_SUFFIXES = (".h5", ".hdf5"), (".tif", ".tiff")
-_NOT_RADIANCE = re.compile(r"^(none|1|%)$|unitless|reflect|emissiv|absorb|transmitt", re.IGNORECASE)
+_LONGEST_METRES = 3e-5  # CF netCDF gives wavelengths in metres
 
 
 def open_cube(path: StrPath, options: OpenOptions | None = None, **option_changes: Any) -> Cube:
@@ -63,12 +60,22 @@ def open_cube(path: StrPath, options: OpenOptions | None = None, **option_change
         )
     if not ((centres > 1e-9) & (centres < 1e9)).all():
         raise ChoiceNeeded(f"{path} lists wavelengths that are not positive.", "wavelengths")
+    if centres.max() < _LONGEST_METRES:
+        notes.append(
+            f"Wavelengths {centres.min():g} to {centres.max():g} are taken to be in metres."
+        )
+        widths = None if raster.widths is None else 1e6 * raster.widths
+        raster, centres = replace(raster, widths=widths, axis_unit="um"), 1e6 * centres
 
-    spectrum = inference.typical_spectrum(raster.source)
-    spectrum[list(raster.bad_bands)] = np.nan
-    axis_unit = _axis_unit(raster, centres, spectrum, options, notes)
+    @cache
+    def typical() -> np.ndarray:
+        spectrum = inference.typical_spectrum(raster.source)
+        spectrum[list(raster.bad_bands)] = np.nan
+        return spectrum
+
+    axis_unit = settle_axis_unit(raster, centres, typical, options, notes)
     wavelength = to_microns(centres, axis_unit)
-    unit = _radiance_unit(raster, wavelength, spectrum, axis_unit, options, notes)
+    unit = settle_radiance_unit(raster, wavelength, typical, axis_unit, options, notes)
 
     order = np.argsort(wavelength, kind="stable")
     bands = Bands.from_centres(
@@ -127,109 +134,6 @@ def write_cube(
 
         return write_geotiff(path, cube, overwrite=overwrite, inputs=inputs, monitor=monitor)
     return write_envi(path, cube, overwrite=overwrite, inputs=inputs, monitor=monitor)
-
-
-def _axis_unit(
-    raster: Raster,
-    centres: np.ndarray,
-    spectrum: np.ndarray,
-    options: OpenOptions,
-    notes: list[str],
-) -> str:
-    if options.wavelength_unit:
-        if given := axis_unit_in(options.wavelength_unit):
-            return given
-        raise PlumelabError(
-            f"{options.wavelength_unit!r} is not a wavelength unit; use um, nm or cm-1."
-        )
-    stated, small = axis_unit_in(raster.axis_unit), centres.max() < 100
-    if stated and (raster.settled or (stated == "um") == small):
-        return stated
-    span = f"{centres.min():g} to {centres.max():g}"
-    lit = spectrum > 0
-    if small:
-        unit, reason = "um", "their size"
-    elif centres.min() > 4500:
-        unit, reason = "nm", "their size"
-    elif inference.follows_planck(1e4 / centres[lit], spectrum[lit], True):
-        unit, reason = "cm-1", "the Planck curve that the values follow"
-    elif centres.min() < 550 and centres.max() < 2600:
-        unit, reason = "nm", "their range"
-    elif inference.follows_planck(centres[lit] / 1000, spectrum[lit], False):
-        unit, reason = "nm", "the Planck curve that the values follow"
-    else:
-        raise ChoiceNeeded(
-            f"The wavelengths of {raster.name}, {span}, could be in nm or in cm⁻¹.",
-            "wavelength_unit",
-            ("nm", "cm-1"),
-        )
-    despite = f", though the file says {WAVELENGTH_UNITS[stated]}" if stated else ""
-    notes.append(
-        f"Wavelengths {span} are taken to be in {WAVELENGTH_UNITS[unit]} from {reason}{despite}."
-    )
-    return unit
-
-
-def _radiance_unit(
-    raster: Raster,
-    wavelength: np.ndarray,
-    spectrum: np.ndarray,
-    axis_unit: str,
-    options: OpenOptions,
-    notes: list[str],
-) -> RadianceUnit | None:
-    """The unit of the stored values, or None if they are not thermal radiance."""
-    if options.radiance_unit:
-        given = radiance_unit_in(options.radiance_unit)
-        if given or options.radiance_unit.lower() == NOT_RADIANCE:
-            return given
-        raise PlumelabError(
-            f"{options.radiance_unit!r} is not a radiance unit. Use one such as "
-            f"{', '.join(RADIANCE_UNITS)}, or {NOT_RADIANCE}."
-        )
-    stated = radiance_unit_in(raster.value_unit)
-    if not inference.thermal_bands(wavelength).any():
-        notes.append("Not thermal radiance: there is no band in the thermal infrared.")
-        return None
-    if not stated and _NOT_RADIANCE.search(raster.value_unit):
-        notes.append(f"Not thermal radiance: the file gives its unit as “{raster.value_unit}”.")
-        return None
-    if stated and raster.settled:
-        return stated
-    wavelength, spectrum = wavelength[spectrum > 0], spectrum[spectrum > 0]
-    judged = inference.thermal_bands(wavelength)
-    if not judged.any():
-        if not stated:
-            notes.append(f"No positive values were found to tell the unit by: {RADIANCE_UNIT}.")
-        return stated or RADIANCE_UNITS[RADIANCE_UNIT]
-    wavelength, spectrum = wavelength[judged], spectrum[judged]
-    readings = inference.ranked_readings(wavelength, spectrum, axis_unit == "cm-1")
-    best = readings[0] if readings else None
-    if stated:
-        as_stated = inference.read_as(stated, wavelength, spectrum)
-        if best and not 170 < as_stated.kelvin < 700 and best.cost < as_stated.cost:
-            raise ChoiceNeeded(
-                f"{raster.name} says it is in {stated.name}, which makes the scene "
-                f"{as_stated.kelvin:.0f} K; {best.unit.name} would make it {best.kelvin:.0f} K.",
-                "radiance_unit",
-                (best.unit.name, stated.name),
-            )
-        return stated
-    if not best:
-        notes.append(
-            "Not thermal radiance: no known unit gives a plausible brightness temperature. "
-            "If it is radiance, name the unit with --radiance-unit."
-        )
-        return None
-    notes.append(
-        f"The unit is taken to be {best.unit.name}, which gives a brightness temperature of "
-        f"{best.kelvin:.0f} ± {best.kelvin * best.unevenness:.1f} K across the bands."
-    )
-    notes += [
-        f"{other.unit.name} fits nearly as well, at {other.kelvin:.0f} K: check the unit."
-        for other in readings[1:]
-    ]
-    return best.unit
 
 
 def _widths(

@@ -1,4 +1,7 @@
-"""ENVI cubes: a text header beside raw values."""
+"""ENVI cubes: a text header beside raw values.
+
+Spectral Python opens an image only through its own header parser; see `envi_header`.
+"""
 
 import re
 from collections.abc import Iterable, Mapping
@@ -13,10 +16,10 @@ from plumelab.files import StrPath, atomic_output, check_output
 from plumelab.formats import map_info
 from plumelab.formats.envi_header import Header, format_header, read_header
 from plumelab.formats.raster import Raster
-from plumelab.formats.reading import check_shape, reading
+from plumelab.formats.reading import check_shape, check_version, reading
 from plumelab.formats.sources import Axes, Decoding, Layout, MappedSource
 from plumelab.formats.units import axis_unit_in, radiance_unit_in
-from plumelab.formats.writing import FORMAT_VERSION, as_raster, blocks_of, check_version
+from plumelab.formats.writing import FORMAT_VERSION, as_raster, blocks_of
 from plumelab.runs.monitor import SILENT, Monitor
 from plumelab.scene.cube import Cube, Georeference
 
@@ -149,7 +152,7 @@ def open_envi(path: Path) -> Raster:
             unit = "cm-1"
             notes.append("A Telops file: its wavelength list is in cm⁻¹.")
         good = _per_band(header, "bbl", bands)
-        check_version(header.integer("plumelab version", 0))
+        check_version(header.integer("plumelab version", 0), FORMAT_VERSION)
         georeference = _georeference(header, notes)
         return Raster(
             source,

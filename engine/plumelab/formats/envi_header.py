@@ -1,4 +1,8 @@
-"""The text of an ENVI header, as other software really writes it."""
+"""The text of an ENVI header, as other software really writes it.
+
+Spectral Python's parser fails on a byte-order mark, Latin-1, a trailing comment or a list that
+opens on the next line, and its writer lets a name's braces and line breaks into the header.
+"""
 
 import re
 from collections.abc import Iterable, Mapping

@@ -10,18 +10,19 @@ from typing import Any
 import numpy as np
 import rasterio
 from numpy.typing import DTypeLike
-from rasterio.enums import ColorInterp, MaskFlags
+from rasterio.enums import ColorInterp, Interleaving, MaskFlags
 from rasterio.errors import NotGeoreferencedWarning, RasterioError
 
 from plumelab.files import StrPath, atomic_output, check_output
 from plumelab.formats import sidecars
 from plumelab.formats.envi import centres_in_names
+from plumelab.formats.map_info import coordinate_system
 from plumelab.formats.raster import Raster
-from plumelab.formats.reading import check_loadable, check_shape, reading
+from plumelab.formats.reading import check_loadable, check_shape, check_version, reading
 from plumelab.formats.sources import Decoding, forwards
 from plumelab.formats.units import axis_unit_in
 from plumelab.formats.variables import numbers_in
-from plumelab.formats.writing import FORMAT_VERSION, as_raster, blocks_of, check_version
+from plumelab.formats.writing import FORMAT_VERSION, as_raster, blocks_of
 from plumelab.runs.monitor import SILENT, Monitor
 from plumelab.scene.cube import BLOCK_VALUES, Cube, Georeference, row_blocks
 
@@ -32,6 +33,7 @@ _ALONE = {
     "GDAL_ERROR_ON_LIBJPEG_WARNING": "TRUE",
     "GDAL_PNG_WHOLE_IMAGE_OPTIM": "NO",  # which passes over a truncated file in silence
     "GDAL_CACHEMAX": 2**28,
+    "GTIFF_VIRTUAL_MEM_IO": "YES",  # uncompressed pixels bypass that cache, at a third of the time
 }
 _SMALL_BANDS = 16
 
@@ -85,11 +87,24 @@ class PictureSource:
                 if self.palette is not None:
                     values[block] = self.palette[:, bands][dataset.read(1, window=window)[steps]]
                 else:
-                    stored = dataset.read(indexes, window=window).transpose(1, 2, 0)
+                    stored = _read_window(dataset, indexes, window, values[block])
                     self.decoding.apply(stored[steps], bands, values[block])
                 if self.masked:
                     values[block][dataset.read_masks(1, window=window)[steps] == 0] = np.nan
         return values[turns]
+
+
+def _read_window(dataset: Any, indexes: list[int], window: Any, spare: np.ndarray) -> np.ndarray:
+    """(rows, cols, bands), in the file's memory order, since GDAL is slow to change it.
+
+    The values go straight into `spare` if it suits them.
+    """
+    if dataset.interleaving != Interleaving.pixel:
+        return dataset.read(indexes, window=window).transpose(1, 2, 0)
+    shape, dtype = (*(stop - start for start, stop in window), len(indexes)), dataset.dtypes[0]
+    stored = spare if (spare.shape, spare.dtype.name) == (shape, dtype) else np.empty(shape, dtype)
+    dataset.read(indexes, stored.transpose(2, 0, 1), window)
+    return stored
 
 
 def _has_alpha(dataset: Any) -> bool:
@@ -119,7 +134,7 @@ def _source(path: Path, dataset: Any) -> PictureSource:
     if "complex" in dataset.dtypes[0]:
         raise ValueError("it holds complex numbers")
     (tall, wide), itemsize = dataset.block_shapes[0], np.dtype(dataset.dtypes[0]).itemsize
-    interleaved = dataset.profile.get("interleave") == "pixel"
+    interleaved = dataset.interleaving == Interleaving.pixel
     check_loadable(tall * wide * itemsize * (dataset.count if interleaved else 1))
     alpha, palette = _has_alpha(dataset), _palette(dataset)
     bands = dataset.count - alpha if palette is None else palette.shape[1]
@@ -155,7 +170,7 @@ def open_picture(path: Path, driver: str) -> Raster:
             for band in range(1, count + 1)
         ]
         names = dataset.descriptions[:count]
-        check_version(int(shared.get("plumelab_version", 0)))
+        check_version(int(shared.get("plumelab_version", 0)), FORMAT_VERSION)
         place = None
         if not dataset.transform.is_identity or dataset.crs:
             code = dataset.crs and dataset.crs.to_epsg(100)
@@ -221,7 +236,8 @@ def write_geotiff(
     if bands <= _SMALL_BANDS or raster.centres is None:
         profile["compress"] = "deflate"
     if place := raster.georeference:
-        profile |= {"transform": rasterio.Affine(*place.transform), "crs": place.crs or None}
+        profile["transform"] = rasterio.Affine(*place.transform)
+        profile["crs"] = coordinate_system(place) if place.crs else None
     with atomic_output(path.absolute()) as partial:
         with _gdal(partial, "w", **profile) as dataset:
             _describe(dataset, raster, tags or {})

@@ -1,7 +1,11 @@
-"""Opening HDF5 files without following them to other files."""
+"""Opening HDF5 files without following them to other files, or hanging on damaged ones."""
 
+import io
+import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
 
 import h5py
 import numpy as np
@@ -10,6 +14,49 @@ from plumelab.files import StrPath
 from plumelab.formats.reading import check_loadable, existing_file, reading, text_of
 
 __all__ = ["open_hdf5", "read_whole", "text_of"]
+
+_HEAP = b"GCOL\x01"
+_HEAP_ENTRY = struct.Struct("<H6xQ")  # a number and a size; the heap's own header is as long
+
+
+class _HeapCheckingFile(io.BufferedReader):
+    """Keeps a damaged table of strings (a global heap) from HDF5, which can loop on one."""
+
+    damaged = False
+
+    def readinto(self, buffer: Any, /) -> int:
+        start, count = self.tell(), super().readinto(buffer)
+        data = memoryview(buffer).cast("B")
+        if data[: len(_HEAP)] == _HEAP and not self._heap_is_sound(start):
+            # HDF5 refuses a heap without its mark. An exception cannot safely pass through it.
+            self.damaged, data[0] = True, 0
+        return count
+
+    def _heap_is_sound(self, start: int) -> bool:
+        """Whether each entry leads on to the next. Entry 0 is the free space."""
+        header = _HEAP_ENTRY.size
+        at, end = start + header, start + self._entry(start)[1]
+        while at + header <= end:
+            number, size = self._entry(at)
+            if not (step := header + size + -size % 8 if number else size):
+                return False
+            at += step
+        return at <= end
+
+    def _entry(self, at: int) -> tuple[int, int]:
+        self.seek(at)
+        return _HEAP_ENTRY.unpack(self.read(_HEAP_ENTRY.size).ljust(_HEAP_ENTRY.size, b"\0"))
+
+
+@contextmanager
+def _checked(path: Path) -> Iterator[h5py.File]:
+    with _HeapCheckingFile(io.FileIO(path)) as raw:
+        try:
+            with h5py.File(path, "r", driver="fileobj", fileobj=raw) as file:
+                yield file
+        finally:
+            if raw.damaged:
+                raise ValueError("its table of strings is damaged")
 
 
 @contextmanager
@@ -24,7 +71,7 @@ def open_hdf5(path: StrPath, kind: str = "an HDF5 file") -> Iterator[h5py.File]:
         if not h5py.is_hdf5(path):
             path.open("rb").close()  # a file that may not be read is the likelier cause
             raise ValueError("it is not in HDF5 format")
-        with h5py.File(path, "r") as file:
+        with _checked(path) as file:
             if outside := _leads_outside(file):
                 raise ValueError(
                     f"its entry {outside} points to another file, which is never followed"

@@ -11,13 +11,13 @@ import h5py
 import numpy as np
 
 from plumelab.files import StrPath, check_output
-from plumelab.formats.container import Container, raster_in
+from plumelab.formats.container import raster_in
 from plumelab.formats.hdf5 import open_hdf5, read_whole, text_of
 from plumelab.formats.hdf5_output import create_hdf5
 from plumelab.formats.raster import Raster
 from plumelab.formats.reading import check_loadable, first_bytes, reading
 from plumelab.formats.sources import Layout, MappedSource, forwards
-from plumelab.formats.variables import Variable
+from plumelab.formats.variables import Container, Variable
 from plumelab.formats.writing import FORMAT_VERSION, as_raster, blocks_of
 from plumelab.runs.monitor import SILENT, Monitor
 from plumelab.scene.cube import BLOCK_VALUES, Cube, OpenOptions, PixelSource
@@ -43,18 +43,18 @@ class ChunkedSource:
 
     @cached_property
     def _kept_open(self) -> h5py.Dataset:
-        with open_hdf5(self.path):
-            file = h5py.File(self.path, "r")
+        file = h5py.File(self.path, "r")
         access = h5py.h5p.create(h5py.h5p.DATASET_ACCESS)
         access.set_chunk_cache(100_003, self.cached_bytes, 0.0)
         return h5py.Dataset(h5py.h5d.open(file.id, self.name.encode(), access))
 
     def read(self, rows: slice, cols: slice, bands: slice) -> np.ndarray:
-        if self.cached_bytes:
-            with reading(self.path, "an HDF5 cube"):
+        # The file was vetted by `open_hdf5`, which takes too long to repeat for every window.
+        with reading(self.path, "an HDF5 cube"):
+            if self.cached_bytes:
                 return self._read(self._kept_open, rows, cols, bands)
-        with open_hdf5(self.path, "an HDF5 cube") as file:
-            return self._read(file[self.name], rows, cols, bands)
+            with h5py.File(self.path, "r") as file:
+                return self._read(file[self.name], rows, cols, bands)
 
     def _read(self, dataset: h5py.Dataset, rows: slice, cols: slice, bands: slice) -> np.ndarray:
         layout = self.layout
@@ -68,7 +68,7 @@ class ChunkedSource:
         key = tuple(next(long) if size > 1 else slice(None) for size in dataset.shape)
         stored = dataset[key] if all(counts) else np.empty(0, dataset.dtype)
         stored = stored.reshape(counts).view(layout.dtype).transpose(layout.axes)
-        return layout.decoding.apply(stored[turns], bands)
+        return layout.decoding.consume(stored[turns], bands)
 
 
 def _source(path: Path, dataset: h5py.Dataset, layout: Layout) -> PixelSource:

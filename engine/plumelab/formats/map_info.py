@@ -3,8 +3,13 @@
 import math
 import re
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
+from plumelab.errors import PlumelabError
 from plumelab.scene.cube import Georeference
+
+if TYPE_CHECKING:
+    from rasterio.crs import CRS
 
 _UTM_CODES = {"wgs84": 32600, "northamerica1983": 26900, "northamerica1927": 26700}
 _GEOGRAPHIC_CODES = {"wgs84": 4326, "northamerica1983": 4269, "northamerica1927": 4267}
@@ -38,15 +43,26 @@ def _named_crs(items: Sequence[str]) -> str:
     return ""
 
 
+def coordinate_system(place: Georeference) -> "CRS":
+    """Not by `CRS.from_user_input`, which takes a file's text for a path or an address to open."""
+    from rasterio.crs import CRS
+
+    code = re.fullmatch(r"(?i)EPSG:(\d{1,9})", place.crs)
+    try:
+        return CRS.from_epsg(int(code[1])) if code else CRS.from_wkt(place.crs)
+    except ValueError as error:
+        raise PlumelabError(
+            f"The image's coordinate system, {place.crs[:60]!r}, cannot be read: {error}"
+        ) from error
+
+
 def header_fields(place: Georeference) -> dict[str, object]:
     """The ENVI header fields that say where an image is."""
     projection, details, wkt = "Arbitrary", [], place.crs
     if place.crs:
         code: int | None = None
         if place.crs.upper().startswith("EPSG:") or not place.envi_map_info:
-            from rasterio.crs import CRS
-
-            system = CRS.from_user_input(place.crs)
+            system = coordinate_system(place)
             code, wkt = system.to_epsg(), system.to_wkt()
         if code == 4326:
             projection, details = "Geographic Lat/Lon", ["WGS-84"]

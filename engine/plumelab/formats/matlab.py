@@ -10,10 +10,10 @@ import numpy as np
 from scipy.io import loadmat, whosmat
 from scipy.io.matlab import MatReadError
 
-from plumelab.formats.container import Container, raster_in
+from plumelab.formats.container import raster_in
 from plumelab.formats.raster import Raster
 from plumelab.formats.reading import check_loadable, reading
-from plumelab.formats.variables import Variable, loaded_source
+from plumelab.formats.variables import Container, Variable, loaded_source
 from plumelab.scene.cube import OpenOptions
 
 _KIND = "a MATLAB file"

@@ -6,10 +6,10 @@ from pathlib import Path
 import numpy as np
 from scipy.io import netcdf_file
 
-from plumelab.formats.container import Container, raster_in
+from plumelab.formats.container import raster_in
 from plumelab.formats.raster import Raster
 from plumelab.formats.reading import reading
-from plumelab.formats.variables import Variable, loaded_source
+from plumelab.formats.variables import Container, Variable, loaded_source
 from plumelab.scene.cube import OpenOptions
 
 _KIND = "a netCDF file"

@@ -12,11 +12,11 @@ from typing import IO
 
 import numpy as np
 
-from plumelab.formats.container import Container, raster_in
+from plumelab.formats.container import raster_in
 from plumelab.formats.raster import Raster
 from plumelab.formats.reading import first_bytes, reading
 from plumelab.formats.sources import Layout, MappedSource
-from plumelab.formats.variables import Variable, loaded_source
+from plumelab.formats.variables import Container, Variable, loaded_source
 from plumelab.scene.cube import OpenOptions, PixelSource
 
 _KIND = "a NumPy file"

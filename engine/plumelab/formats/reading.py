@@ -8,6 +8,7 @@ from math import prod
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import numpy as np
 
 from plumelab.errors import PlumelabError
@@ -27,7 +28,7 @@ _DAMAGE = (ValueError, LookupError, TypeError, ArithmeticError, RuntimeError, EO
 @contextmanager
 def reading(path: StrPath, kind: str, *also: type[Exception]) -> Iterator[None]:
     """Report a failure to read `path` as `kind` ("an ENVI cube") in the user's terms."""
-    failures: tuple[type[Exception], ...] = (OSError, *_DAMAGE, *also)
+    failures: tuple[type[Exception], ...] = (OSError, msgspec.MsgspecError, *_DAMAGE, *also)
     try:
         yield
     except failures as error:
@@ -77,6 +78,12 @@ def check_shape(shape: tuple[int, int, int]) -> None:
             f"{claim}; the limits are {MOST_PIXELS:,} pixels, {MOST_BANDS:,} bands "
             f"and {MOST_VALUES:,} values"
         )
+
+
+def check_version(version: int, newest: int) -> None:
+    """Refuse what a later Plumelab wrote. Call it inside `reading`."""
+    if version > newest:
+        raise ValueError(f"it was written by a newer Plumelab (format {version}); please upgrade")
 
 
 def check_loadable(size: int) -> None:

@@ -1,9 +1,10 @@
-"""Pixel sources that several formats share. None holds a file open, so all pickle as references."""
+"""Pixel sources that several formats share. Each pickles as a reference to its file."""
 
 import mmap
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
+from itertools import product
 from math import prod
 from pathlib import Path
 
@@ -21,6 +22,9 @@ _MOST_MAPPED = 2**26  # bytes; a wider read is made in parts
 USUAL_FILL = -9999.0  # many files use it without saying so
 _SMALLEST_GAP = 2**16
 _TILE_VALUES = 2**16  # a transposition of this many values stays in the processor's cache
+_FAR_APART = 2**15  # bytes
+_FEW_ROWS = 16
+_LARGEST_SINGLE = float(np.finfo(np.float32).max)
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,26 +40,51 @@ class Decoding:
         """Contiguous float32 values from (rows, cols, bands) stored ones in any memory order."""
         if out is None:
             out = np.empty(stored.shape, np.float32)
+        target = out
+        if abs(stored.strides[0]) < abs(stored.strides[1]) and len(stored) > _FEW_ROWS:
+            stored, target = stored.swapaxes(0, 1), out.swapaxes(0, 1)  # stored by columns
+        rows, cols, count = stored.shape
+        tiles = product(
+            row_blocks(rows, cols * count, _TILE_VALUES), row_blocks(cols, count, _TILE_VALUES)
+        )
         with np.errstate(over="ignore", invalid="ignore"):
-            for rows in row_blocks(len(out), prod(out.shape[1:]), _TILE_VALUES):
-                self._decode(stored[rows], bands, out[rows])
+            for tile in tiles:
+                self._decode(stored[tile], bands, target[tile])
         return out
 
+    def consume(self, stored: np.ndarray, bands: slice) -> np.ndarray:
+        """`apply`, for an array that may be overwritten to save a copy."""
+        ready = stored.dtype == np.float32 and stored.flags.c_contiguous
+        return self.apply(stored, bands, stored if ready else None)
+
     def _decode(self, stored: np.ndarray, bands: slice, out: np.ndarray) -> None:
+        if abs(stored.strides[2]) > _FAR_APART:
+            stored = stored.copy("K")  # or the bands evict each other from the cache
         out[...] = stored
-        # Wide types are compared as stored, since float32 would merge neighbouring numbers.
-        exact = out if stored.itemsize < 4 or stored.dtype.str[1:] == "f4" else stored
-        missing = np.isinf(out)
-        for fill in self.fills or ((USUAL_FILL,) if stored.dtype.kind == "f" else ()):
-            missing |= exact == fill
-        if self.valid:
-            missing |= (exact < self.valid[0]) | (exact > self.valid[1])
+        missing = self._missing(stored, out)
         if self.gain is not None:
             out *= self.gain[bands].astype(np.float32)
         if self.offset is not None:
             out += self.offset[bands].astype(np.float32)
-        if missing.any():
+        if missing is not None:
             out[missing] = np.nan
+
+    def _missing(self, stored: np.ndarray, single: np.ndarray) -> np.ndarray | None:
+        """`single` is `stored` as float32."""
+        floating = stored.dtype.kind == "f"
+        fills = self.fills or ((USUAL_FILL,) if floating else ())
+        if not (single.size and (floating or fills or self.valid)):
+            return None
+        # Wide types are compared as stored, since float32 would merge neighbouring numbers.
+        exact = single if stored.itemsize < 4 or stored.dtype.str[1:] == "f4" else stored
+        # Most tiles lack nothing, which their extremes show sooner than a mask does.
+        low, high = np.fmin.reduce(exact, None), np.fmax.reduce(exact, None)
+        tests = [exact == fill for fill in fills if low <= fill <= high]
+        if max(-float(low), float(high)) > _LARGEST_SINGLE:
+            tests.append(np.isinf(single))
+        if self.valid and (low < self.valid[0] or high > self.valid[1]):
+            tests += [exact < self.valid[0], exact > self.valid[1]]
+        return reduce(np.logical_or, tests) if tests else None
 
 
 @dataclass(frozen=True)

@@ -14,8 +14,8 @@ from plumelab.formats.hdf5_output import create_hdf5
 from plumelab.formats.layers import read_layers, write_layers
 from plumelab.formats.masks import marked, open_mask, read_mask
 from plumelab.formats.rasters import raster_files
-from plumelab.formats.reading import check_shape
-from plumelab.formats.writing import FORMAT_VERSION, check_version
+from plumelab.formats.reading import check_shape, check_version
+from plumelab.formats.writing import FORMAT_VERSION
 from plumelab.scene.layers import Layers
 from plumelab.scene.synonyms import known_gas
 from plumelab.scene.truth import Truth
@@ -39,7 +39,7 @@ def read_truth(path: StrPath) -> Truth:
     if Path(path).suffix.lower() not in (".h5", ".hdf5"):
         return read_truth_mask(path)
     with open_hdf5(path, "a truth file") as file:
-        check_version(int(file.attrs.get("truth_version", 0)))
+        check_version(int(file.attrs.get("truth_version", 0)), FORMAT_VERSION)
         return truth_in(file)
 
 

@@ -11,6 +11,7 @@ from plumelab.scene.cube import ALL, PixelSource
 _PATCH = (2, 32)
 _PATCHES_WANTED = 8
 _FEW_VALUES = 2**17
+_MOST_ROWS = 1024  # each is a separate read from the disk
 _USUAL_KELVIN = 285.0
 _POSSIBLE_KELVIN = (150.0, 1000.0)
 _EARTHLY_KELVIN = (215.0, 345.0)
@@ -48,7 +49,8 @@ def sample_patches(source: PixelSource) -> np.ndarray:
             break
     if not patches:
         step = int(np.ceil(np.sqrt(rows * cols * bands / 2**23)))
-        patches = [_lit(source.read(slice(0, rows, step), slice(0, cols, step), ALL))]
+        down = max(step, rows // _MOST_ROWS)
+        patches = [_lit(source.read(slice(0, rows, down), slice(0, cols, step), ALL))]
     return np.concatenate(patches)
 
 

@@ -1,9 +1,10 @@
 """Named arrays in a container (HDF5, netCDF, MATLAB, NumPy), and the attributes they carry."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from math import prod
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -121,6 +122,22 @@ class Variable:
             limits = np.where(np.isfinite(limits) & (limits < 0), limits + turn, limits)
         valid = (float(limits[0]), float(limits[1])) if np.isfinite(limits).any() else None
         return Decoding(tuple(fills), gain, per_band("add_offset"), valid)
+
+
+@dataclass(frozen=True, eq=False)
+class Container:
+    path: Path
+    variables: Sequence[Variable]
+    attributes: Mapping[str, Any] = field(default_factory=dict)
+    bands_last: bool = False  # by the format's convention
+
+    def named(self, name: str) -> list[Variable]:
+        wanted = name.strip().strip("/")
+        exact = [each for each in self.variables if each.name == wanted]
+        return exact or [each for each in self.variables if each.short_name == wanted]
+
+    def images(self, dimensions: int) -> list[Variable]:
+        return [each for each in self.variables if each.numeric and len(each.shape) == dimensions]
 
 
 def loaded_source(load: Callable[[], np.ndarray], layout: Layout) -> PixelSource:

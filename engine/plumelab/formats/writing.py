@@ -9,13 +9,7 @@ from plumelab.formats.units import NOT_RADIANCE, radiance_unit_in
 from plumelab.runs.monitor import Monitor
 from plumelab.scene.cube import Cube, row_blocks
 
-FORMAT_VERSION = 1
-
-
-def check_version(version: int) -> None:
-    """Refuse what a later Plumelab wrote. Call it inside `reading`."""
-    if version > FORMAT_VERSION:
-        raise ValueError(f"it was written by a newer Plumelab (format {version}); please upgrade")
+FORMAT_VERSION = 1  # of cubes, maps and truth files
 
 
 def as_raster(image: Cube | Raster) -> Raster:

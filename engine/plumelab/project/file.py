@@ -12,6 +12,7 @@ import msgspec
 
 from plumelab.errors import PlumelabError
 from plumelab.files import StrPath, check_output
+from plumelab.formats.reading import check_version
 from plumelab.project.record import CubeReference, Project, RunRecord, fingerprint
 from plumelab.runs.result import Result
 
@@ -75,10 +76,9 @@ def load_project(path: StrPath) -> Work:
 
     path = Path(path).absolute()
     with open_hdf5(path, "a Plumelab project") as file:
-        if file.attrs.get("format") != FORMAT:
+        if str(file.attrs.get("format")) != FORMAT:
             raise PlumelabError(f"{path} is not a Plumelab project.")
-        if file.attrs["version"] > VERSION:
-            raise PlumelabError(f"{path} was saved by a newer Plumelab. Upgrade to open it.")
+        check_version(file.attrs["version"], VERSION)
         contents = msgspec.convert(json.loads(file["contents"][()]), _Contents)
         results = {
             run.id: read_result(file[f"results/{place}"])

@@ -10,8 +10,8 @@ from pathlib import Path
 
 import msgspec
 
-from plumelab.errors import PlumelabError
 from plumelab.files import atomic_output
+from plumelab.formats.reading import check_version, reading
 from plumelab.project.file import VERSION, Work, load_project, save_project, to_json
 from plumelab.project.record import Project, RunRecord
 
@@ -60,14 +60,10 @@ class Recovery:
         """The work, and the project file that it belongs to, if any."""
         from plumelab.runs.result_file import load_result
 
-        try:
-            state = msgspec.convert(json.loads(self._state_file.read_bytes()), _State)
-        except ValueError as error:
-            raise PlumelabError(f"{self._state_file} cannot be recovered: {error}.") from error
-        if state.version > VERSION:
-            raise PlumelabError(
-                f"{self.folder} was left by a newer Plumelab, which can recover it."
-            )
+        with reading(self._state_file, "unsaved work"):
+            stored = json.loads(self._state_file.read_bytes())
+            check_version(stored["version"], VERSION)
+            state = msgspec.convert(stored, _State)
         files = {run.id: self.folder / f"{_stem(run.id)}.h5" for run in state.runs}
         results = {run_id: load_result(file) for run_id, file in files.items() if file.is_file()}
         sweeps = load_project(file).sweeps if (file := self.folder / _SWEEPS).is_file() else ()

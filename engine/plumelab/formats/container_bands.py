@@ -1,0 +1,87 @@
+"""Finding an image's wavelengths, band widths and good bands among a container's arrays."""
+
+import re
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+
+import numpy as np
+
+from plumelab.formats.reading import text_of
+from plumelab.formats.units import axis_unit_in
+from plumelab.formats.variables import Container, Variable, numbers_in
+
+CENTRES = re.compile(
+    r"(?i)wave|lambda|micron|cent(re|er)|^(wl|wvl|wv|wav|wn|nu|freq\w*|bands?)(_|s?$)"
+)
+WIDTHS = re.compile(r"(?i)fwhm|width")
+GOOD = re.compile(r"(?i)^(good_(wavelengths|bands)|bbl)$")
+
+
+@dataclass(frozen=True, eq=False)
+class BandList:
+    name: str
+    values: np.ndarray
+    unit: str = ""
+    variation: float = 0.0  # across the detector's columns, in band spacings
+
+
+def band_list(
+    container: Container, image: Variable, kind: re.Pattern[str], *lengths: int
+) -> BandList | None:
+    """The list of this kind nearest to `image`, and of one of these lengths if any is."""
+
+    def is_kind(name: str) -> bool:
+        other = kind is CENTRES and re.search(r"(?i)fwhm|width|good|unit|lat|lon", name)
+        return bool(kind.search(name)) and not other
+
+    found = []
+    for attributes in (image.attributes, container.attributes):
+        stated = " ".join(
+            text_of(attributes[key]) for key in attributes if re.match(r"(?i)wave\w*.units?$", key)
+        )
+        for key in filter(is_kind, attributes):
+            if (values := numbers_in(attributes[key])) is not None and len(values) in lengths:
+                found.append(BandList(key, values, f"{stated} {key}"))
+    nearest_first = sorted(
+        (each for each in container.variables if each.numeric and is_kind(each.short_name)),
+        key=lambda each: (
+            -len(set(PurePosixPath(each.name).parents) & set(PurePosixPath(image.name).parents)),
+            "wavel" not in each.short_name.lower(),
+        ),
+    )
+    for variable in nearest_first[:16]:
+        if variable.small and len(variable.shape) <= 2 and (listed := _as_list(variable)):
+            found.append(listed)
+    if kind is CENTRES:
+        found = [each for each in found if not _is_counting(each)]
+    fitting = [each for each in found if len(each.values) in lengths]
+    longer = [each for each in found if len(each.values) > 1 or kind is WIDTHS]
+    return next(iter(fitting or longer), None)
+
+
+def _is_counting(listed: BandList) -> bool:
+    """Band numbers, or a netCDF dimension without values, rather than wavelengths."""
+    values = listed.values
+    whole = not listed.name.lower().rpartition("/")[2].startswith("wave") and not (values % 1).any()
+    return not values.any() or (whole and values.max() < 300) or np.isnan(values).all()
+
+
+def _as_list(variable: Variable) -> BandList | None:
+    """A vector, or the median of a matrix with one spectral axis for each detector column."""
+    if "not a netCDF variable" in variable.text("NAME"):
+        return None
+    values = np.atleast_1d(variable.values().squeeze())
+    unit = axis_unit_in(variable.text("units", "Units", "unit")) or variable.short_name
+    if values.ndim == 1:
+        return BandList(variable.name, values, unit)
+    values = np.where(values > 0, values, np.nan)
+    if np.isnan(values).all():
+        return None
+    changes = [np.nansum(abs(np.diff(values, axis=axis))) for axis in range(2)]
+    values = values if changes[1] >= changes[0] else values.T
+    values = values[np.isfinite(values).all(1)]
+    if not len(values):
+        return None
+    middle = np.median(values, axis=0)
+    spacing = np.median(abs(np.diff(middle))) or np.inf
+    return BandList(variable.name, middle, unit, float(abs(values - middle).max() / spacing))
