@@ -1,0 +1,148 @@
+"""Files that release 0.1.0 wrote, from its own simulator, still open whole. Never remake them."""
+
+import json
+import shutil
+from pathlib import Path
+
+import h5py
+import msgspec
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from PIL import Image
+
+import plumelab
+from plumelab import smoke
+from plumelab.campaigns.sweep_file import load_sweep, save_sweep
+from plumelab.formats.plume_file import read_recipe
+from plumelab.project.file import load_project, save_project
+from plumelab.project.recovery import Recovery
+from plumelab.project.scene import Scene, open_reference
+from plumelab.smoke.store import Store
+
+WRITTEN_IN = "/tmp/survey"
+LEAK = plumelab.Plume(
+    name="leak",
+    shape="ellipse",
+    centre=(9, 10),
+    size=(7, 9),
+    chemicals={"SF6": 20},
+    temperature=285,
+)
+
+
+@pytest.fixture
+def folder(tmp_path):
+    return shutil.copytree(Path(__file__).with_name("0.1.0"), tmp_path / "survey")
+
+
+def contents(path):
+    """Every dataset and attribute, with JSON decoded, read without Plumelab."""
+
+    def of(item):
+        found = {f"@{key}": value for key, value in item.attrs.items()}
+        if isinstance(item, h5py.Group):
+            return found | {name: of(member) for name, member in item.items()}
+        value = item[()]
+        return found | {"": json.loads(value) if isinstance(value, bytes) else value}
+
+    with h5py.File(path) as file:
+        return of(file)
+
+
+def assert_kept(old, new, folder, where=""):
+    """`new` holds all of `old`. It may hold more, and its paths may have moved to `folder`."""
+    if isinstance(old, dict):
+        for key in old.keys() - {"@version"}:
+            assert key in new, f"{where}/{key}"
+            assert_kept(old[key], new[key], folder, f"{where}/{key}")
+    elif isinstance(old, list):
+        for pair in zip(old, new, strict=True):
+            assert_kept(*pair, folder, where)
+    elif isinstance(old, str) and old.startswith(WRITTEN_IN):
+        assert new == old or Path(new) == folder / Path(old).relative_to(WRITTEN_IN), where
+    else:
+        assert_array_equal(new, old, where)
+
+
+@pytest.mark.parametrize(
+    ("name", "load", "save"),
+    [
+        ("sbims.h5", plumelab.load_result, plumelab.Result.save),
+        ("survey.plumelab", load_project, save_project),
+        ("sweep.h5", load_sweep, save_sweep),
+        ("truth.h5", plumelab.read_truth, lambda truth, path: plumelab.write_truth(path, truth)),
+    ],
+)
+def test_saving_again_loses_nothing(folder, name, load, save):
+    save(load(folder / name), folder / "again.h5")
+    assert_kept(contents(folder / name), contents(folder / "again.h5"), folder)
+
+
+def test_a_sampler_carries_on(folder):
+    earlier = plumelab.load_result(folder / "sbims.h5")
+    later = plumelab.identify(
+        folder / "cube.hdr", "starter", chemicals=earlier.chemicals, resume=earlier, max_sweeps=40
+    )
+    before, after = (each.traces["log likelihood"] for each in (earlier, later))
+    assert after.size > before.size
+    assert_array_equal(after[tuple(map(slice, before.shape))], before)
+
+
+def test_a_project_finds_its_inputs(folder):
+    work = load_project(folder / "survey.plumelab")
+    cube, reference = open_reference(work.project.cube)
+    assert reference == work.project.cube
+    scene = Scene.of(work.project, cube, plumelab.load_library(*work.project.library_paths))
+    assert scene.region().sum() == np.count_nonzero(~scene.allowed_background()) == 11 * 13
+    assert set(scene.truth().chemicals) == {"SF6", "Ammonia"}
+    assert work.results["first"].plumes[0].mixtures[0].chemicals == ("SF6",)
+    assert work.sweeps[0].curve("amf", -5).rate.tolist() == [0, 1]
+
+
+def test_unsaved_work(folder):
+    work, saved_as = Recovery(folder / "recovery").read()
+    stored = json.loads((folder / "recovery/project.json").read_bytes())
+    assert_kept(stored["project"], msgspec.to_builtins(work.project), folder)
+    assert saved_as.name == "survey.plumelab"
+
+
+def test_a_plume_file(folder):
+    recipe = read_recipe(folder / "plumes.toml")
+    assert recipe.plumes == (LEAK,)
+    assert (recipe.embedding.plumelab_version, list(recipe.embedding.signatures)) == (
+        "0.1.0",
+        ["SF6"],
+    )
+
+
+def test_cubes(folder):
+    stored = np.fromfile(folder / "cube.img", "<f4").reshape(20, 12, 28).transpose(0, 2, 1)
+    whole = plumelab.open_cube(folder / "cube.hdr")
+    assert_array_equal(whole.read(), stored)
+    for name in ("corner.h5", "corner.tif"):
+        corner = plumelab.open_cube(folder / name)
+        assert_array_equal(corner.read(), stored[:2, :3])
+        assert_array_equal(corner.bands.wavelength, whole.bands.wavelength)
+        assert_allclose(corner.bands.fwhm, whole.bands.fwhm)
+        assert (corner.thermal, corner.synthetic, corner.bad_bands) == (True, True, (2,))
+
+
+def test_a_smoke_model_gives_the_answer_it_gave(folder):
+    model = smoke.load_model(path := folder / "smoke-model.json")
+    model.save(again := folder / "again.json")
+    stored, saved = (json.loads(each.read_bytes()) | {"version": 0} for each in (path, again))
+    assert_kept(stored, saved, folder)
+    with np.load(folder / "smoke-answer.npz") as answer:
+        found = model.segment(answer["image"])
+        assert_allclose(found.log_odds, answer["log_odds"], rtol=1e-3, atol=1e-3)
+        assert np.mean(found.mask == answer["mask"]) > 0.99
+
+
+def test_a_smoke_workspace(folder):
+    store = Store(folder / "workspace")
+    (entry,) = store.entries
+    assert store.image_path(entry).samefile(folder / "workspace/image.png")
+    assert (entry.use, entry.smoke, entry.clear) == ("train", 303, 721)
+    with Image.open(next(folder.glob("workspace/smoke-labels/*.png"))) as painted:
+        assert_array_equal(store.labels(entry, (32, 32)), painted)
