@@ -66,7 +66,7 @@ def export_named(app, work, kind: str, name: str, suffix: str):
     _find_plumes(app, work)
     app.dialogs.answers.append(out := work.unused(suffix))
     yield
-    getattr(app.window.exports, kind)(name)
+    app.window.exports.entry(kind, name)
     app.settle()
     assert out.exists()
 
@@ -81,13 +81,13 @@ def reopen(app, work, command: str, suffix: str):
 
 def sweep(app, work, amounts, positions: int):
     _open_scene(app, work)
-    study = app.page("sweep").study
-    study.form.amounts.setText(" ".join(map(str, amounts)))
-    study.form.positions.setValue(positions)
+    page, sweeps = app.page("sweep"), app.session.sweeps
+    page.form.amounts.setText(" ".join(map(str, amounts)))
+    page.form.positions.setValue(positions)
     yield
-    study.run_button.click()
-    app.wait(lambda: not study.busy)
-    assert study.sweep.complete
+    page.start()
+    app.wait(lambda: not sweeps.task)
+    assert sweeps.current.complete
 
 
 def _smoke_workspace(app):

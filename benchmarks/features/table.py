@@ -99,7 +99,7 @@ def _map(name: str, suffix: str) -> Feature:
         suffix,
         lambda result, path: export_map(result, which, path),
         ["export", "--map", which],
-        *(gestures.export_named, "raster", which),
+        *(gestures.export_named, "map", which),
     )
 
 
@@ -161,14 +161,14 @@ FEATURES = [
         ".png",
         lambda result, path: save_figure(FIGURES["findings"].build(result), path),
         ["export", "--figure", "findings"],
-        *(gestures.export_named, "named_figure", "findings"),
+        *(gestures.export_named, "figure", "findings"),
     ),
     _export(
         "Export a table",
         ".csv",
         lambda result, path: write_csv(TABLES["confusion"].build(result), path),
         ["export", "--table", "confusion"],
-        *(gestures.export_named, "named_table", "confusion"),
+        *(gestures.export_named, "table", "confusion"),
     ),
     _map("GeoTIFF", ".tif"),
     _map("ENVI", ".hdr"),

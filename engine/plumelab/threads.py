@@ -6,7 +6,7 @@ instead, into blocks that do not depend on the number of threads.
 
 import os
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
@@ -35,11 +35,6 @@ def use_threads(count: int | None) -> Iterator[None]:
     with ExitStack() as undo:
         undo.enter_context(threadpool_limits(1, "blas"))
         undo.callback(_threads.reset, _threads.set(count))
-        if count < available_cores():
-            import numba
-
-            undo.callback(numba.set_num_threads, numba.get_num_threads())
-            numba.set_num_threads(min(count, numba.config.NUMBA_NUM_THREADS))
         yield
 
 
@@ -66,24 +61,29 @@ class Team:
     """Threads kept for many short rounds of work, in which the caller takes its share."""
 
     def __init__(self) -> None:
-        self.size = thread_count()
-        self._pool = ThreadPoolExecutor(self.size)
+        self._size = thread_count()
+        self._pool = ThreadPoolExecutor(self._size)
 
-    def run(self, function: Callable[[Item], object], items: Iterable[Item]) -> None:
-        """Call `function` on every item. Inside it, `thread_count` is one."""
-        waiting = iter(list(items))
+    def run(self, jobs: Sequence[Callable[[], object]]) -> None:
+        """Do every job. Inside one, `thread_count` is one.
 
-        def work() -> None:
+        A thread starts with the same places in the list each round, whose data are in its cache,
+        and then takes whatever is left from the end.
+        """
+        waiting = dict(enumerate(jobs))
+
+        def work(member: int) -> None:
             earlier = _threads.set(1)
             try:
-                for item in waiting:
-                    function(item)
+                for place in (*range(member, len(jobs), self._size), *range(len(jobs))[::-1]):
+                    if job := waiting.pop(place, None):
+                        job()
             finally:
                 _threads.reset(earlier)
 
-        others = [self._pool.submit(work) for _ in range(self.size - 1)]
+        others = [self._pool.submit(work, member) for member in range(1, self._size)]
         try:
-            work()
+            work(0)
         finally:
             wait(others)
         for other in others:

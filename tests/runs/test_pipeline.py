@@ -113,7 +113,7 @@ def test_the_file_has_the_published_layout(two_plumes, tmp_path):
         assert file["background/covariance"].shape == 2 * file["background/mean"].shape
         assert not file["converged"][()]
         file.attrs["version"] = 99
-    with pytest.raises(PlumelabError, match="upgrade Plumelab"):
+    with pytest.raises(PlumelabError, match="newer Plumelab"):
         load_result(path)
 
 

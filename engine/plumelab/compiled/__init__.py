@@ -5,17 +5,19 @@ So a kernel may call only kernels of its own file and of this package, and the c
 named by a hash of this package's sources.
 """
 
+import functools
 import hashlib
 import logging
 import os
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
 
 from plumelab.files import cache_folder
+from plumelab.threads import thread_count
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -59,15 +61,25 @@ def kernel(function: Function) -> Function:
 
 
 def parallel_kernel(function: Function) -> Function:
-    """A kernel whose `prange` loops run on all threads. Keep its body to that one loop, calling a
-    plain kernel: array expressions here are slow to compile, and shared sums vary with threads."""
+    """A kernel, called only from Python, whose `prange` loops run on `thread_count` threads.
+
+    Keep its body to that one loop, calling a plain kernel: array expressions here are slow to
+    compile, and shared sums vary with threads.
+    """
     only_prange = dict.fromkeys(
         ("comprehension", "reduction", "inplace_binop", "setitem", "numpy", "stencil", "fusion"),
         False,
     )
     # numba empties the dictionary it is given, so each kernel needs its own.
     options = numba.core.cpu_options.ParallelOptions({**only_prange, "prange": True})
-    return numba.njit(parallel=options, **_OPTIONS)(function)
+    compiled = numba.njit(parallel=options, **_OPTIONS)(function)
+
+    @functools.wraps(function)
+    def call(*arguments: Any) -> Any:
+        numba.set_num_threads(min(thread_count(), numba.config.NUMBA_NUM_THREADS))
+        return compiled(*arguments)
+
+    return cast(Function, call)
 
 
 def inline_kernel(function: Function) -> Function:

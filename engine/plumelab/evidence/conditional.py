@@ -16,7 +16,7 @@ class ConditionalOdds(Protocol):
     chemicals: np.ndarray
 
     def log_odds(self, chemical: int, mixtures: np.ndarray, out: np.ndarray) -> None:
-        """Fill float32 `out` from uint64 `mixtures`, both (pixels,). Any thread may call."""
+        """Fill float32 `out` from unsigned `mixtures`, both (pixels,). Any thread may call."""
         ...
 
 

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from plumelab.smoke.grid import Couplings, GridSampler
+from plumelab.smoke.grid import GridRedrawer
 
 if TYPE_CHECKING:
     from plumelab.runs.problem import Problem
@@ -31,22 +31,14 @@ class AutologisticPrior:
         rng: np.random.Generator,
     ) -> None:
         self._coupling = problem.settings.coupling
-        active = problem.active
-        self._absent = np.where(active, 0, np.nan).astype(np.float32)
-        self._pairs = active[1:] & active[:-1], active[:, 1:] & active[:, :-1]
+        self._grid = GridRedrawer(problem.active, self._coupling)
         self.state = {"disagreements": np.zeros(start.shape[:2])}
 
     def update(
         self, chain: int, chemical: int, log_odds: np.ndarray, present: np.ndarray, keys: np.ndarray
     ) -> None:
-        couplings = Couplings(self._coupling, self._coupling)
-        sampler = GridSampler(self._absent + log_odds / 2, couplings, present)
-        sampler.advance(_SWEEPS, np.random.default_rng(keys))
-        present[:] = sampler.state()
-        down, across = self._pairs
-        self.state["disagreements"][chain, chemical] = np.count_nonzero(
-            (present[1:] != present[:-1]) & down
-        ) + np.count_nonzero((present[:, 1:] != present[:, :-1]) & across)
+        disagreements = self._grid.redraw(log_odds, present, _SWEEPS, keys[0])
+        self.state["disagreements"][chain, chemical] = disagreements
 
     def end_sweep(self, rng: np.random.Generator) -> None:
         """There is no hyperparameter."""

@@ -68,6 +68,7 @@ def identify(
         monitor.begin(problem)
         if resume:
             _check_same_run(resume, problem)
+            problem.background_mask = resume.background_mask
 
         def assemble(findings: Findings) -> Result:
             return _assemble(findings, problem, recorder, known)
@@ -166,10 +167,19 @@ def _check_same_run(earlier: Result, problem: Problem) -> None:
     elif not (
         np.array_equal(earlier.analysed, problem.analysed)
         and np.array_equal(earlier.bands.wavelength, problem.bands.wavelength)
-        and np.allclose(earlier.backdrop, problem.data.backdrop, 1e-6, 0, equal_nan=True)
-        and np.allclose(earlier.signatures, problem.signatures, 1e-6, 0)
-        and np.array_equal(earlier.background_mask, problem.background_mask)
+        and np.allclose(earlier.backdrop, problem.data.backdrop, 1e-5, 0, equal_nan=True)
+        and _same_columns(earlier.signatures, problem.signatures)
+        and _same_mask(earlier.allowed_background, problem.allowed_background)
     ):
         changed.append("the cube, its masks or the signatures")
     if changed:
         raise CannotResume(f"Cannot resume a run after changing: {', '.join(changed)}.")
+
+
+def _same_columns(first: np.ndarray, second: np.ndarray) -> bool:
+    """Far closer than any measurement, but allowing for another version's rounding."""
+    return bool((np.abs(first - second) <= 1e-4 * np.abs(first).max(0)).all())
+
+
+def _same_mask(first: np.ndarray | None, second: np.ndarray | None) -> bool:
+    return first is second if first is None or second is None else np.array_equal(first, second)

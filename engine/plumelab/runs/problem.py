@@ -14,6 +14,7 @@ from plumelab.background.usable import UsableData
 from plumelab.errors import PlumelabError
 from plumelab.methods.table import find_method
 from plumelab.physics.atmosphere import resolve_atmosphere
+from plumelab.physics.survey import survey
 from plumelab.runs.candidates import Candidates, candidates_on, check_distinct
 from plumelab.runs.findings import Findings
 from plumelab.runs.monitor import SILENT, Monitor
@@ -100,6 +101,7 @@ class Problem:
         """On the bands used. None unless the cube is thermal radiance."""
         if not self.cube.thermal:
             return None
+        survey(self.cube, self.data)  # remembered, so that the cube is not sampled again
         source, air_temperature = self.settings.atmosphere, self.settings.air_temperature
         return resolve_atmosphere(self.cube, source, air_temperature)[self.data.band_index]
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from plumelab import __version__
 from plumelab.files import sha256
+from plumelab.physics.embedded_source import embedding_choices
 from plumelab.runs.problem import Problem
 from plumelab.runs.result import ChemicalSource, InputFile, Provenance
 
@@ -52,6 +53,7 @@ class Recorder:
             bad_bands=tuple(map(int, cube.bad_bands)),
             synthetic=cube.synthetic or bool(cube.plumes),
             plumes=cube.plumes,
+            embedding=embedding_choices(cube),
             library_paths=tuple(map(str, self._problem.library.paths)),
             chemicals={
                 each.name: ChemicalSource(

@@ -8,6 +8,7 @@ import msgspec
 import numpy as np
 
 from plumelab.files import StrPath
+from plumelab.physics.embedding_choices import EmbeddingChoices
 from plumelab.runs.findings import Findings
 from plumelab.runs.settings import Settings
 from plumelab.scene.atmosphere import Atmosphere
@@ -45,6 +46,7 @@ class Provenance(msgspec.Struct, frozen=True, kw_only=True):
     bad_bands: tuple[int, ...]  # those the cube came with
     synthetic: bool
     plumes: tuple[Plume, ...]  # embedded after the cube's files were read
+    embedding: EmbeddingChoices | None = None  # how; absent from results stored by 0.1.0
     library_paths: tuple[str, ...]
     chemicals: dict[str, ChemicalSource]
     atmosphere_file: InputFile | None = None

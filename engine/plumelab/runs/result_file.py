@@ -11,6 +11,7 @@ from plumelab.files import StrPath, check_output
 from plumelab.formats.hdf5 import open_hdf5
 from plumelab.formats.hdf5_output import create_hdf5
 from plumelab.formats.layers import read_layers, write_layers
+from plumelab.formats.reading import check_version, reading
 from plumelab.formats.truth import store_truth, truth_in
 from plumelab.runs.findings import Convergence, Curve, PlumeFinding
 from plumelab.runs.result import Provenance, Result
@@ -100,9 +101,8 @@ def read_result(group: h5py.Group) -> Result:
     file = group.file.filename
     if str(group.attrs.get("format")) != FORMAT:
         raise PlumelabError(f"{file} is not a Plumelab result.")
-    try:
-        if (version := int(group.attrs["version"])) > VERSION:
-            raise PlumelabError(f"{file} has result format {version}; upgrade Plumelab to open it.")
+    with reading(file, "a Plumelab result"):
+        check_version(int(group.attrs["version"]), VERSION)
         record = msgspec.convert(json.loads(group["record"][()]), _Record)
         values = msgspec.structs.asdict(record)
         values |= {name: read_layers(group[name]) for name in _LAYERS if name in group}
@@ -117,8 +117,6 @@ def read_result(group: h5py.Group) -> Result:
             atmosphere=_read_atmosphere(group["atmosphere"]) if "atmosphere" in group else None,
             truth=truth_in(group["truth"]) if "truth" in group else None,
         )
-    except (KeyError, TypeError, ValueError, msgspec.ValidationError) as error:
-        raise PlumelabError(f"{file} is a damaged result: {error}") from error
 
 
 def _read_atmosphere(group: h5py.Group) -> Atmosphere:

@@ -29,6 +29,7 @@ class Chain:
         self._number, self._evidence, self._require_gas = number, evidence, require_gas
         self._mixtures, self._areas, self._log_likelihood = mixtures, areas, log_likelihood
         self._active, self._shape = active.ravel(), active.shape
+        self._bit = mixtures.dtype.type
         self._odds = np.empty(active.size, np.float32)
         self._present = np.empty(active.size, bool)
 
@@ -58,7 +59,7 @@ class Chain:
         self._assign(chemical)
 
     def swap(self, prior: SwappingPrior, first: int, second: int, key: np.uint64) -> None:
-        neither = self._mixtures & ~np.uint64(1 << first | 1 << second)
+        neither = self._mixtures & ~self._bit(1 << first | 1 << second)
         self._weigh(second, neither)
         against = self._odds.copy()
         self._weigh(first, neither)
@@ -71,10 +72,12 @@ class Chain:
 
     def _weigh(self, chemical: int, given: np.ndarray, require_gas: bool = False) -> None:
         self._evidence.log_odds(chemical, given, self._odds)
-        _unpack(self._mixtures, chemical, self._active, require_gas, self._odds, self._present)
+        bit = self._bit(1 << chemical)
+        _unpack(self._mixtures, bit, self._active, require_gas, self._odds, self._present)
 
     def _assign(self, chemical: int) -> None:
-        gain, area = _pack(self._mixtures, chemical, self._active, self._odds, self._present)
+        bit = self._bit(1 << chemical)
+        gain, area = _pack(self._mixtures, bit, self._active, self._odds, self._present)
         self._log_likelihood[0] += gain
         self._areas[chemical] = area
 
@@ -82,13 +85,12 @@ class Chain:
 @kernel
 def _unpack(
     mixtures: np.ndarray,
-    chemical: int,
+    bit: np.unsignedinteger,
     active: np.ndarray,
     require_gas: bool,
     odds: np.ndarray,
     present: np.ndarray,
 ) -> None:
-    bit = np.uint64(1) << np.uint64(chemical)
     for pixel in range(len(active)):
         last_gas = require_gas & (mixtures[pixel] & ~bit == 0)
         weight = np.float32(-IMPOSSIBLE) if last_gas else odds[pixel]
@@ -98,10 +100,14 @@ def _unpack(
 
 @kernel
 def _pack(
-    mixtures: np.ndarray, chemical: int, active: np.ndarray, odds: np.ndarray, present: np.ndarray
+    mixtures: np.ndarray,
+    bit: np.unsignedinteger,
+    active: np.ndarray,
+    odds: np.ndarray,
+    present: np.ndarray,
 ) -> tuple[float, int]:
     """Return the gain in log likelihood, and the chemical's area."""
-    bit, gain, area = np.uint64(1) << np.uint64(chemical), 0.0, 0
+    gain, area = 0.0, 0
     for pixel in range(len(active)):
         change = np.int32(present[pixel]) - np.int32(mixtures[pixel] & bit != 0)
         gain += np.float32(change) * odds[pixel]

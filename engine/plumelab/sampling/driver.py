@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from plumelab.errors import CannotResume
 from plumelab.evidence.conditional import ConditionalOdds
 from plumelab.runs.findings import Convergence, Findings
 from plumelab.runs.problem import Problem
@@ -24,6 +25,8 @@ class _Run:
         self._names: list[str] = []
         self._history = np.empty((0, problem.settings.chains, 0))  # (trace, chain, room for sweeps)
         if problem.resume and problem.resume.sampler_state:
+            if not problem.resume.traces.keys() >= set(sampler.monitored):
+                raise CannotResume("Cannot resume: the saved run sampled other chemicals.")
             sampler.restore(problem.resume.sampler_state)
             self._record(problem.resume.traces, 0)
         self._verdict = self._judge(sampler.monitored)

@@ -2,10 +2,11 @@
 
 import json
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
-from plumelab.errors import PlumelabError
+from plumelab.errors import CannotResume, PlumelabError
 from plumelab.evidence.conditional import ConditionalOdds
 from plumelab.priors.spatial import KEYS, IndicatorPrior, SwappingPrior
 from plumelab.runs.problem import Problem
@@ -46,7 +47,8 @@ class Sampler:
         alike = np.abs(cosines(problem.whitened_signatures[:, evidence.chemicals]))
         self._likeness = np.where(np.tri(count, k=-1), 2 * np.log(alike + 0.1), -np.inf)
         self._rng = np.random.default_rng(problem.settings.seed)
-        self._mixtures = np.zeros((chains, active.size), np.uint64)
+        # Most runs have few chemicals, and then a byte a pixel keeps a chain in the cache.
+        self._mixtures = np.zeros((chains, active.size), np.uint8 if count <= 8 else np.uint64)
         self._log_likelihood = np.zeros(chains)
         self._areas = np.zeros((count, chains))
         parts = zip(self._mixtures, self._areas.T, self._log_likelihood[:, None], strict=True)
@@ -57,10 +59,10 @@ class Sampler:
         # From eager in the first chain to wary in the last.
         needed = np.log(count) + np.linspace(0, 4, chains)
         start = np.zeros((chains, count, *active.shape), bool)
-        self._team.run(lambda at: self._chains[at].start(needed[at], start[at]), range(chains))
+        self._team.run(list(map(partial, (chain.start for chain in self._chains), needed, start)))
         self._prior = prior_type(start, problem, evidence.chemicals, self._rng)
         self._swapping = self._prior if isinstance(self._prior, SwappingPrior) else None
-        self.tally = Tally(count, active.size, self._team)
+        self.tally = Tally(count, self._mixtures)
         self.sweeps = 0
 
     @property
@@ -81,7 +83,9 @@ class Sampler:
             for chemical in range(count):
                 chain.update(self._prior, chemical, keys[number, chemical, :KEYS])
 
-        self._team.run(advance, range(len(self._chains)))
+        # Counting the last sweep occupies the threads that finish first.
+        sweeping = [partial(advance, number) for number in range(len(self._chains))]
+        self._team.run([*sweeping, *self.tally.take_jobs()])
         self._prior.end_sweep(self._rng)
         self.sweeps += 1
         self.tally.add(self._mixtures, self.sweeps)
@@ -102,14 +106,14 @@ class Sampler:
     def restore(self, state: dict[str, np.ndarray]) -> None:
         for name, array in self._arrays().items():
             if name not in state or state[name].shape != array.shape:
-                raise PlumelabError("Cannot resume: the saved sampler does not match this run.")
+                raise CannotResume("Cannot resume: the saved sampler does not match this run.")
             array[...] = state[name]
         self.sweeps = int(state["sweeps"][0])
         self._rng.bit_generator.state = json.loads(state["generator"].tobytes())
 
     def _arrays(self) -> dict[str, np.ndarray]:
         own = {"mixtures": self._mixtures, "likelihood": self._log_likelihood, "areas": self._areas}
-        return own | self._prior.state | self.tally.state
+        return own | self._prior.state | self.tally.state()
 
     def _pairs(self) -> list[list[int]]:
         """A few pairs of chemicals, drawn mostly from the look-alikes."""

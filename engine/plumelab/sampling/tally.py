@@ -1,10 +1,12 @@
 """Counting what the chains visit, without keeping their draws."""
 
+from collections.abc import Callable
+from functools import partial
+
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 from plumelab.compiled import kernel
-from plumelab.threads import Team
 
 _FIRST_WARM_UP = 25
 _SLOTS = 8
@@ -25,37 +27,52 @@ class Tally:
     et al., 2005), which cannot lose one that has more than an eighth of the draws.
     """
 
-    def __init__(self, chemicals: int, pixels: int, team: Team) -> None:
-        self._team = team
-        self.state: dict[str, np.ndarray] = {
+    def __init__(self, chemicals: int, like: np.ndarray) -> None:
+        """For (chains, pixels) mixtures of the shape and type of `like`."""
+        pixels = like.shape[1]
+        self._latest = np.empty_like(like)
+        self._jobs: list[Callable[[], None]] = []
+        self._state: dict[str, np.ndarray] = {
             "draws": np.zeros(2, np.int64),
             "inclusions": np.zeros((2, chemicals, pixels), np.uint32),
-            "common": np.zeros((2, pixels, _SLOTS), np.uint64),
+            "common": np.zeros((2, pixels, _SLOTS), like.dtype),
             "visits": np.zeros((2, pixels, _SLOTS), np.uint32),
         }
 
     def add(self, mixtures: np.ndarray, sweep: int) -> None:
-        """Count the (chains, pixels) mixtures of a sweep, numbered from one."""
-        state = self.state
+        """Count the mixtures of a sweep, numbered from one. The work is put off until needed."""
+        state = self.state()
         if warm_up_for(sweep) != warm_up_for(sweep - 1):
             for counts in state.values():
                 counts[0], counts[1] = counts[1], 0
         open_counts = 1 + (sweep >= max(2 * warm_up_for(sweep), _FIRST_WARM_UP))
         state["draws"][:open_counts] += len(mixtures)
-        counts = [state[name][:open_counts] for name in ("inclusions", "common", "visits")]
+        arrays = [state[name][:open_counts] for name in ("inclusions", "common", "visits")]
+        self._latest[...] = mixtures
         chunks = range(0, mixtures.shape[1], _CHUNK)
-        self._team.run(lambda first: _count(mixtures, first, *counts), chunks)
+        self._jobs = [partial(_count, self._latest, first, *arrays) for first in chunks]
+
+    def take_jobs(self) -> list[Callable[[], None]]:
+        """The counting that was put off, which the caller must now do, on any threads."""
+        jobs, self._jobs = self._jobs, []
+        return jobs
+
+    def state(self) -> dict[str, np.ndarray]:
+        for job in self.take_jobs():
+            job()
+        return self._state
 
     def inclusion(self) -> np.ndarray:
         """(chemicals, pixels)."""
-        return np.divide(self.state["inclusions"][0], self.state["draws"][0], dtype=np.float32)
+        state = self.state()
+        return np.divide(state["inclusions"][0], state["draws"][0], dtype=np.float32)
 
     def most_probable(self) -> np.ndarray:
-        common, visits = self.state["common"][0], self.state["visits"][0]
+        draws, common, visits = (self.state()[name][0] for name in ("draws", "common", "visits"))
         best = np.take_along_axis(common, visits.argmax(1)[:, None], 1)[:, 0]
         # "No gas" has no slot: it has the draws that the slots do not.
-        empty = self.state["draws"][0] - visits.sum(1, dtype=np.int64)
-        return np.where(empty >= visits.max(1), np.uint64(0), best)
+        empty = draws - visits.sum(1, dtype=np.int64)
+        return np.where(empty >= visits.max(1), 0, best)
 
 
 @kernel
@@ -67,7 +84,7 @@ def _count(
             if not mixtures[chain, pixel]:
                 continue
             for count in range(len(common)):
-                mixture, chosen = mixtures[chain, pixel], 0
+                mixture, chosen = np.uint64(mixtures[chain, pixel]), 0
                 for slot in range(_SLOTS):
                     if common[count, pixel, slot] == mixture:
                         chosen = slot
