@@ -1,9 +1,11 @@
 """Method auto on the independent generator's scenes, scored by the independent scorer.
 
-The method was developed on seeds below 1010, and its handling of damage on those below 1040.
+The method was developed on seeds below 1100. `python -m benchmarks.auto_accuracy PART...` runs
+only some of `PARTS`.
 """
 
 import dataclasses
+import functools
 import sys
 import tempfile
 from collections.abc import Iterator
@@ -21,9 +23,9 @@ from plumelab.runs.findings import PlumeFinding
 from plumelab.runs.pipeline import identify
 from plumelab.scene.cube import ArraySource
 
-SEEDS = range(1020, 1030)
-DAMAGE_SEEDS = range(1040, 1050)
-VARIANT_SEEDS = range(1010, 1015)
+FIRST_SEED = 3000
+SEEDS = range(FIRST_SEED, FIRST_SEED + 10)
+VARIANT_SEEDS = SEEDS[:5]
 TARGETS = {
     "linear": 0.995,
     "realistic": 0.99,
@@ -40,6 +42,7 @@ VARIANTS: dict[str, tuple[str, dict[str, Any]]] = {
     "twice the noise": ("library", {"noise": 0.02}),
     "a third of the depth": ("realistic", {"depth": 0.05}),
     "depth 2": ("library", {"depth": 2.0}),
+    "depth 5": ("nonlinear", {"depth": 5.0, "gases": 20}),
     "emitting, 320 K": ("library", {"kelvin": 320}),
     "at the ground's temperature": ("linear", {"kelvin": 304}),
     "a dozen pixels each": ("library", {"layout": "dozen", "tapered": False}),
@@ -66,6 +69,7 @@ class Trial(NamedTuple):
     confident: list[bool]  # whether each identification given 90% or more is right
 
 
+@functools.cache
 def trial(
     folder: Path, without: int | None = None, damage: int | None = None, **settings: Any
 ) -> Trial:
@@ -142,7 +146,7 @@ def damage() -> Iterator[Row]:
     drops = [
         trial(variant("linear", seed)).scores["mcc"]
         - trial(variant("linear", seed), damage=seed).scores["mcc"]
-        for seed in DAMAGE_SEEDS
+        for seed in SEEDS
     ]
     measured = f"median {np.median(drops):.3f}, most {max(drops):.3f}"
     yield Row("Drop in MCC, damaged linear", measured, target="0.02")

@@ -20,3 +20,12 @@ def test_averaging_removes_the_noise_but_not_the_ground():
         whitening = clutter.whitening(pixels)
         assert np.linalg.eigvalsh(whitening.T @ true @ whitening) == pytest.approx(1, abs=0.2)
     assert clutter.denoised(material) == pytest.approx(material, abs=1e-3)
+
+
+def test_a_small_background_mask_on_a_large_cube_still_gives_the_noise():
+    values = np.random.default_rng(0).standard_normal((1000, 1000, 6), "f4") * 0.01 + 9
+    allowed = np.zeros((1000, 1000), bool)
+    allowed[40:72, 80:112] = True
+    cells = cells_of(UsableData(Cube.from_array(values, np.linspace(8, 12, 6))), allowed=allowed)
+    whitening = estimate_clutter(cells, cells.pool).whitening()
+    assert np.linalg.eigvalsh(1e-4 * whitening.T @ whitening) == pytest.approx(1, abs=0.2)

@@ -65,3 +65,17 @@ def test_a_pattern_in_every_column_is_removed(sound):
     damage, repaired = inspect(sound, sound.read() + pattern)
     assert damage.columns.widespread > 1
     assert (repaired.read() - sound.read())[~damage.hot_mask].std() < 0.5 * pattern.std()
+
+
+def test_known_gas_is_kept_out_of_the_pattern(sound):
+    pattern = np.random.default_rng(0).normal(0, 3 * NOISE, sound.shape[1:]).astype(np.float32)
+    values, gas = sound.read() + pattern, np.zeros(sound.shape[:2], np.float32)
+    gas[:50, 70:76] = 1
+
+    def offsets(values):
+        data = UsableData(plumelab.Cube.from_array(values, sound.bands.wavelength))
+        return find_damage(data, gas=gas).columns.offsets[70:76, 20]
+
+    without = offsets(values)
+    values[..., 20] -= 2 * NOISE * gas
+    assert np.abs(offsets(values) - without).max() < 0.1 * NOISE

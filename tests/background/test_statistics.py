@@ -2,6 +2,8 @@ import numpy as np
 import pytest
 
 from plumelab import Cube, PlumelabError
+from plumelab.background import statistics
+from plumelab.background.moments import Population, whitening_of
 from plumelab.background.statistics import background_of, estimate_background
 from plumelab.background.usable import UsableData
 
@@ -29,6 +31,41 @@ def test_blocks_give_the_statistics_of_the_masked_pixels():
     )
     np.testing.assert_allclose(found.mean, values[mask].mean(0, dtype=float))
     np.testing.assert_allclose(found.covariance, np.cov(values[mask], rowvar=False), atol=1e-10)
+
+
+def test_evenly_spaced_rows_stand_for_a_very_large_mask(monkeypatch):
+    monkeypatch.setattr(statistics, "_ENOUGH_PIXELS", 3000)
+    values = three_modes(30_000).reshape(300, 100, 30)
+    mask = np.zeros((300, 100), bool)
+    mask[1::3] = True
+    found = estimate_background(UsableData(Cube.from_array(values, np.linspace(8, 12, 30))), mask)
+    np.testing.assert_allclose(found.mean, values[1::9].mean((0, 1), dtype=float))
+
+
+@pytest.mark.parametrize("share", [0.2, 0.9])
+@pytest.mark.parametrize("wildest", [1, 1e12])
+def test_leaving_spectra_out_equals_starting_without_them(share, wildest):
+    pixels, rng = three_modes(6000), np.random.default_rng(1)
+    eligible, chosen = rng.random(6000) < 0.8, rng.random(6000) < share
+    pixels[~chosen & (np.arange(6000) < 200)] *= wildest
+    count, mean, covariance = Population(pixels, eligible).among(chosen)
+    kept = pixels[eligible & chosen].astype(float)
+    assert count == len(kept)
+    np.testing.assert_allclose(mean, kept.mean(0))
+    np.testing.assert_allclose(covariance, np.cov(kept, rowvar=False), atol=1e-12)
+
+
+def test_triangular_whitening_leaves_unit_covariance():
+    covariance = np.cov(three_modes(2000, bands=131), rowvar=False)
+    whitening = whitening_of(covariance)
+    np.testing.assert_allclose(whitening.T @ covariance @ whitening, np.eye(131), atol=1e-6)
+
+
+def test_a_few_rows_of_data_are_found_among_undeclared_fill():
+    values = np.zeros((400, 300, 8), "f4")
+    values[203:206] = three_modes(900, bands=8).reshape(3, 300, 8)
+    data = UsableData(Cube.from_array(values, np.linspace(8, 12, 8)))
+    assert np.flatnonzero(data.valid.all(1)).tolist() == [203, 204, 205] and not data.dropped_bands
 
 
 def test_fewer_pixels_than_bands_still_whiten():

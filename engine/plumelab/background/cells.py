@@ -14,7 +14,7 @@ from plumelab.threads import thread_map
 _SIDE = 4
 _FEWEST_CELLS_PER_BAND = 8
 _MOST_VALUES = 2**27
-_SAMPLED_PIXELS = 20_000
+_SAMPLED_PIXELS, _ROUGH_SHARE = 20_000, 0.4
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +23,7 @@ class Cells:
     side: int
     means: np.ndarray  # (rows, cols, bands)
     counts: np.ndarray  # (rows, cols) valid pixels
+    pool: np.ndarray  # (rows, cols): those that may serve as background
     deviations: np.ndarray  # (n, bands) pixels minus their cell's mean, scaled to be unbiased
     homes: np.ndarray  # (n,) each deviation's cell, as a flat index
 
@@ -70,14 +71,27 @@ class Cells:
         return (rows, cols), enlarged[: rows.stop - rows.start, : cols.stop - cols.start]
 
 
-def cells_of(data: UsableData, monitor: Monitor = SILENT) -> Cells:
+def cells_of(
+    data: UsableData,
+    monitor: Monitor = SILENT,
+    allowed: np.ndarray | None = None,
+    rough: bool = False,
+) -> Cells:
+    """The background may come only from the `allowed` pixels, so the noise is sampled there.
+
+    A `rough` sample is enough to find plumes, if not to name their gases.
+    """
     rows, cols, bands = data.shape
     side = min(_SIDE, int(np.sqrt(data.valid.sum() / (_FEWEST_CELLS_PER_BAND * bands))))
     side = max(side, 2, int(np.ceil(np.sqrt(rows * cols * bands / _MOST_VALUES))))
     counts = cell_sums(data.valid, side)
     means = np.empty((*counts.shape, bands), np.float32)
-    share = max(_SAMPLED_PIXELS, 150 * bands) / data.valid.sum()
-    sampled = (np.random.default_rng(0).random(counts.shape) < share) & (counts > 1)
+    pool = counts > 0
+    if allowed is not None:
+        pool &= ~cell_sums(data.valid & ~allowed, side, bool)
+    wanted = max(_SAMPLED_PIXELS, 150 * bands) * (_ROUGH_SHARE if rough else 1)
+    share = wanted / max(counts[pool].sum(), 1)
+    sampled = (np.random.default_rng(0).random(counts.shape) < share) & (counts > 1) & pool
     step = max(1, 16 // side)
 
     def reduce(first: int) -> tuple[np.ndarray, np.ndarray]:
@@ -95,7 +109,7 @@ def cells_of(data: UsableData, monitor: Monitor = SILENT) -> Cells:
         parts.append(part)
         monitor.step("Surveying the scene", len(parts) * step / (len(counts) + step))
     deviations, homes = (np.concatenate(column) for column in zip(*parts, strict=True))
-    return Cells((rows, cols), side, means, counts, deviations, homes)
+    return Cells((rows, cols), side, means, counts, pool, deviations, homes)
 
 
 def cell_sums(values: np.ndarray, side: int, dtype: type = np.float32) -> np.ndarray:

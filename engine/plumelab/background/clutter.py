@@ -80,13 +80,22 @@ class Clutter:
         )
         return replace(self, transform=transform, lasting=lasting)
 
-    def covariance(self, variances: np.ndarray) -> np.ndarray:
-        """(bands, bands), from a variance for each mode."""
-        return (self.inverse.T * variances) @ self.inverse
+    @cached_property
+    def variety(self) -> np.ndarray:
+        """The covariance that lasts, above the allowance that is made in every mode."""
+        return (self.inverse.T * (self.lasting - self.lasting.min())) @ self.inverse
+
+    def noise(self, pixels: float) -> np.ndarray:
+        """The rest of the covariance of a mean of so many pixels."""
+        return self.variance(pixels).min() * self._unit_noise
+
+    @cached_property
+    def _unit_noise(self) -> np.ndarray:
+        return self.inverse.T @ self.inverse
 
     def background(self) -> Background:
         """The same model, for single pixels."""
-        return Background.from_covariance(self.mean, self.covariance(self.variance(1)), self.pixels)
+        return Background.from_covariance(self.mean, self.variety + self.noise(1), self.pixels)
 
 
 def estimate_clutter(cells: Cells, clean: np.ndarray) -> Clutter:

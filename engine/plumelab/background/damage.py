@@ -48,6 +48,12 @@ class Damage:
         mask[self.hot.rows, self.hot.cols] = True
         return mask
 
+    @property
+    def patterned_axes(self) -> list[int]:
+        """The image's axes along which every line has a stripe: 0 for columns, 1 for rows."""
+        kinds = enumerate((self.columns, self.rows))
+        return [axis for axis, stripes in kinds if stripes and stripes.widespread]
+
     def report(self, corrected: bool) -> list[str]:
         """In sentences. If not `corrected`, hot pixels were left out and stripes left in."""
         notes = []
@@ -60,8 +66,13 @@ class Damage:
         return notes
 
 
-def find_damage(data: UsableData, monitor: Monitor = SILENT) -> Damage:
-    """One pass over the cube. An image too small to have neighbours is taken to be sound."""
+def find_damage(
+    data: UsableData, monitor: Monitor = SILENT, gas: np.ndarray | None = None
+) -> Damage:
+    """One pass over the cube. An image too small to have neighbours is taken to be sound.
+
+    `gas` is each pixel's signal-to-noise from the plumes known so far.
+    """
     rows, cols, bands = data.shape
     noise = neighbour_noise(data) if min(rows, cols) >= 3 else None
     if noise is None:
@@ -95,14 +106,14 @@ def find_damage(data: UsableData, monitor: Monitor = SILENT) -> Damage:
         column_sums[segments] += sums.reshape(-1, cols, bands)
         monitor.step("Looking for hot pixels and stripes", block.stop / rows)
     # Each kind of stripe leaks into the other's means, so the rows' are taken out first.
-    row_stripes = find_stripes(row_sums, col_segment @ sound.T, noise)
+    gas = np.zeros_like(sound) if gas is None else gas
+    row_stripes = find_stripes(row_sums, col_segment @ sound.T, col_segment @ gas.T, noise)
     if row_stripes:
         for sums, within in zip(column_sums, row_segment > 0, strict=True):
             sums -= sound[within].T @ row_stripes.offsets[within]
     hot = HotPixels(*(np.concatenate(column) for column in zip(*found, strict=True)))
-    return Damage(
-        (rows, cols), hot, find_stripes(column_sums, row_segment @ sound, noise), row_stripes
-    )
+    column_stripes = find_stripes(column_sums, row_segment @ sound, row_segment @ gas, noise)
+    return Damage((rows, cols), hot, column_stripes, row_stripes)
 
 
 def _unlike_above_and_below(

@@ -16,7 +16,7 @@ from scipy import ndimage
 
 from plumelab.background.cells import Cells, grown
 from plumelab.background.clutter import noise_whitening
-from plumelab.background.moments import Population
+from plumelab.background.moments import Population, whitening_of
 from plumelab.background.robust import column_medians, column_spreads, thinned
 from plumelab.background.selection import forward_selection, unit_directions
 from plumelab.runs.monitor import Monitor
@@ -25,7 +25,7 @@ from plumelab.scene.cube import row_blocks
 from plumelab.threads import thread_map
 
 _CORE_SHARE = 0.6
-_MOST_CELLS = 10_000
+_SAMPLED_CELLS = 3000
 _BLOCK_VALUES = 2**18
 _THICK_ENERGY = 4.0  # χ² per band of a cell, below which it holds no thick plume
 _FEWEST_CELLS_PER_BAND = 3
@@ -44,26 +44,26 @@ def first_look(
     cells: Cells,
     bands: Bands,
     signatures: np.ndarray,
-    pool: np.ndarray,
     monitor: Monitor,
     thick: np.ndarray | None = None,
 ) -> FirstLook:
-    """`signatures` is (chemicals, bands), and `pool` marks the cells that may be background.
+    """`signatures` is (chemicals, bands).
 
     `thick` holds saturated shapes as well, which are tried only on very strong cells.
     """
+    pool = cells.pool
     if pool.sum() < _FEWEST_CELLS_PER_BAND * len(bands):
         return FirstLook(np.zeros_like(pool), partial(np.ones, pool.shape))
     noise = np.diag(1 / np.square(noise_whitening(cells, pool)).sum(1) / cells.typical_count)
-    sampled = thinned(np.flatnonzero(pool), _MOST_CELLS)
+    sampled = thinned(np.flatnonzero(pool), max(_SAMPLED_CELLS, 40 * len(bands)))
     sample, squares = Population(cells.between.spectra[sampled]), _Squares.at(cells, sampled)
-    mean = column_medians(sample.spectra).astype(float)
+    mean = column_medians(thinned(sample.spectra, 1000)).astype(float)
     smooth = _smooth_ground(cells, mean, bands)
     covariance = smooth + noise
     for _ in range(3):
         monitor.step("Looking for plume-free pixels")
-        whitening = _whitening(covariance)
-        oddness = partial(_oddness, cells, pool, mean, whitening)
+        whitening = whitening_of(covariance).astype(np.float32)
+        oddness = partial(_oddness, cells, mean, whitening)
         filters = whitening @ (signatures @ whitening).T.astype(np.float32)
         filtered = (sample.spectra - mean.astype(np.float32)) @ filters
         rank = np.abs(_robust_z(filtered)).max(1)
@@ -75,10 +75,13 @@ def first_look(
     for round_ in range(3):
         monitor.step("Looking for plume-free pixels")
         if round_:
-            _, mean, clean = sample.among(~suspect.ravel()[sampled])
+            _, mean, clean = cells.between.among((pool & ~suspect).ravel())
             covariance = smooth / 100 + noise / 20 + clean
         suspect = grown(_gas_like(cells, mean, covariance, signatures, thick))
-        if suspect.ravel()[sampled].mean() > 0.75:
+        if (
+            np.count_nonzero(pool & cells.full & ~suspect)
+            <= np.count_nonzero(pool & cells.full) / 4
+        ):
             odd = oddness()
             return FirstLook(odd > np.quantile(odd[pool], _CORE_SHARE), oddness)
     return FirstLook(suspect, oddness)
@@ -103,11 +106,6 @@ def _robust_z(values: np.ndarray) -> np.ndarray:
     some = thinned(values, 1000)
     centre = column_medians(some)
     return (values - centre) / (column_spreads(some - centre) + 1e-30)
-
-
-def _whitening(covariance: np.ndarray) -> np.ndarray:
-    ridge = 1e-12 * covariance.trace() * np.eye(len(covariance))
-    return np.linalg.inv(np.linalg.cholesky(covariance + ridge)).T.astype(np.float32)
 
 
 def _weights(counts: np.ndarray, cells: Cells) -> np.ndarray:
@@ -137,7 +135,9 @@ class _Squares(NamedTuple):
         return np.vecdot(whitened, whitened) + 1e-12
 
 
-def _oddness(cells: Cells, pool: np.ndarray, mean: np.ndarray, whitening: np.ndarray) -> np.ndarray:
+def _oddness(cells: Cells, mean: np.ndarray, whitening: np.ndarray) -> np.ndarray:
+    pool = cells.pool
+
     def distances(block: slice) -> np.ndarray:
         return _Squares.at(cells, np.arange(block.start, block.stop)).distances(mean, whitening)
 
@@ -153,7 +153,7 @@ def _gas_like(
     signatures: np.ndarray,
     thick: np.ndarray | None,
 ) -> np.ndarray:
-    whitening, bands = _whitening(covariance), len(mean)
+    whitening, bands = whitening_of(covariance).astype(np.float32), len(mean)
     trials = [(bands + 15.0, 1.0, unit_directions(signatures, whitening))]
     if thick is not None:
         trials.append((_THICK_ENERGY * bands, 0.7, unit_directions(thick, whitening)))

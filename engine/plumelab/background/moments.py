@@ -5,11 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from plumelab.background.robust import column_medians, thinned
 from plumelab.scene.cube import row_blocks
 from plumelab.threads import thread_map
 
 _CACHED_VALUES = 2**16  # so many doubles stay in the processor's cache
 _VALUES_PER_TASK = 2**22
+_LEAST_REMAINDER = 1e-3
 
 
 def moments(spectra: np.ndarray, chosen: np.ndarray, origin: np.ndarray) -> np.ndarray:
@@ -23,6 +25,24 @@ def moments(spectra: np.ndarray, chosen: np.ndarray, origin: np.ndarray) -> np.n
         np.subtract(part, origin, out=filled[:, 1:])
         total += filled.T @ filled
     return total
+
+
+def whitening_of(covariance: np.ndarray) -> np.ndarray:
+    """A triangular matrix: spectra @ it have unit covariance."""
+    # The ridge keeps a nearly noise-free cube invertible.
+    ridge = 1e-13 * covariance.trace() * np.eye(len(covariance))
+    return _lower_inverse(np.linalg.cholesky(covariance + ridge)).T
+
+
+def _lower_inverse(lower: np.ndarray) -> np.ndarray:
+    """By halves. NumPy's inverse does not use the zeros, and SciPy's brings a second BLAS."""
+    if (half := len(lower) // 2) < 24:
+        return np.linalg.inv(lower)
+    inverse = np.zeros_like(lower)
+    inverse[:half, :half] = first = _lower_inverse(lower[:half, :half])
+    inverse[half:, half:] = second = _lower_inverse(lower[half:, half:])
+    inverse[half:, :half] = -second @ lower[half:, :half] @ first
+    return inverse
 
 
 def origin_of(spectra: np.ndarray) -> np.ndarray:
@@ -52,21 +72,27 @@ class Population:
     def __init__(self, spectra: np.ndarray, eligible: np.ndarray | None = None) -> None:
         self.spectra = spectra
         self.eligible = np.ones(len(spectra), bool) if eligible is None else eligible
-        self._origin = origin_of(spectra[np.flatnonzero(self.eligible)[:256]])
+        self._origin = column_medians(spectra[thinned(np.flatnonzero(self.eligible), 64)]).astype(
+            float
+        )
 
     def among(self, chosen: np.ndarray) -> Gaussian:
         """Of the eligible spectra in a mask, which must hold one."""
         inside, outside = self.eligible & chosen, self.eligible & ~chosen
-        if np.count_nonzero(inside) <= np.count_nonzero(outside):
-            return Gaussian.from_moments(self._moments(inside), self._origin)
-        return Gaussian.from_moments(self._total - self._moments(outside), self._origin)
+        if np.count_nonzero(inside) > np.count_nonzero(outside):
+            rest = self._total - self._moments(outside, self._origin)
+            # Wild values among those left out would leave only rounding.
+            if rest[1:, 1:].trace() > _LEAST_REMAINDER * self._total[1:, 1:].trace():
+                return Gaussian.from_moments(rest, self._origin)
+        origin = origin_of(self.spectra[np.flatnonzero(inside)[:256]])
+        return Gaussian.from_moments(self._moments(inside, origin), origin)
 
     @cached_property
     def _total(self) -> np.ndarray:
-        return self._moments(self.eligible)
+        return self._moments(self.eligible, self._origin)
 
-    def _moments(self, mask: np.ndarray) -> np.ndarray:
-        chosen, origin = np.flatnonzero(mask), self._origin
+    def _moments(self, mask: np.ndarray, origin: np.ndarray) -> np.ndarray:
+        chosen = np.flatnonzero(mask)
         if len(chosen) * len(origin) <= _VALUES_PER_TASK:
             return moments(self.spectra, chosen, origin)
         blocks = row_blocks(len(chosen), len(origin), _VALUES_PER_TASK)

@@ -10,7 +10,7 @@ from plumelab.background.robust import column_spreads, thinned
 from plumelab.background.usable import UsableData
 from plumelab.threads import thread_map
 
-_PAIRS = 6000
+_PAIRS = 3000
 _FEWEST_PAIRS_PER_BAND = 4
 _OUTLIER = 6.0  # robust standard deviations
 

@@ -45,12 +45,11 @@ def screen(
 
     Chemicals are ranked on the suspects, or on `region` if there is one.
     """
-    cells = cells_of(data, monitor)
-    filled = cells.counts > 0
-    pool = filled & ~cells.touching(data.valid & ~allowed)
+    cells = cells_of(data, monitor, allowed, rough=True)
+    filled, pool = cells.counts > 0, cells.pool
     shapes = with_saturated(signatures).T
     try:
-        first = first_look(cells, data.bands, shapes, pool, monitor).suspect & filled
+        first = first_look(cells, data.bands, shapes, monitor).suspect & filled
         judge, seeds = _Judge(cells, pool & ~first, signatures), first
         # On few bands a broad absorber passes for smooth ground, but a matched filter sees it.
         if (outliers := judge.outliers(pool & ~first)).any():

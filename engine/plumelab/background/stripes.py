@@ -37,8 +37,11 @@ class Stripes:
         return ", and ".join(parts)
 
 
-def find_stripes(sums: np.ndarray, counts: np.ndarray, noise: NeighbourNoise) -> Stripes | None:
-    """From (segments, lines, bands) sums of radiance, and the (segments, lines) pixels in each."""
+def find_stripes(
+    sums: np.ndarray, counts: np.ndarray, gas: np.ndarray, noise: NeighbourNoise
+) -> Stripes | None:
+    """From (segments, lines, bands) sums of radiance, the (segments, lines) pixels in each, and
+    the signal of the plumes that each is known to hold."""
     _, lines, bands = sums.shape
     full = (counts > 0).sum(0) > SEGMENTS // 2
     full &= counts.sum(0) >= _FEWEST_PIXELS
@@ -70,7 +73,7 @@ def find_stripes(sums: np.ndarray, counts: np.ndarray, noise: NeighbourNoise) ->
 
     found = ridges * marked[:, None]
     if widespread:
-        found += _pattern(means - found, noise)
+        found += _pattern(means - found, gas[:, full], noise)
     offsets, broken = np.zeros((lines, bands), np.float32), np.zeros((lines, bands), bool)
     offsets[full] = found
     own = np.abs(ridges - np.median(ridges, axis=1)[:, None]) > _BROKEN * noise.alone
@@ -99,11 +102,12 @@ def _middle(first: np.ndarray, second: np.ndarray, third: np.ndarray) -> np.ndar
     return np.maximum(np.minimum(first, second), np.minimum(np.maximum(first, second), third))
 
 
-def _pattern(means: np.ndarray, noise: NeighbourNoise) -> np.ndarray:
+def _pattern(means: np.ndarray, gas: np.ndarray, noise: NeighbourNoise) -> np.ndarray:
     """Stripes in every line. What neighbouring lines share matters most: it looks like a plume.
 
-    Gas adds to what the ground cannot explain, so each line is judged in the segments where that
-    is least. Stripes spread evenly over all modes, and the scene's own variety over a few.
+    Each line is judged in the segments with the least known gas, and then with the least that the
+    ground cannot explain. Stripes spread evenly over all modes, and the scene's own variety over a
+    few.
     """
     centre = np.median(means.mean(0), axis=0)
     residuals = np.array([noise.without_ground(each - centre) for each in means], np.float32)
@@ -112,7 +116,7 @@ def _pattern(means: np.ndarray, noise: NeighbourNoise) -> np.ndarray:
     smooth = ndimage.uniform_filter1d(residuals, _MANY_LINES, axis=1)
     energy = np.square(smooth).sum(2) + np.square(smooth - np.median(smooth, axis=0)).sum(2)
     energy = ndimage.maximum_filter1d(energy, _MANY_LINES // 2 + 2, axis=1)
-    quiet = np.argsort(energy, axis=0)[:_QUIET_SEGMENTS]
+    quiet = np.lexsort((energy, ndimage.maximum_filter1d(gas, 5, axis=1)), axis=0)[:_QUIET_SEGMENTS]
     lines = np.take_along_axis(means, quiet[..., None], 0).mean(0)
     lines = (lines - lines.mean(0)) / noise.alone
     powers, modes = np.linalg.eigh(lines.T @ lines / len(lines))

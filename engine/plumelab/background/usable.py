@@ -24,7 +24,7 @@ class UsableData:
     def __init__(self, cube: Cube, monitor: Monitor = SILENT) -> None:
         self.cube, self._monitor = cube, monitor
         survey = cube.sample(_SURVEY_PIXELS)
-        if not np.isfinite(survey).any() and len(survey) < cube.shape[0] * cube.shape[1]:
+        if not _holds_data(survey) and len(survey) < cube.shape[0] * cube.shape[1]:
             survey = _first_pixels_with_data(cube)
         self._lowest, self._highest = _plausible_range(survey, cube.thermal)
         if not self._all_plausible(survey):
@@ -124,11 +124,15 @@ def _complete(spectra: np.ndarray) -> np.ndarray:
     return _only(spectra, ~np.isnan(spectra).any(1))
 
 
+def _holds_data(spectra: np.ndarray) -> bool:
+    return bool(np.isfinite(_only(spectra, ~_is_flat(spectra))).any())
+
+
 def _first_pixels_with_data(cube: Cube) -> np.ndarray:
     rows, cols, bands = cube.shape
     for block in row_blocks(rows, cols * bands):
         pixels = cube.read(block).reshape(-1, bands)
-        if np.isfinite(pixels).any():
+        if _holds_data(pixels):
             break
     return pixels
 

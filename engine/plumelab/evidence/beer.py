@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from plumelab.physics.beer import BandAverage
 from plumelab.physics.planck import planck
 from plumelab.physics.response import Response
 from plumelab.scene.atmosphere import Atmosphere
@@ -54,11 +55,14 @@ class BeerModel:
         self.rival = rival
         """Another account of the air, to show how wrong `atmosphere` may be."""
         self._fine = response.absorption(signatures).astype(np.float32)
-        self._weights = response.weights.astype(np.float32)
-        offsets = (1e4 / response.wavenumber[:, None] - bands.wavelength) / bands.fwhm
-        changes = response.weights * 8 * np.log(2) * np.array([offsets, offsets**2])
-        self._weight_changes = np.float32(changes - response.weights * changes.sum(1)[:, None])
-        self.thin = (self._fine @ self._weights).astype(float)
+        self._averaged = BandAverage(response)
+        offsets = np.float32((1e4 / response.wavenumber[:, None] - bands.wavelength) / bands.fwhm)
+        weights = response.weights.astype(np.float32)
+        changes = np.float32(8 * np.log(2)) * weights * np.array([offsets, offsets**2])
+        self._changed = [
+            BandAverage(response, change - weights * change.sum(0)) for change in changes
+        ]
+        self.thin = self._averaged(self._fine).astype(float)
         """(chemicals, bands): the share absorbed per ppm·m of a thin plume."""
 
     def source(self, temperature: float | np.ndarray) -> np.ndarray:
@@ -82,14 +86,18 @@ class BeerModel:
     def _mean_sources(self) -> np.ndarray:
         return self.source(_KELVIN).mean(1)
 
+    def peak_depth(self, gases: Sequence[int], amounts: np.ndarray) -> float:
+        """A mixture's optical depth in its strongest band."""
+        return float((amounts @ self.thin[list(gases)]).max())
+
     def absorbed(self, gases: Sequence[int], amounts: np.ndarray, levels: np.ndarray) -> np.ndarray:
         """(levels, bands): 1 − transmittance, for each multiple of the amounts."""
-        return -np.expm1(-self._depths(gases, amounts, levels)) @ self._weights
+        return self._averaged(-np.expm1(-self._depths(gases, amounts, levels)))
 
     def absorbed_alone(self, amounts: np.ndarray) -> np.ndarray:
         """(chemicals, bands): 1 − transmittance of each gas by itself."""
         depths = np.clip(self._fine * amounts[:, None].astype(np.float32), *_DEPTH_RANGE)
-        return -np.expm1(-depths) @ self._weights
+        return self._averaged(-np.expm1(-depths))
 
     @cached_property
     def shapes(self) -> np.ndarray:
@@ -109,7 +117,8 @@ class BeerModel:
         lost = -np.expm1(-self._depths(gases, amounts, spread.levels))
         remaining = (spread.shares * spread.levels) @ (1 - lost)
         directions = self._fine if along is None else self._fine[list(along)]
-        return spread.shares @ lost @ self._weights, (directions * remaining) @ self._weights
+        both = self._averaged(np.vstack([spread.shares @ lost, directions * remaining]))
+        return both[0], both[1:]
 
     def response_errors(
         self, gases: Sequence[int], amounts: np.ndarray, spread: Spread
@@ -117,7 +126,7 @@ class BeerModel:
         """(2, bands): the change in the share absorbed if every band's centre moved by its width,
         and if every width grew by a factor of e."""
         lost = spread.shares @ -np.expm1(-self._depths(gases, amounts, spread.levels))
-        return lost @ self._weight_changes
+        return np.vstack([changed(lost[None]) for changed in self._changed])
 
     def _depths(self, gases: Sequence[int], amounts: np.ndarray, levels: np.ndarray) -> np.ndarray:
         depth = amounts.astype(np.float32) @ self._fine[list(gases)]

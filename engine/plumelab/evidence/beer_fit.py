@@ -1,15 +1,18 @@
 """Fitting Beer's law to one averaged spectrum, and weighing the mixtures that might explain it."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
 from plumelab.background.clutter import Clutter
+from plumelab.background.moments import whitening_of
 from plumelab.background.selection import forward_selection
 from plumelab.evidence.beer import UNIFORM, BeerModel, Spread
 from plumelab.evidence.beer_mixtures import Scale, Subset, best_subsets
 from plumelab.physics.planck import planck
+from plumelab.scene.bands import Bands
 
 # What the model may get wrong however many pixels are averaged, as standard deviations.
 _BAND_ERROR = 0.02  # of the signal, band by band: the air's lines within a band, the library
@@ -66,7 +69,6 @@ class Fit:
 class Ranking:
     best: Fit  # the best mixture that has a gas, if any has positive amounts
     log_evidence: dict[tuple[int, ...], float]  # of every mixture tried, and of no gas
-    energy: float  # χ² with no gas
     fitter: "Fitter"
 
     @property
@@ -103,15 +105,10 @@ class Fitter:
         model, clutter, average = self.model, self.clutter, self.average
         absorbed, _ = model.linearised(expected.gases, expected.amounts, average.spread, ())
         passed, mean = 1 - np.maximum(absorbed, 0), average.total * clutter.mean
-        floor = clutter.lasting.min()
-        variety = clutter.covariance(clutter.lasting - floor)
-        noise = clutter.covariance(clutter.variance(average.pixels) - clutter.lasting + floor)
-        covariance = np.outer(passed, passed) * variety + noise + self._model_error(expected)
-        # Factoring it in whitened units keeps a nearly noise-free cube well conditioned.
-        factor = np.linalg.cholesky(self.whitening.T @ covariance @ self.whitening)
-        self.whitening = np.linalg.solve(factor, self.whitening.T).T
+        covariance = np.outer(passed, passed) * clutter.variety + clutter.noise(average.pixels)
+        self.whitening = whitening_of(covariance + self._model_error(expected))
         seen = average.offset - absorbed * self.contrast(expected.temperature, mean)
-        deviation = variety @ (passed * (self.whitening @ (seen @ self.whitening)))
+        deviation = clutter.variety @ (passed * (self.whitening @ (seen @ self.whitening)))
         self._ground, self.offset = mean + deviation, average.offset - absorbed * deviation
 
     def ground(self, signal: np.ndarray | float = 0.0) -> np.ndarray:
@@ -167,17 +164,14 @@ class Fitter:
         assert best is not None
         return best
 
-    def rank(self, start: Fit, belief: Belief, also: tuple[Fit, ...] = ()) -> Ranking:
+    def rank(self, start: Fit, belief: Belief) -> Ranking:
         """Search the library about the best fit so far, and refit the leaders, until it stays."""
-        fits = {
-            each.gases: self.fit(each.gases, each.amounts, each.temperature, belief)
-            for each in (start, *also)
-        }
+        fits = {start.gases: self.fit(start.gases, start.amounts, start.temperature, belief)}
 
         def evidence(fit: Fit) -> float:
             return self.scale.log_evidence(len(fit.gases), fit.misfit) + self._hiding_credit(fit)
 
-        best = max(fits.values(), key=evidence)
+        best = fits[start.gases]
         for _ in range(4):
             subsets = self._nearby_subsets(best, belief)
             for subset in [each for each in subsets if each.gases][:_REFITTED]:
@@ -201,7 +195,7 @@ class Fitter:
             ).sum()
             without = max(self.scale.log_evidence(0, plain), evidence(best) - _SURE)
             log_evidence[()] = min(log_evidence[()], without)
-        return Ranking(best, log_evidence, self.energy, self)
+        return Ranking(best, log_evidence, self)
 
     def _hiding_credit(self, fit: Fit) -> float:
         """The Occam factor that is owed back to gases lying under another's saturated bands.
@@ -264,7 +258,6 @@ class Fitter:
         contrast = self.contrast(fit.temperature, fit.ground)
         absorbed, slopes = model.linearised(fit.gases, fit.amounts, average.spread, fit.gases)
         microns = model.bands.wavelength
-        smooth = np.exp(-np.abs(microns[:, None] - microns) / _SMOOTH_MICRONS)
         size = np.abs(fit.signal)
         moves = model.response_errors(fit.gases, fit.amounts, average.spread)
         moves = moves * _RESPONSE_ERRORS * contrast
@@ -290,5 +283,11 @@ class Fitter:
                 lines = other.transmittance.mean() - other.transmittance
                 doubts = np.array([seen - model.source(fit.temperature), lines * warmer])
                 moves = np.vstack([moves, emitted * doubts])
-        shape = _SMOOTH_ERROR**2 * smooth + _BAND_ERROR**2 * np.eye(len(size))
-        return np.outer(size, size) * shape + moves.T @ moves
+        return np.outer(size, size) * _relative_errors(model.bands) + moves.T @ moves
+
+
+@lru_cache(maxsize=2)
+def _relative_errors(bands: Bands) -> np.ndarray:
+    """(bands, bands) covariance, of the model's errors as shares of the signal."""
+    smooth = np.exp(-np.abs(bands.wavelength[:, None] - bands.wavelength) / _SMOOTH_MICRONS)
+    return _SMOOTH_ERROR**2 * smooth + _BAND_ERROR**2 * np.eye(len(bands))

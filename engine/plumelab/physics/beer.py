@@ -26,17 +26,13 @@ class FineGrid:
     step: float
 
     @property
-    def response_and_reach(self) -> tuple[Response, np.ndarray]:
-        """The reach is each band's first and one-past-last fine point."""
-        return _response(self.bands.wavelength.tobytes(), self.bands.fwhm.tobytes(), self.step)
-
-    @property
     def response(self) -> Response:
-        return self.response_and_reach[0]
+        return Response.of(self.bands, self.step)
 
     def transmittance(self, shares: np.ndarray, depth: np.ndarray, bands: np.ndarray) -> np.ndarray:
         """(n, bands) band means of exp(−shares @ depth), for (n, gases) and (gases, fine)."""
-        response, reach = self.response_and_reach
+        response = self.response
+        reach = _reach(response)
         passed = np.empty((len(shares), len(bands)))
         # A few bands at a time, over only the wavenumbers that they see.
         for start in range(0, len(bands), _BAND_GROUP):
@@ -50,10 +46,32 @@ class FineGrid:
 
 
 @lru_cache(maxsize=4)
-def _response(wavelength: bytes, fwhm: bytes, step: float) -> tuple[Response, np.ndarray]:
-    response = Response.of(Bands(np.frombuffer(wavelength), np.frombuffer(fwhm)), step)
+def _reach(response: Response) -> np.ndarray:
+    """(2, bands): each band's first and one-past-last fine point."""
     seen = response.weights > 0
-    return response, np.array([seen.argmax(0), len(seen) - seen[::-1].argmax(0)])
+    return np.array([seen.argmax(0), len(seen) - seen[::-1].argmax(0)])
+
+
+class BandAverage:
+    """`curves @ response.weights` in single precision, without the weights that are zero.
+
+    Other `weights` may be given, if they are zero in the same places.
+    """
+
+    def __init__(self, response: Response, weights: np.ndarray | None = None) -> None:
+        weights = response.weights if weights is None else weights
+        fine, self._bands = response.weights.shape
+        groups = np.arange(-(-self._bands // _BAND_GROUP) * _BAND_GROUP).reshape(-1, _BAND_GROUP)
+        groups = np.minimum(groups, self._bands - 1)
+        starts, stops = _reach(response)[:, groups]
+        length = (stops.max(1) - starts.min(1)).max()
+        self._seen = np.minimum(starts.min(1), fine - length)[:, None] + np.arange(length)
+        self._weights = weights[self._seen[..., None], groups[:, None]].astype(np.float32)
+
+    def __call__(self, curves: np.ndarray) -> np.ndarray:
+        """From (n, fine) to (n, bands)."""
+        grouped = curves.take(self._seen, axis=1).swapaxes(0, 1) @ self._weights
+        return grouped.swapaxes(0, 1).reshape(len(curves), -1)[:, : self._bands]
 
 
 @lru_cache(maxsize=16)
@@ -135,13 +153,13 @@ def _pair_table(first: GasColumn, second: GasColumn) -> np.ndarray | None:
     """(first's nodes × second's nodes, bands); None if the columns are so thick that it is huge."""
     if len(first.nodes) * len(second.nodes) * len(first.grid.bands) > _MOST_TABLE_VALUES:
         return None
-    response, reach = first.grid.response_and_reach
+    response = first.grid.response
     one, other = (
         np.exp(-np.minimum(np.outer(each.nodes, each.depth), _OPAQUE)) for each in (first, second)
     )
     per_band = [
         (one[:, start:stop] * weights[start:stop]) @ other[:, start:stop].T
-        for weights, start, stop in zip(response.weights.T, *reach, strict=True)
+        for weights, start, stop in zip(response.weights.T, *_reach(response), strict=True)
     ]
     return np.stack(per_band, axis=-1).reshape(-1, len(per_band))
 

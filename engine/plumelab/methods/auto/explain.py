@@ -78,7 +78,7 @@ def explain_with_bands(
         clean = settings.updated(background="clean")
         problem = Problem(cube, library, clean, monitor, mask[near], allowed)
         footprint = Footprint.uniform(problem.window, problem.active)
-        scene = prepare(problem, screened)[0].scene
+        scene = prepare(problem, screened).ground.scene
         monitor.step("Fitting the region")
         finding = _explanation(scene, problem, footprint)
     top, left = near[0].start, near[1].start

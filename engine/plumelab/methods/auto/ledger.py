@@ -4,11 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from plumelab.background.cells import grown
 from plumelab.methods.auto.naming import name
 from plumelab.methods.auto.outline import Claims
 from plumelab.methods.auto.patch import Patch
-from plumelab.methods.auto.scene import Scene, widened
+from plumelab.methods.auto.scene import Scene
 from plumelab.methods.auto.splitting import one_plume
 
 
@@ -23,8 +22,7 @@ class Ledger:
 
     def keep(self, scene: Scene, patch: Patch) -> None:
         """Record a plume, joined to any that it touches and cannot be told from."""
-        window = widened(patch.footprint.window, 2, self.claims.owner.shape)
-        near = grown(grown(patch.footprint.on(window).mask))
+        window, near = patch.footprint.with_margin(self.claims.owner.shape)
         for key in np.unique(self.claims.owner[window][near]).tolist():
             if key and one_plume(scene, patch, self.plumes[key]):
                 patch = _joined(scene, patch, self.take(key))

@@ -1,6 +1,6 @@
 """From a footprint to its gases: average its pixels, read its temperature, rank the mixtures."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -20,6 +20,7 @@ _PREFERENCE = 1.0  # log evidence by which a later trial must beat the earlier o
 # (a source so bright that the ground does not matter). In units of the scene's brightness.
 _TRIAL_SOURCES = (0.0, -300.0, 300.0)
 _SPREAD_GROUPS = 4
+_MOST_SETTLINGS = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,11 +91,26 @@ def name(scene: Scene, footprint: Footprint, earlier: Naming | None = None) -> N
         ):
             belief, fit = given, trial
     fitter = Fitter(scene.model, scene.clutter, fitter.average, fit)
-    if (fit.amounts @ scene.model.thin[list(fit.gases)]).max() > THIN_DEPTH:
+    if scene.model.peak_depth(fit.gases, fit.amounts) > THIN_DEPTH:
         # Under a thick plume the ground is only as well known as the fit that reveals it.
         fit = fitter.fit(fit.gases, fit.amounts, fit.temperature, belief)
         fitter = Fitter(scene.model, scene.clutter, fitter.average, fit)
-    return Naming(fitter.rank(fit, belief), belief, measured)
+    ranking = fitter.rank(fit, belief)
+    return Naming(_settled(ranking, belief) if measured else ranking, belief, measured)
+
+
+def _settled(ranking: Ranking, belief: Belief) -> Ranking:
+    """Reveal the ground by the best fit and search again, while that mends a thick plume's fit."""
+    for _ in range(_MOST_SETTLINGS):
+        fit, fitter = ranking.best, ranking.fitter
+        thin = fitter.model.peak_depth(fit.gases, fit.amounts) < THIN_DEPTH
+        if thin or fit.misfit < len(fit.signal):
+            break
+        again = Fitter(fitter.model, fitter.clutter, fitter.average, fit).rank(fit, belief)
+        if again.best.misfit > 0.9 * fit.misfit:
+            break
+        ranking = again
+    return ranking
 
 
 def given_belief(scene: Scene) -> Belief | None:
@@ -132,7 +148,7 @@ def _first_fits(scene: Scene, fitter: Fitter) -> list[tuple[Fit, Belief]]:
     best = _preferred([subset.log_evidence for subset, _ in trials])
     # A thin model cannot tell a deep plume of small contrast from a shallow one of great contrast.
     subset = trials[best][0]
-    if (subset.amounts @ scene.model.thin[list(subset.gases)]).max() < THIN_DEPTH:
+    if scene.model.peak_depth(subset.gases, subset.amounts) < THIN_DEPTH:
         trials = [trials[best]]
     fits = [(fitter.fit(s.gases, s.amounts, belief.kelvin, belief), belief) for s, belief in trials]
     if scene.thermal and fitter.energy > THICK_SIGNAL**2:
@@ -173,5 +189,5 @@ def at_temperature(fitter: Fitter, fit: Fit, belief: Belief) -> Fit:
         np.linalg.norm((absorbed * fitter.contrast(kelvin, fit.ground)) @ fitter.whitening)
         for kelvin in (fit.temperature, belief.kelvin)
     )
-    start = replace(fit, amounts=fit.amounts * np.clip(old / (new + 1e-30), 0.05, 20))
-    return fitter.fit(start.gases, start.amounts, belief.kelvin, belief)
+    amounts = fit.amounts * np.clip(old / (new + 1e-30), 0.05, 20)
+    return fitter.fit(fit.gases, amounts, belief.kelvin, belief)

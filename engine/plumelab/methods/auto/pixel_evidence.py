@@ -86,7 +86,7 @@ class PixelEvidence:
         cls, scene: Scene, template: Template, window: Window, usual: np.ndarray
     ) -> "PixelEvidence":
         """`usual` is the plume's mean signal, which `sign` is taken against."""
-        whitening, count = scene.pixel_whitening, len(template.spectra)
+        whitening, count = scene.outline_whitening, len(template.spectra)
         if template.source is None or template.ground is None:
             readers, contrasts = np.zeros((len(whitening), 0)), np.ones((1, len(whitening)))
         else:

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 from scipy import ndimage
 
+from plumelab.background.cells import grown
 from plumelab.background.clutter import Clutter, GroundModes
 from plumelab.background.usable import UsableData
 from plumelab.evidence.beer import BeerModel
@@ -15,6 +16,8 @@ from plumelab.scene.layers import Window, bounding_window
 from plumelab.threads import thread_map
 
 _BLOCK_VALUES = 2**18  # so that a block and its products stay in the processor's cache
+_USUAL_PIXELS = 100_000
+_JUDGED_TOGETHER = 6  # pixels
 _WORTH_THREADS = 4  # blocks
 
 
@@ -54,6 +57,11 @@ class Footprint:
         """The same maps, cut or padded to another window."""
         maps = (self.mask, self.profile, self.weights, self.reliability, self.support)
         return Footprint(window, *(moved(each, self.window, window) for each in maps))
+
+    def with_margin(self, shape: tuple[int, ...]) -> tuple[Window, np.ndarray]:
+        """Its mask with two more pixels all round, in an image of this shape."""
+        window = widened(self.window, 2, shape)
+        return window, grown(grown(moved(self.mask, self.window, window)))
 
     def joined(self, other: "Footprint") -> "Footprint":
         """Both together, with the other's amounts scaled to match in signal."""
@@ -124,8 +132,21 @@ class Scene:
         return self.model.atmosphere is not None
 
     @cached_property
+    def extra_proof(self) -> float:
+        """Log odds to add to a threshold, since a large scene gives chance more places to try."""
+        return float(np.log(max(np.count_nonzero(self.analysed) / _USUAL_PIXELS, 1)))
+
+    @cached_property
     def pixel_whitening(self) -> np.ndarray:
         return self.clutter.whitening(1).astype(np.float32)
+
+    @cached_property
+    def outline_whitening(self) -> np.ndarray:
+        """For pixels that are judged together, and so share their ground's departure from the
+        mean. Taken as independent, a whole field that leans a gas's way would seem to hold it."""
+        lasting = self.clutter.lasting
+        variance = self.clutter.variance(1) + (_JUDGED_TOGETHER - 1) * (lasting - lasting.min())
+        return (self.clutter.transform / np.sqrt(variance)).astype(np.float32)
 
     def _blockwise(
         self, window: Window, function: Callable[[slice, np.ndarray], np.ndarray]

@@ -29,6 +29,10 @@ class Seed(NamedTuple):
     gas: int
     width: int  # of the smoothing, in cells; 0 for a seed found among pixels
 
+    @property
+    def place(self) -> tuple[int, int, int]:
+        return self.row, self.col, self.width
+
 
 def flat_signatures(model: BeerModel, mean: np.ndarray, thick: bool = False) -> np.ndarray:
     """(k, bands): each gas's signal where the contrast is the same in every band."""
@@ -44,15 +48,24 @@ def cell_seeds(
     weights = (searched * cells.counts / cells.typical_count).astype(np.float32)
     seeds: list[Seed] = []
     for width in _CELL_WIDTHS:
-        found = _scores(scene, cells.means.__getitem__, weights, width, cells.typical_count, step)
-        seeds += _peaks(*found, _CELL_THRESHOLD, width)
+        found = _scores(
+            scene,
+            cells.means.__getitem__,
+            weights,
+            width,
+            cells.typical_count,
+            _CELL_THRESHOLD,
+            step,
+        )
+        seeds += _peaks(*found, width)
     return seeds
 
 
 def pixel_seeds(scene: Scene, searched: np.ndarray, step: Callable[[], None]) -> list[Seed]:
     """For plumes too small to stand out in a cell."""
-    found = _scores(scene, scene.data.read, searched.astype(np.float32), _PIXEL_WIDTH, 1, step)
-    return list(_peaks(*found, _PIXEL_THRESHOLD, 0))
+    weights = searched.astype(np.float32)
+    found = _scores(scene, scene.data.read, weights, _PIXEL_WIDTH, 1, _PIXEL_THRESHOLD, step)
+    return list(_peaks(*found, 0))
 
 
 def _scores(
@@ -61,9 +74,12 @@ def _scores(
     weights: np.ndarray,
     width: int,
     pixels: float,
+    threshold: float,
     step: Callable[[], None],
 ) -> tuple[np.ndarray, np.ndarray]:
-    """For the mean over a box about each place: its best gas's score, and that gas."""
+    """For the mean over a box about each place: its best gas's score, and that gas. Both are zero
+    where the score is under `threshold`."""
+    threshold = float(np.sqrt(threshold**2 + 2 * scene.extra_proof))
     whitening = scene.clutter.whitening(pixels * width**2).astype(np.float32)
     filters = whitening @ unit_directions(
         flat_signatures(scene.model, scene.clutter.mean), whitening
@@ -84,7 +100,7 @@ def _scores(
         filtered *= near.ravel()
         scores = _box_mean(filtered.reshape(-1, *near.shape), width)[:, own]
         top = np.maximum(scores.max(0), -scores.min(0))
-        row, col = np.nonzero((top > _CELL_THRESHOLD) & (near[own] > 0))
+        row, col = np.nonzero((top > threshold) & (near[own] > 0))
         means = _box_means_at(values, near, mean, row + own.start, col, width)
         excess = np.square(means @ whitening).sum(1) - bands
         best[row, col] = top[row, col] * (top[row, col] ** 2 > _LEAST_SHARE * excess)
@@ -134,10 +150,10 @@ def _box_means_at(
     return total / width**2
 
 
-def _peaks(best: np.ndarray, gas: np.ndarray, threshold: float, width: int) -> Iterator[Seed]:
-    peaks = (best > threshold) & (best == ndimage.maximum_filter(best, 5))
-    for row, col in np.argwhere(peaks).tolist():
-        yield Seed(float(best[row, col]), row, col, int(gas[row, col]), width)
+def _peaks(best: np.ndarray, gas: np.ndarray, width: int) -> Iterator[Seed]:
+    for row, col in np.argwhere(best > 0).tolist():
+        if best[row, col] == best[max(row - 2, 0) : row + 3, max(col - 2, 0) : col + 3].max():
+            yield Seed(float(best[row, col]), row, col, int(gas[row, col]), width)
 
 
 def seed_footprint(

@@ -1,8 +1,9 @@
 """The search: outline what looks like gas, take it out of the background, and look again."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,34 +14,54 @@ from plumelab.methods.auto.ground import Ground
 from plumelab.methods.auto.ledger import Ledger
 from plumelab.methods.auto.naming import name
 from plumelab.methods.auto.patch import Patch
-from plumelab.methods.auto.scene import Footprint, Scene, widened
+from plumelab.methods.auto.scene import Footprint, Scene
 from plumelab.methods.auto.seeds import Seed, cell_seeds, pixel_seeds, seed_footprint
 from plumelab.methods.auto.tracing import outlined, parts_of, without_ground
 from plumelab.runs.monitor import Monitor
+from plumelab.scene.layers import Window
 
 _ROUNDS = 4
 _LARGE = 2500  # pixels
 _GLARING = 80.0  # times the oddness of ordinary ground
 _SMALL = 200  # pixels; a larger patch is tried again with each new background
 _TRIES, _TRIES_PER_PIXEL = 80, 6e-4  # leads followed in each round, at most
+_SAME_SCORE = 0.03  # relative
+
+
+class _DeadEnd(NamedTuple):
+    score: float
+    considered: list[tuple[Window, np.ndarray]]
 
 
 class Survey:
     """`oddness` is the first look's. `changed` is called when there is something new to show."""
 
     def __init__(
-        self, ground: Ground, oddness: np.ndarray, monitor: Monitor, changed: Callable[[], None]
+        self,
+        ground: Ground,
+        oddness: np.ndarray,
+        monitor: Monitor,
+        changed: Callable[[], None] = lambda: None,
     ) -> None:
         self.ground, self.ledger = ground, Ledger(ground.scene.analysed.shape)
         self.leads_left = False  # whether the last search was cut short
         self._oddness, self._monitor, self._changed = oddness, monitor, changed
         self._dismissed = np.zeros_like(self.scene.analysed)  # small things that are not gas
         self._most_tries = _TRIES + int(_TRIES_PER_PIXEL * self.scene.analysed.sum())
+        self._dead_ends: dict[tuple[int, ...], _DeadEnd] = {}
         self._done = self._shown = 0.0
 
     @property
     def scene(self) -> Scene:
         return self.ground.scene
+
+    def glance(self) -> np.ndarray:
+        """Each pixel's signal-to-noise from the plumes that the first leads reveal."""
+        self._follow(cell_seeds(self.scene, self.ground.cells, self._open_cells(), self._step))
+        signal = np.zeros(self.scene.analysed.shape, np.float32)
+        for patch in self.ledger.patches():
+            signal[patch.footprint.window] += np.abs(patch.footprint.weights)
+        return signal
 
     def run(self) -> None:
         refined_on = None
@@ -79,23 +100,32 @@ class Survey:
         return self.ground.cells.touching(self._unclaimed()) & ~self._covered()
 
     def _follow(self, seeds: list[Seed]) -> None:
-        searched, cells = self._unclaimed(), self.ground.cells
-        ranked = sorted(seeds, reverse=True)
-        starts = filter(
-            None, (seed_footprint(self.scene, cells, seed, searched) for seed in ranked)
-        )
-        for tried_count, start in enumerate(islice(starts, self._most_tries)):
-            self._step(tried_count / min(len(seeds), self._most_tries))
+        searched, tries = self._unclaimed(), min(len(seeds), self._most_tries)
+        leads = self._new_leads(seeds, searched)
+        for tried_count, (seed, start) in enumerate(islice(leads, tries)):
+            self._step(tried_count / tries)
+            entries, considered = self.ledger.entries, [start]
             naming = name(self.scene, start) if verdict.worth_naming(self.scene, start) else None
-            traced = (
-                self._trace(self.scene, Patch(start, naming))
-                if naming and verdict.promising(naming)
-                else None
-            )
-            for tried in filter(None, (start, traced)):
-                window = widened(tried.window, 2, searched.shape)
-                searched[window] &= ~grown(grown(tried.on(window).mask))
-        self.leads_left = next(starts, None) is not None
+            if naming and verdict.promising(naming):
+                considered += filter(None, [self._trace(self.scene, Patch(start, naming))])
+            margins = [each.with_margin(searched.shape) for each in considered]
+            for window, mask in margins:
+                searched[window] &= ~mask
+            if self.ledger.entries == entries:
+                self._dead_ends[seed.place] = _DeadEnd(seed.score, margins)
+        self.leads_left = next(leads, None) is not None
+
+    def _new_leads(
+        self, seeds: list[Seed], searched: np.ndarray
+    ) -> Iterator[tuple[Seed, Footprint]]:
+        """The strongest first. One that the background has not changed would only fail again."""
+        for seed in sorted(seeds, reverse=True):
+            earlier = self._dead_ends.get(seed.place)
+            if earlier and abs(seed.score / earlier.score - 1) < _SAME_SCORE:
+                for window, mask in earlier.considered:
+                    searched[window] &= ~mask
+            elif start := seed_footprint(self.scene, self.ground.cells, seed, searched):
+                yield seed, start
 
     def _follow_anomalies(self) -> None:
         searched, claims, ground = self._open_cells(), self.ledger.claims, self.ground
@@ -119,11 +149,18 @@ class Survey:
     def _trace(self, scene: Scene, start: Patch) -> Footprint | None:
         """Follow one lead to its plumes, if any. Returns the pixels that were considered."""
         patch = outlined(scene, start, self.ledger.claims, widenings=2)
-        large = patch and patch.footprint.area > _LARGE
+        if not patch:
+            return None
+        large = patch.footprint.area > _LARGE
         # Outlining a whole field takes long, so a large patch must first show that it is none.
-        if patch and large and not verdict.worth_growing(scene, patch, self.ledger.claims.owner):
+        if large and not verdict.worth_growing(scene, patch, self.ledger.claims.owner):
             return patch.footprint
-        if patch and (large or not patch.same_gases(start)):
+        # Most leads are roofs, which fit worse once outlined and gain nothing from another try.
+        hopeful = not patch.identified or (patch.naming and verdict.promising(patch.naming))
+        if not hopeful and patch.footprint.area < _SMALL:
+            self._judge(scene, patch, self.ledger.claims.owner, final=False)
+            return patch.footprint
+        if large or (hopeful and not patch.same_gases(start)):
             patch = outlined(scene, patch, self.ledger.claims)
         if not patch:
             return None
@@ -154,8 +191,11 @@ class Survey:
             foreign = foreign > 0
             foreign[patch.footprint.window] |= patch.footprint.mask
         for part in parts:
-            if plume := verdict.judged(scene, part, foreign, final):
-                self.ledger.keep(scene, plume)
-                self._changed()
-            elif part.footprint.area < _SMALL:
-                self._dismissed[part.footprint.window] |= part.footprint.mask
+            self._judge(scene, part, foreign, final)
+
+    def _judge(self, scene: Scene, patch: Patch, foreign: np.ndarray, final: bool) -> None:
+        if plume := verdict.judged(scene, patch, foreign, final):
+            self.ledger.keep(scene, plume)
+            self._changed()
+        elif patch.footprint.area < _SMALL:
+            self._dismissed[patch.footprint.window] |= patch.footprint.mask

@@ -26,11 +26,20 @@ _MISSING_FEATURES = np.array([24.0, 28.0, 14.0])
 _NO_EDGE, _SLIGHT_EDGE, _CLEAR_EDGE, _SHARP_EDGE = 1.15, 1.6, 2.5, 6.0
 # χ² between gas and ground, by the way a signal follows the ground's temperature.
 _HINT, _PROOF = 6.0, 12.0
+_PLAIN_CONTRAST = 3.0  # K; a mineral passes for a deep plume at about its own temperature
 _ROOF = 150  # pixels; a larger and very strong lead is rare enough to be named without a glance
 _WIDEST_STRIPE = 4  # pixels
 _USUAL_BANDS = 85
 _FAINTEST_LEAD, _STRONG_LEAD = 4.0, 10.0  # signal-to-noise, while it may still be in the background
 _LEAST_UNKNOWN = 15.0  # signal-to-noise, once it is out of the background
+
+
+def _convincing(scene: Scene) -> float:
+    return _CONVINCING + scene.extra_proof
+
+
+def _proof(scene: Scene) -> float:
+    return _PROOF + 2 * scene.extra_proof
 
 
 def worth_naming(scene: Scene, footprint: Footprint) -> bool:
@@ -45,13 +54,28 @@ def worth_naming(scene: Scene, footprint: Footprint) -> bool:
     )
     explained = forward_selection(spectrum[None], unit_directions(shapes, whitening))[1].sum()
     left = spectrum @ spectrum - explained
-    return bool(explained > 2 * _CONVINCING and left < max(1.5 * len(spectrum), explained / 3))
+    return bool(
+        explained > 2 * _convincing(scene) and left < max(1.5 * len(spectrum), explained / 3)
+    )
 
 
 def promising(naming: Naming) -> bool:
     """Whether a first guess at a plume is worth the cost of an outline."""
-    fit = naming.fit
-    return naming.ranking.log_odds > _WORTH_OUTLINING and fit.misfit < _ROUGH_FIT * len(fit.signal)
+    fit, log_odds = naming.fit, naming.ranking.log_odds
+    rough_fit = fit.misfit < _ROUGH_FIT * len(fit.signal)
+    return (log_odds > _WORTH_OUTLINING and rough_fit) or plainly_gas(naming)
+
+
+def plainly_gas(naming: Naming) -> bool:
+    """Whether the library explains nearly all of a signal that follows the ground as a gas's does.
+
+    What is left may still be a great misfit, until the background holds the ground beneath it.
+    """
+    fit, fitter = naming.fit, naming.ranking.fitter
+    if not naming.measured or naming.ranking.log_odds < _OVERWHELMING or fitter.average.total == 0:
+        return False
+    ground = fitter.model.apparent_temperature(fit.ground.mean() / fitter.average.total)
+    return bool(abs(naming.measured.kelvin - ground) > _PLAIN_CONTRAST)
 
 
 def may_be_gas(scene: Scene, footprint: Footprint, signal: np.ndarray) -> bool:
@@ -64,7 +88,7 @@ def may_be_gas(scene: Scene, footprint: Footprint, signal: np.ndarray) -> bool:
     if area > _ROOF and energy > _STRONG_LEAD**2:
         return True
     following = follows_ground(scene, footprint, signal)
-    return bool(following and following.gas > _PROOF and following.explained > 0.2)
+    return bool(following and following.gas > _proof(scene) and following.explained > 0.2)
 
 
 def worth_growing(scene: Scene, patch: Patch, foreign: np.ndarray) -> bool:
@@ -76,7 +100,7 @@ def worth_growing(scene: Scene, patch: Patch, foreign: np.ndarray) -> bool:
 
 def fits_well(naming: Naming) -> bool:
     fit, fitter = naming.fit, naming.ranking.fitter
-    depth = min((fit.amounts @ fitter.model.thin[list(fit.gases)]).max(), 2.0)
+    depth = min(fitter.model.peak_depth(fit.gases, fit.amounts), 2.0)
     lasting, pixels = fitter.clutter.lasting.min(), fitter.average.pixels
     noise_share = 1 - lasting / fitter.clutter.variance(pixels).min()
     allowed = _MISSING_FEATURES @ np.array([1, noise_share, depth])
@@ -97,7 +121,9 @@ def judged(scene: Scene, patch: Patch, foreign: np.ndarray, final: bool) -> Patc
         return None
     named = replace(patch, anomaly=None)
     gas_like = bool(
-        naming and naming.ranking.log_odds > _CONVINCING and _is_named_gas(scene, named, foreign)
+        naming
+        and naming.ranking.log_odds > _convincing(scene)
+        and _is_named_gas(scene, named, foreign)
     )
     if naming and gas_like and fits_well(naming):
         return named
@@ -126,7 +152,11 @@ def _is_named_gas(scene: Scene, patch: Patch, foreign: np.ndarray) -> bool:
 
 def is_unknown_gas(scene: Scene, patch: Patch, foreign: np.ndarray, final: bool) -> bool:
     following = follows_ground(scene, patch.footprint, patch.signal)
-    if not following or following.gas < _HINT or is_opaque(scene, patch.signal):
+    if (
+        not following
+        or following.gas < _HINT + 2 * scene.extra_proof
+        or is_opaque(scene, patch.signal)
+    ):
         return False
     edge = edge_ratio(scene, patch, foreign)
     if not final:
@@ -134,4 +164,6 @@ def is_unknown_gas(scene: Scene, patch: Patch, foreign: np.ndarray, final: bool)
     # The more plainly it follows the ground, the more of an edge may be put down to chance.
     allowed = np.interp(following.explained, [0.1, 0.3, 1.0], [_NO_EDGE, _SLIGHT_EDGE, _CLEAR_EDGE])
     strength = np.linalg.norm(patch.signal @ scene.clutter.whitening(patch.footprint.area))
-    return bool(edge < allowed and strength > _LEAST_UNKNOWN * (1 if following.gas > _PROOF else 2))
+    return bool(
+        edge < allowed and strength > _LEAST_UNKNOWN * (1 if following.gas > _proof(scene) else 2)
+    )
