@@ -1,8 +1,11 @@
-"""Reports, exports and saving, through the command line and Python, at three sizes."""
+"""Reports, exports and saving, through the command line and Python, up to a flight line's size."""
 
 import tempfile
+from dataclasses import fields, replace
 from functools import partial
 from pathlib import Path
+
+import numpy as np
 
 import plumelab
 from benchmarks.harness import Row, best_time, command, scene
@@ -11,9 +14,11 @@ from plumelab.reports.figures import FIGURES, save_figure
 from plumelab.reports.gas_report import write_report
 from plumelab.reports.tables import TABLES, write_csv
 from plumelab.runs.result import Result
+from plumelab.scene.layers import Layers
 
 SEED = 21
 TARGET = "5 s"
+FLIGHT_LINE = (14_000, 512)
 
 
 def _tiny() -> Result:
@@ -31,6 +36,25 @@ def _run(kind: str, scale: int = 1, **settings: object) -> Result:
     )
     truth = plumelab.read_truth(folder / "truth.h5")
     return plumelab.identify(cube, library, truth=truth, **settings)
+
+
+def _tiled(record):
+    """A result or a truth repeated over a flight line, which so has plumes all along it."""
+    shape, changes = record.present.shape[:2], {}
+    tiles = np.ix_(
+        *(np.arange(long) % short for long, short in zip(FLIGHT_LINE, shape, strict=True))
+    )
+    for field in fields(record):
+        value = getattr(record, field.name)
+        if isinstance(value, Layers):
+            changes[field.name] = Layers((*FLIGHT_LINE, value.shape[2]), value.dtype)
+            for index, plane in value.planes():
+                changes[field.name].add(index, plane[tiles])
+        elif isinstance(value, np.ndarray) and value.shape == shape:
+            changes[field.name] = value[tiles]
+        elif field.name == "truth" and value:
+            changes[field.name] = _tiled(value)
+    return replace(record, **changes)
 
 
 def _command_row(what: str, *arguments: object, target: str = "") -> Row:
@@ -78,7 +102,12 @@ def run() -> list[Row]:
         _run("realistic", method="sbims", max_sweeps=200).save(folder / "sbims.h5")
         for method in ("bims", "lasso", "ace"):
             _run("realistic", method=method).save(folder / f"{method}.h5")
+        line = _tiled(sizes["usual"])
+        line.save(folder / "line.h5")
+        replace(line, truth=None).save(folder / "unscored-line.h5")
         for what, names in {
+            "14,000 × 512": ["unscored-line"],
+            "14,000 × 512 with truth": ["line"],
             "55 gases": ["library"],
             "55 gases by LASSO": ["speckled"],
             "SBIMS": ["sbims"],

@@ -1,6 +1,7 @@
 """The report on one or more runs: findings first, then the grounds for them."""
 
 from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 from typing import Protocol
@@ -81,10 +82,14 @@ def gas_report(
             f"A report holds at most {MOST_RESULTS} results, not {len(results)}. "
             "`plumelab export --table metrics` compares any number."
         )
-    names = summary.run_names(results)
     studies = [block for sweep in sweeps for block in sweep.blocks()]
     if not results:
         return Document("Detection-limit study", blocks=studies)
+    # Sorting a flight line's scores takes as long as all the rest, so it goes on meanwhile.
+    pool = ThreadPoolExecutor(1)
+    roc = pool.submit(likeness.roc_curves, *results)
+    pool.shutdown(wait=False)
+    names = summary.run_names(results)
     document = Document("Gas plume report", _subtitle(results))
     of_sweeps = (Caution(text) for sweep in sweeps for text in sweep.cautions())
     document.add(*dict.fromkeys([*_cautions(results), *of_sweeps]))
@@ -109,13 +114,15 @@ def gas_report(
         *each_run(lambda result: _maps(result, most, alone)),
     )
     document.section("Evidence", *each_run(lambda result: _evidence(result, most)))
-    document.section("Against the truth", *each_run(lambda result: _scores(result, alone)))
+    scored = each_run(lambda result: _scores(result, alone))
+    tallies, model = scores.tally_tables(*results, most=_LINES), _model(results)
+    document.section("Against the truth", *scored, roc.result() if alone else None)
     document.section("Convergence", *each_run(lambda result: _convergence(result, most)))
     if not alone:
-        document.section("Comparison", scores.metric_table(*results), likeness.roc_curves(*results))
-    document.section("Tallies", *scores.tally_tables(*results, most=_LINES).values())
+        document.section("Comparison", scores.metric_table(*results), roc.result())
+    document.section("Tallies", *tallies.values())
     document.add(*studies)
-    document.section("Signatures and background", *_model(results))
+    document.section("Signatures and background", *model)
     files = dict(zip(results, result_files, strict=False))
     document.section(
         "Provenance",
@@ -236,12 +243,7 @@ def _scores(result: Result, alone: bool) -> Blocks:
     )
     if not alone:
         return [confusion]
-    return [
-        scores.metric_table(result),
-        maps.errors(result),
-        confusion,
-        likeness.roc_curves(result),
-    ]
+    return [scores.metric_table(result), maps.errors(result), confusion]
 
 
 def _convergence(result: Result, most: int) -> Blocks:
