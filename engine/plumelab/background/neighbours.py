@@ -46,11 +46,6 @@ class NeighbourNoise:
         unexplained = scaled - scaled @ self._discounts @ self._discounts.T
         return unexplained / np.maximum(1 - np.square(self._discounts).sum(1), 0.05)
 
-    def without_ground(self, spectra: np.ndarray) -> np.ndarray:
-        """Less the strongest modes only: a weaker one may be a plume's."""
-        scaled, modes = spectra / self.alone, self.modes[:, self.powers > 10]
-        return (scaled - scaled @ modes @ modes.T) * self.alone
-
 
 def neighbour_noise(data: UsableData) -> NeighbourNoise | None:
     """From pairs of rows spread over the image. None if there are too few, or they are equal."""

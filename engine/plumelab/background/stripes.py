@@ -13,13 +13,14 @@ from plumelab.background.robust import thinned
 from plumelab.scene.cube import row_blocks
 
 SEGMENTS = 9
-_QUIET_SEGMENTS = 4
+_FEWEST_SEGMENTS = 4
 _FEWEST_PIXELS = 18  # along a line
 _FEWEST_LINES = 8
 _WIDESPREAD = 0.35  # of the noise; stripes in every line that are weaker than this do no harm
 _STANDING_OUT = 8.0  # robust standard deviations among the lines
 _HARMLESS = 3.0  # times the noise, in one band of one line
 _MANY_LINES = 15
+_FREQUENCIES = 15  # that are averaged to estimate the power at one
 _BROKEN = 25.0  # times the noise; such a detector is not to be trusted even once levelled
 
 
@@ -105,26 +106,30 @@ def _middle(first: np.ndarray, second: np.ndarray, third: np.ndarray) -> np.ndar
 def _pattern(means: np.ndarray, gas: np.ndarray, noise: NeighbourNoise) -> np.ndarray:
     """Stripes in every line. What neighbouring lines share matters most: it looks like a plume.
 
-    Each line is judged in the segments with the least known gas, and then with the least that the
-    ground cannot explain. Stripes spread evenly over all modes, and the scene's own variety over a
-    few.
+    Each line is averaged where it holds no known gas, or else where it holds least. Stripes
+    spread evenly over all modes, and the scene's own variety over a few.
     """
-    centre = np.median(means.mean(0), axis=0)
-    residuals = np.array([noise.without_ground(each - centre) for each in means], np.float32)
-    residuals /= noise.alone.astype(np.float32)
-    # Averaging across lines first takes out the stripes and leaves a plume.
-    smooth = ndimage.uniform_filter1d(residuals, _MANY_LINES, axis=1)
-    energy = np.square(smooth).sum(2) + np.square(smooth - np.median(smooth, axis=0)).sum(2)
-    energy = ndimage.maximum_filter1d(energy, _MANY_LINES // 2 + 2, axis=1)
-    quiet = np.lexsort((energy, ndimage.maximum_filter1d(gas, 5, axis=1)), axis=0)[:_QUIET_SEGMENTS]
-    lines = np.take_along_axis(means, quiet[..., None], 0).mean(0)
+    gas = ndimage.maximum_filter1d(gas, 5, axis=1)
+    clear = gas <= np.sort(gas, axis=0)[_FEWEST_SEGMENTS - 1]
+    lines = (means * clear[..., None]).sum(0) / clear.sum(0)[:, None]
     lines = (lines - lines.mean(0)) / noise.alone
     powers, modes = np.linalg.eigh(lines.T @ lines / len(lines))
     count, bands = lines.shape
     level = np.median(powers[-min(count - 1, bands) :])
     scene = powers > level * (1 + np.sqrt(min(bands / count, 1))) ** 2
-    pattern = (lines @ modes * np.divide(level, powers, out=np.ones(bands), where=scene)) @ modes.T
+    parts = lines @ modes
+    parts[:, scene] = _white_part(parts[:, scene], level)
+    pattern = parts @ modes.T
     # Detectors are independent, so whatever many lines share beyond chance is part of the scene.
     shared = ndimage.uniform_filter1d(pattern, _MANY_LINES, axis=0)
     chance = 2.5 * pattern.std() / np.sqrt(_MANY_LINES)
     return (pattern - shared + np.clip(shared, -chance, chance)) * noise.alone
+
+
+def _white_part(series: np.ndarray, variance: float) -> np.ndarray:
+    """Wiener's estimate of white noise of this variance in (lines, k) series. The scene changes
+    slowly from line to line, so even in its own modes the quickest changes are stripes."""
+    spectrum = np.fft.rfft(np.concatenate([series, series[::-1]]), axis=0, norm="ortho")
+    power = ndimage.uniform_filter1d(np.abs(spectrum) ** 2, _FREQUENCIES, axis=0)
+    gain = variance / np.maximum(power, variance + 1e-30)
+    return np.fft.irfft(spectrum * gain, axis=0, norm="ortho")[: len(series)]

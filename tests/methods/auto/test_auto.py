@@ -177,6 +177,25 @@ def test_the_region_and_the_background_mask_are_honoured(bench):
     assert bench.run(*plumes, background="all").background_mask.all()
 
 
+@pytest.mark.parametrize("col", [60, 90])
+def test_a_plume_is_not_taken_for_part_of_a_pattern_of_stripes(bench, col):
+    cube, truth = bench.embed(
+        bench.plume(bench.ammonia, depth=0.2, centre=(25, col), size=(31, 21))
+    )
+    gains = 1 + 0.004 * np.random.default_rng(1).normal(size=cube.shape[1:])
+    sound, striped = (
+        plumelab.identify(bench.cube(cube.read() * gain), bench.library) for gain in (1, gains)
+    )
+    assert bench.mcc(truth, striped) > 0.98
+    assert striped.plumes[0].signal_to_noise > 0.8 * sound.plumes[0].signal_to_noise
+
+
+def test_three_saturated_gases_are_named(bench):
+    mixture = {bench.dmmp, bench.library["TEP"].name, bench.ammonia}
+    (plume,) = bench.run(bench.plume(*mixture, depth=6.0, centre=(30, 30))).plumes
+    assert plume.identified and gases(plume) == mixture
+
+
 def test_damage_is_corrected_and_reported(bench):
     cube, truth = bench.embed(bench.plume(bench.ammonia), bench.plume(bench.dmmp, centre=(45, 90)))
     rng, values = np.random.default_rng(1), np.array(cube.read())

@@ -10,6 +10,8 @@ from plumelab.methods.auto.patch import Patch
 from plumelab.methods.auto.scene import Scene
 from plumelab.methods.auto.splitting import one_plume
 
+_UNPROVEN = 0.3
+
 
 class Ledger:
     def __init__(self, shape: tuple[int, ...]) -> None:
@@ -19,6 +21,15 @@ class Ledger:
 
     def patches(self) -> list[Patch]:
         return [patch for patch in map(self._remainder, self.plumes) if patch.footprint.area]
+
+    def signal(self) -> np.ndarray:
+        """Each pixel's signal-to-noise, less where it is not seen to follow the ground's
+        temperature as a gas's does and a stripe's does not."""
+        signal = np.zeros_like(self.claims.support)
+        for patch in self.patches():
+            trust = 1 if patch.naming and patch.naming.measured else _UNPROVEN
+            signal[patch.footprint.window] += trust * np.abs(patch.footprint.weights)
+        return signal
 
     def keep(self, scene: Scene, patch: Patch) -> None:
         """Record a plume, joined to any that it touches and cannot be told from."""

@@ -41,7 +41,7 @@ class Survey:
         ground: Ground,
         oddness: np.ndarray,
         monitor: Monitor,
-        changed: Callable[[], None] = lambda: None,
+        changed: Callable[[], None],
     ) -> None:
         self.ground, self.ledger = ground, Ledger(ground.scene.analysed.shape)
         self.leads_left = False  # whether the last search was cut short
@@ -54,14 +54,6 @@ class Survey:
     @property
     def scene(self) -> Scene:
         return self.ground.scene
-
-    def glance(self) -> np.ndarray:
-        """Each pixel's signal-to-noise from the plumes that the first leads reveal."""
-        self._follow(cell_seeds(self.scene, self.ground.cells, self._open_cells(), self._step))
-        signal = np.zeros(self.scene.analysed.shape, np.float32)
-        for patch in self.ledger.patches():
-            signal[patch.footprint.window] += np.abs(patch.footprint.weights)
-        return signal
 
     def run(self) -> None:
         refined_on = None
