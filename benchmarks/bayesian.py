@@ -118,28 +118,6 @@ def sbims_rows():
         )
 
 
-class SweepClock(plumelab.Monitor):
-    def __init__(self):
-        self.times = []
-
-    def trace(self, rows):
-        self.times.append(time.perf_counter())
-
-
-def sweep_milliseconds(folder, method, threads):
-    clock, inputs = SweepClock(), (folder / "cube.hdr", folder / "library")
-    length = {"min_sweeps": 150, "max_sweeps": 150}
-    plumelab.identify(*inputs, method=method, sample=True, threads=threads, monitor=clock, **length)
-    return 1e3 * np.diff(clock.times).mean()
-
-
-def thread_rows():
-    for method in ("sbims", "bims", "abims"):
-        one, two = (sweep_milliseconds(scene("linear", SEEDS[0]), method, n) for n in (1, 2))
-        peer = f"one thread {one:.1f} ms ({one / two:.2f}×)"
-        yield Row(f"A sweep of `{method}`, four chains, two threads", f"{two:.1f} ms", peer, "1.7×")
-
-
 def run():
-    for rows in (bims_rows, sbims_rows, thread_rows):
+    for rows in (bims_rows, sbims_rows):
         yield from rows()

@@ -78,6 +78,14 @@ def _watch(pid: int, readings: list[tuple[float, float]], ended: threading.Event
             readings.append((int(kib["VmHWM"]) / 2**20, int(kib["RssAnon"]) / 2**20))
 
 
+def uncached(path: Path) -> Path:
+    """Drop a file from the system's cache, so that the next read comes from the disk."""
+    with path.open("rb") as file:
+        os.fsync(file.fileno())
+        os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+    return path
+
+
 @functools.cache
 def shared_tool(name: str) -> ModuleType:
     """One of the independent scripts in the shared folder beside the project."""

@@ -18,7 +18,7 @@ from typing import Any
 import numpy as np
 
 from benchmarks.flight_line import flight_line
-from benchmarks.harness import Row, scene
+from benchmarks.harness import Row, scene, uncached
 
 _START = """
 import time
@@ -42,11 +42,7 @@ def run() -> list[Row]:
     usual = scene("linear", 0)
     with tempfile.TemporaryDirectory() as folder:
         work = Path(folder)
-        environment = os.environ | {
-            "XDG_STATE_HOME": folder,
-            "PYTHONPYCACHEPREFIX": f"{folder}/pyc",
-        }
-        environment.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed copy has its bytecode
+        environment = os.environ | {"XDG_STATE_HOME": folder}
         if not (os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")):
             environment["QT_QPA_PLATFORM"] = "offscreen"
 
@@ -61,33 +57,16 @@ def run() -> list[Row]:
             start = time.time()
             return float(child("-c", _START).split()[0]) - start
 
-        tiny = _tiny(usual, work)
-        child("-m", "benchmarks.window", "_workflow", tiny, "")  # compiles kernels and bytecode
         rows = [Row("Window up", f"{min(start_up() for _ in range(3)):.2f} s", target="1.5 s")]
         parts = [
             ("_interaction", usual),
-            ("_workflow", tiny, "tiny"),
-            ("_workflow", usual, "usual"),
-            ("_workflow", scene("linear", 0, 10), "tenfold"),
+            ("_exporting", usual),
             ("_large_library", usual, _many_gases(work)),
             ("_flight_line", flight_line()[0]),
         ]
         for part in parts:
             rows += [Row(*row) for row in json.loads(child("-m", "benchmarks.window", *part))]
     return rows
-
-
-def _tiny(usual: Path, work: Path) -> Path:
-    import plumelab
-
-    (folder := work / "tiny").mkdir()
-    cube = plumelab.open_cube(usual / "cube.hdr")
-    corner = cube.read(slice(24, 72), slice(30, 110))
-    plumelab.write_cube(
-        folder / "cube.hdr", plumelab.Cube.from_array(corner, cube.bands.wavelength)
-    )
-    (folder / "library").symlink_to(usual / "library")
-    return folder
 
 
 def _many_gases(work: Path, count: int = 500) -> Path:
@@ -102,14 +81,6 @@ def _many_gases(work: Path, count: int = 500) -> Path:
         np.savetxt(folder / f"G{number}_25T.TXT", np.c_[wavenumber, curve], "%.6f")
     plumelab.load_library(work / "gases")
     return work / "gases"
-
-
-def _uncached(path: Path) -> Path:
-    """So that it is read from the disk and not from memory, where the system allows."""
-    if hasattr(os, "posix_fadvise"):
-        with path.open("rb") as file:
-            os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
-    return path
 
 
 # What follows runs in a child process, with a window open.
@@ -223,19 +194,17 @@ def _interaction(app: Any, watch: _Watch, folder: str) -> list[Row]:
     ]
 
 
-def _workflow(app: Any, watch: _Watch, folder: str, size: str) -> list[Row]:
-    out, exports = app.session.home, app.window.exports
-    times = {"open": _show_cube(app, watch, Path(folder, "cube.hdr"))}
-    app.drop_files(Path(folder, "library"))
-    app.pause(2)  # a user takes at least this long to press the button
+def _exporting(app: Any, watch: _Watch, folder: str) -> list[Row]:
+    out = app.session.home
+    app.drop_files(Path(folder, "cube.hdr"), Path(folder, "library"))
+    app.run("auto")
 
     def export_map() -> None:
         app.dialogs.answers.append(out / "map.tif")
-        exports.raster("present")
+        app.window.exports.entry("map", "present")
         app.settle()
 
     for what, action in {
-        "auto": lambda: app.run("auto"),
         "report": lambda: app.do("report", out / "report.pdf"),
         "figure": lambda: app.export(app.window.scene.map.drawing(), out / "map.png"),
         "GeoTIFF": export_map,
@@ -244,14 +213,7 @@ def _workflow(app: Any, watch: _Watch, folder: str, size: str) -> list[Row]:
     }.items():
         with watch.timing(what):
             action()
-        times[what] = watch.seconds
-    shape = " × ".join(f"{each:,}" for each in app.session.scene.plain.shape)
-    measured = ", ".join(f"{what} {seconds:.2f} s" for what, seconds in times.items())
-    usual = size == "usual"
-    return [
-        Row(f"Through the window, {shape}", measured, target="report 5 s" * usual),
-        Row("Longest stall during these", watch.worst(), target="100 ms" * usual),
-    ]
+    return [Row("Longest stall: exports, saving and reopening", watch.worst(), target="100 ms")]
 
 
 def _large_library(app: Any, watch: _Watch, folder: str, gases: str) -> list[Row]:
@@ -271,7 +233,7 @@ def _large_library(app: Any, watch: _Watch, folder: str, gases: str) -> list[Row
 def _flight_line(app: Any, watch: _Watch, path: str) -> list[Row]:
     from PySide6.QtCore import QPointF
 
-    first, view = _show_cube(app, watch, _uncached(Path(path)), layer=1), app.view
+    first, view = _show_cube(app, watch, uncached(Path(path)), layer=1), app.view
     view.camera.look((2000.0, 256.0), 1.3)
     app.settle()
     with watch.timing("panning"):

@@ -57,9 +57,11 @@ def choose(app, work, command: str, suffix: str):
     """A menu entry that writes something of a finished run."""
     _find_plumes(app, work)
     out = work.unused(suffix)
+    if not suffix:
+        out.mkdir()
     yield
     app.do(command, out)
-    assert out.exists()
+    assert out.is_file() or any(out.iterdir())
 
 
 def export_named(app, work, kind: str, name: str, suffix: str):

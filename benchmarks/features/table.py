@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import plumelab
-from benchmarks.features import gestures, peers
+from benchmarks.features import forms, gestures, peers
 from benchmarks.features.workload import BATCH_CUBES, SMOKE_IMAGES
 from plumelab import smoke
 from plumelab.methods.table import METHODS
@@ -26,25 +26,23 @@ class Feature(NamedTuple):
     peer: tuple[str, Callable] | None = None
 
 
-def _cube_reader(name: str, suffix: str) -> Feature:
-    peer, read = peers.CUBE_READERS[suffix]
+def _cube_reader(name: str, form: forms.Form) -> Feature:
     return Feature(
         f"Read {name}",
-        lambda work: plumelab.open_cube(work.cube_as(suffix)).read(),
-        lambda work: ["info", work.cube_as(suffix)],
-        lambda app, work: gestures.drop_cube(app, work.cube_as(suffix)),
-        (peer, lambda work: read(work.cube_as(suffix))),
+        lambda work: plumelab.open_cube(work.cube_as(form)).read(),
+        lambda work: ["info", work.cube_as(form)],
+        lambda app, work: gestures.drop_cube(app, work.cube_as(form)),
+        (form.peer, lambda work: form.read(work.cube_as(form))),
     )
 
 
-def _signature_reader(name: str, suffix: str) -> Feature:
-    peer, read = peers.SIGNATURE_READERS[suffix]
+def _signature_reader(name: str, form: forms.Form) -> Feature:
     return Feature(
         f"Read {name}",
-        lambda work: plumelab.load_library(work.signature_as(suffix)).signatures,
-        lambda work: ["library", work.signature_as(suffix)],
-        lambda app, work: gestures.drop_signature(app, work, work.signature_as(suffix)),
-        (peer, lambda work: read(work.signature_as(suffix))),
+        lambda work: plumelab.load_library(work.signature_as(form)).signatures,
+        lambda work: ["library", work.signature_as(form)],
+        lambda app, work: gestures.drop_signature(app, work, work.signature_as(form)),
+        (form.peer, lambda work: form.read(work.signature_as(form))),
     )
 
 
@@ -104,15 +102,8 @@ def _map(name: str, suffix: str) -> Feature:
 
 
 FEATURES = [
-    _cube_reader("ENVI", ".hdr"),
-    _cube_reader("HDF5", ".h5"),
-    _cube_reader("GeoTIFF", ".tif"),
-    _cube_reader("MATLAB", ".mat"),
-    _cube_reader("NumPy", ".npz"),
-    _signature_reader("a text table", ".txt"),
-    _signature_reader("SPC", ".spc"),
-    _signature_reader("JCAMP-DX", ".jdx"),
-    _signature_reader("HITRAN", ".xsc"),
+    *(_cube_reader(*each) for each in forms.CUBES.items()),
+    *(_signature_reader(*each) for each in forms.SIGNATURES.items()),
     Feature(
         "Embed a plume and write the cube",
         _embed,

@@ -5,13 +5,10 @@ import itertools
 from functools import cached_property
 from pathlib import Path
 
-import numpy as np
-import scipy.io
-
 import plumelab
+from benchmarks.features.forms import CUBES, Form, gas_curve
 from benchmarks.harness import shared_tool
 from plumelab import smoke
-from tests.formats import samples
 
 
 @dataclasses.dataclass(frozen=True)
@@ -55,36 +52,26 @@ class Workload:
             write(path)
         return path
 
-    def cube_as(self, suffix: str) -> Path:
-        def write(path: Path) -> None:
+    def _in_form(self, form: Form, contents) -> Path:
+        def write(folder: Path) -> None:
+            folder.mkdir()
+            form.write(folder / form.file, *contents())
+
+        return self._once(f"as-{form.file}", write) / form.file
+
+    def cube_as(self, form: Form) -> Path:
+        def contents():
             cube = plumelab.open_cube(self.cube)
-            if save := {".mat": scipy.io.savemat, ".npz": lambda p, a: np.savez(p, **a)}.get(
-                suffix
-            ):
-                save(path, {"cube": cube.read(), "wavelength": cube.bands.wavelength})
-            else:
-                plumelab.write_cube(path, cube)
+            return cube.read(), cube.bands.wavelength
 
-        return self.cube if suffix == ".hdr" else self._once(f"other{suffix}", write)
+        return self._in_form(form, contents)
 
-    def signature_as(self, suffix: str) -> Path:
+    def signature_as(self, form: Form) -> Path:
         """Under a new name each time, so that the library's index cannot know it."""
-
-        def write(path: Path) -> None:
-            axis, rng = np.linspace(600, 6500, self.size.points), np.random.default_rng(self.seed)
-            band = 1e-3 * np.exp(-(((axis - rng.uniform(800, 1200)) / 20) ** 2))
-            values = band + rng.normal(0, 1e-7, len(axis))
-            contents = {
-                ".txt": lambda: samples.table(axis, values),
-                ".spc": lambda: samples.spc(values, 600, 6500),
-                ".jdx": lambda: samples.jcamp(values, axis=axis),
-                ".xsc": lambda: samples.hitran(abs(values) * 1e-15, 600, 6500),
-            }
-            samples.save(path, contents[suffix]())
-
+        file = self._in_form(form, lambda: gas_curve(self.size.points, self.seed))
         (folder := self.unused()).mkdir()
-        (link := folder / f"GAS_25T{suffix}").hardlink_to(self._once(f"gas{suffix}", write))
-        return link
+        (folder / form.file).hardlink_to(file)
+        return folder / form.file
 
     @cached_property
     def gas(self) -> str:
@@ -110,7 +97,7 @@ class Workload:
 
     @property
     def batch(self) -> list[Path]:
-        source = self.cube_as(".h5")
+        source = self.cube_as(CUBES["HDF5"])
         return [
             self._once(f"batch-{index}.h5", lambda path: path.hardlink_to(source))
             for index in range(BATCH_CUBES)

@@ -27,7 +27,19 @@ class Roc:
 def roc(gas_scores: np.ndarray, clean_scores: np.ndarray) -> Roc:
     """The curve that separates two non-empty sets of scores, gas being the higher."""
     # Not scikit-learn's: importing that takes longer than drawing a whole report page.
-    gas, clean = np.sort(gas_scores, None), np.sort(clean_scores, None)
+    return _roc_of_sorted(np.sort(gas_scores, None), np.sort(clean_scores, None))
+
+
+def _sorted_sizes(sizes: np.ndarray, where: np.ndarray) -> np.ndarray:
+    """`np.sort(sizes[where])`, without touching the zeros that fill most maps."""
+    positive = sizes[where & (sizes != 0)]
+    positive.sort()
+    ordered = np.zeros(np.count_nonzero(where), sizes.dtype)
+    ordered[len(ordered) - len(positive) :] = positive
+    return ordered
+
+
+def _roc_of_sorted(gas: np.ndarray, clean: np.ndarray) -> Roc:
     # Analysts read the low false-alarm end on a log axis, so that end is kept in detail.
     even = np.linspace(0, 1, _POINTS)
     ranks = np.r_[np.geomspace(1, clean.size, _POINTS) - 1, even * (clean.size - 1)].astype(int)
@@ -51,23 +63,30 @@ def result_rocs(result: "Result") -> dict[str, Roc]:
     if result.truth is None or layers is None:
         return {}
     truth, analysed = result.truth, result.analysed
-    gas = truth.present.largest()[analysed]
-    if gas.all() or not gas.any():
+    gas = truth.present.largest() & analysed
+    clean = analysed & ~gas
+    if not (gas.any() and clean.any()):
         return {}
     true_layer = {name_key(name): index for index, name in enumerate(truth.chemicals)}
     # Scores that name no gas mark their alarms in `plume_id`.
     names_gases = result.scores is None or result.plume_id is None
-    strongest, curves = np.zeros(gas.shape), {}
+    strongest, curves = np.zeros(gas.shape, layers.dtype), {}
+
+    def curve(score: np.ndarray, holds: np.ndarray) -> Roc:
+        return _roc_of_sorted(np.sort(score[holds]), _sorted_sizes(score, clean))
+
     really_present = {
         index: true_layer[key]
         for index, key in enumerate(map(name_key, result.chemicals))
         if names_gases and key in true_layer
     }
+
     for index in sorted({*layers.occupied, *really_present}):
-        score = np.abs(layers.plane(index)[analysed])
-        scale = result.thresholds[index] if result.thresholds else 1.0
-        np.maximum(strongest, score / (scale or 1.0), out=strongest)
-        layer = really_present.get(index)
-        if layer is not None and (holds := truth.present.plane(layer)[analysed]).any():
-            curves[result.labels[index]] = roc(score[holds], score[~gas])
-    return {ANY_GAS: roc(strongest[gas], strongest[~gas])} | curves
+        score, layer = layers.plane(index), really_present.get(index)
+        np.abs(score, out=score)
+        if layer is not None and (holds := truth.present.plane(layer) & analysed).any():
+            curves[result.labels[index]] = curve(score, holds)
+        if result.thresholds:
+            score /= result.thresholds[index] or 1.0
+        np.maximum(strongest, score, out=strongest)
+    return {ANY_GAS: curve(strongest, gas)} | curves
