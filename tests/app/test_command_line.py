@@ -1,6 +1,7 @@
 """What every command shares: its streams, its progress and its lists of bands."""
 
 import io
+import subprocess
 import sys
 import time
 
@@ -19,6 +20,15 @@ def test_output_survives_a_stream_that_is_not_unicode(files, monkeypatch):
     monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(written := io.BytesIO(), "cp1252"))
     assert main(["info", str(files / "clean.hdr")]) == 0
     assert "60 rows × 96 columns".encode("cp1252") in written.getvalue()
+
+
+def test_a_sweep_writes_its_files_though_nobody_reads_what_it_prints(files, tmp_path):
+    grid = "--gas SF6 --method ace --amounts 50 --positions 1 --processes 0"
+    command = [sys.executable, "-um", "plumelab_app", "sweep", files / "clean.hdr", *grid.split()]
+    command += ["--library", files / "library", "--out", "s.h5", "--table", "t.csv"]
+    with subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE) as process:
+        process.stdout.close()
+    assert process.returncode == 0 and (tmp_path / "t.csv").is_file()
 
 
 def test_a_first_pass_is_not_ignored_in_favour_of_resuming(capsys):

@@ -6,14 +6,18 @@ import signal
 import subprocess
 import sys
 import threading
+import warnings
 from unittest import mock
 
 import numpy as np
 import psutil
+from PySide6.QtCore import QMimeData, QPoint, Qt, QUrl
+from PySide6.QtGui import QDragEnterEvent, QDragMoveEvent
 
 import plumelab
 from plumelab_app.cli.main import main
 from plumelab_app.state.tasks import Status
+from tests.app.driver import LEFT
 
 CRASHING_WINDOW = """
 import os, signal, sys
@@ -226,6 +230,25 @@ def test_a_save_does_not_lend_its_name_to_a_project_opened_meanwhile(app, files,
         storage.open_cube(files / "clean.hdr", then=release.set)
         app.settle()
     assert storage.path is None
+
+
+def test_of_several_cubes_the_one_that_was_opened_is_named(app, files):
+    app.drop_files(files / "clean.img", files / "clean.hdr")
+    assert not [each for each in app.notices if "alone" in each.text]
+    app.drop_files(files / "plumes.hdr", files / "clean.hdr")
+    assert [each for each in app.notices if "plumes.hdr alone" in each.text]
+
+
+def test_dragged_files_are_never_accepted_as_a_move(app, files):
+    (data := QMimeData()).setUrls([QUrl.fromLocalFile(files / "clean.hdr")])
+    copy, move = Qt.DropAction.CopyAction, Qt.DropAction.MoveAction
+    for offered in (copy | move, move):
+        for kind in (QDragEnterEvent, QDragMoveEvent):
+            with warnings.catch_warnings(action="ignore"):  # newer Qt prefers a QPointF
+                event = kind(QPoint(9, 9), offered, data, LEFT, Qt.KeyboardModifier.ShiftModifier)
+            assert event.proposedAction() == move
+            app.window.event(event)
+            assert event.dropAction() == copy if copy in offered else not event.isAccepted()
 
 
 def test_the_layout_and_theme_are_remembered(open_window, files):

@@ -5,9 +5,10 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from PySide6.QtCore import QAbstractListModel, QMimeData, QModelIndex, QPoint, Qt
+from PySide6.QtCore import QAbstractListModel, QEvent, QMimeData, QModelIndex, QPoint, Qt
 from PySide6.QtGui import QColor, QDrag, QPainter
 from PySide6.QtWidgets import (
+    QApplication,
     QInputDialog,
     QLineEdit,
     QListView,
@@ -126,6 +127,8 @@ class _List(QListView):
         drag.setMimeData(self.model().mimeData(self.selectedIndexes()))
         drag.setPixmap(icon("molecule", "#ffffff").pixmap(18, 18))
         drag.exec(Qt.DropAction.CopyAction)
+        # No leave event comes during a drag, so the last row crossed would stay lit.
+        QApplication.postEvent(self.viewport(), QEvent(QEvent.Type.Leave))
 
 
 class LibraryPanel(Panel):

@@ -5,10 +5,13 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QFileDialog, QMessageBox, QWidget
+from PySide6.QtWidgets import QFileDialog, QMessageBox, QToolButton, QWidget
 
 from plumelab_app.state.preferences import Preferences
 from plumelab_app.widgets.controls import set_role
+from plumelab_app.widgets.theme import icon
+
+_ARROWS = {"backButton": "arrow-left", "forwardButton": "arrow-right", "toParentButton": "arrow-up"}
 
 
 class Dialogs:
@@ -72,7 +75,12 @@ class Dialogs:
     def _file_dialog(self, title: str, kinds: Sequence[str]) -> QFileDialog:
         dialog = QFileDialog(self._parent, title, self._preferences.text("folder"))
         dialog.setNameFilters(list(kinds))
+        # These matter only where Qt draws the dialog itself, with black arrows in any theme.
         dialog.resize(820, 500)
+        dialog.setStyleSheet("#sidebar { min-width: 130px }")
+        for name, symbol in _ARROWS.items():
+            for arrow in dialog.findChildren(QToolButton, name):
+                arrow.setIcon(icon(symbol))
         return dialog
 
     def _run(self, dialog: QFileDialog) -> list[Path]:

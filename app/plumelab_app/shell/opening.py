@@ -67,7 +67,12 @@ class Files:
             mains = sorted(
                 (p for p in pairs if p[0] in openers), key=lambda p: p[1].suffix.lower() != ".hdr"
             )
-            rest = partial(self._add_to_project, [pair for pair in pairs if pair[0] not in openers])
+
+            def rest() -> None:
+                self._add_to_project([pair for pair in pairs if pair[0] not in openers])
+                if len({path.name.partition(".")[0] for _, path in mains}) > 1:
+                    session.notify(f"Opened {mains[0][1].name} alone: one at a time.", "info")
+
             if mains:
                 self.after_saving(lambda: openers[mains[0][0]](mains[0][1], rest))
             else:

@@ -4,12 +4,20 @@ from pathlib import Path
 from typing import Any
 
 from PySide6.QtCore import QSize, Qt, QTimer, Signal
-from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QKeySequence, QUndoGroup
+from PySide6.QtGui import (
+    QCloseEvent,
+    QDragEnterEvent,
+    QDragMoveEvent,
+    QDropEvent,
+    QKeySequence,
+    QUndoGroup,
+)
 from PySide6.QtWidgets import QDialog, QMainWindow, QStackedWidget, QWidget
 
 from plumelab import __version__
 from plumelab.reports.plots import Line, LinePlot
 from plumelab.reports.tables import Table
+from plumelab.runs.result import Result
 from plumelab_app.panel import Panel
 from plumelab_app.panels.catalogue import CataloguePanel
 from plumelab_app.panels.compare import ComparePanel
@@ -203,6 +211,13 @@ class MainWindow(QMainWindow):
         self.scene.view.setFocus()
         self.reveal("spectrum")
         self.reveal("findings")
+        if (run := self.session.runs.current) and run.result:
+            self._examine_first_plume(run.result)
+
+    def _examine_first_plume(self, result: Result) -> None:
+        if result.plumes:
+            self.session.selection.examine(Probe("plume", plume_id=result.plumes[0].id))
+            self.docks.suggest("evidence")
 
     def _on_run_began(self, run: Run) -> None:
         """Its curves come to the front if it has any, and so does its score."""
@@ -236,9 +251,8 @@ class MainWindow(QMainWindow):
                 self.docks.suggest("findings")
             if result.scores and result.truth:
                 self.docks.suggest("traces")
-            elif result.plumes:
-                session.selection.examine(Probe("plume", plume_id=result.plumes[0].id))
-                self.docks.suggest("evidence")
+            else:
+                self._examine_first_plume(result)
 
     def _on_sweep_ended(self) -> None:
         if self.page != "sweep":
@@ -273,14 +287,13 @@ class MainWindow(QMainWindow):
     # Drops and closing
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
-        event.setAccepted(any(url.isLocalFile() for url in event.mimeData().urls()))
+        _accept_copies(event)
+
+    def dragMoveEvent(self, event: QDragMoveEvent) -> None:
+        _accept_copies(event)
 
     def dropEvent(self, event: QDropEvent) -> None:
-        paths = [Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()]
-        # A copy, never a move: the source of the drag must not remove its file.
-        event.setDropAction(Qt.DropAction.CopyAction)
-        event.accept()
-        self.open_paths(paths)
+        self.open_paths(_accept_copies(event))
 
     def open_paths(self, paths: list[Path]) -> None:
         if any(each.name == _SMOKE_FILE or (each / _SMOKE_FILE).is_file() for each in paths):
@@ -318,3 +331,12 @@ class MainWindow(QMainWindow):
             self.pages["smoke"].shutdown()
         self.session.close()
         self._collector.close()
+
+
+def _accept_copies(event: QDropEvent) -> list[Path]:
+    """Never a move, after which the source of the drag may delete its files. On X11 the source
+    hears the action that was accepted while hovering, so the drop alone is too late to say."""
+    paths = [Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()]
+    event.setDropAction(Qt.DropAction.CopyAction)
+    event.setAccepted(bool(paths) and event.dropAction() == Qt.DropAction.CopyAction)
+    return paths

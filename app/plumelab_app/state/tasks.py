@@ -72,7 +72,9 @@ class Task(QObject):
         if self.status != Status.RUNNING:
             return self.status.capitalize()
         if (left := self.seconds_left) is None:
-            return self.stage
+            # With no end in sight, a clock shows that it is still at work.
+            spent = time.monotonic() - self._timed_from[0] if self._timed_from else 0
+            return f"{self.stage} · {spent:.0f} s" if spent >= 2 else self.stage
         span = f"{max(left, 1):.0f} s" if left < 90 else f"{left / 60:.0f} min"
         return f"{self.stage} · about {span} left"
 
@@ -102,6 +104,9 @@ class Task(QObject):
         self._tasks.tell(self._submit)
         self._tasks.tell(Worker.request_view)
         self.stage = "Starting"
+        clock = QTimer(self, interval=1000)
+        clock.timeout.connect(self.changed)
+        clock.start()
         self._become(Status.RUNNING)
 
     def handle(self, event: events.Event) -> None:

@@ -126,11 +126,13 @@ class PlotCanvas(pg.GraphicsView):
         for marks, angle in ((plot.x_marks, 90), (plot.y_marks, 0)):
             self._extras += [pg.InfiniteLine(angle=angle, pen=rule) for _ in marks]
         self._place_extras(plot)
+        # Fainter when there are several, or together they would hide the curves.
+        opacity = round(55 / max(len(bounded), 1) ** 0.75)
         for line, ink in bounded:
             x = _placed(line.x, plot.log_x)
             low, high = (_placed(np.asarray(y), plot.log_y) for y in (line.low, line.high))
             edges = pg.PlotCurveItem(x, low), pg.PlotCurveItem(x, high)
-            self._extras.append(pg.FillBetweenItem(*edges, brush=_faded(ink, 55)))
+            self._extras.append(pg.FillBetweenItem(*edges, brush=_faded(ink, opacity)))
         for item in self._extras:
             item.setZValue(-10)
             self._axes.addItem(item, ignoreBounds=True)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 from PySide6.QtCore import QEvent, Qt, Signal
-from PySide6.QtGui import QContextMenuEvent
+from PySide6.QtGui import QColor, QContextMenuEvent
 from PySide6.QtWidgets import QLabel, QMenu, QSizePolicy, QStackedLayout, QWidget
 
 from plumelab.reports.plots import GREY, INK, LinePlot
@@ -91,9 +91,14 @@ def _inks(plot: LinePlot) -> list[str]:
     themed = {INK: colours().text, GREY: colours().muted}
     turns = np.cumsum([line.colour is None for line in plot.lines]) - 1
     return [
-        themed.get(line.colour, line.colour) if line.colour else series_colour(turn)
+        themed.get(line.colour) or _legible(line.colour) if line.colour else series_colour(turn)
         for line, turn in zip(plot.lines, turns, strict=True)
     ]
+
+
+def _legible(colour: str) -> str:
+    ink = QColor(colour)
+    return ink.lighter(135).name() if colours().name == "dark" and ink.lightness() < 95 else colour
 
 
 def _legend(plot: LinePlot, inks: list[str], titled: bool) -> str:
@@ -104,8 +109,8 @@ def _legend(plot: LinePlot, inks: list[str], titled: bool) -> str:
     ]
     if plot.shaded and plot.shaded_label:
         entries.append((colours().faint, "■", plot.shaded_label))
-    title = f"<b>{html.escape(plot.title)}</b>&nbsp;&nbsp; " if plot.title and titled else ""
-    return title + "&nbsp;&nbsp; ".join(
+    title = f"<span style='font-weight:600'>{html.escape(plot.title)}</span>&nbsp;&nbsp; "
+    return title * bool(plot.title and titled) + "&nbsp;&nbsp; ".join(
         f"<span style='color:{ink}'>{mark}</span>&nbsp;{html.escape(label)}"
         for ink, mark, label in entries
     )

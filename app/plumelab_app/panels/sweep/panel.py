@@ -37,8 +37,7 @@ class SweepPanel(Panel):
         controls = holder(column(self.form, self.status, self._progress, buttons, grow=self.form))
         controls.setFixedWidth(_FORM_WIDTH)
         remove = icon_button("trash-can-outline", actions["remove-sweep"].trigger, "Remove it")
-        report = self.command_button("report", "Report…")
-        self._kept = holder(row(self.which, remove, report, grow=self.which))
+        self._kept = holder(row(self.which, remove, grow=self.which))
         shown = column(self.error, self._kept, self.caution, self.results, grow=self.results)
         self.setLayout(row(controls, shown, grow=shown, margin=10, spacing=12))
         selection = session.selection
