@@ -8,7 +8,8 @@ from plumelab.errors import PlumelabError
 from plumelab.smoke.grid import Couplings
 
 _FIRST_MARGIN = 16  # pixels round a change of sign that join the network
-_ENDS = (np.s_[:, :-1], np.s_[:, 1:]), (np.s_[:-1], np.s_[1:])  # of the edges across, and down
+# The two ends of the edges across, and of those down.
+_ENDS = (np.s_[:, :-1], np.s_[:, 1:]), (np.s_[:-1, :], np.s_[1:, :])
 
 
 def _check(*couplings: np.ndarray | float) -> None:
@@ -81,7 +82,7 @@ def _near(pixels: np.ndarray, side: int) -> np.ndarray:
     squares = np.zeros((rows[-1] + 3, cols[-1] + 3), bool)
     down, across = np.divmod(np.flatnonzero(pixels), len(cols))
     squares[rows[down] + 1, cols[across] + 1] = True
-    return sliding_window_view(squares, (3, 3)).any(axis=(2, 3))[:, cols][rows]
+    return np.asarray(sliding_window_view(squares, (3, 3)).any(axis=(2, 3)))[:, cols][rows]
 
 
 def _cut_pixels(field: np.ndarray, couplings: Couplings, kept: np.ndarray) -> np.ndarray:

@@ -103,26 +103,26 @@ def _neighbours(site: Any, colour: Any, frame: _Frame) -> tuple[Any, Any, Any, A
     return right - u64(1), right, right - u64(1) - half_row, right + half_row
 
 
-@kernel
+@inline_kernel
 def _update(
     model: tuple[_Frame, np.ndarray, np.ndarray],
     spins: np.ndarray,
-    origin: int,
+    origin: int | np.int64,
     first: int,
     last: int,
     colour: int,
     key: np.uint64,
     totals: np.ndarray,
     counting: bool,
+    uniform: bool,
 ) -> None:
     """Redraw one colour from site `first` to `last`. `spins` begins at site `origin`.
 
-    The model's weights are J to the right and J downwards of each site, or have length one if J
-    is uniform. The compiler makes a separate loop for each case.
+    The model's weights are J to the right and J downwards of each site, or the one `uniform` J.
     """
     frame, field, weights = model
     own, other, start = u64(colour), u64(1 - colour), u64(origin)
-    uniform, coupling = weights.shape[2] == 1, weights[0, 0, 0]
+    coupling = weights[0, 0, 0]
     for site in range(u64(first), u64(last)):
         left, right, up, down = _neighbours(site, own, frame)
         west, east = spins[other, left - start], spins[other, right - start]
@@ -148,25 +148,34 @@ def _update(
 def _sweep(
     model: tuple[_Frame, np.ndarray, np.ndarray],
     spins: np.ndarray,
-    origin: int,
+    origin: int | np.int64,
     first: int,
     last: int,
     keys: np.ndarray,
     totals: np.ndarray,
-    counting: bool,
+    counting: bool | np.bool_,
 ) -> None:
     """Half a sweep per key, of the sites from `first` to `last` and of those they depend on.
 
     A draw depends only on its key and site, so a thread that repeats its neighbours' work at the
     border, a row less each time, gets the same answer without waiting for them.
     """
-    frame = model[0]
+    frame, uniform = model[0], model[2].shape[2] == 1
     for index in range(len(keys)):
         border = _border(frame, len(keys) - 1 - index)
         bounds = max(first - border, frame.first), first, last, min(last + border, frame.last)
         for part in range(3):
-            span, counted = (bounds[part], bounds[part + 1]), counting and part == 1
-            _update(model, spins, origin, span[0], span[1], index & 1, keys[index], totals, counted)
+            start, stop, colour, key = bounds[part], bounds[part + 1], index & 1, keys[index]
+            # Constant flags give each case its own loop. A shared loop would check the arrays it
+            # does not use for overlap too, and run unvectorised whenever one seemed to.
+            if counting and part == 1 and uniform:
+                _update(model, spins, origin, start, stop, colour, key, totals, True, True)
+            elif counting and part == 1:
+                _update(model, spins, origin, start, stop, colour, key, totals, True, False)
+            elif uniform:
+                _update(model, spins, origin, start, stop, colour, key, totals, False, True)
+            else:
+                _update(model, spins, origin, start, stop, colour, key, totals, False, False)
 
 
 @inline_kernel

@@ -14,7 +14,7 @@ u64 = np.uint64
 def _read_line(
     plane: np.ndarray,
     row: int,
-    first: int,
+    first: int | np.int64,
     last: int,
     centre: float,
     texture: bool,
