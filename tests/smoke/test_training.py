@@ -159,6 +159,14 @@ def test_tiny_and_empty_images(model, shape):
     assert (empty.mask == 255).all() and "no pixel" in empty.cautions[0]
 
 
+def test_other_units_are_cautioned_about_even_if_the_last_strip_is_empty(quick, monkeypatch):
+    model, image = smoke.fit(scenes(2), quick, **PLAIN), smoke.simulate_image(90, 30)[0]
+    image[70:] = np.nan
+    monkeypatch.setattr("plumelab.smoke.features._STRIP_VALUES", 20 * 30 * 48)
+    assert not model.segment(image).cautions
+    assert "Check its units" in model.segment(1000 * image).cautions[0]
+
+
 def test_bands_are_matched_by_name_or_wavelength(model, example):
     values = open_raster(next(example[0].iterdir())).read()
     swapped = Raster.from_array(values[..., ::-1], ("Blue", "Green", "Red"))

@@ -118,6 +118,6 @@ class SmokeModel(msgspec.Struct, frozen=True, kw_only=True):
 
 def load_model(path: StrPath) -> SmokeModel:
     text = read_text(path)
-    with reading(path, "a smoke model", msgspec.MsgspecError):
+    with reading(path, "a smoke model"):
         check_header(text, FORMAT, FORMAT_VERSION)
         return msgspec.json.decode(text, type=SmokeModel)

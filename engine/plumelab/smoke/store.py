@@ -85,7 +85,7 @@ class Store:
         self._index, path = _Index(), self.folder / INDEX_NAME
         if path.exists():
             text = read_text(path)
-            with reading(path, "a smoke workspace", msgspec.MsgspecError):
+            with reading(path, "a smoke workspace"):
                 check_header(text, FORMAT, FORMAT_VERSION)
                 self._index = msgspec.json.decode(text, type=_Index)
         elif self.model_path.exists():

@@ -8,6 +8,7 @@ import numpy as np
 
 from plumelab.files import StrPath
 from plumelab.formats.rasters import Raster
+from plumelab.formats.reading import check_version
 from plumelab.smoke.labels import UNKNOWN
 
 
@@ -21,8 +22,7 @@ def check_header(text: str, expected: str, newest: int) -> None:
     header = msgspec.json.decode(text, type=_Header)
     if header.format != expected:
         raise ValueError("it is some other kind of file")
-    if header.version > newest:
-        raise ValueError(f"a newer Plumelab wrote it (format {header.version}); please upgrade")
+    check_version(header.version, newest)
 
 
 def write_map(
