@@ -97,6 +97,11 @@ def test_extending_adds_sweeps_and_other_changes_are_refused(two_plumes):
         identify(cube, library, resume=first, seed=1)
     with pytest.raises(CannotResume, match="the cube"):
         identify(Cube.from_array(cube.read()[::-1], cube.bands.wavelength), library, resume=first)
+    with pytest.raises(CannotResume, match="masks"):
+        identify(cube, library, resume=first, background_mask=np.indices(cube.shape[:2])[0] > 5)
+    first.traces.pop(f"area: {first.chemicals[0]}")
+    with pytest.raises(CannotResume, match="other chemicals"):
+        identify(cube, library, resume=first, max_sweeps=50)
 
 
 def test_the_file_has_the_published_layout(two_plumes, tmp_path):

@@ -16,7 +16,7 @@ def test_the_area_and_every_point_are_exact_even_with_ties(seed, plume, backgrou
         random.normal(1, 1, plume).round(digits),
         random.normal(size=background).round(digits),
     )
-    curve = roc(gas, clean)
+    curve = roc(np.sort(gas), np.sort(clean))
     labels = np.arange(plume + background) < plume
     assert curve.area == pytest.approx(roc_auc_score(labels, np.r_[gas, clean]))
     assert np.allclose(curve.detection_rate, (gas >= curve.threshold[:, None]).mean(1))

@@ -24,12 +24,6 @@ class Roc:
     area: float
 
 
-def roc(gas_scores: np.ndarray, clean_scores: np.ndarray) -> Roc:
-    """The curve that separates two non-empty sets of scores, gas being the higher."""
-    # Not scikit-learn's: importing that takes longer than drawing a whole report page.
-    return _roc_of_sorted(np.sort(gas_scores, None), np.sort(clean_scores, None))
-
-
 def _sorted_sizes(sizes: np.ndarray, where: np.ndarray) -> np.ndarray:
     """`np.sort(sizes[where])`, without touching the zeros that fill most maps."""
     positive = sizes[where & (sizes != 0)]
@@ -39,7 +33,9 @@ def _sorted_sizes(sizes: np.ndarray, where: np.ndarray) -> np.ndarray:
     return ordered
 
 
-def _roc_of_sorted(gas: np.ndarray, clean: np.ndarray) -> Roc:
+def roc(gas: np.ndarray, clean: np.ndarray) -> Roc:
+    """The curve that separates two sorted, non-empty sets of scores, gas being the higher."""
+    # Not scikit-learn's: importing that takes longer than drawing a whole report page.
     # Analysts read the low false-alarm end on a log axis, so that end is kept in detail.
     even = np.linspace(0, 1, _POINTS)
     ranks = np.r_[np.geomspace(1, clean.size, _POINTS) - 1, even * (clean.size - 1)].astype(int)
@@ -73,7 +69,7 @@ def result_rocs(result: "Result") -> dict[str, Roc]:
     strongest, curves = np.zeros(gas.shape, layers.dtype), {}
 
     def curve(score: np.ndarray, holds: np.ndarray) -> Roc:
-        return _roc_of_sorted(np.sort(score[holds]), _sorted_sizes(score, clean))
+        return roc(np.sort(score[holds]), _sorted_sizes(score, clean))
 
     really_present = {
         index: true_layer[key]
