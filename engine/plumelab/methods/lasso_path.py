@@ -4,16 +4,17 @@ The solution of ‖y − Zg‖² + η‖g‖₁ is linear in η between knots, w
 The residual grows with η while the support stays the same, so BIC is least at a knot.
 """
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from plumelab.compiled import kernel, parallel_kernel, prange
+from plumelab.compiled import kernel
+from plumelab.scene.cube import row_blocks
+from plumelab.threads import Team
 
-_BATCH = 256  # pixels that share one set of work arrays
-_DEPENDENT = (
-    1e-10  # share of a signature's energy outside the active span, below which it is barred
-)
+_BATCH_VALUES = 2**14  # pixels × chemicals in one thread's job
+_DEPENDENT = 1e-10  # share of a signature outside the active span, below which it is barred
 _SPARE_DROPS = 3  # the path ends once BIC could not win even if this many chemicals left
 _BY_BIC = -1.0
 
@@ -40,15 +41,15 @@ def fit_lasso(
     correlation = np.ascontiguousarray(correlation, float)
     explained, rank = explained_energy(gram, correlation)
     fit = LassoFit(np.zeros_like(correlation), np.zeros(len(correlation)))
-    _fit_pixels(
+    price = np.log(bands) * noise_variance(energy, explained, bands, rank)
+    rule = (
         np.ascontiguousarray(gram, float),
-        correlation,
-        explained,
-        np.log(bands) * noise_variance(energy, explained, bands, rank),
         _BY_BIC if penalty is None else penalty / 2,
         require_gas,
-        *fit,
     )
+    per_pixel = correlation, explained, price, *fit
+    batches = row_blocks(len(correlation), len(gram), _BATCH_VALUES)
+    Team().run([partial(_fit_batch, *rule, *(each[at] for each in per_pixel)) for at in batches])
     return fit
 
 
@@ -197,46 +198,19 @@ def _follow_path(
 @kernel
 def _fit_batch(
     gram: np.ndarray,
+    target: float,
+    require_gas: bool,
     correlation: np.ndarray,
     explained: np.ndarray,
     price: np.ndarray,
-    target: float,
-    require_gas: bool,
     coefficients: np.ndarray,
     penalty: np.ndarray,
-    start: np.int64,
 ) -> None:
     count = len(gram)
     work, factor = np.empty((5, count)), np.empty((count, count))
     active = np.empty(count, np.int64)
-    for p in range(int(start), min(int(start) + _BATCH, len(correlation))):
+    for p in range(len(correlation)):
+        pixel = correlation[p], explained[p], price[p]
         penalty[p] = 2 * _follow_path(
-            gram,
-            correlation[p],
-            explained[p],
-            price[p],
-            target,
-            require_gas,
-            coefficients[p],
-            work,
-            factor,
-            active,
-        )
-
-
-@parallel_kernel
-def _fit_pixels(
-    gram: np.ndarray,
-    correlation: np.ndarray,
-    explained: np.ndarray,
-    price: np.ndarray,
-    target: float,
-    require_gas: bool,
-    coefficients: np.ndarray,
-    penalty: np.ndarray,
-) -> None:
-    for batch in prange(-(-len(correlation) // _BATCH)):
-        start = np.int64(batch) * _BATCH
-        _fit_batch(
-            gram, correlation, explained, price, target, require_gas, coefficients, penalty, start
+            gram, *pixel, target, require_gas, coefficients[p], work, factor, active
         )
