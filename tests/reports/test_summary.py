@@ -1,6 +1,7 @@
 import subprocess
 import sys
 from dataclasses import replace
+from pathlib import Path
 
 import msgspec
 import pytest
@@ -10,6 +11,7 @@ from hypothesis import strategies as st
 from plumelab.reports import summary
 from plumelab.reports.wording import listed, number, percent
 from plumelab.runs.findings import Amount, Mixture
+from plumelab.runs.result import InputFile
 from tests.reports.made_up import blank, unconverged, with_plumes
 
 
@@ -89,6 +91,15 @@ def test_a_terminal_gets_no_control_characters():
 def test_runs_get_different_names():
     runs = [blank("lasso"), blank("lasso"), blank("rx")]
     assert summary.run_names(runs) == ["LASSO (run 1)", "LASSO (run 2)", "RX"]
+
+
+def test_cubes_of_one_name_in_different_folders_are_told_apart():
+    files = [InputFile(f"/data/{day}/flight.hdr", 1, day) for day in ("may", "june", "may")]
+    runs = [blank("rx", cube_files=(file,)) for file in files]
+    assert summary.run_names(runs[:2]) == [
+        f"RX, {Path(day, 'flight.hdr')}" for day in ("may", "june")
+    ]
+    assert summary.cube_names(runs[::2]) == ["flight.hdr"] * 2
 
 
 def test_wording():

@@ -143,7 +143,7 @@ def gas_report(
 
 
 def _subtitle(results: Sequence[Result]) -> str:
-    cubes = listed(dict.fromkeys(result.provenance.cube_name for result in results), most=3)
+    cubes = listed(dict.fromkeys(summary.cube_names(results)), most=3)
     methods = listed(dict.fromkeys(map(summary.method_title, results)))
     day = max(result.provenance.started for result in results)[:10]
     return f"{cubes}  ·  {methods}  ·  {day}"

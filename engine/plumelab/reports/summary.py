@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Collection, Sequence
+from pathlib import Path
 
 import numpy as np
 
@@ -20,12 +21,28 @@ def method_title(result: Result) -> str:
     return method.title if method else result.settings.method
 
 
+def cube_names(results: Sequence[Result]) -> list[str]:
+    """Each run's cube, with as many of its folders as tell different files apart."""
+    records = [result.provenance for result in results]
+    paths = [Path(each.cube_files[0].path) for each in records if each.cube_files]
+    depth = 1
+    while len({path.parts[-depth:] for path in paths}) < len(set(paths)):
+        depth += 1
+    return [
+        str(Path(*Path(each.cube_files[0].path).parts[-depth:]))
+        if each.cube_files and depth > 1
+        else each.cube_name
+        for each in records
+    ]
+
+
 def run_names(results: Sequence[Result]) -> list[str]:
     """A different name for each run: its method, then its cube and number only where needed."""
-    cubes = {result.provenance.cube_name for result in results}
+    cubes = cube_names(results)
+    several = len(set(cubes)) > 1
     names = [
-        method_title(result) + (f", {result.provenance.cube_name}" if len(cubes) > 1 else "")
-        for result in results
+        method_title(result) + f", {cube}" * several
+        for result, cube in zip(results, cubes, strict=True)
     ]
     uses = Counter(names)
     return [

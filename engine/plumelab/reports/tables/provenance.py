@@ -48,19 +48,19 @@ def _setting_text(name: str, value: object) -> str:
 
 
 def run_table(*results: Result) -> Table:
-    facts = [_facts(result) for result in results]
+    facts = list(map(_facts, results, summary.cube_names(results)))
     rows = [(item, *(each[item] for each in facts)) for item in facts[0]]
     return Table("Runs" if len(results) > 1 else "Run", ("Item", *summary.run_names(results)), rows)
 
 
-def _facts(result: Result) -> dict[str, Cell]:
+def _facts(result: Result, cube: str) -> dict[str, Cell]:
     provenance, air, wavelength = result.provenance, result.atmosphere, result.bands.wavelength
     rows, cols = result.analysed.shape
     unit = provenance.stored_unit or "no stated unit"
     if provenance.thermal and unit != RADIANCE_UNIT:
         unit += f", converted to {RADIANCE_UNIT}"
     return {
-        "Cube": provenance.cube_name,
+        "Cube": cube,
         "Rows × columns": f"{rows:,} × {cols:,}",
         "Pixels analysed": f"{result.analysed.sum():,}",
         "Background pixels": f"{result.background_mask.sum():,}",
