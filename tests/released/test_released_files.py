@@ -20,7 +20,7 @@ from plumelab.project.recovery import Recovery
 from plumelab.project.scene import Scene, open_reference
 from plumelab.smoke.store import Store
 
-WRITTEN_IN = "/tmp/survey"
+WRITTEN_IN = "/old/survey"
 LEAK = plumelab.Plume(
     name="leak",
     shape="ellipse",
