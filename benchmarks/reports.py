@@ -2,30 +2,18 @@
 
 import tempfile
 from dataclasses import fields, replace
-from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 import plumelab
-from benchmarks.harness import Row, best_time, command, scene
-from plumelab.reports.exports import export_map, export_plumes
-from plumelab.reports.figures import FIGURES, save_figure
-from plumelab.reports.gas_report import write_report
-from plumelab.reports.tables import TABLES, write_csv
+from benchmarks.harness import Row, command, scene
 from plumelab.runs.result import Result
 from plumelab.scene.layers import Layers
 
 SEED = 21
 TARGET = "5 s"
 FLIGHT_LINE = (14_000, 512)
-
-
-def _tiny() -> Result:
-    library = plumelab.load_library("starter").select(["Ammonia", "SF6", "Ethylene"])
-    plume = plumelab.Plume(centre=(16, 16), size=(9, 9), chemicals={"Ammonia": 900.0})
-    cube, truth = plumelab.embed(plumelab.simulate_scene(32, 48, seed=SEED), library, [plume])
-    return plumelab.identify(cube, library, truth=truth)
 
 
 def _run(kind: str, scale: int = 1, **settings: object) -> Result:
@@ -62,41 +50,11 @@ def _command_row(what: str, *arguments: object, target: str = "") -> Row:
     return Row(what, f"{cost.seconds:.2f} s, {cost.peak_gib:.2f} GiB", target=target)
 
 
-def _one_result(size: str, result: Result, folder: Path) -> list[Row]:
-    saved = folder / f"{size}.h5"
-    result.save(saved)
-    table, figure = TABLES["confusion"].build(result), FIGURES["findings"].build(result)
-    assert table and figure
-    writers = {
-        "save": partial(result.save, saved),
-        "PDF report": partial(write_report, result, folder / "report.pdf"),
-        "HTML report": partial(write_report, result, folder / "report.html"),
-        "PNG figure": partial(save_figure, figure, folder / "figure.png"),
-        "CSV table": partial(write_csv, table, folder / "table.csv"),
-        "GeoTIFF map": partial(export_map, result, "column-density", folder / "map.tif"),
-        "ENVI map": partial(export_map, result, "column-density", folder / "map.hdr"),
-        "GeoJSON": partial(export_plumes, result, folder / "plumes.geojson"),
-    }
-    jobs = {what: partial(write, overwrite=True) for what, write in writers.items()}
-    jobs["load"] = partial(plumelab.load_result, saved)
-    report = "report", saved, "--out", folder / "report.pdf"
-    everything = "export", saved, "--all", "--out", folder / size
-    return [
-        _command_row(f"plumelab report, {size}", *report, target=TARGET),
-        _command_row(f"plumelab export --all, {size}", *everything),
-        *(
-            Row(f"{what} in Python, {size}", f"{best_time(job, 2):.3f} s")
-            for what, job in jobs.items()
-        ),
-    ]
-
-
 def run() -> list[Row]:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        sizes = {"tiny": _tiny(), "usual": _run("realistic"), "tenfold": _run("realistic", 10)}
-        rows = [row for size, result in sizes.items() for row in _one_result(size, result, folder)]
-
+        rows, usual = [], _run("realistic")
+        usual.save(folder / "usual.h5")
         _run("library").save(folder / "library.h5")
         _run("library", method="lasso").save(folder / "speckled.h5")
         _run("realistic", method="sbims", max_sweeps=200).save(folder / "sbims.h5")
