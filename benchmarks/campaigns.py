@@ -12,28 +12,28 @@ from plumelab.physics.embedding import embed
 from plumelab.physics.simulate import simulate_scene
 from plumelab.scene.plume import Plume
 
-SIZES = {"tiny": (48, 64), "usual": (128, 700), "tenfold": (1280, 700)}
+SHAPE = 128, 700
 CUBES = 4
 LIBRARY = ("--library", "starter")
 
 
-def _sweep(folder: Path, shape: tuple[int, int], size: str) -> Row:
-    write_cube(folder / "clean.hdr", simulate_scene(*shape, seed=secrets.randbelow(2**31)))
+def _sweep(folder: Path) -> Row:
+    write_cube(folder / "clean.hdr", simulate_scene(*SHAPE, seed=secrets.randbelow(2**31)))
     words = ("sweep", folder / "clean.hdr", *LIBRARY, "--gas", "Ammonia", "--positions", 2)
     shared = command(*words, "--out", folder / "shared.h5").seconds
     alone = command(*words, "--out", folder / "alone.h5", "--processes", 0).seconds
     first, second = (load_sweep(folder / name) for name in ("shared.h5", "alone.h5"))
     if first.trials != second.trials:
         raise RuntimeError("The number of processes changed a sweep's trials.")
-    what = f"plumelab sweep, {first.plan.runs} trials, {size}"
+    what = f"plumelab sweep, {first.plan.runs} trials"
     return Row(what, f"{shared:.1f} s", f"{alone:.1f} s in one process")
 
 
-def _batch(folder: Path, shape: tuple[int, int], size: str) -> list[Row]:
+def _batch(folder: Path) -> list[Row]:
     plume = Plume(centre=(24, 32), size=(15, 21), chemicals={"SF6": 5})
     cubes = [folder / f"cube{index}.hdr" for index in range(CUBES)]
     for path in cubes:
-        scene = simulate_scene(*shape, seed=secrets.randbelow(2**31))
+        scene = simulate_scene(*SHAPE, seed=secrets.randbelow(2**31))
         write_cube(path, embed(scene, load_library("starter"), [plume])[0])
     loop = sum(
         command("identify", path, *LIBRARY, "--out", path.with_suffix(".h5")).seconds
@@ -42,18 +42,14 @@ def _batch(folder: Path, shape: tuple[int, int], size: str) -> list[Row]:
     first, again = (command("batch", *cubes, *LIBRARY, "--out", folder / "out") for _ in range(2))
     return [
         Row(
-            f"plumelab batch, {CUBES} cubes, {size}",
+            f"plumelab batch, {CUBES} cubes",
             f"{first.seconds:.1f} s",
             f"{loop:.1f} s as a loop over plumelab identify",
         ),
-        Row(f"The same batch again, all reused, {size}", f"{again.seconds:.1f} s"),
+        Row("The same batch again, all reused", f"{again.seconds:.1f} s"),
     ]
 
 
 def run() -> list[Row]:
-    rows = []
-    for name, shape in SIZES.items():
-        size = f"{name} ({shape[0]} × {shape[1]} × 85)"
-        with tempfile.TemporaryDirectory() as folder:
-            rows += [_sweep(Path(folder), shape, size), *_batch(Path(folder), shape, size)]
-    return rows
+    with tempfile.TemporaryDirectory() as folder:
+        return [_sweep(Path(folder)), *_batch(Path(folder))]

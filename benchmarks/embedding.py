@@ -2,14 +2,10 @@
 
 import itertools
 import secrets
-import tempfile
 from dataclasses import replace
-from pathlib import Path
 
-from benchmarks.harness import Row, best_time, command
-from plumelab.formats.cubes import write_cube
+from benchmarks.harness import Row, best_time
 from plumelab.formats.libraries import load_library
-from plumelab.formats.plume_file import write_plumes
 from plumelab.physics.embedding import embed
 from plumelab.physics.regions import moved_to
 from plumelab.physics.simulate import simulate_scene
@@ -40,17 +36,11 @@ def _frame(cube: Cube, moving: Plume, fixed: list[Plume]) -> float:
     return best_time(draw, 20)
 
 
-def _rows(name: str, shape: tuple[int, int], folder: Path) -> list[Row]:
+def _rows(name: str, shape: tuple[int, int]) -> list[Row]:
     seed = secrets.randbelow(2**31)
     cube, middle = simulate_scene(*shape, seed=seed), (shape[0] // 2, shape[1] // 2)
     plume, crossing = _plume(middle), _plume((middle[0] + 4, middle[1]), "SF6", 8)
     embedded, _ = embed(cube, LIBRARY, [plume])
-    write_cube(folder / f"{name}.hdr", cube)
-    write_plumes(folder / f"{name}.toml", [plume])
-    cost = command(
-        *("embed", folder / f"{name}.hdr", "--library", "starter"),
-        *("--plumes", folder / f"{name}.toml", "--out", folder / f"{name}-out.hdr"),
-    )
     seconds = {
         "Simulate a scene": best_time(lambda: simulate_scene(*shape, seed=seed)),
         "First embedding in a cube": best_time(lambda: embed(replace(cube), LIBRARY, [plume])),
@@ -60,13 +50,11 @@ def _rows(name: str, shape: tuple[int, int], folder: Path) -> list[Row]:
         "Drag frame, across another plume": _frame(cube, plume, [crossing]),
     }
     size = f"{name} ({shape[0]} × {shape[1]} × 85)"
-    rows = [
+    return [
         Row(f"{what}, {size}", f"{1e3 * time:.1f} ms", target="33 ms" * ("Drag" in what))
         for what, time in seconds.items()
     ]
-    return [*rows, Row(f"plumelab embed, {size}", f"{cost.seconds:.2f} s")]
 
 
 def run() -> list[Row]:
-    with tempfile.TemporaryDirectory() as folder:
-        return [row for name, shape in SIZES.items() for row in _rows(name, shape, Path(folder))]
+    return [row for name, shape in SIZES.items() for row in _rows(name, shape)]

@@ -1,4 +1,4 @@
-"""Reports, exports and saving, through the command line and Python, up to a flight line's size."""
+"""The heaviest reports: flight lines, large libraries, samplers and comparisons."""
 
 import tempfile
 from dataclasses import fields, replace
@@ -16,8 +16,8 @@ TARGET = "5 s"
 FLIGHT_LINE = (14_000, 512)
 
 
-def _run(kind: str, scale: int = 1, **settings: object) -> Result:
-    folder = scene(kind, SEED, scale)
+def _run(kind: str, **settings: object) -> Result:
+    folder = scene(kind, SEED)
     cube, library = (
         plumelab.open_cube(folder / "cube.hdr"),
         plumelab.load_library(folder / "library"),
@@ -60,7 +60,7 @@ def run() -> list[Row]:
         _run("realistic", method="sbims", max_sweeps=200).save(folder / "sbims.h5")
         for method in ("bims", "lasso", "ace"):
             _run("realistic", method=method).save(folder / f"{method}.h5")
-        line = _tiled(sizes["usual"])
+        line = _tiled(usual)
         line.save(folder / "line.h5")
         replace(line, truth=None).save(folder / "unscored-line.h5")
         for what, names in {
