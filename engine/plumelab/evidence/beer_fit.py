@@ -210,11 +210,11 @@ class Fitter:
         hidden = (significance > 1) & (reach < significance.max() / 2)
         return float(np.maximum(self.scale.occam - np.log(reach), 0)[hidden].sum())
 
-    def missing_features(self, fit: Fit) -> float:
+    def missing_features(self, fit: Fit, ground: np.ndarray | float = 0.0) -> float:
         """The χ² that a few absorption bands, anywhere and of either sign, would take from a fit.
 
         A gas that the library lacks leaves its mark in a few places. This finds it sooner than the
-        total misfit does, in which it is spread among all the bands.
+        total misfit does, in which it is spread among all the bands. `ground` is taken off first.
         """
         model, count = self.model, len(self.model.bands)
         absorbed, slopes = model.linearised(fit.gases, fit.amounts, self.average.spread, fit.gases)
@@ -228,7 +228,8 @@ class Fitter:
             ]
         )
         features = (shapes * (1 - absorbed) * contrast) @ self.whitening
-        residual = (self.offset - fit.signal) @ self.whitening
+        beneath = self.average.total * (1 - absorbed) * ground
+        residual = (self.offset - fit.signal - beneath) @ self.whitening
         basis, _ = np.linalg.qr(((slopes * contrast) @ self.whitening).T)
         features -= features @ basis @ basis.T
         features /= np.linalg.norm(features, axis=1)[:, None] + 1e-300

@@ -87,6 +87,7 @@ class PixelEvidence:
     ) -> "PixelEvidence":
         """`usual` is the plume's mean signal, which `sign` is taken against."""
         whitening, count = scene.outline_whitening, len(template.spectra)
+        readers: np.ndarray
         if template.source is None or template.ground is None:
             readers, contrasts = np.zeros((len(whitening), 0)), np.ones((1, len(whitening)))
         else:

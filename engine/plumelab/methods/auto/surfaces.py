@@ -12,12 +12,13 @@ from scipy import ndimage
 from plumelab.methods.auto.patch import Patch
 from plumelab.methods.auto.scene import Footprint, Scene, widened
 from plumelab.methods.auto.temperature import CONTRASTS, crossing
+from plumelab.scene.layers import Window
 
 _LAG = 2  # pixels; an outline may be one pixel off
 _MODES = 12
 _QUANTILE = 0.35  # low, because part of a plume's outline may follow a roof or another plume
 _LEAK = 0.1  # of the plume's signal, that an imperfect fit may leave in the ground
-_RING = 3  # pixels
+_RING, _WIDE_RING = 3, 8  # pixels
 _PLAIN_AREA = 400  # pixels; over fewer, a slip of the outline could look as plain
 _QUIET_SHARE = 0.3  # of the bands
 _OPAQUE_STEP = 6.0  # K, more than the ground's own temperature usually changes across an outline
@@ -64,15 +65,29 @@ def step_spectrum(
     scene: Scene, footprint: Footprint, foreign: np.ndarray, rim: bool = False
 ) -> np.ndarray:
     """The mean radiance inside an outline, or on its `rim`, minus that just outside it."""
-    window = widened(footprint.window, _RING, foreign.shape)
-    placed, valid = footprint.on(window), scene.data.valid[window]
-    ring = ndimage.maximum_filter(placed.mask, 2 * _RING + 1) & ~placed.mask & valid
-    if (ring & (foreign[window] == 0)).any():
-        ring &= foreign[window] == 0
-    inside = placed.reliability * (placed.mask & valid)
+    window, ring = _ring(scene, footprint, foreign, _RING)
+    placed = footprint.on(window)
+    inside = placed.reliability * (placed.mask & scene.data.valid[window])
     if rim:
         inside *= ~ndimage.minimum_filter(placed.mask, 2 * _RING + 1)
-    return scene.weighted_sum(window, inside / (inside.sum() + 1e-30) - ring / max(ring.sum(), 1))
+    return scene.weighted_sum(window, inside / (inside.sum() + 1e-30) - ring)
+
+
+def surrounding_ground(scene: Scene, footprint: Footprint, foreign: np.ndarray) -> np.ndarray:
+    """The mean radiance around an outline, minus the background's."""
+    return scene.weighted_sum(*_ring(scene, footprint, foreign, _WIDE_RING))
+
+
+def _ring(
+    scene: Scene, footprint: Footprint, foreign: np.ndarray, width: int
+) -> tuple[Window, np.ndarray]:
+    """Weights that average the pixels just outside an outline, away from other plumes."""
+    window = widened(footprint.window, width, foreign.shape)
+    mask = footprint.on(window).mask
+    ring = ndimage.maximum_filter(mask, 2 * width + 1) & ~mask & scene.data.valid[window]
+    if (ring & (foreign[window] == 0)).any():
+        ring &= foreign[window] == 0
+    return window, ring / max(ring.sum(), 1)
 
 
 def _radiance_per_kelvin(scene: Scene) -> np.ndarray:

@@ -25,6 +25,7 @@ _LARGE = 2500  # pixels
 _GLARING = 80.0  # times the oddness of ordinary ground
 _SMALL = 200  # pixels; a larger patch is tried again with each new background
 _TRIES, _TRIES_PER_PIXEL = 80, 6e-4  # leads followed in each round, at most
+_MOSTLY = 0.7
 _SAME_SCORE = 0.03  # relative
 
 
@@ -47,6 +48,7 @@ class Survey:
         self.leads_left = False  # whether the last search was cut short
         self._oddness, self._monitor, self._changed = oddness, monitor, changed
         self._dismissed = np.zeros_like(self.scene.analysed)  # small things that are not gas
+        self._disproved = np.zeros_like(self._dismissed)  # large ones, on which gas may yet lie
         self._most_tries = _TRIES + int(_TRIES_PER_PIXEL * self.scene.analysed.sum())
         self._dead_ends: dict[tuple[int, ...], _DeadEnd] = {}
         self._done = self._shown = 0.0
@@ -186,8 +188,13 @@ class Survey:
             self._judge(scene, part, foreign, final)
 
     def _judge(self, scene: Scene, patch: Patch, foreign: np.ndarray, final: bool) -> None:
-        if plume := verdict.judged(scene, patch, foreign, final):
+        window, mask = patch.footprint.window, patch.footprint.mask
+        # What has been taken out of the background, and still failed, is not hiding in it.
+        strictly = final or bool(self._disproved[window][mask].mean() > _MOSTLY)
+        if plume := verdict.judged(scene, patch, foreign, strictly):
             self.ledger.keep(scene, plume)
             self._changed()
         elif patch.footprint.area < _SMALL:
-            self._dismissed[patch.footprint.window] |= patch.footprint.mask
+            self._dismissed[window] |= mask
+        elif final:
+            self._disproved[window] |= mask

@@ -13,7 +13,13 @@ from plumelab.methods.auto.naming import THICK_SIGNAL, Naming, average_of
 from plumelab.methods.auto.patch import Patch
 from plumelab.methods.auto.scene import Footprint, Scene
 from plumelab.methods.auto.seeds import flat_signatures
-from plumelab.methods.auto.surfaces import edge_ratio, follows_ground, is_opaque, step_spectrum
+from plumelab.methods.auto.surfaces import (
+    edge_ratio,
+    follows_ground,
+    is_opaque,
+    step_spectrum,
+    surrounding_ground,
+)
 
 # Log odds of the best mixture against no gas.
 _WORTH_OUTLINING, _CONVINCING, _OVERWHELMING = 3.0, 10.0, 60.0
@@ -27,6 +33,7 @@ _NO_EDGE, _SLIGHT_EDGE, _CLEAR_EDGE, _SHARP_EDGE = 1.15, 1.6, 2.5, 6.0
 # χ² between gas and ground, by the way a signal follows the ground's temperature.
 _HINT, _PROOF = 6.0, 12.0
 _PLAIN_CONTRAST = 3.0  # K; a mineral passes for a deep plume at about its own temperature
+_USUAL_CONTRAST = 6.0  # K
 _ROOF = 150  # pixels; a larger and very strong lead is rare enough to be named without a glance
 _WIDEST_STRIPE = 4  # pixels
 _USUAL_BANDS = 85
@@ -47,11 +54,15 @@ def worth_naming(scene: Scene, footprint: Footprint) -> bool:
     average = average_of(scene, footprint)
     whitening = scene.clutter.whitening(average.pixels)
     spectrum = average.offset @ whitening
-    if spectrum @ spectrum > THICK_SIGNAL**2 and footprint.area > _ROOF:
+    thick = bool(spectrum @ spectrum > THICK_SIGNAL**2)
+    if thick and footprint.area > _ROOF:
         return True
-    shapes = flat_signatures(
-        scene.model, scene.clutter.mean, thick=spectrum @ spectrum > THICK_SIGNAL**2
-    )
+    shapes = flat_signatures(scene.model, scene.clutter.mean, thick)
+    if scene.thermal and footprint.area > _ROOF:
+        # Over minerals the contrast differs from band to band, and bends a gas's signal.
+        ground = scene.clutter.mean + scene.clutter.denoised(average.offset)
+        cooler = scene.model.apparent_temperature(ground.mean()) - _USUAL_CONTRAST
+        shapes = np.vstack([shapes, scene.model.thin * (scene.model.source(cooler) - ground)])
     explained = forward_selection(spectrum[None], unit_directions(shapes, whitening))[1].sum()
     left = spectrum @ spectrum - explained
     return bool(
@@ -98,14 +109,17 @@ def worth_growing(scene: Scene, patch: Patch, foreign: np.ndarray) -> bool:
     return judged(scene, patch, foreign, final=False) is not None
 
 
-def fits_well(naming: Naming) -> bool:
+def fits_well(naming: Naming, ground: np.ndarray | float = 0.0) -> bool:
+    """`ground` is how the ground beneath it is known to differ from the background's mean."""
     fit, fitter = naming.fit, naming.ranking.fitter
     depth = min(fitter.model.peak_depth(fit.gases, fit.amounts), 2.0)
     lasting, pixels = fitter.clutter.lasting.min(), fitter.average.pixels
     noise_share = 1 - lasting / fitter.clutter.variance(pixels).min()
     allowed = _MISSING_FEATURES @ np.array([1, noise_share, depth])
     allowed *= np.sqrt(max(len(fit.signal) / _USUAL_BANDS, 1))  # more places for chance to show
-    return fit.misfit < _GOOD_FIT * len(fit.signal) and fitter.missing_features(fit) < allowed
+    return (
+        fit.misfit < _GOOD_FIT * len(fit.signal) and fitter.missing_features(fit, ground) < allowed
+    )
 
 
 def judged(scene: Scene, patch: Patch, foreign: np.ndarray, final: bool) -> Patch | None:
@@ -125,7 +139,12 @@ def judged(scene: Scene, patch: Patch, foreign: np.ndarray, final: bool) -> Patc
         and naming.ranking.log_odds > _convincing(scene)
         and _is_named_gas(scene, named, foreign)
     )
-    if naming and gas_like and fits_well(naming):
+    # Features that carry on outside the outline are a rare material's, and not a missing gas's.
+    if (
+        naming
+        and gas_like
+        and (fits_well(naming) or fits_well(naming, surrounding_ground(scene, footprint, foreign)))
+    ):
         return named
     unknown = replace(patch, anomaly=step_spectrum(scene, footprint, foreign))
     if naming and gas_like and naming.ranking.log_odds > _OVERWHELMING:
