@@ -86,11 +86,14 @@ class PixelEvidence:
         cls, scene: Scene, template: Template, window: Window, usual: np.ndarray
     ) -> "PixelEvidence":
         """`usual` is the plume's mean signal, which `sign` is taken against."""
-        whitening, count = scene.outline_whitening, len(template.spectra)
+        count = len(template.spectra)
         readers: np.ndarray
         if template.source is None or template.ground is None:
+            # This may be ground, which must be outlined whole if its edge is to give it away.
+            whitening = scene.pixel_whitening
             readers, contrasts = np.zeros((len(whitening), 0)), np.ones((1, len(whitening)))
         else:
+            whitening = scene.outline_whitening
             readers, variations = template.ground
             contrasts = np.vstack([template.source - scene.clutter.mean, -variations])
         # A pixel's contrast is a blend of these few, so its signals need never be formed.
