@@ -21,6 +21,18 @@ def test_a_team_does_each_job_once_and_allows_it_one_thread(threads):
     assert sorted(done) == [(number, 1) for number in range(25)]
 
 
+def test_a_series_keeps_its_order_and_never_runs_on_two_threads_at_once():
+    events = [[] for _ in range(3)]
+
+    def step(series, number):
+        events[series].append(number)
+        time.sleep(0.001 * series)
+        events[series].append(number)
+
+    Team().run([], [[partial(step, series, n) for n in range(20)] for series in range(3)])
+    assert events == [sorted(2 * list(range(20)))] * 3
+
+
 @pytest.mark.parametrize("failing", [0, 1])
 def test_a_job_that_fails_on_any_thread_fails_the_round(failing):
     jobs = [partial(time.sleep, 0.05)] * 2

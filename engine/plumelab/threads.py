@@ -6,7 +6,7 @@ instead, into blocks that do not depend on the number of threads.
 
 import os
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
@@ -16,6 +16,7 @@ from threadpoolctl import threadpool_limits
 
 Item = TypeVar("Item")
 Output = TypeVar("Output")
+Job = Callable[[], object]
 
 _threads: ContextVar[int | None] = ContextVar("threads", default=None)
 
@@ -64,27 +65,38 @@ class Team:
         self._size = thread_count()
         self._pool = ThreadPoolExecutor(self._size)
 
-    def run(self, jobs: Sequence[Callable[[], object]]) -> None:
-        """Do every job. Inside one, `thread_count` is one.
+    def run(self, jobs: Iterable[Job], series: Iterable[Iterable[Job]] = ()) -> None:
+        """Do every job, and those of each series in their order. Inside one, `thread_count` is one.
 
-        A thread starts with the same places in the list each round, whose data are in its cache,
-        and then takes whatever is left from the end.
+        The series take turns: long ones at first, to stay in a core's cache, and then shorter, to
+        end together even if one core is slower. Single jobs fill the time that is left.
         """
-        waiting = dict(enumerate(jobs))
+        turns, singles = deque(map(deque, series)), deque(deque([job]) for job in jobs)
 
-        def work(member: int) -> None:
+        def work() -> None:
             earlier = _threads.set(1)
             try:
-                for place in (*range(member, len(jobs), self._size), *range(len(jobs))[::-1]):
-                    if job := waiting.pop(place, None):
-                        job()
+                for waiting in (turns, singles):
+                    while steps := _first(waiting):
+                        for _ in range(1 + len(steps) // 3):
+                            steps.popleft()()
+                        if steps:
+                            waiting.append(steps)
             finally:
                 _threads.reset(earlier)
 
-        others = [self._pool.submit(work, member) for member in range(1, self._size)]
+        others = [self._pool.submit(work) for _ in range(1, self._size)]
         try:
-            work(0)
+            work()
         finally:
             wait(others)
         for other in others:
             other.result()
+
+
+def _first(queue: deque[Item]) -> Item | None:
+    """Another thread could empty the queue between a test and a `popleft`."""
+    try:
+        return queue.popleft()
+    except IndexError:
+        return None

@@ -17,13 +17,14 @@ def test_chains_sample_the_exact_posterior_and_report_its_prior():
     problem = SimpleNamespace(settings=Settings(coupling=0.4), active=active)
     present = np.zeros((60, 1, 3, 4), bool)
     prior, draws = AutologisticPrior(present, problem, [0], random), []
-    for _ in range(200):
+    for sweep in range(1, 200):
         for chain, keys in enumerate(random.integers(2**64, size=(60, KEYS), dtype=np.uint64)):
-            prior.update(chain, 0, log_odds, present[chain, 0], keys)
+            prior.update(chain, 0, log_odds, present[chain, 0], keys, sweep)
         draws.append(present[:, 0].mean(axis=0))
     graph = Graph.grid(3, 4).subgraph(active.ravel())
     exact = Autologistic(graph, log_odds[active] / 2, 0.4).marginals()
     assert_allclose(np.mean(draws[10:], axis=0)[active], exact, atol=0.03)
     assert not present[..., ~active].any()
-    constant = prior.log_density() - Autologistic(graph, 0, 0.4).negpotential(present[:, 0, active])
+    found = list(map(prior.log_density, range(60)))
+    constant = found - Autologistic(graph, 0, 0.4).negpotential(present[:, 0, active])
     assert np.ptp(constant) < 1e-9

@@ -41,9 +41,9 @@ def keys(rng, *shape):
     return rng.integers(2**64, size=shape, dtype=np.uint64)
 
 
-def update(prior, chemical, log_odds, present, rng):
+def update(prior, chemical, log_odds, present, rng, sweep):
     for chain, own in enumerate(keys(rng, len(present), KEYS)):
-        prior.update(chain, chemical, log_odds[chain], present[chain], own)
+        prior.update(chain, chemical, log_odds[chain], present[chain], own, sweep)
 
 
 def by_importance_sampling(log_odds, alpha0):
@@ -65,11 +65,12 @@ def test_posterior_equals_prior_importance_sampling(log_odds, alpha0):
     present = np.zeros((chains, *log_odds.shape), bool)
     prior = ClippedField(present[:, None], problem_with(alpha0), np.arange(1), rng)
     records = []
-    for _ in range(1500):
-        update(prior, 0, [log_odds] * chains, present, rng)
-        prior.end_sweep(rng)
-        traced = prior.hyperparameters()
-        records.append(np.c_[present.reshape(chains, -1), traced["α"], traced["u"], traced["ρ"]])
+    for sweep in range(1, 1500):
+        update(prior, 0, [log_odds] * chains, present, rng, sweep)
+        traced = [
+            [each[name][0] for name in "αuρ"] for each in map(prior.hyperparameters, range(chains))
+        ]
+        records.append(np.c_[present.reshape(chains, -1), traced])
     found, expected = np.mean(records[200:], (0, 1)), by_importance_sampling(log_odds, alpha0)
     np.testing.assert_allclose(found[:-3], expected[:-3], atol=0.015)
     assert (np.abs(found[-3:] - expected[-3:]) < [0.04, 0.008, 0.008]).all()
@@ -92,11 +93,10 @@ def test_swaps_leave_the_posterior_of_two_look_alikes_unchanged():
     rng, present = np.random.default_rng(3), np.zeros((2, 64, 2, 3), bool)
     prior = ClippedField(present.swapaxes(0, 1), problem_with(*means), np.arange(2), rng)
     records, swapped = [], 0
-    for _ in range(1200):
+    for sweep in range(1, 1200):
         for chemical, other in ((0, present[1]), (1, present[0])):
             odds = np.where(other, both - alone[1 - chemical], alone[chemical])
-            update(prior, chemical, odds, present[chemical], rng)
-        prior.end_sweep(rng)
+            update(prior, chemical, odds, present[chemical], rng, sweep)
         before = present.copy()
         for (chain, _), key in np.ndenumerate(keys(rng, 64, 3)):
             present[:, chain] = prior.swap(chain, 0, 1, alone[0] - alone[1], key)

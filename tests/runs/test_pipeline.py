@@ -77,7 +77,7 @@ def test_degenerate_cubes_give_a_result_or_a_message(two_plumes, method, damage)
 @pytest.mark.parametrize(
     "settings", [{"method": "sbims"}, {"method": "bims", "sample": True}, {"method": "abims"}]
 )
-@pytest.mark.parametrize("stop_at", [7, 63])
+@pytest.mark.parametrize("stop_at", [10, 60])
 def test_a_stopped_run_resumes_to_the_unbroken_result(two_plumes, tmp_path, settings, stop_at):
     cube, library, _ = two_plumes
     checkpoint = tmp_path / "checkpoint.h5"
@@ -90,7 +90,7 @@ def test_a_stopped_run_resumes_to_the_unbroken_result(two_plumes, tmp_path, sett
 
 def test_extending_adds_sweeps_and_other_changes_are_refused(two_plumes):
     cube, library, _ = two_plumes
-    first = identify(cube, library, method="sbims", max_sweeps=30)
+    first = identify(cube, library, method="sbims", max_sweeps=33)
     longer = identify(cube, library, resume=first, max_sweeps=50)
     assert_same(longer, identify(cube, library, method="sbims", max_sweeps=50))
     with pytest.raises(CannotResume, match="seed"):

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from plumelab.sampling.tally import Tally, warm_up_for
+from plumelab.threads import Team
 
 
 @pytest.mark.parametrize(("dtype", "top_bit"), [(np.uint8, 7), (np.uint64, 63)])
@@ -11,10 +12,10 @@ def test_counts_equal_those_of_the_kept_draws(dtype, top_bit, sweeps):
     chances = rng.random((20_000, 3)) ** 3  # more pixels than one job counts
     included = rng.random((sweeps, 2, 20_000, 3), "f4") < chances
     draws = np.bitwise_or.reduce(included.astype(dtype) << bits, -1)
-    tally = Tally(top_bit + 1, draws[0])
-    for sweep, mixtures in enumerate(draws, 1):
-        tally.add(mixtures, sweep)
-        for job in tally.take_jobs() if sweep % 3 else ():
+    tally = Tally(top_bit + 1, 20_000, dtype, Team())
+    for done in range(0, sweeps, 7):
+        tally.add(draws[done : done + 7], done + 1)
+        for job in tally.take_jobs() if done % 3 else ():
             job()
 
     first = max(warm_up_for(sweeps) - 1, 0)

@@ -35,16 +35,19 @@ class AutologisticPrior:
         self.state = {"disagreements": np.zeros(start.shape[:2])}
 
     def update(
-        self, chain: int, chemical: int, log_odds: np.ndarray, present: np.ndarray, keys: np.ndarray
+        self,
+        chain: int,
+        chemical: int,
+        log_odds: np.ndarray,
+        present: np.ndarray,
+        keys: np.ndarray,
+        sweep: int,
     ) -> None:
         disagreements = self._grid.redraw(log_odds, present, _SWEEPS, keys[0])
         self.state["disagreements"][chain, chemical] = disagreements
 
-    def end_sweep(self, rng: np.random.Generator) -> None:
-        """There is no hyperparameter."""
+    def log_density(self, chain: int) -> float:
+        return -2 * self._coupling * self.state["disagreements"][chain].sum()
 
-    def log_density(self) -> np.ndarray:
-        return -2 * self._coupling * self.state["disagreements"].sum(axis=1)
-
-    def hyperparameters(self) -> dict[str, np.ndarray]:
+    def hyperparameters(self, chain: int) -> dict[str, np.ndarray]:
         return {}

@@ -8,6 +8,7 @@ Pixels with no data stay in the field, unobserved. The graph is then always a wh
 whose determinant follows from two small eigenproblems.
 """
 
+import math
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -17,14 +18,18 @@ from plumelab.compiled.scalar import f32
 from plumelab.errors import PlumelabError
 from plumelab.priors.bumps import bump_shapes, lift_all, lift_places
 from plumelab.priors.checkerboard import Checkerboard, sweep_field
+from plumelab.priors.hyperparameters import (
+    PRECISION_RATE,
+    PRECISION_SHAPE,
+    RHO,
+    draw_hyperparameters,
+)
 from plumelab.priors.swaps import swap_clusters
 from plumelab.scene.names import name_key
 
 if TYPE_CHECKING:
     from plumelab.runs.problem import Problem
 
-RHO = np.array([0.5, 0.75, 0.9, 0.95, 0.975, 0.99, 0.999])
-PRECISION_SHAPE, PRECISION_RATE = 2.0, 8.0
 REFLECTIONS = 12
 _SETTLING_SWEEPS = 10  # ρ is held until the flat starting field has grown its own texture
 
@@ -53,8 +58,7 @@ class ClippedField:
         self._board = Checkerboard(rows, cols)
         self._log_determinants = log_determinants(*self._board.shape)
         self._bumps = bump_shapes()
-        self._prior_mean = _prior_means(problem)[chemicals, None]
-        self._sums = np.zeros((count, chains, 3))
+        self._prior_mean = _prior_means(problem)[chemicals]
         level = -rng.permuted(np.tile(np.linspace(2, 4, chains), (count, 1)), axis=1)
         field = np.empty((count, chains, *self._board.framed(start[0, 0]).shape), np.float32)
         for chemical, chain in np.ndindex(count, chains):
@@ -66,40 +70,34 @@ class ClippedField:
             "precision": rng.gamma(PRECISION_SHAPE, 1 / PRECISION_RATE, level.shape) + 0.5,
             "rho": np.full(level.shape, len(RHO) - 1),
             "energy": np.zeros(level.shape),
-            "updates": np.zeros(count, int),
         }
 
     def update(
-        self, chain: int, chemical: int, log_odds: np.ndarray, present: np.ndarray, keys: np.ndarray
+        self,
+        chain: int,
+        chemical: int,
+        log_odds: np.ndarray,
+        present: np.ndarray,
+        keys: np.ndarray,
+        sweep: int,
     ) -> None:
-        state, at = self.state, (chemical, chain)
-        field, level, rho = state["field"][at], state["level"][at], f32(RHO[state["rho"][at]])
-        if log_odds.shape == self._board.shape:
+        state, at, board = self.state, (chemical, chain), self._board
+        field, level, precision, index = (
+            state[name][at] for name in ("field", "level", "precision", "rho")
+        )
+        rho, prior_mean, sums = f32(RHO[index]), self._prior_mean[chemical], np.empty(3)
+        if log_odds.shape == board.shape:
             lift_places(field, log_odds, self._bumps, rho, f32(level), keys[3])
-            variance = state["precision"][at]  # the level is α√u, and α has unit variance
-            slope = (level - self._prior_mean[chemical, 0] * variance**0.5) / variance
-            level += lift_all(field, log_odds, f32(slope), f32(1 / variance), keys[3])
-        drift, inverse_degree = f32((1 - rho) * level), self._board.inverse_degree
+            slope = (level - prior_mean * precision**0.5) / precision  # α√u has variance u
+            level += lift_all(field, log_odds, f32(slope), f32(1 / precision), keys[3])
+        drift = f32((1 - rho) * level)
         sweep_field(
-            field, inverse_degree, log_odds, present, rho, drift, keys, REFLECTIONS, self._sums[at]
+            field, board.inverse_degree, log_odds, present, rho, drift, keys, REFLECTIONS, sums
         )
-
-    def end_sweep(self, rng: np.random.Generator) -> None:
-        level, precision, rho = (self.state[name] for name in ("level", "precision", "rho"))
-        total, squares, products = np.moveaxis(self._sums, -1, 0)
-        pull, degree = 1 - RHO[rho], self._board.total_degree
-        weight = pull * degree + 1 / precision
-        level[:] = rng.normal(
-            (pull * total + self._prior_mean / np.sqrt(precision)) / weight, weight**-0.5
+        graph, settling = (board.total_degree, self._log_determinants), sweep <= _SETTLING_SWEEPS
+        state["level"][at], state["rho"][at], state["energy"][at], state["precision"][at] = (
+            draw_hyperparameters(sums, *graph, prior_mean, precision, index, settling, keys[4])
         )
-        shift = level * (level * degree - 2 * total)
-        energies = (squares + shift)[..., None] - RHO * (2 * products + shift)[..., None]
-        self.state["updates"] += 1
-        if self.state["updates"][0] > _SETTLING_SWEEPS:
-            scores = (self._log_determinants - energies) / 2 + rng.gumbel(size=energies.shape)
-            rho[:] = scores.argmax(-1)
-        self.state["energy"][:] = squares + shift - RHO[rho] * (2 * products + shift)
-        precision[:] = _draw_precision(precision, level, self._prior_mean, rng)
 
     def swap(
         self, chain: int, first: int, second: int, preference: np.ndarray, key: np.uint64
@@ -112,26 +110,21 @@ class ClippedField:
         image = np.s_[2 : len(preference) + 2, : preference.shape[1]]
         return field[first][image] > 0, field[second][image] > 0
 
-    def log_density(self) -> np.ndarray:
+    def log_density(self, chain: int) -> float:
         """Of the thesis's own ℓ, α, u and ρ."""
-        level, precision = self.state["level"], self.state["precision"]
-        pixels = np.prod(self._board.shape)
-        field = pixels * np.log(precision) + self._log_determinants[self.state["rho"]]
-        return (
-            (field - self.state["energy"]) / 2
-            - (level / np.sqrt(precision) - self._prior_mean) ** 2 / 2
-            + (PRECISION_SHAPE - 1) * np.log(precision)
-            - PRECISION_RATE * precision
-        ).sum(0)
+        level, precision, rho, energy = (
+            self.state[name][:, chain] for name in ("level", "precision", "rho", "energy")
+        )
+        power = math.prod(self._board.shape) / 2 + PRECISION_SHAPE - 1
+        gap = level / np.sqrt(precision) - self._prior_mean
+        field = (self._log_determinants[rho] - energy - gap**2) / 2
+        return (field + power * np.log(precision) - PRECISION_RATE * precision).sum()
 
-    def hyperparameters(self) -> dict[str, np.ndarray]:
-        level, precision = self.state["level"].T, self.state["precision"].T
-        return {
-            "α√u": level,
-            "α": level / np.sqrt(precision),
-            "u": precision,
-            "ρ": RHO[self.state["rho"].T],
-        }
+    def hyperparameters(self, chain: int) -> dict[str, np.ndarray]:
+        level, precision, rho = (
+            self.state[name][:, chain] for name in ("level", "precision", "rho")
+        )
+        return {"α√u": level, "α": level / np.sqrt(precision), "u": precision, "ρ": RHO[rho]}
 
 
 def _prior_means(problem: "Problem") -> np.ndarray:
@@ -140,25 +133,3 @@ def _prior_means(problem: "Problem") -> np.ndarray:
     if unknown := [name for name in problem.settings.alpha0 if name_key(name) not in known]:
         raise PlumelabError(f"α₀ is given for {', '.join(unknown)}, which is not a candidate.")
     return np.array([given.get(name_key(name), 0.0) for name in problem.chemicals])
-
-
-def _draw_precision(
-    precision: np.ndarray, level: np.ndarray, prior_mean: np.ndarray, rng: np.random.Generator
-) -> np.ndarray:
-    """u given α√u, by a Gibbs draw among points spaced evenly in ln u through the present one.
-
-    A random shift by less than one spacing, accepted by Metropolis's rule, frees it from that grid.
-    """
-
-    def log_density(log_u: np.ndarray) -> np.ndarray:
-        gap = level * np.exp(-log_u / 2) - prior_mean
-        return (PRECISION_SHAPE - 0.5) * log_u - PRECISION_RATE * np.exp(log_u) - gap**2 / 2
-
-    spacing = 0.2
-    offset = np.log(precision) % spacing
-    points = np.arange(-30, 6, spacing)
-    scores = log_density(offset + points[:, None, None])
-    log_u = offset + points[(scores + rng.gumbel(size=scores.shape)).argmax(0)]
-    proposal = log_u + rng.uniform(-spacing, spacing, log_u.shape)
-    gain = log_density(proposal) - log_density(log_u)
-    return np.exp(np.where(gain > -rng.exponential(size=log_u.shape), proposal, log_u))

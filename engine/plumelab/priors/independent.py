@@ -76,25 +76,25 @@ class IndependentPrior:
             len(problem.chemicals), settings.prior_a, settings.prior_b
         )
         self._steps = np.diff(self._log_prior).astype(np.float32)
-        self._active, self._last = problem.active.ravel(), len(chemicals) - 1
-        self._log_density = np.zeros(len(start))
+        self._active = problem.active.ravel()
         self.state = {"sizes": start.sum(1, dtype=np.uint8).reshape(len(start), -1)}
 
     def update(
-        self, chain: int, chemical: int, log_odds: np.ndarray, present: np.ndarray, keys: np.ndarray
+        self,
+        chain: int,
+        chemical: int,
+        log_odds: np.ndarray,
+        present: np.ndarray,
+        keys: np.ndarray,
+        sweep: int,
     ) -> None:
         sizes = self.state["sizes"][chain]
         _draw(log_odds.ravel(), self._steps, keys[0], present.reshape(-1), sizes)
-        if chemical == self._last:
-            self._log_density[chain] = _total(self._log_prior, sizes, self._active)
 
-    def end_sweep(self, rng: np.random.Generator) -> None:
-        """The inclusion rate is integrated out."""
+    def log_density(self, chain: int) -> float:
+        return _total(self._log_prior, self.state["sizes"][chain], self._active)
 
-    def log_density(self) -> np.ndarray:
-        return self._log_density
-
-    def hyperparameters(self) -> dict[str, np.ndarray]:
+    def hyperparameters(self, chain: int) -> dict[str, np.ndarray]:
         return {}
 
 

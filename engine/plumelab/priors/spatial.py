@@ -4,7 +4,7 @@ from typing import Protocol, runtime_checkable
 
 import numpy as np
 
-KEYS = 4  # random uint64 values that each update is given
+KEYS = 5  # random uint64 values that each update is given
 
 
 class IndicatorPrior(Protocol):
@@ -18,26 +18,28 @@ class IndicatorPrior(Protocol):
     """Everything that changes, updated in place: a run resumes by copying into these arrays."""
 
     def update(
-        self, chain: int, chemical: int, log_odds: np.ndarray, present: np.ndarray, keys: np.ndarray
+        self,
+        chain: int,
+        chemical: int,
+        log_odds: np.ndarray,
+        present: np.ndarray,
+        keys: np.ndarray,
+        sweep: int,
     ) -> None:
         """Redraw one chemical's `present`, bool (rows, cols), in place, from `keys` alone.
 
         `log_odds`, float32 of that shape, is the evidence for it given the other chemicals: finite,
         and zero at pixels with no data. Other chains are being updated on other threads, so the
-        work belongs in plain kernels, which release Python's lock.
+        work belongs in plain kernels, which release Python's lock. Sweeps count from one.
         """
         ...
 
-    def end_sweep(self, rng: np.random.Generator) -> None:
-        """Every chemical of every chain has been updated: redraw the hyperparameters."""
+    def log_density(self, chain: int) -> float:
+        """Up to a constant, at the end of a sweep."""
         ...
 
-    def log_density(self) -> np.ndarray:
-        """Per chain, up to a constant, at the end of a sweep."""
-        ...
-
-    def hyperparameters(self) -> dict[str, np.ndarray]:
-        """Values to trace, each (chains, M)."""
+    def hyperparameters(self, chain: int) -> dict[str, np.ndarray]:
+        """Values to trace, each (M,)."""
         ...
 
 

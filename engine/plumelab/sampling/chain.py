@@ -52,10 +52,10 @@ class Chain:
                 self._assign(chemical)
                 out[chemical] = self._present.reshape(self._shape)
 
-    def update(self, prior: IndicatorPrior, chemical: int, keys: np.ndarray) -> None:
+    def update(self, prior: IndicatorPrior, chemical: int, keys: np.ndarray, sweep: int) -> None:
         self._weigh(chemical, self._mixtures, self._require_gas)
         odds, present = self._odds.reshape(self._shape), self._present.reshape(self._shape)
-        prior.update(self._number, chemical, odds, present, keys)
+        prior.update(self._number, chemical, odds, present, keys, sweep)
         self._assign(chemical)
 
     def swap(self, prior: SwappingPrior, first: int, second: int, key: np.uint64) -> None:
@@ -69,6 +69,15 @@ class Chain:
             self._present[...] = where.ravel()
             self._assign(chemical)
             self._odds[...] = 0  # the whole change in likelihood is counted with the first
+
+    def record(self, prior: IndicatorPrior, mixtures: np.ndarray, traces: np.ndarray) -> None:
+        """Write down the mixtures, and the traces in the order that `Sampler` names them."""
+        mixtures[...] = self._mixtures
+        posterior = self._log_likelihood + prior.log_density(self._number)
+        hyperparameters = prior.hyperparameters(self._number).values()
+        traces[...] = np.concatenate(
+            [posterior, self._log_likelihood, self._areas, *hyperparameters]
+        )
 
     def _weigh(self, chemical: int, given: np.ndarray, require_gas: bool = False) -> None:
         self._evidence.log_odds(chemical, given, self._odds)

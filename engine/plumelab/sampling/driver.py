@@ -13,6 +13,8 @@ from plumelab.sampling.sampler import PriorType, Sampler
 from plumelab.sampling.tally import warm_up_for
 from plumelab.scoring.convergence import judge
 
+_ROUND = 10  # sweeps; every check is at a multiple of it
+
 
 def sample(problem: Problem, evidence: ConditionalOdds, prior_type: PriorType) -> Findings:
     problem.monitor.step("Starting the chains (the first run compiles them)")
@@ -34,9 +36,9 @@ class _Run:
     def finish(self) -> Findings:
         sampler, monitor, settings = self._sampler, self._problem.monitor, self._problem.settings
         while not self._done() and not (monitor.stop_requested and sampler.sweeps):
-            row = sampler.sweep()
+            done = sampler.sweeps
             self._record(
-                {name: values[:, None] for name, values in row.items()}, sampler.sweeps - 1
+                sampler.advance(min(_ROUND - done % _ROUND, self._last_sweep - done)), done
             )
             if _is_checked(sampler.sweeps):
                 self._verdict = self._judge(sampler.monitored)
@@ -102,4 +104,4 @@ class _Run:
 
 def _is_checked(sweeps: int) -> bool:
     """Checks come at fixed sweeps, so that a resumed run stops where an unbroken one would."""
-    return sweeps % max(10, warm_up_for(sweeps) // 5) == 0
+    return sweeps % max(_ROUND, warm_up_for(sweeps) // 5) == 0

@@ -1,7 +1,7 @@
-"""Gibbs chains in step. A thread takes a chain through a whole sweep, so they seldom meet."""
+"""Gibbs chains in step. Threads take turns at them, and meet once in a round of sweeps."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 
 import numpy as np
@@ -13,11 +13,12 @@ from plumelab.runs.problem import Problem
 from plumelab.sampling.chain import Chain
 from plumelab.sampling.tally import Tally
 from plumelab.scoring.similarity import cosines
-from plumelab.threads import Team
+from plumelab.threads import Job, Team
 
 PriorType = Callable[[np.ndarray, Problem, np.ndarray, np.random.Generator], IndicatorPrior]
 
 LOG_LIKELIHOOD = "log likelihood"
+_ROUND_VALUES = 2**23  # chains × pixels × chemicals × sweeps: a tenth of a second of SBIMS
 _MOST_BYTES = 1.75 * 2**30
 
 
@@ -62,38 +63,48 @@ class Sampler:
         self._team.run(list(map(partial, (chain.start for chain in self._chains), needed, start)))
         self._prior = prior_type(start, problem, evidence.chemicals, self._rng)
         self._swapping = self._prior if isinstance(self._prior, SwappingPrior) else None
-        self.tally = Tally(count, self._mixtures)
+        self.tally = Tally(count, active.size, self._mixtures.dtype, self._team)
         self.sweeps = 0
+        symbols = self._prior.hyperparameters(0)
+        own = (f"{symbol}: {name}" for symbol in symbols for name in self._names)
+        self._trace_names = ["log posterior", *self.monitored, *own]
 
     @property
     def monitored(self) -> list[str]:
         """The traces that the data identify. An absent chemical's α, for one, only wanders."""
         return [LOG_LIKELIHOOD, *(f"area: {name}" for name in self._names)]
 
-    def sweep(self) -> dict[str, np.ndarray]:
-        """Redraw everything once, and return each trace's value in each chain."""
-        pairs, count = self._pairs() if self._swapping else [], len(self._names)
-        keys = self._rng.integers(2**64, size=(len(self._chains), count, KEYS + 1), dtype=np.uint64)
+    def advance(self, most: int) -> dict[str, np.ndarray]:
+        """Sweep at least once and at `most` so often, and return each trace's (chains, sweeps).
 
-        def advance(number: int) -> None:
-            chain = self._chains[number]
-            if self._swapping:
-                for (first, second), key in zip(pairs, keys[number, :, KEYS], strict=False):
-                    chain.swap(self._swapping, first, second, key)
-            for chemical in range(count):
-                chain.update(self._prior, chemical, keys[number, chemical, :KEYS])
+        Short sweeps go several to a round, since threads lose time whenever they meet. The draws
+        do not depend on how sweeps are grouped.
+        """
+        chains, count, first = len(self._chains), len(self._names), self.sweeps + 1
+        sweeps = max(min(most, _ROUND_VALUES // (self._mixtures.size * count)), 1)
+        mixtures = np.empty((sweeps, *self._mixtures.shape), self._mixtures.dtype)
+        traces = np.empty((len(self._trace_names), chains, sweeps))
+        series: list[list[Job]] = [[] for _ in self._chains]
+        for index in range(sweeps):
+            pairs = self._pairs() if self._swapping else []
+            keys = self._rng.integers(2**64, size=(chains, count, KEYS + 1), dtype=np.uint64)
+            for number, chain in enumerate(self._chains):
+                series[number] += self._steps(chain, pairs, keys[number], first + index)
+                outputs = mixtures[index, number], traces[:, number, index]
+                series[number].append(partial(chain.record, self._prior, *outputs))
+        self._team.run(self.tally.take_jobs(), series)
+        self.tally.add(mixtures, first)
+        self.sweeps += sweeps
+        return dict(zip(self._trace_names, traces, strict=True))
 
-        # Counting the last sweep occupies the threads that finish first.
-        sweeping = [partial(advance, number) for number in range(len(self._chains))]
-        self._team.run([*sweeping, *self.tally.take_jobs()])
-        self._prior.end_sweep(self._rng)
-        self.sweeps += 1
-        self.tally.add(self._mixtures, self.sweeps)
-        row = {"log posterior": self._log_likelihood + self._prior.log_density()}
-        row |= zip(self.monitored, [self._log_likelihood, *self._areas], strict=True)
-        for symbol, values in self._prior.hyperparameters().items():
-            row |= zip((f"{symbol}: {name}" for name in self._names), values.T, strict=True)
-        return {name: values.copy() for name, values in row.items()}
+    def _steps(
+        self, chain: Chain, pairs: list[list[int]], keys: np.ndarray, sweep: int
+    ) -> Iterator[Job]:
+        if self._swapping:
+            for (first, second), key in zip(pairs, keys[:, KEYS], strict=False):
+                yield partial(chain.swap, self._swapping, first, second, key)
+        for chemical, own in enumerate(keys):
+            yield partial(chain.update, self._prior, chemical, own[:KEYS], sweep)
 
     def state(self) -> dict[str, np.ndarray]:
         generator = json.dumps(self._rng.bit_generator.state).encode()

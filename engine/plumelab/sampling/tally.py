@@ -1,16 +1,17 @@
 """Counting what the chains visit, without keeping their draws."""
 
-from collections.abc import Callable
 from functools import partial
+from itertools import groupby
 
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 from plumelab.compiled import kernel
+from plumelab.threads import Job, Team
 
 _FIRST_WARM_UP = 25
 _SLOTS = 8
-_CHUNK = 16384
+_CHUNK = 8192
 
 
 def warm_up_for(sweeps: int) -> int:
@@ -20,6 +21,12 @@ def warm_up_for(sweeps: int) -> int:
     return _FIRST_WARM_UP << (sweeps // (2 * _FIRST_WARM_UP)).bit_length() - 1
 
 
+def _phase(sweep: int) -> tuple[int, int]:
+    """The warm-up at this sweep, and how many of the two counts it adds to."""
+    warm_up = warm_up_for(sweep)
+    return warm_up, 1 + (sweep >= max(2 * warm_up, _FIRST_WARM_UP))
+
+
 class Tally:
     """Two running counts: since the warm-up ended, and since the point at which it next will.
 
@@ -27,39 +34,40 @@ class Tally:
     et al., 2005), which cannot lose one that has more than an eighth of the draws.
     """
 
-    def __init__(self, chemicals: int, like: np.ndarray) -> None:
-        """For (chains, pixels) mixtures of the shape and type of `like`."""
-        pixels = like.shape[1]
-        self._latest = np.empty_like(like)
-        self._jobs: list[Callable[[], None]] = []
+    def __init__(self, chemicals: int, pixels: int, mixture_type: np.dtype, team: Team) -> None:
+        self._team = team
+        self._jobs: list[Job] = []
         self._state: dict[str, np.ndarray] = {
             "draws": np.zeros(2, np.int64),
             "inclusions": np.zeros((2, chemicals, pixels), np.uint32),
-            "common": np.zeros((2, pixels, _SLOTS), like.dtype),
+            "common": np.zeros((2, pixels, _SLOTS), mixture_type),
             "visits": np.zeros((2, pixels, _SLOTS), np.uint32),
         }
 
-    def add(self, mixtures: np.ndarray, sweep: int) -> None:
-        """Count the mixtures of a sweep, numbered from one. The work is put off until needed."""
-        state = self.state()
-        if warm_up_for(sweep) != warm_up_for(sweep - 1):
-            for counts in state.values():
-                counts[0], counts[1] = counts[1], 0
-        open_counts = 1 + (sweep >= max(2 * warm_up_for(sweep), _FIRST_WARM_UP))
-        state["draws"][:open_counts] += len(mixtures)
-        arrays = [state[name][:open_counts] for name in ("inclusions", "common", "visits")]
-        self._latest[...] = mixtures
-        chunks = range(0, mixtures.shape[1], _CHUNK)
-        self._jobs = [partial(_count, self._latest, first, *arrays) for first in chunks]
+    def add(self, mixtures: np.ndarray, first: int) -> None:
+        """Count (sweeps, chains, pixels) mixtures from sweep `first`; the very first is one.
 
-    def take_jobs(self) -> list[Callable[[], None]]:
+        The work is put off until it is needed, so the array must not change.
+        """
+        for (warm_up, counts), group in groupby(range(first, first + len(mixtures)), _phase):
+            state, sweeps = self.state(), list(group)
+            if warm_up != warm_up_for(sweeps[0] - 1):
+                for values in state.values():
+                    values[0], values[1] = values[1], 0
+            draws = mixtures[sweeps[0] - first :][: len(sweeps)].reshape(-1, mixtures.shape[2])
+            state["draws"][:counts] += len(draws)
+            arrays = [state[name][:counts] for name in ("inclusions", "common", "visits")]
+            starts = range(0, draws.shape[1], _CHUNK)
+            self._jobs = [partial(_count, draws, start, *arrays) for start in starts]
+
+    def take_jobs(self) -> list[Job]:
         """The counting that was put off, which the caller must now do, on any threads."""
         jobs, self._jobs = self._jobs, []
         return jobs
 
     def state(self) -> dict[str, np.ndarray]:
-        for job in self.take_jobs():
-            job()
+        if self._jobs:
+            self._team.run(self.take_jobs())
         return self._state
 
     def inclusion(self) -> np.ndarray:
@@ -80,11 +88,11 @@ def _count(
     mixtures: np.ndarray, first: int, inclusions: np.ndarray, common: np.ndarray, visits: np.ndarray
 ) -> None:
     for pixel in range(first, min(first + _CHUNK, mixtures.shape[1])):
-        for chain in range(len(mixtures)):
-            if not mixtures[chain, pixel]:
+        for draw in range(len(mixtures)):
+            if not mixtures[draw, pixel]:
                 continue
             for count in range(len(common)):
-                mixture, chosen = np.uint64(mixtures[chain, pixel]), 0
+                mixture, chosen = np.uint64(mixtures[draw, pixel]), 0
                 for slot in range(_SLOTS):
                     if common[count, pixel, slot] == mixture:
                         chosen = slot
