@@ -1,4 +1,4 @@
-from dataclasses import fields
+from dataclasses import fields, replace
 
 import h5py
 import numpy as np
@@ -6,6 +6,8 @@ import pytest
 
 from plumelab import CannotResume, Cube, Monitor, PlumelabError, identify, load_result
 from plumelab.methods.table import METHODS
+from plumelab.runs.problem import Problem
+from plumelab.scene.cube import ArraySource
 from plumelab.scene.layers import Layers
 
 
@@ -102,6 +104,26 @@ def test_extending_adds_sweeps_and_other_changes_are_refused(two_plumes):
     first.traces.pop(f"area: {first.chemicals[0]}")
     with pytest.raises(CannotResume, match="other chemicals"):
         identify(cube, library, resume=first, max_sweeps=50)
+
+
+def test_a_cube_with_other_spectra_but_the_same_mean_image_does_not_resume(two_plumes):
+    cube, library, _ = two_plumes
+    first = identify(cube, library, method="sbims", max_sweeps=10, atmosphere="none")
+    values = cube.read().copy()
+    values[..., 10] += 0.05
+    values[..., 20] -= 0.05
+    with pytest.raises(CannotResume, match="the cube"):
+        identify(replace(cube, source=ArraySource(values)), library, resume=first)
+
+
+def test_a_resumed_sampler_keeps_its_shortlist_and_its_pixels(two_plumes):
+    cube, library, _ = two_plumes
+    first = identify(cube, library, method="sbims", max_sweeps=10)
+    first.analysed[3, 4] = False  # as if another version had called it hot
+    assert not identify(cube, library, resume=first, max_sweeps=20).analysed[3, 4]
+    for kept, name in enumerate(first.chemicals):
+        earlier = replace(first, traces={f"area: {name}": first.traces[f"area: {name}"]})
+        assert Problem(cube, library, resume=earlier).shortlist(1).tolist() == [kept]
 
 
 def test_the_file_has_the_published_layout(two_plumes, tmp_path):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import cached_property
+from threading import Lock
 from typing import Any
 
 import numpy as np
@@ -38,6 +39,7 @@ class LinearEvidence:
         self._cosines = np.empty((len(lengths), energy.size))
         np.divide(products.reshape(energy.size, -1).T, lengths[:, None], out=self._cosines)
         self._cosines /= np.sqrt(np.maximum(energy.ravel(), 1e-300))
+        self._building = Lock()  # every chain's thread asks for `_alone` at once
         self._table = log_bayes_factor_table(len(signatures))
 
     def blocks(self) -> Iterator[tuple[slice, np.ndarray]]:
@@ -53,7 +55,8 @@ class LinearEvidence:
         return thread_map(tabulate, range(0, pixels, length))
 
     def log_odds(self, chemical: int, mixtures: np.ndarray, out: np.ndarray) -> None:
-        alone = self._alone[chemical]
+        with self._building:
+            alone = self._alone[chemical]
         _log_odds(self._cosines, self._gram, self._table, alone, chemical, mixtures, out)
 
     @cached_property

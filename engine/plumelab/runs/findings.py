@@ -8,6 +8,11 @@ import numpy as np
 from plumelab.scene.layers import Layers
 
 
+def area_trace(chemical: str) -> str:
+    """The name of a sampler's trace of the pixels that hold a chemical."""
+    return f"area: {chemical}"
+
+
 class Amount(msgspec.Struct, frozen=True):
     """A plume's mean column density of one gas, with a 90% interval, in ppm·m."""
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from plumelab.errors import CannotResume, PlumelabError
+from plumelab.errors import PlumelabError
 from plumelab.files import StrPath
 from plumelab.formats.cubes import open_cube
 from plumelab.formats.libraries import load_library
@@ -19,6 +19,7 @@ from plumelab.runs.monitor import SILENT, Monitor
 from plumelab.runs.problem import Problem
 from plumelab.runs.provenance import Recorder
 from plumelab.runs.result import Result
+from plumelab.runs.resuming import take_up
 from plumelab.runs.settings import Settings
 from plumelab.scene.cube import Cube
 from plumelab.scene.library import Library
@@ -28,8 +29,6 @@ from plumelab.threads import use_threads
 
 CHECKPOINT_SECONDS = 5.0
 _MOST_SPECTRA, _ROWS_PER_SPECTRUM = 12, 48
-# These decide only when a run ends or how it is summarised, so they may change on resuming.
-_FREE_ON_RESUME = {"threads", "min_sweeps", "max_sweeps", "target_rhat", "target_draws", "decision"}
 
 
 def identify(
@@ -67,8 +66,7 @@ def identify(
         recorder = Recorder(problem)
         monitor.begin(problem)
         if resume:
-            _check_same_run(resume, problem)
-            problem.background_mask = resume.background_mask
+            take_up(resume, problem)
 
         def assemble(findings: Findings) -> Result:
             return _assemble(findings, problem, recorder, known)
@@ -153,33 +151,3 @@ def _gas_spectra(findings: Findings, problem: Problem) -> dict[str, np.ndarray]:
         pixels = [problem.data.read(slice(row, row + 1))[0, called[row]] for row in rows]
         spectra[problem.chemicals[index]] = np.concatenate(pixels).mean(0, dtype=float)
     return spectra
-
-
-def _check_same_run(earlier: Result, problem: Problem) -> None:
-    changed = [
-        name.replace("_", " ")
-        for name in Settings.__struct_fields__
-        if name not in _FREE_ON_RESUME
-        and getattr(earlier.settings, name) != getattr(problem.settings, name)
-    ]
-    if earlier.chemicals != problem.chemicals:
-        changed.append("the chemicals")
-    elif not (
-        np.array_equal(earlier.analysed, problem.analysed)
-        and np.array_equal(earlier.bands.wavelength, problem.bands.wavelength)
-        and np.allclose(earlier.backdrop, problem.data.backdrop, 1e-5, 0, equal_nan=True)
-        and _same_columns(earlier.signatures, problem.signatures)
-        and _same_mask(earlier.allowed_background, problem.allowed_background)
-    ):
-        changed.append("the cube, its masks or the signatures")
-    if changed:
-        raise CannotResume(f"Cannot resume a run after changing: {', '.join(changed)}.")
-
-
-def _same_columns(first: np.ndarray, second: np.ndarray) -> bool:
-    """Far closer than any measurement, but allowing for another version's rounding."""
-    return bool((np.abs(first - second) <= 1e-4 * np.abs(first).max(0)).all())
-
-
-def _same_mask(first: np.ndarray | None, second: np.ndarray | None) -> bool:
-    return first is second if first is None or second is None else np.array_equal(first, second)

@@ -16,7 +16,7 @@ from plumelab.methods.table import find_method
 from plumelab.physics.atmosphere import resolve_atmosphere
 from plumelab.physics.survey import survey
 from plumelab.runs.candidates import Candidates, candidates_on, check_distinct
-from plumelab.runs.findings import Findings
+from plumelab.runs.findings import Findings, area_trace
 from plumelab.runs.monitor import SILENT, Monitor
 from plumelab.runs.settings import Settings
 from plumelab.scene.atmosphere import Atmosphere
@@ -160,7 +160,11 @@ class Problem:
         """The indices, ascending, of the `size` chemicals most likely to be in the scene."""
         if len(self.chemicals) <= size:
             return np.arange(len(self.chemicals))
-        best = np.sort(np.argsort(-self.screening.strength, kind="stable")[:size])
+        # The last places go by chance, so a sampler that is carried on keeps its own.
+        traces = self.resume.traces if self.resume else {}
+        best = np.flatnonzero([area_trace(name) in traces for name in self.chemicals])
+        if len(best) != size:
+            best = np.sort(np.argsort(-self.screening.strength, kind="stable")[:size])
         self.notes.append(
             f"Of {len(self.chemicals)} chemicals, this method considered the {size} that a first "
             f"screening ranked highest: {', '.join(self.chemicals[index] for index in best)}."

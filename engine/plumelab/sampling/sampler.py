@@ -9,6 +9,7 @@ import numpy as np
 from plumelab.errors import CannotResume, PlumelabError
 from plumelab.evidence.conditional import ConditionalOdds
 from plumelab.priors.spatial import KEYS, IndicatorPrior, SwappingPrior
+from plumelab.runs.findings import area_trace
 from plumelab.runs.problem import Problem
 from plumelab.sampling.chain import Chain
 from plumelab.sampling.tally import Tally
@@ -72,7 +73,7 @@ class Sampler:
     @property
     def monitored(self) -> list[str]:
         """The traces that the data identify. An absent chemical's α, for one, only wanders."""
-        return [LOG_LIKELIHOOD, *(f"area: {name}" for name in self._names)]
+        return [LOG_LIKELIHOOD, *map(area_trace, self._names)]
 
     def advance(self, most: int) -> dict[str, np.ndarray]:
         """Sweep at least once and at `most` so often, and return each trace's (chains, sweeps).
