@@ -18,10 +18,10 @@ from benchmarks.harness import best_time, command
 _REPEAT_UNDER = 1.0  # seconds
 
 
-def _settled(measure, work: Workload, repeat_under: float) -> float:
-    """A short job is timed twice, since its first run may be mostly imports or making inputs."""
+def _settled(measure, work: Workload, always_twice: bool) -> float:
+    """A short job, or one with a peer, is timed twice: a first run may be mostly imports."""
     first = measure()
-    seconds = min(first, measure()) if first < repeat_under else first
+    seconds = min(first, measure()) if always_twice or first < _REPEAT_UNDER else first
     shutil.rmtree(work.folder / "outputs", ignore_errors=True)
     return seconds
 
@@ -70,6 +70,7 @@ def main(route: str, folder: str, size: str, seed: str, *names: str) -> None:
     for feature in features:
         if feature.command:
             feature.command(work)  # writes the inputs
+    os.sync()
     app = _open_window(work.folder / "home") if route == "window" else None
     measure = {
         "python": _in_python,
@@ -78,10 +79,10 @@ def main(route: str, folder: str, size: str, seed: str, *names: str) -> None:
         "window": partial(_in_window, app),
     }[route]
     # The first of all runs may have to compile.
-    repeat_under = float("inf") if (route, size) == ("python", "tiny") else _REPEAT_UNDER
+    first_of_all = (route, size) == ("python", "tiny")
     try:
         seconds = {
-            each.name: _settled(partial(measure, each, work), work, repeat_under)
+            each.name: _settled(partial(measure, each, work), work, first_of_all or each.peer)
             for each in features
         }
     finally:

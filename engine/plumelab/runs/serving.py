@@ -20,6 +20,7 @@ from plumelab.runs.findings import Curve
 from plumelab.runs.monitor import Monitor
 
 _PROGRESS_INTERVAL = 0.05
+_VIEW_REST = 8  # times as long as the last view took, so that watching costs a large run little
 _ORPHAN_PATIENCE = 20.0  # seconds to save a checkpoint once the supervisor has gone
 
 
@@ -30,7 +31,7 @@ class _PipeMonitor(Monitor):
         self._pipe = pipe
         self._unpaused = threading.Event()
         self._unpaused.set()
-        self._view_wanted = False
+        self._view_wanted, self._view_due = False, 0.0
         self._last_stage, self._last_time = "", 0.0
 
     def obey(self, command: str) -> None:
@@ -60,9 +61,11 @@ class _PipeMonitor(Monitor):
         self.send(CurveUpdate(name, curve))
 
     def offer(self, view: Callable[[], Any]) -> None:
-        if self._view_wanted:
+        if self._view_wanted and (start := time.monotonic()) >= self._view_due:
             self._view_wanted = False
             self.send(View(view()))
+            now = time.monotonic()
+            self._view_due = now + _VIEW_REST * (now - start)
 
 
 def serve(pipe: Connection, warm_up: bool) -> None:

@@ -77,10 +77,14 @@ class Tally:
 
     def most_probable(self) -> np.ndarray:
         draws, common, visits = (self.state()[name][0] for name in ("draws", "common", "visits"))
-        best = np.take_along_axis(common, visits.argmax(1)[:, None], 1)[:, 0]
-        # "No gas" has no slot: it has the draws that the slots do not.
-        empty = draws - visits.sum(1, dtype=np.int64)
-        return np.where(empty >= visits.max(1), 0, best)
+        best = np.zeros(len(common), common.dtype)
+        # "No gas" has no slot: it has the draws that the slots do not. Usually that is most.
+        counted = np.einsum("ps->p", visits)
+        gassy = np.flatnonzero(counted > draws // 2)
+        slot = visits[gassy].argmax(1)
+        wins = visits[gassy, slot] > draws - counted[gassy]
+        best[gassy[wins]] = common[gassy, slot][wins]
+        return best
 
 
 @kernel
