@@ -20,7 +20,7 @@ from plumelab.runs.findings import Curve
 from plumelab.runs.monitor import Monitor
 
 _PROGRESS_INTERVAL = 0.05
-_VIEW_REST = 8  # times as long as the last view took, so that watching costs a large run little
+_VIEW_REST = 5  # times as long as the last view took, so that watching costs a large run little
 _ORPHAN_PATIENCE = 20.0  # seconds to save a checkpoint once the supervisor has gone
 
 

@@ -19,7 +19,7 @@ from plumelab.threads import Job, Team
 PriorType = Callable[[np.ndarray, Problem, np.ndarray, np.random.Generator], IndicatorPrior]
 
 LOG_LIKELIHOOD = "log likelihood"
-_ROUND_VALUES = 2**23  # chains × pixels × chemicals × sweeps: a tenth of a second of SBIMS
+_ROUND_VALUES = 6_000_000  # chains × pixels × chemicals × sweeps; more would slow live views
 _MOST_BYTES = 1.75 * 2**30
 
 
