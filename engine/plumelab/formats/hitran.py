@@ -9,8 +9,9 @@ from plumelab.formats.reading import read_text
 from plumelab.formats.spectrum import MOLECULES_PER_PPM_M, Facts, Spectrum, make_spectrum, valid_cas
 from plumelab.scene.synonyms import known_gas
 
-# Fields are ten wide, so a minus sign can touch the number before it.
-_TOUCHING = re.compile(r"(?<=\d)-(?=\d?\.)")
+# Fields are ten wide, so a minus sign can touch the number before it. A pattern that begins with
+# the sign itself is searched for several times faster.
+_TOUCHING = re.compile(r"-(?<=\d-)(?=\d?\.)")
 _NAME_WIDTH = 15
 
 
