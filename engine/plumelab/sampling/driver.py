@@ -17,7 +17,7 @@ _ROUND = 10  # sweeps; every check is at a multiple of it
 
 
 def sample(problem: Problem, evidence: ConditionalOdds, prior_type: PriorType) -> Findings:
-    problem.monitor.step("Starting the chains (the first run compiles them)")
+    problem.monitor.step("Starting the chains")
     return _Run(problem, evidence.chemicals, Sampler(problem, evidence, prior_type)).finish()
 
 
