@@ -1,11 +1,16 @@
 """What a method reports. Chemicals are numbered in the order of the run's candidates."""
 
 from dataclasses import dataclass, field
+from typing import Literal
 
 import msgspec
 import numpy as np
 
 from plumelab.scene.layers import Layers
+
+Verdict = Literal["named", "poor fit", "unidentified", "surface", "air", "sensor", "nothing"]
+"""The first three are gas. "nothing" is for a pixel or region that is like its background."""
+GAS_VERDICTS = ("named", "poor fit", "unidentified")
 
 
 def area_trace(chemical: str) -> str:
@@ -28,19 +33,25 @@ class Mixture(msgspec.Struct, frozen=True):
 
 
 class PlumeFinding(msgspec.Struct, frozen=True, kw_only=True):
-    """One plume, or the explanation of one pixel or drawn region. Spectra are on the bands used."""
+    """A plume, a candidate that is not gas, or the explanation of a pixel or drawn region.
 
-    id: int  # its value in `plume_id`; 0 for a pixel or drawn region
+    Spectra are on the bands used.
+    """
+
+    id: int  # its value in `plume_id`; 0 for anything but a plume
     area: int  # pixels
     centre: tuple[float, float]  # row, column
     outline: tuple[tuple[tuple[float, float], ...], ...] = ()  # closed rings of (row, column)
     signal_to_noise: float
     identified: bool  # False where no mixture in the library explains it
+    verdict: Verdict = "named"
+    reason: str = ""  # for the verdict, in a sentence or two
     mixtures: tuple[Mixture, ...] = ()  # the most probable first; no chemicals means "no gas"
     inclusion: dict[str, float] = {}
     alternatives: dict[str, tuple[str, ...]] = {}  # gas: look-alikes the data cannot rule out
     amounts: dict[str, Amount] = {}
     temperature: float | None = None  # kelvin, as used for the amounts
+    source_temperature: float | None = None  # kelvin, where it cools from there to `temperature`
     temperature_basis: str = ""  # "given", "fitted" or "assumed"
     contrast: float | None = None  # plume minus ground, kelvin
     observed: tuple[float, ...] = ()  # mean radiance minus background
@@ -90,8 +101,13 @@ class Findings:
     thresholds: tuple[float, ...] = ()  # one per layer of `scores`
     plume_id: np.ndarray | None = None  # 0 for none; also marks alarms that name no gas
     plumes: tuple[PlumeFinding, ...] = ()  # strongest first
+    rejected: tuple[PlumeFinding, ...] = ()  # candidates that are not gas, strongest first
     thermal_contrast: np.ndarray | None = None  # plume minus ground, kelvin
-    detection_limits: dict[str, float] = field(default_factory=dict)  # ppm·m
+    detection_limits: dict[str, float] = field(default_factory=dict)  # ppm·m; earned negatives
+    withheld_limits: dict[str, str] = field(default_factory=dict)
+    """For each gas that was searched for, and neither named nor ruled out: the reason."""
+    not_searched: dict[str, str] = field(default_factory=dict)
+    """The library's gases that are not among the run's chemicals, each with the reason."""
     traces: dict[str, np.ndarray] = field(default_factory=dict)  # each (chains, sweeps)
     curves: dict[str, Curve] = field(default_factory=dict)
     convergence: Convergence | None = None  # iterative methods only
