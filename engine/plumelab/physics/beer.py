@@ -76,7 +76,7 @@ class BandAverage:
 
 @lru_cache(maxsize=16)
 def _shared_grid(bands: Bands, step: float) -> FineGrid:
-    return FineGrid(Bands(bands.wavelength.astype(float), bands.fwhm.astype(float)), step)
+    return FineGrid(Bands.from_centres(bands.wavelength, bands.fwhm, bands.line_shape), step)
 
 
 def fine_grid(bands: Bands, signatures: Sequence[Signature]) -> FineGrid:

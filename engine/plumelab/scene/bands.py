@@ -1,11 +1,15 @@
 """A sensor's spectral bands."""
 
 from dataclasses import dataclass
+from typing import Literal, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from plumelab.errors import PlumelabError
+
+LineShape = Literal["gaussian", "sinc"]
+LINE_SHAPES: tuple[LineShape, ...] = get_args(LineShape)
 
 
 @dataclass(frozen=True, eq=False)
@@ -14,9 +18,21 @@ class Bands:
 
     wavelength: np.ndarray
     fwhm: np.ndarray
+    line_shape: LineShape | None = None  # None where nobody stated it; it is then taken as Gaussian
+
+    def __post_init__(self) -> None:
+        if self.line_shape not in (None, *LINE_SHAPES):
+            raise PlumelabError(
+                f"{self.line_shape!r} is not a line shape; use {' or '.join(LINE_SHAPES)}."
+            )
 
     @classmethod
-    def from_centres(cls, wavelength: ArrayLike, fwhm: ArrayLike | None = None) -> "Bands":
+    def from_centres(
+        cls,
+        wavelength: ArrayLike,
+        fwhm: ArrayLike | None = None,
+        line_shape: LineShape | None = None,
+    ) -> "Bands":
         """Without widths, each band is as wide as the local spacing."""
         centres = np.asarray(wavelength, float)
         if centres.ndim != 1 or not (np.isfinite(centres) & (centres > 0)).all():
@@ -32,7 +48,7 @@ class Bands:
         widths = np.broadcast_to(np.asarray(fwhm, float), centres.shape)
         if not (np.isfinite(widths) & (widths > 0)).all():
             raise PlumelabError("Band widths must be positive numbers.")
-        return cls(centres, widths.copy())
+        return cls(centres, widths.copy(), line_shape)
 
     @property
     def wavenumber(self) -> np.ndarray:
@@ -43,4 +59,4 @@ class Bands:
         return len(self.wavelength)
 
     def __getitem__(self, which: np.ndarray | slice) -> "Bands":
-        return Bands(self.wavelength[which], self.fwhm[which])
+        return Bands(self.wavelength[which], self.fwhm[which], self.line_shape)

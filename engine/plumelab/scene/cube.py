@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from plumelab.errors import PlumelabError
-from plumelab.scene.bands import Bands
+from plumelab.scene.bands import Bands, LineShape
 from plumelab.scene.plume import Plume
 
 RADIANCE_UNIT = "W/m²/sr/µm"
@@ -83,12 +83,13 @@ class Cube:
         wavelength: ArrayLike,
         fwhm: ArrayLike | None = None,
         *,
+        line_shape: LineShape | None = None,
         thermal: bool = True,
     ) -> "Cube":
         """Wrap (rows, cols, bands) values in W/m²/sr/µm, with ascending wavelengths in µm."""
         if hasattr(radiance, "mask"):  # as netCDF4 and rasterio give
             radiance = np.ma.asarray(radiance, np.float32).filled(np.nan)
-        values, bands = np.asarray(radiance), Bands.from_centres(wavelength, fwhm)
+        values, bands = np.asarray(radiance), Bands.from_centres(wavelength, fwhm, line_shape)
         if values.ndim != 3 or values.shape[2] != len(bands) or not values.size:
             raise PlumelabError(
                 f"Expected values of shape (rows, columns, {len(bands)}), not {values.shape}."

@@ -6,7 +6,7 @@ from plumelab.physics.beer import fine_grid, gas_column
 from plumelab.physics.embedded_source import EmbeddedSource, PlumeLayer
 from plumelab.physics.planck import brightness_temperature, planck
 from plumelab.runs.problem import Problem
-from plumelab.scene.cube import Cube
+from plumelab.scene.cube import ArraySource, Cube
 
 _FAINTEST, _STRONGEST = 2.5, 60.0  # a gas's signal-to-noise ratio, if it were thin
 _THICKEST = 3.0  # optical depth in the strongest band
@@ -44,7 +44,7 @@ def with_gases(
             gas_column(grid, tuple(zip(spectra, amounts, strict=True))),
             atmosphere.transmittance * glow + atmosphere.path_radiance,
         )
-        strip = Cube.from_array(clean[None, part], bands.wavelength, bands.fwhm)
+        strip = Cube(ArraySource(clean[None, part]), bands)
         source = EmbeddedSource(strip, (layer,), noise, int(random.integers(2**31)))
         embedded[part] = Cube(source, bands).read()[0]
     return embedded
