@@ -1,4 +1,4 @@
-"""Files that release 0.1.0 wrote, from its own simulator, still open whole. Never remake them."""
+"""Files that each release wrote, from its own simulator, still open whole. Never remake them."""
 
 import json
 import shutil
@@ -15,6 +15,7 @@ import plumelab
 from plumelab import smoke
 from plumelab.campaigns.sweep_file import load_sweep, save_sweep
 from plumelab.formats.plume_file import read_recipe
+from plumelab.formats.rasters import open_raster
 from plumelab.project.file import load_project, save_project
 from plumelab.project.recovery import Recovery
 from plumelab.project.scene import Scene, open_reference
@@ -31,9 +32,18 @@ LEAK = plumelab.Plume(
 )
 
 
+RELEASES = sorted(path.name for path in Path(__file__).parent.glob("*.*.*/"))
+SINCE_0_2 = pytest.mark.parametrize("release", RELEASES[1:])
+
+
+@pytest.fixture(params=RELEASES)
+def release(request):
+    return request.param
+
+
 @pytest.fixture
-def folder(tmp_path):
-    return shutil.copytree(Path(__file__).with_name("0.1.0"), tmp_path / "survey")
+def folder(release, tmp_path):
+    return shutil.copytree(Path(__file__).with_name(release), tmp_path / "survey")
 
 
 def contents(path):
@@ -79,6 +89,15 @@ def test_saving_again_loses_nothing(folder, name, load, save):
     assert_kept(contents(folder / name), contents(folder / "again.h5"), folder)
 
 
+@SINCE_0_2
+@pytest.mark.parametrize("name", ["auto.h5", "batch/cube.h5", "recovery/run-6669727374.h5"])
+def test_saving_plumes_again_loses_nothing(folder, name):
+    plumelab.load_result(folder / name).save(folder / "again.h5")
+    stored = contents(folder / name)
+    stored.pop("@batch_stamp_1", None)
+    assert_kept(stored, contents(folder / "again.h5"), folder)
+
+
 def test_a_sampler_carries_on(folder):
     earlier = plumelab.load_result(folder / "sbims.h5")
     later = plumelab.identify(
@@ -95,8 +114,9 @@ def test_a_project_finds_its_inputs(folder):
     assert reference == work.project.cube
     scene = Scene.of(work.project, cube, plumelab.load_library(*work.project.library_paths))
     assert scene.region().sum() == np.count_nonzero(~scene.allowed_background()) == 11 * 13
-    assert set(scene.truth().chemicals) == {"SF6", "Ammonia"}
-    assert work.results["first"].plumes[0].mixtures[0].chemicals == ("SF6",)
+    assert set(scene.truth().chemicals) == {"SF6", *work.project.plumes[0].chemicals}
+    named = next(plume for plume in work.results["first"].plumes if plume.identified)
+    assert named.mixtures[0].chemicals == ("SF6",)
     assert work.sweeps[0].curve("amf", -5).rate.tolist() == [0, 1]
 
 
@@ -104,21 +124,24 @@ def test_unsaved_work(folder):
     work, saved_as = Recovery(folder / "recovery").read()
     stored = json.loads((folder / "recovery/project.json").read_bytes())
     assert_kept(stored["project"], msgspec.to_builtins(work.project), folder)
+    assert list(work.results) == [run["id"] for run in stored["runs"]]
     assert saved_as.name == "survey.plumelab"
 
 
-def test_a_plume_file(folder):
+def test_a_plume_file(folder, release):
     recipe = read_recipe(folder / "plumes.toml")
     assert recipe.plumes == (LEAK,)
     assert (recipe.embedding.plumelab_version, list(recipe.embedding.signatures)) == (
-        "0.1.0",
+        release,
         ["SF6"],
     )
 
 
 def test_cubes(folder):
-    stored = np.fromfile(folder / "cube.img", "<f4").reshape(20, 12, 28).transpose(0, 2, 1)
     whole = plumelab.open_cube(folder / "cube.hdr")
+    rows, cols, bands = whole.shape
+    assert (rows, cols, bands) in ((20, 28, 12), (28, 40, 24))
+    stored = np.fromfile(folder / "cube.img", "<f4").reshape(rows, bands, cols).transpose(0, 2, 1)
     assert_array_equal(whole.read(), stored)
     for name in ("corner.h5", "corner.tif"):
         corner = plumelab.open_cube(folder / name)
@@ -126,6 +149,13 @@ def test_cubes(folder):
         assert_array_equal(corner.bands.wavelength, whole.bands.wavelength)
         assert_allclose(corner.bands.fwhm, whole.bands.fwhm)
         assert (corner.thermal, corner.synthetic, corner.bad_bands) == (True, True, (2,))
+
+
+@SINCE_0_2
+def test_maps(folder):
+    result = plumelab.load_result(folder / "auto.h5")
+    assert_array_equal(open_raster(folder / "amounts.tif").read(), result.column_density)
+    assert_array_equal(open_raster(folder / "plume-id.hdr").read()[..., 0], result.plume_id)
 
 
 def test_a_smoke_model_gives_the_answer_it_gave(folder):
@@ -143,6 +173,7 @@ def test_a_smoke_workspace(folder):
     store = Store(folder / "workspace")
     (entry,) = store.entries
     assert store.image_path(entry).samefile(folder / "workspace/image.png")
-    assert (entry.use, entry.smoke, entry.clear) == ("train", 303, 721)
     with Image.open(next(folder.glob("workspace/smoke-labels/*.png"))) as painted:
         assert_array_equal(store.labels(entry, (32, 32)), painted)
+        clear, smoky = np.bincount(np.ravel(painted))
+    assert (entry.use, entry.smoke, entry.clear) == ("train", smoky, clear)
