@@ -121,11 +121,10 @@ def test_libraries_that_cannot_work_are_refused_by_name(two_plumes):
     far = Signature("far", np.arange(2000, 3000.0), np.ones(1000))
     with pytest.raises(PlumelabError, match=f"cannot tell.*{first.name} and twin"):
         identify(cube, Library.from_signatures([first, twin]), method="bims")
-    with pytest.raises(PlumelabError, match=r"do not cover.*far \(3.334–5 µm\)"):
+    with pytest.raises(PlumelabError, match=r"far \(3.334–5 µm\), as .* covers none"):
         identify(cube, Library.from_signatures([far]), method="bims")
     result = identify(cube, Library.from_signatures([first, far]), method="bims")
     assert result.chemicals == (first.name,)
-    assert "Not searched for" in " ".join(result.notes)
 
 
 def test_the_likelihood_trace_is_that_of_the_last_draw(two_plumes):

@@ -37,7 +37,7 @@ def stock_atmosphere(
 ) -> Atmosphere:
     """A level path through modelled humid air, for side views, where none can be estimated."""
     response = Response.of(bands, step=0.5)
-    passed = np.exp(-path_km * air_depth(response.wavenumber)) @ response.weights
+    passed = np.clip(np.exp(-path_km * air_depth(response.wavenumber)) @ response.weights, 0, 1)
     return _uniform_air(bands, passed, air_temperature, f"stock curve, modelled for {path_km:g} km")
 
 

@@ -48,7 +48,7 @@ class FineGrid:
 @lru_cache(maxsize=4)
 def _reach(response: Response) -> np.ndarray:
     """(2, bands): each band's first and one-past-last fine point."""
-    seen = response.weights > 0
+    seen = response.weights != 0
     return np.array([seen.argmax(0), len(seen) - seen[::-1].argmax(0)])
 
 

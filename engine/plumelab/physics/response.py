@@ -1,4 +1,4 @@
-"""From library resolution to a sensor's bands, whose responses are Gaussian in wavelength."""
+"""From library resolution to a sensor's bands: Gaussians in wavelength, or sincs in wavenumber."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,12 +7,15 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from plumelab.scene.bands import Bands
+from plumelab.scene.bands import SINC_WIDTH, Bands
 from plumelab.scene.signature import Signature
 
 _REACH = 1.7  # widths from the centre at which a band's response falls below 0.04%
+_SINC_LOBES = 8  # on each side; the outer half of them taper to nothing
 _MOST_WEIGHTS = 2**23
-_WIDEST_HOLE = 20.0  # cm⁻¹; a gap wider than this, and than its neighbours, covers nothing
+# A gap between samples is a hole if it is this wide, in cm⁻¹, and several times those around it.
+# HITRAN's ranges can be as little as 10 cm⁻¹ apart.
+_NARROWEST_HOLE, _HOLE_RATIO, _GAPS_AROUND = 8.0, 5, 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,7 +23,7 @@ class Response:
     """A fine, even wavenumber grid under the bands. `curve @ weights` averages a curve on it."""
 
     wavenumber: np.ndarray  # (fine,), cm⁻¹, ascending
-    weights: np.ndarray  # (fine, bands), each column summing to one
+    weights: np.ndarray  # (fine, bands), each column summing to one; a sinc's go below zero
 
     @staticmethod
     def of(bands: Bands, step: float = 0.25) -> "Response":
@@ -28,7 +31,8 @@ class Response:
 
         Equal bands share one response, so never write to it.
         """
-        return _response(tuple(bands.wavelength.tolist()), tuple(bands.fwhm.tolist()), step)
+        centres, widths = tuple(bands.wavelength.tolist()), tuple(bands.fwhm.tolist())
+        return _response(centres, widths, bands.line_shape == "sinc", step)
 
     def resample(self, wavenumber: np.ndarray, curve: np.ndarray) -> np.ndarray:
         """A curve's mean over each step of the grid, so that no narrow line is missed.
@@ -46,13 +50,18 @@ class Response:
         return np.diff(np.interp(edges, knots, area)) / step
 
     def absorption(self, signatures: Sequence[Signature]) -> np.ndarray:
-        """(chemicals, fine) absorption per ppm·m."""
+        """(chemicals, fine) absorption per ppm·m; zero wherever a signature was not measured."""
         known = _resampled.setdefault(self, WeakKeyDictionary())
         for each in signatures:
             if each not in known:
-                known[each] = self.resample(each.wavenumber, each.absorption)
+                measured = _spanned(each.wavenumber, self.wavenumber, self.wavenumber)
+                known[each] = np.where(measured, self.resample(each.wavenumber, each.absorption), 0)
         curves = [known[each] for each in signatures]
         return np.reshape(curves, (len(signatures), len(self.wavenumber)))
+
+    def band_absorption(self, signatures: Sequence[Signature]) -> np.ndarray:
+        """(bands, chemicals): each band's mean of `absorption`."""
+        return (self.absorption(signatures) @ self.weights).T
 
 
 # Every run of a sweep or a batch puts the same library on the same bands.
@@ -62,40 +71,68 @@ _resampled: WeakKeyDictionary[Response, WeakKeyDictionary[Signature, np.ndarray]
 
 
 @lru_cache(maxsize=4)
-def _response(centres: tuple[float, ...], widths: tuple[float, ...], step: float) -> Response:
+def _response(
+    centres: tuple[float, ...], widths: tuple[float, ...], sinc: bool, step: float
+) -> Response:
     wavelength, fwhm = np.array(centres), np.array(widths)
-    low = (1e4 / (wavelength + _REACH * fwhm)).min()
-    high = (1e4 / np.maximum(wavelength - _REACH * fwhm, wavelength / 2)).max()
-    narrowest = (1e4 / wavelength * fwhm / wavelength).min()
-    step = max(min(step, narrowest / 4), (high - low) * len(centres) / _MOST_WEIGHTS)
+    centre, width = 1e4 / wavelength, 1e4 / wavelength * fwhm / wavelength  # cm⁻¹
+    if sinc:
+        reach = _SINC_LOBES * width / SINC_WIDTH
+        low, high = np.maximum(centre - reach, centre / 2).min(), (centre + reach).max()
+    else:
+        low = (1e4 / (wavelength + _REACH * fwhm)).min()
+        high = (1e4 / np.maximum(wavelength - _REACH * fwhm, wavelength / 2)).max()
+    step = max(min(step, width.min() / 4), (high - low) * len(centres) / _MOST_WEIGHTS)
     wavenumber = np.arange(low, high + step, step)
     microns = 1e4 / wavenumber[:, None]
-    exponent = 4 * np.log(2) * ((microns - wavelength) / fwhm) ** 2
-    exponent -= exponent.min(0)
-    # An even step in wavenumber spans more wavelength at the long end. The tails are cut to keep
-    # subnormal numbers, which are slow, out of every product with these weights.
-    weights = np.where(exponent < 20, np.exp(-np.minimum(exponent, 20)), 0) * microns**2
+    if sinc:
+        # A sinc finer than the grid could fall between its points.
+        shapes = _sinc((wavenumber[:, None] - centre) / np.maximum(width / SINC_WIDTH, step))
+    else:
+        shapes = _gaussian((microns - wavelength) / fwhm)
+    # Radiance is per µm, and an even step in wavenumber spans more wavelength at the long end.
+    weights = shapes * microns**2
     return Response(wavenumber, weights / weights.sum(0))
+
+
+def _gaussian(offsets: np.ndarray) -> np.ndarray:
+    """At (fine, bands) offsets from the centres, in full widths."""
+    exponent = 4 * np.log(2) * offsets**2
+    exponent -= exponent.min(0)
+    # The tails are cut to keep subnormal numbers, which are slow, out of every product with them.
+    return np.where(exponent < 20, np.exp(-np.minimum(exponent, 20)), 0)
+
+
+def _sinc(offsets: np.ndarray) -> np.ndarray:
+    """At (fine, bands) offsets from the centres, in resolutions."""
+    shapes, near = np.zeros_like(offsets), np.abs(offsets) < _SINC_LOBES
+    tapered = np.maximum(2 * np.abs(offsets[near]) / _SINC_LOBES - 1, 0)
+    shapes[near] = np.sinc(offsets[near]) * np.cos(np.pi / 2 * tapered) ** 2
+    return shapes
 
 
 def covered_bands(wavenumber: np.ndarray, bands: Bands) -> np.ndarray:
     """Whether a curve sampled at ascending `wavenumber` spans each band's half-maximum width."""
     half = np.minimum(bands.fwhm, bands.wavelength) / 2
-    low, high = 1e4 / (bands.wavelength + half), 1e4 / (bands.wavelength - half)
-    covered = (wavenumber[0] <= low) & (high <= wavenumber[-1])
+    return _spanned(wavenumber, 1e4 / (bands.wavelength + half), 1e4 / (bands.wavelength - half))
+
+
+def _spanned(wavenumber: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarray:
+    """Whether the samples run from each `low` to its `high` without a hole."""
+    spanned = (wavenumber[0] <= low) & (high <= wavenumber[-1])
     first, last = np.searchsorted(wavenumber, [low.min(), high.max()])
-    near = np.asarray(wavenumber[max(first - 2, 0) : last + 2], float)
+    near = np.asarray(wavenumber[max(first - _GAPS_AROUND - 1, 0) : last + _GAPS_AROUND + 1], float)
     gaps = np.diff(near)
-    for hole in np.flatnonzero(gaps > _WIDEST_HOLE):
-        if gaps[hole] > 5 * np.median(gaps):
-            covered &= (high <= near[hole]) | (low >= near[hole + 1])
-    return covered
+    for gap in np.flatnonzero(gaps > _NARROWEST_HOLE):
+        around = gaps[max(gap - _GAPS_AROUND, 0) : gap + _GAPS_AROUND + 1]
+        if gaps[gap] > _HOLE_RATIO * np.median(around):
+            spanned &= (high <= near[gap]) | (low >= near[gap + 1])
+    return spanned
 
 
 def band_average(signatures: Sequence[Signature], bands: Bands) -> np.ndarray:
     """(bands, chemicals) absorption per ppm·m; NaN in the bands a signature does not cover."""
-    response = Response.of(bands)
-    averaged = (response.absorption(signatures) @ response.weights).T
+    averaged = Response.of(bands).band_absorption(signatures)
     for column, signature in zip(averaged.T, signatures, strict=True):
         column[~covered_bands(signature.wavenumber, bands)] = np.nan
     return averaged

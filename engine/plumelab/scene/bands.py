@@ -10,6 +10,9 @@ from plumelab.errors import PlumelabError
 
 LineShape = Literal["gaussian", "sinc"]
 LINE_SHAPES: tuple[LineShape, ...] = get_args(LineShape)
+SINC_WIDTH = (
+    1.2067  # a sinc's full width at half maximum over its resolution (centre to first zero)
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +36,7 @@ class Bands:
         fwhm: ArrayLike | None = None,
         line_shape: LineShape | None = None,
     ) -> "Bands":
-        """Without widths, each band is as wide as the local spacing."""
+        """Without widths, the local spacing is a Gaussian's width, or a sinc's resolution."""
         centres = np.asarray(wavelength, float)
         if centres.ndim != 1 or not (np.isfinite(centres) & (centres > 0)).all():
             raise PlumelabError("Wavelengths must be a list of positive numbers.")
@@ -45,6 +48,7 @@ class Bands:
             padded = np.r_[np.inf, np.where(gaps > 0, gaps, np.inf), np.inf]
             nearest = np.minimum(padded[:-1], padded[1:])
             fwhm = np.where(np.isfinite(nearest), nearest, 0.01 * centres)
+            fwhm = fwhm * (SINC_WIDTH if line_shape == "sinc" else 1)
         widths = np.broadcast_to(np.asarray(fwhm, float), centres.shape)
         if not (np.isfinite(widths) & (widths > 0)).all():
             raise PlumelabError("Band widths must be positive numbers.")
