@@ -1,11 +1,11 @@
-"""The exact most probable state of an Ising model, by PyMaxflow's minimum cut."""
+"""The exact most probable state of an Ising model, by a minimum cut."""
 
-import maxflow
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from plumelab.errors import PlumelabError
 from plumelab.smoke.grid import Couplings
+from plumelab.smoke.minimum_cut import minimum_cut
 
 _FIRST_MARGIN = 16  # pixels round a change of sign that join the network
 # The two ends of the edges across, and of those down.
@@ -17,24 +17,10 @@ def _check(*couplings: np.ndarray | float) -> None:
         raise PlumelabError("A graph cut needs couplings that are not negative.")
 
 
-def _cut(field: np.ndarray, edges: list[tuple[np.ndarray, np.ndarray, np.ndarray]]) -> np.ndarray:
-    """`edges` holds (first nodes, second nodes, couplings). Ties go to the low state."""
-    if not field.size:
-        return np.zeros(0, bool)
-    network = maxflow.GraphFloat(field.size, sum(len(first) for first, _, _ in edges))
-    nodes = network.add_nodes(field.size)
-    for first, second, weights in edges:
-        if len(first):
-            network.add_edges(first, second, weights, weights)
-    network.add_grid_tedges(nodes, np.maximum(-field, 0), np.maximum(field, 0))
-    network.maxflow()
-    return network.get_grid_segments(nodes)
-
-
 def cut_graph(field: np.ndarray, edges: np.ndarray, couplings: np.ndarray) -> np.ndarray:
-    """True where the state maximising Σ h_i s_i + Σ J_ij s_i s_j is high."""
+    """True where the state maximising Σ h_i s_i + Σ J_ij s_i s_j is high. Ties go to low."""
     _check(couplings)
-    return _cut(field, [(edges[:, 0], edges[:, 1], couplings)])
+    return minimum_cut(field, edges, couplings)
 
 
 def cut_grid(field: np.ndarray, couplings: Couplings) -> np.ndarray:
@@ -86,12 +72,11 @@ def _near(pixels: np.ndarray, side: int) -> np.ndarray:
 
 
 def _cut_pixels(field: np.ndarray, couplings: Couplings, kept: np.ndarray) -> np.ndarray:
-    nodes = np.zeros(field.shape, np.int32)
+    nodes = np.zeros(field.shape, np.uint32)
     nodes[kept] = np.arange(np.count_nonzero(kept))
-    edges = []
+    edges, capacities = [], []
     for weights, (first, second) in zip(couplings, _ENDS, strict=True):
         both = kept[first] & kept[second]
-        edges.append(
-            (nodes[first][both], nodes[second][both], np.broadcast_to(weights, both.shape)[both])
-        )
-    return _cut(field[kept], edges)
+        edges.append(np.stack([nodes[first][both], nodes[second][both]], axis=1))
+        capacities.append(np.broadcast_to(weights, both.shape)[both])
+    return minimum_cut(field[kept], np.concatenate(edges), np.concatenate(capacities))

@@ -7,13 +7,13 @@ gas. A minimum cut then weighs that against no gas, with a price on the length o
 from dataclasses import dataclass
 from functools import cache
 
-import maxflow
 import numpy as np
 from scipy import ndimage
 
 from plumelab.methods.auto.pixel_evidence import LEVELS, Match, PixelEvidence, Template
 from plumelab.methods.auto.scene import Footprint, Scene, widened
 from plumelab.scene.layers import Window
+from plumelab.smoke.minimum_cut import minimum_cut
 
 EIGHT_NEIGHBOURS = np.ones((3, 3), bool)
 _TAIL = 30.0  # degrees of freedom of a pixel's residual
@@ -88,13 +88,12 @@ def profiled(scene: Scene, template: Template, signal: np.ndarray, fixed: Footpr
 
 def cut(log_odds: np.ndarray, price: float = _BOUNDARY_PRICE) -> np.ndarray:
     """The mask with the greatest sum of `log_odds`, less the price of its boundary."""
-    network = maxflow.GraphFloat(log_odds.size, 4 * log_odds.size)
-    nodes = network.add_grid_nodes(log_odds.shape)
-    forward = np.array([[0, 0, 0], [0, 0, 1], [0.7, 1, 0.7]])
-    network.add_grid_edges(nodes, price, forward, symmetric=True)
-    network.add_grid_tedges(nodes, np.maximum(-log_odds, 0), np.maximum(log_odds, 0))
-    network.maxflow()
-    return network.get_grid_segments(nodes)
+    at = np.arange(log_odds.size, dtype=np.uint32).reshape(log_odds.shape)
+    sides = (at[:, :-1], at[:, 1:]), (at[:-1], at[1:])
+    corners = (at[:-1, :-1], at[1:, 1:]), (at[:-1, 1:], at[1:, :-1])
+    edges = [np.stack(ends, axis=-1).reshape(-1, 2) for ends in sides + corners]
+    prices = price * np.repeat([1, 1, 0.7, 0.7], list(map(len, edges)))
+    return minimum_cut(log_odds.ravel(), np.concatenate(edges), prices).reshape(at.shape)
 
 
 def _settle(scene: Scene, evidence: PixelEvidence, start: Footprint, claims: Claims) -> Footprint:
