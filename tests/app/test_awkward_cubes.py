@@ -39,6 +39,9 @@ def test_open_choices_are_asked_in_turn_with_a_preview(app, two_plumes, tmp_path
     assert np.allclose(app.session.scene.plain.read(), values[20:], rtol=1e-5)
     panel = app.panel("cube")
     assert panel.radiance_unit.value == "microflick" and "microflick" in panel.notes.text()
+    panel.line_shape.pick("sinc")
+    app.settle()
+    assert app.session.scene.plain.bands.line_shape == "sinc" and "Sinc" in panel.facts.text()
 
 
 def test_every_panel_copes_with_cubes_that_hold_almost_nothing(app, files, two_plumes, tmp_path):

@@ -46,6 +46,11 @@ def add_cube_options(parser: ArgumentParser) -> None:
         metavar="UNIT",
         help="such as W/m2/sr/um, microflick, W/m2/sr/cm-1, K, or none for other kinds of cube",
     )
+    group.add_argument(
+        "--line-shape",
+        choices=("gaussian", "sinc"),
+        help="each band's response: sinc for an interferometer (default: the file's, or gaussian)",
+    )
 
 
 def options_from(arguments: Namespace) -> "OpenOptions":

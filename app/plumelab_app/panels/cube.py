@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QLineEdit
 
 from plumelab.formats.units import NOT_RADIANCE, RADIANCE_UNITS, WAVELENGTH_UNITS
 from plumelab.reports.wording import counted
+from plumelab.scene.bands import LINE_SHAPES
 from plumelab_app.band_lists import bands_in, parse_spans, spans_text
 from plumelab_app.panel import Actions, Panel
 from plumelab_app.state.session import Session
@@ -36,6 +37,11 @@ class CubePanel(Panel):
             lambda unit: self._reread(wavelength_unit=unit),
             "The unit of the file's band centres",
         )
+        self.line_shape = Choice(
+            {None: "as read"} | {shape: shape for shape in LINE_SHAPES},
+            lambda shape: self._reread("Change line shape", line_shape=shape),
+            "Each band's response: sinc for an interferometer, gaussian for a grating or prism",
+        )
         self.bad_bands = QLineEdit(placeholderText="such as 1-3, 40")
         self.bad_bands.setToolTip(
             "Bands to leave out, counted from 1. Or right-click the spectrum."
@@ -56,6 +62,7 @@ class CubePanel(Panel):
             [
                 ("Values in", self.radiance_unit),
                 ("Bands in", self.wavelength_unit),
+                ("Line shape", self.line_shape),
                 ("Bad bands", self.bad_bands),
                 (
                     "Background",
@@ -77,6 +84,7 @@ class CubePanel(Panel):
         from_file = bool(scene and project.cube and project.cube.path)
         self.radiance_unit.setEnabled(from_file)
         self.wavelength_unit.setEnabled(from_file)
+        self.line_shape.setEnabled(from_file)
         self.bad_bands.setEnabled(scene is not None)
         edits = counted(len(project.background_edits), "edit") if project.background_edits else ""
         mask = ", ".join(filter(None, (Path(project.background_file).name, edits)))
@@ -94,6 +102,7 @@ class CubePanel(Panel):
         lines = [
             f"{counted(rows, 'row')} × {counted(cols, 'column')}",
             f"{counted(len(cube.bands), 'band')}, {first:.3f} to {last:.3f} µm",
+            "Sinc line shape" if cube.bands.line_shape == "sinc" else "",
             "Georeferenced" if cube.georeference else "",
             "Synthetic" if cube.synthetic else "",
         ]
@@ -104,13 +113,14 @@ class CubePanel(Panel):
         self.radiance_unit.offer(units)
         self.radiance_unit.display(unit)
         self.wavelength_unit.display(cube.options.wavelength_unit)
+        self.line_shape.display(cube.options.line_shape)
         if not self.bad_bands.isModified():
             self.bad_bands.setText(spans_text(cube.bad_bands))
 
-    def _reread(self, **changes: str | None) -> None:
+    def _reread(self, action: str = "Change unit", **changes: str | None) -> None:
         if cube := self.session.project.cube:
             options = replace(cube.options, **changes)
-            self.session.inputs.change_cube("Change unit", replace(cube, options=options))
+            self.session.inputs.change_cube(action, replace(cube, options=options))
         self.invalidate()
 
     def _type_bad_bands(self) -> None:

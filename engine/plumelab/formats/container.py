@@ -8,6 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from plumelab.errors import ChoiceNeeded
+from plumelab.formats.band_response import line_shape_in
 from plumelab.formats.container_bands import CENTRES, GOOD, WIDTHS, band_list
 from plumelab.formats.container_position import COORDINATE, find_position
 from plumelab.formats.given_wavelengths import listed_count
@@ -55,6 +56,7 @@ def raster_in(container: Container, options: OpenOptions, mask: bool = False) ->
         raster = replace(raster, band_names=tuple(map(text_of, names[0].load())))
     bad = np.flatnonzero(good.values == 0) if good and len(good.values) == bands else np.array([])
     unit = first.text("units", "Units", "unit", "radiance_units")
+    line_shape = line_shape_in({**container.attributes, **first.attributes}, notes)
     return replace(
         raster,
         georeference=find_position(container, first, axis, raster.shape, notes),
@@ -67,6 +69,7 @@ def raster_in(container: Container, options: OpenOptions, mask: bool = False) ->
         bad_bands=tuple(bad.tolist()),
         synthetic=bool(np.any(container.attributes.get("synthetic", 0))),
         settled="plumelab_version" in container.attributes,
+        line_shape=line_shape,
     )
 
 

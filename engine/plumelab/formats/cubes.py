@@ -25,7 +25,7 @@ from plumelab.formats.units import (
     to_microns,
 )
 from plumelab.runs.monitor import SILENT, Monitor
-from plumelab.scene.bands import Bands
+from plumelab.scene.bands import SINC_WIDTH, Bands, LineShape
 from plumelab.scene.cube import RADIANCE_UNIT, Cube, OpenOptions
 
 __all__ = [
@@ -78,8 +78,11 @@ def open_cube(path: StrPath, options: OpenOptions | None = None, **option_change
     unit = settle_radiance_unit(raster, wavelength, typical, axis_unit, options, notes)
 
     order = np.argsort(wavelength, kind="stable")
+    line_shape = options.line_shape or raster.line_shape
     bands = Bands.from_centres(
-        wavelength[order], _widths(raster, centres, wavelength, order, notes)
+        wavelength[order],
+        _widths(raster, centres, wavelength, order, line_shape, notes),
+        line_shape,
     )
     source = raster.source
     if unit and unit.name == KELVIN:
@@ -137,17 +140,23 @@ def write_cube(
 
 
 def _widths(
-    raster: Raster, centres: np.ndarray, wavelength: np.ndarray, order: np.ndarray, notes: list[str]
+    raster: Raster,
+    centres: np.ndarray,
+    wavelength: np.ndarray,
+    order: np.ndarray,
+    line_shape: LineShape | None,
+    notes: list[str],
 ) -> np.ndarray | None:
     """Band widths in µm: Δλ/λ is the same in every unit."""
-    widths = raster.widths
+    widths, times = raster.widths, f"{SINC_WIDTH:.1f} times " if line_shape == "sinc" else ""
+    assumed = f"each band is {times}as wide as the band spacing."
     if widths is None:
-        notes.append("The file gives no band widths: each band is as wide as the band spacing.")
+        notes.append(f"The file gives no band widths: {assumed}")
         return None
     if len(widths) in (1, len(centres)) and ((widths > 1e-9 * centres) & (widths < centres)).all():
         return (widths * (wavelength / centres))[order]
     notes.append(
         f"The file's {len(widths)} band widths do not suit its {len(centres)} wavelengths: "
-        "each band is as wide as the band spacing."
+        f"{assumed}"
     )
     return None

@@ -14,12 +14,13 @@ from numpy.typing import DTypeLike
 from plumelab.errors import PlumelabError
 from plumelab.files import StrPath, atomic_output, check_output
 from plumelab.formats import map_info
+from plumelab.formats.band_response import header_widths, line_shape_in
 from plumelab.formats.envi_header import Header, format_header, read_header
 from plumelab.formats.raster import Raster
 from plumelab.formats.reading import check_shape, check_version, reading
 from plumelab.formats.sources import Axes, Decoding, Layout, MappedSource
 from plumelab.formats.units import axis_unit_in, radiance_unit_in
-from plumelab.formats.writing import FORMAT_VERSION, as_raster, blocks_of
+from plumelab.formats.writing import FORMAT_VERSION, as_raster, blocks_of, version_needed
 from plumelab.runs.monitor import SILENT, Monitor
 from plumelab.scene.cube import Cube, Georeference
 
@@ -148,8 +149,9 @@ def open_envi(path: Path) -> Raster:
         if centres is None and len(names) == bands:
             centres = centres_in_names(names)
             unit = unit or axis_unit_in(names[0]) or ""
+        line_shape = line_shape_in(header, notes)
         if source.path.suffix.lower() == ".sc" and centres is not None and _in_wavenumbers(centres):
-            unit = "cm-1"
+            unit, line_shape = "cm-1", line_shape or "sinc"
             notes.append("A Telops file: its wavelength list is in cm⁻¹.")
         good = _per_band(header, "bbl", bands)
         check_version(header.integer("plumelab version", 0), FORMAT_VERSION)
@@ -161,12 +163,13 @@ def open_envi(path: Path) -> Raster:
             files,
             tuple(notes),
             centres,
-            header.numbers("fwhm"),
+            header_widths(header, centres),
             unit,
             _stated_value_unit(header),
             () if good is None else tuple(np.flatnonzero(good == 0).tolist()),
             header.get("synthetic", "").lower() in ("1", "true", "yes"),
             "plumelab version" in header,
+            line_shape,
         )
 
 
@@ -265,7 +268,7 @@ def write_envi(
         "data type": codes[stored.str[1:]],
         "interleave": "bil",
         "byte order": 0,
-        "plumelab version": FORMAT_VERSION,
+        "plumelab version": version_needed(raster),
         **_described(raster),
         **({} if nodata is None else {"data ignore value": nodata}),
         **(fields or {}),
@@ -294,6 +297,8 @@ def _described(raster: Raster) -> dict[str, object]:
     for key, values in (("wavelength", raster.centres), ("fwhm", raster.widths)):
         if values is not None:
             fields[key] = values.tolist()
+    if raster.line_shape:
+        fields["line shape"] = raster.line_shape
     if bad := set(raster.bad_bands):
         fields["bbl"] = [int(band not in bad) for band in range(raster.shape[2])]
     return fields

@@ -75,7 +75,15 @@ def parse_header(text: str) -> Header:
     return header
 
 
-_NUMBER_LISTS = ("wavelength", "fwhm", "bbl", "data gain values", "data offset values")
+_NUMBER_LISTS = (
+    "wavelength",
+    "fwhm",
+    "sigma",
+    "broadcoef",
+    "bbl",
+    "data gain values",
+    "data offset values",
+)
 
 
 def format_header(fields: Mapping[str, object]) -> str:

@@ -15,14 +15,16 @@ from rasterio.errors import NotGeoreferencedWarning, RasterioError
 
 from plumelab.files import StrPath, atomic_output, check_output
 from plumelab.formats import sidecars
+from plumelab.formats.band_response import line_shape_in
 from plumelab.formats.envi import centres_in_names
 from plumelab.formats.map_info import coordinate_system
 from plumelab.formats.raster import Raster
 from plumelab.formats.reading import check_loadable, check_shape, check_version, reading
 from plumelab.formats.sources import Decoding, forwards
-from plumelab.formats.units import axis_unit_in
+from plumelab.formats.spectrum import guess_axis_unit
+from plumelab.formats.units import axis_unit_in, to_microns
 from plumelab.formats.variables import numbers_in
-from plumelab.formats.writing import FORMAT_VERSION, as_raster, blocks_of
+from plumelab.formats.writing import FORMAT_VERSION, as_raster, blocks_of, version_needed
 from plumelab.runs.monitor import SILENT, Monitor
 from plumelab.scene.cube import BLOCK_VALUES, Cube, Georeference, row_blocks
 
@@ -157,6 +159,14 @@ def _per_band(tags: list[dict[str, str]], *keys: str) -> np.ndarray | None:
     return None
 
 
+def _gdal_widths(tags: list[dict[str, str]], centres: np.ndarray, unit: str) -> np.ndarray | None:
+    """In the unit of `centres`. GDAL keeps an ENVI header's centres, but its widths only in µm."""
+    widths = _per_band(tags, "fwhm_um")
+    if widths is None or len(widths) != len(centres) or not (centres > 0).all():
+        return None
+    return widths * centres / to_microns(centres, axis_unit_in(unit) or guess_axis_unit(centres))
+
+
 def open_picture(path: Path, driver: str) -> Raster:
     with _open(path, driver) as dataset:
         source = _source(path, dataset)
@@ -181,18 +191,23 @@ def open_picture(path: Path, driver: str) -> Raster:
     unit = tags[0].get("wavelength_units") or shared.get("wavelength_units", "")
     centres, widths = _per_band(tags, "wavelength"), _per_band(tags, "fwhm")
     if centres is None and (centres := _per_band(tags, "central_wavelength_um")) is not None:
-        unit, widths = "um", _per_band(tags, "fwhm_um")
+        unit, widths = "um", None
     if centres is None:
         centres = numbers_in(shared.get("wavelength") or shared.get("wavelengths", ""))
         widths = numbers_in(shared.get("fwhm", ""))
     if centres is None and all(names):
         centres, unit = centres_in_names(list(names)), unit or axis_unit_in(names[0]) or ""
+    if widths is None and centres is not None:
+        widths = _gdal_widths(tags, centres, unit)
     good = _per_band(tags, "bbl")
+    notes: list[str] = []
+    line_shape = line_shape_in(shared, notes)
     raster = Raster(
         source,
         tuple(name or f"Band {band}" for band, name in enumerate(names, 1)) if any(names) else (),
         place,
         (path,),
+        notes=tuple(notes),
         centres=centres,
         widths=widths,
         axis_unit=unit,
@@ -200,6 +215,7 @@ def open_picture(path: Path, driver: str) -> Raster:
         bad_bands=() if good is None else tuple(np.flatnonzero(good == 0).tolist()),
         synthetic=shared.get("synthetic") == "1",
         settled="plumelab_version" in shared,
+        line_shape=line_shape,
     )
     if len(raster.band_names) != source.shape[2]:
         raster = replace(raster, band_names=())
@@ -252,7 +268,10 @@ def write_geotiff(
 
 
 def _describe(dataset: Any, raster: Raster, tags: dict[str, str]) -> None:
-    shared = {"plumelab_version": FORMAT_VERSION, "synthetic": int(raster.synthetic), **tags}
+    version = version_needed(raster)
+    shared = {"plumelab_version": version, "synthetic": int(raster.synthetic), **tags}
+    if raster.line_shape:
+        shared["line_shape"] = raster.line_shape
     if raster.georeference and raster.georeference.envi_map_info:
         shared["envi_map_info"] = ", ".join(raster.georeference.envi_map_info)
     dataset.update_tags(**shared)

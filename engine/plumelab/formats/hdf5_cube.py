@@ -18,7 +18,7 @@ from plumelab.formats.raster import Raster
 from plumelab.formats.reading import check_loadable, first_bytes, reading
 from plumelab.formats.sources import Layout, MappedSource, forwards
 from plumelab.formats.variables import Container, Variable
-from plumelab.formats.writing import FORMAT_VERSION, as_raster, blocks_of
+from plumelab.formats.writing import as_raster, blocks_of, version_needed
 from plumelab.runs.monitor import SILENT, Monitor
 from plumelab.scene.cube import BLOCK_VALUES, Cube, OpenOptions, PixelSource
 
@@ -157,7 +157,9 @@ def write_hdf5_cube(
 
 def _lay_out(file: h5py.File, raster: Raster) -> h5py.Dataset:
     """Write everything but the values, and return the dataset for those."""
-    file.attrs.update(plumelab_version=FORMAT_VERSION, synthetic=raster.synthetic)
+    file.attrs.update(plumelab_version=version_needed(raster), synthetic=raster.synthetic)
+    if raster.line_shape:
+        file.attrs["line_shape"] = raster.line_shape
     if place := raster.georeference:
         words = ", ".join(place.envi_map_info)
         file.attrs.update(transform=place.transform, crs=place.crs, envi_map_info=words)

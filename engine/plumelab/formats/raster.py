@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
+from plumelab.scene.bands import LineShape
 from plumelab.scene.cube import ALL, ArraySource, Georeference, PixelSource
 
 
@@ -25,6 +26,7 @@ class Raster:
     bad_bands: tuple[int, ...] = ()
     synthetic: bool = False
     settled: bool = False  # written by Plumelab, so its units need no checking
+    line_shape: LineShape | None = None
 
     @classmethod
     def from_array(

@@ -9,6 +9,7 @@ import numpy as np
 
 from plumelab.errors import PlumelabError
 from plumelab.formats import envi
+from plumelab.formats.band_response import header_widths, line_shape_in
 from plumelab.formats.envi_header import read_header
 from plumelab.formats.raster import Raster
 from plumelab.formats.reading import read_text
@@ -64,10 +65,14 @@ def _tuned(raster: Raster, path: Path) -> Raster:
     header = read_header(found)
     if "tif" not in header.get("file type", "").lower():
         return raster
+    centres, notes = header.numbers("wavelength"), list(raster.notes)
+    line_shape = raster.line_shape or line_shape_in(header, notes)
     return replace(
         raster,
-        centres=header.numbers("wavelength"),
-        widths=header.numbers("fwhm"),
+        notes=tuple(notes),
+        centres=centres,
+        widths=header_widths(header, centres),
+        line_shape=line_shape,
         axis_unit=envi.stated_axis_unit(header),
         files=(*raster.files, found),
     )

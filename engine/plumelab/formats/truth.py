@@ -15,10 +15,11 @@ from plumelab.formats.layers import read_layers, write_layers
 from plumelab.formats.masks import marked, open_mask, read_mask
 from plumelab.formats.rasters import raster_files
 from plumelab.formats.reading import check_shape, check_version
-from plumelab.formats.writing import FORMAT_VERSION
 from plumelab.scene.layers import Layers
 from plumelab.scene.synonyms import known_gas
 from plumelab.scene.truth import Truth
+
+VERSION = 1
 
 
 def read_truth(path: StrPath) -> Truth:
@@ -39,7 +40,7 @@ def read_truth(path: StrPath) -> Truth:
     if Path(path).suffix.lower() not in (".h5", ".hdf5"):
         return read_truth_mask(path)
     with open_hdf5(path, "a truth file") as file:
-        check_version(int(file.attrs.get("truth_version", 0)), FORMAT_VERSION)
+        check_version(int(file.attrs.get("truth_version", 0)), VERSION)
         return truth_in(file)
 
 
@@ -105,7 +106,7 @@ def write_truth(
 ) -> None:
     path = check_output(path, overwrite=overwrite, inputs=inputs)
     with create_hdf5(path) as file:
-        file.attrs["truth_version"] = FORMAT_VERSION
+        file.attrs["truth_version"] = VERSION
         store_truth(file, truth)
 
 

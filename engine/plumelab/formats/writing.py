@@ -9,7 +9,12 @@ from plumelab.formats.units import NOT_RADIANCE, radiance_unit_in
 from plumelab.runs.monitor import Monitor
 from plumelab.scene.cube import Cube, row_blocks
 
-FORMAT_VERSION = 1  # of cubes, maps and truth files
+FORMAT_VERSION = 2  # of cubes and maps
+
+
+def version_needed(raster: Raster) -> int:
+    """Version 2 adds only the line shape, so older releases can still read a file without one."""
+    return FORMAT_VERSION if raster.line_shape else 1
 
 
 def as_raster(image: Cube | Raster) -> Raster:
@@ -30,6 +35,7 @@ def as_raster(image: Cube | Raster) -> Raster:
         value_unit=unit,
         bad_bands=image.bad_bands,
         synthetic=image.synthetic or bool(image.plumes),
+        line_shape=image.bands.line_shape,
     )
 
 

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from plumelab.campaigns.sweep_result import Sweep
 
 PROJECT_SUFFIX = ".plumelab"
-FORMAT, VERSION = "plumelab-project", 1
+FORMAT, VERSION = "plumelab-project", 2
 
 
 @dataclass(frozen=True, eq=False)

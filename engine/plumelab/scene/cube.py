@@ -58,6 +58,7 @@ class OpenOptions(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True)
     wavelengths: str | None = None  # "FIRST:LAST", or a text file with one centre per band
     wavelength_unit: str | None = None  # "um", "nm" or "cm-1"
     radiance_unit: str | None = None
+    line_shape: LineShape | None = None
 
 
 @dataclass(frozen=True, eq=False)

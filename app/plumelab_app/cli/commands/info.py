@@ -44,6 +44,7 @@ def _facts(cube: Cube) -> dict[str, Any]:
         **dict(zip(("rows", "columns", "bands"), cube.shape, strict=True)),
         "wavelength": wavelength.tolist(),
         "fwhm": cube.bands.fwhm.tolist(),
+        "line_shape": cube.bands.line_shape,
         "thermal": cube.thermal,
         "stored_unit": cube.stored_unit,
         "brightness_temperature": kelvin,
@@ -67,6 +68,7 @@ def _lines(cube: Cube, facts: dict[str, Any]) -> list[str]:
         f"Wavelengths  {wavelength[0]:.4g} to {wavelength[-1]:.4g} µm "
         f"({wavenumber[0]:.0f} to {wavenumber[-1]:.0f} cm⁻¹)",
         f"Band width   {np.median(cube.bands.fwhm):.3g} µm (median, at half maximum)",
+        f"Line shape   {cube.bands.line_shape or 'not stated; taken as gaussian'}",
     ]
     if not cube.thermal:
         lines.append("Values       not thermal radiance; kept on the file's own scale")
