@@ -194,6 +194,22 @@ def test_hitran_ranges_are_joined_by_temperature_and_holes_stay(tmp_path):
     assert np.isnan(averaged).tolist() == [False, True, False]
 
 
+def test_hitran_ranges_that_nearly_touch_keep_their_hole(tmp_path):
+    for first, last in ((0, 560), (580, 900), (1000, 1200)):
+        text = hitran(SECTIONS[first : last + 1], WAVENUMBER[first], WAVENUMBER[last])
+        save(tmp_path / f"C2H6O_296.0_760.0_{WAVENUMBER[first]}-{WAVENUMBER[last]}_00.xsc", text)
+    (joined,) = load_library(tmp_path).signatures
+    bands = Bands.from_centres(1e4 / np.array([1250, 1175, 1100, 985, 950]), 0.02)
+    assert np.isnan(band_average([joined], bands)[:, 0]).tolist() == [0, 1, 0, 1, 0]
+
+
+def test_holes_do_not_count_as_covering_the_window(tmp_path):
+    save(tmp_path / "low.xsc", hitran(SECTIONS[:200], 700, 799.5))
+    save(tmp_path / "high.xsc", hitran(SECTIONS[1000:], 1200, 1399.5))
+    save(tmp_path / "whole.xsc", hitran(SECTIONS, 700, 1399.5, 323))
+    assert load_library(tmp_path)["ethanol"].path.name == "whole.xsc"
+
+
 @pytest.mark.parametrize("name", ["x.sli", "x.hdr"])
 def test_envi_library_with_a_header_offset(tmp_path, name):
     fields = {

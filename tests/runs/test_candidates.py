@@ -1,7 +1,10 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
-from plumelab import Bands, Signature
+from plumelab import Bands, Library, Signature, identify
+from plumelab.methods.table import METHODS
 from plumelab.runs.candidates import candidates_on
 
 BANDS = Bands.from_centres(np.linspace(8, 12, 81))
@@ -45,3 +48,15 @@ def test_what_cannot_be_seen_is_left_out_with_its_reason(unseen, reason):
     assert list(found.left_out) == ["x"]
     assert reason in found.left_out["x"]
     assert found.absorption.shape == found.covered.shape == (81, 1)
+
+
+@pytest.mark.parametrize("method", [name for name in METHODS if name != "rx"])
+def test_every_method_finds_a_gas_from_its_own_band_alone(two_plumes, method):
+    cube, library, truth = two_plumes
+    whole = library["SF6"]
+    near = np.abs(whole.wavenumber - 945) < 30
+    part = replace(whole, wavenumber=whole.wavenumber[near], absorption=whole.absorption[near])
+    result = identify(cube, Library.from_signatures([part]), method=method, max_sweeps=40)
+    assert result.chemicals == (whole.name,)
+    assert "only part of the range" in " ".join(result.notes)
+    assert result.alarms()[truth.plume_id == 2].mean() > 0.5

@@ -56,7 +56,7 @@ def _compare(scene: Scene) -> tuple[dict[str, dict[str, float]], set[str]]:
         ]
     )
     covered = np.isfinite(absorption).all(0)
-    whitened = seen.background.whitening @ np.where(covered, absorption, 0)
+    whitened = seen.background.whitening @ np.nan_to_num(absorption)
     whitened /= np.maximum(np.linalg.norm(whitened, axis=0), 1e-300)
     cosine = np.abs(whitened.T @ whitened)
     np.fill_diagonal(cosine, 0)

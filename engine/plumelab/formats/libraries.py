@@ -31,6 +31,7 @@ class _Found:
     curve: Curve
     path: Path
     home: Path | None = None
+    ranges: tuple[tuple[float, float], ...] = ()  # cm⁻¹, if it is joined from several
 
 
 @dataclass(frozen=True, eq=False)
@@ -229,13 +230,15 @@ def _joined(pieces: list[_Found]) -> _Found:
     main = max(pieces, key=lambda each: _overlap(each.facts.span, LONG_WAVE))
     span = pieces[0].facts.span[0], pieces[-1].facts.span[1]
     facts = msgspec.structs.replace(main.facts, span=span, remark=f"{len(pieces)} ranges")
-    return _Found(facts, JoinedCurve(tuple(each.curve for each in pieces)), main.path)
+    curve = JoinedCurve(tuple(each.curve for each in pieces))
+    return _Found(facts, curve, main.path, ranges=tuple(each.facts.span for each in pieces))
 
 
 def _preference(found: _Found) -> tuple[float, ...]:
     """First what covers the long-wave window, then what is nearest room conditions."""
     facts = found.facts
-    covered = round(_overlap(facts.span, LONG_WAVE) / (LONG_WAVE[1] - LONG_WAVE[0]), 1)
+    measured = sum(_overlap(span, LONG_WAVE) for span in found.ranges or [facts.span])
+    covered = round(measured / (LONG_WAVE[1] - LONG_WAVE[0]), 1)
     degrees = 0 if facts.celsius is None else abs(facts.celsius - 25)
     thinness = 0 if facts.torr is None else abs(facts.torr - 760)
     return -covered, degrees // 5, facts.origin != "PNNL", bool(facts.remark), thinness, degrees
