@@ -120,7 +120,7 @@ def _grow(network: _Network, forest: _Forest, node: int, back: int) -> tuple[int
         if network.room[downstream] <= 0:
             continue
         if tree[other] == -side:
-            return np.int64(downstream), back
+            return int(np.int64(downstream)), back  # signed, like _NO_ARC
         if tree[other] == _FREE:
             tree[other] = side
             back = _enqueue(forest, back, other)
