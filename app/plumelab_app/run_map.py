@@ -7,7 +7,9 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QMenu
 
 from plumelab.physics.regions import outline
-from plumelab_app.state import layers
+from plumelab.runs.findings import PlumeFinding
+from plumelab.scene.plume import Region
+from plumelab_app.state import layers, shapes
 from plumelab_app.state.outcome import Outcome
 from plumelab_app.state.run import Run
 from plumelab_app.state.session import Session
@@ -16,7 +18,7 @@ from plumelab_app.state.viewing import Probe
 from plumelab_app.widgets.colouring import tint
 from plumelab_app.widgets.drawings import Outline, Snapshot
 from plumelab_app.widgets.image_view import Camera, ImageView, Point
-from plumelab_app.widgets.theme import icon
+from plumelab_app.widgets.theme import REJECTED_COLOUR, icon
 
 REGION_COLOUR, LIT_COLOUR = "#7df0ff", "#ff3df2"
 
@@ -34,6 +36,7 @@ class RunMap(ImageView):
         self.clicked.connect(self._examine)
         self.hovered.connect(self._point)
         self.menu_opening.connect(self._extend_menu)
+        session.display.rejected_changed.connect(self._annotate)
 
     def show_run(self, run: Run | None, layer: layers.Layer | None) -> None:
         """A layer that the run does not have gives way to its usual one."""
@@ -70,19 +73,23 @@ class RunMap(ImageView):
         self.drawn.emit()
 
     def _annotate(self) -> None:
-        session, run, marks = self._session, self.run, []
+        session, run = self._session, self.run
         if run is None or run.outcome is None:
             return
         probe = session.selection.probe
-        if probe and probe.kind == "plume" and run is session.runs.current:
-            chosen = (each for each in run.outcome.findings.plumes if each.id == probe.plume_id)
-            marks = [
-                Outline(np.array(ring), "#ffe066", bold=True)
-                for each in chosen
-                for ring in each.outline
+        marks = [
+            Outline(np.array(ring), REJECTED_COLOUR, dashed=True)
+            for each in self._rejected
+            for ring in each.outline
+        ]
+        chosen = probe.finding_in(run.outcome.findings) if probe else None
+        if chosen and run is session.runs.current:
+            marks += [
+                Outline(np.array(ring), "#ffe066", dashed=not chosen.id, bold=True)
+                for ring in chosen.outline
             ]
         elif probe and probe.kind in ("pixel", "patch"):
-            marks = [Outline(np.array([probe.pixel]), REGION_COLOUR, handles=(probe.pixel,))]
+            marks.append(Outline(np.array([probe.pixel]), REGION_COLOUR, handles=(probe.pixel,)))
         if region := session.project.region:
             marks.append(Outline(outline(region), REGION_COLOUR, dashed=True))
         self.faded = bool(session.runs.stale_because(run))
@@ -90,6 +97,21 @@ class RunMap(ImageView):
         self.set_caption(
             self.title, self.legend, session.runs.warning(run, of_truth=self._of_truth)
         )
+
+    @property
+    def _rejected(self) -> tuple[PlumeFinding, ...]:
+        """Those on show."""
+        shown = self._session.display.shows_rejected and not self._of_truth
+        return self.run.outcome.findings.rejected if shown and self.run and self.run.outcome else ()
+
+    def _probe_at(self, pixel: tuple[int, int]) -> Probe:
+        if plume := self._plume_at(pixel):
+            return Probe("plume", plume_id=plume)
+        for place, each in enumerate(self._rejected):
+            rings = (Region(shape="polygon", vertices=ring) for ring in each.outline)
+            if sum(shapes.contains(ring, pixel) for ring in rings) % 2:  # a ring may be a hole
+                return Probe("rejected", place=place)
+        return Probe("patch", pixel)
 
     def _plume_at(self, pixel: tuple[int, int]) -> int:
         findings = self.run.outcome.findings if self.run and self.run.outcome else None
@@ -109,10 +131,7 @@ class RunMap(ImageView):
             return
         if self.run is not session.runs.current:
             session.runs.select(self.run)
-        plume = self._plume_at(pixel)
-        session.selection.examine(
-            Probe("plume", plume_id=plume) if plume else Probe("patch", pixel)
-        )
+        session.selection.examine(self._probe_at(pixel))
         session.wanted.emit("evidence")
 
     def _extend_menu(self, menu: QMenu, point: Point) -> None:

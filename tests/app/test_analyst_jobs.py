@@ -70,7 +70,7 @@ def test_is_there_gas_and_which(app, files, two_plumes):
     app.session.editing.tick(["DMMP"], only=True)
     app.settle()
     assert not app.evidence().identified
-    assert "Nothing in the library fits" in evidence.cards.cards[0].text
+    assert "Unidentified." in evidence.cards.cards[0].text
 
     app.window.scene.layer_choice.pick(("thermal-contrast", ""))
     app.settle()

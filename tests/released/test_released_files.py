@@ -98,6 +98,31 @@ def test_saving_plumes_again_loses_nothing(folder, name):
     assert_kept(stored, contents(folder / "again.h5"), folder)
 
 
+@pytest.mark.parametrize("release", ["0.2.0"])
+def test_version_1_gains_verdicts_and_its_limits_stay_untested(folder):
+    result = plumelab.load_result(folder / "auto.h5")
+    result.save(folder / "again.h5")
+    assert np.isnan(contents(folder / "again.h5")["detection_limit"][""]).all()
+    for each in (
+        result,
+        plumelab.load_result(folder / "again.h5"),
+        load_project(folder / "survey.plumelab").results["first"],
+        Recovery(folder / "recovery").read()[0].results["first"],
+    ):
+        assert [plume.verdict for plume in each.plumes] == ["unidentified", "named"]
+        text = plumelab.result_summary(each)
+        assert "Ammonia (modelled): not detected above 45" in text and text.count("above") == 1
+        assert "These limits were computed and not tested" in text and "19 times" not in text
+        assert "does not record which of the library's gases were left out" in text
+
+
+@SINCE_0_2
+def test_a_batch_knows_an_earlier_releases_files(folder):
+    library = plumelab.load_library("starter").select(["SF6", "Ammonia"])
+    (row,) = plumelab.run_batch([folder / "cube.hdr"], library, folder / "batch", processes=0)
+    assert "another version of Plumelab" in row.error
+
+
 def test_a_sampler_carries_on(folder):
     earlier = plumelab.load_result(folder / "sbims.h5")
     later = plumelab.identify(

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+import msgspec
 import numpy as np
 
 from plumelab.runs.findings import Amount, Convergence, Diagnostic, Mixture, PlumeFinding
@@ -25,6 +26,12 @@ def layers(shape, count, dtype, patches):
     for index, top, left, height, width, value in patches:
         made.add(index, np.full((height, width), value, dtype), (top, left))
     return made
+
+
+def box(top, left, height, width):
+    """The outline of these pixels."""
+    corners = (0, 0), (0, width), (height, width), (height, 0), (0, 0)
+    return (tuple((top + row - 0.5, left + col - 0.5) for row, col in corners),)
 
 
 def blank(method="lasso", shape=(40, 60), names=NAMES, modelled=(), **provenance):
@@ -78,7 +85,7 @@ def with_plumes(names=NAMES, shape=(40, 60), **changes):
         id=1,
         area=200,
         centre=(9.5, 19.5),
-        outline=(((4.5, 9.5), (4.5, 29.5), (14.5, 29.5), (14.5, 9.5), (4.5, 9.5)),),
+        outline=box(5, 10, 10, 20),
         signal_to_noise=42.0,
         identified=True,
         mixtures=(Mixture((first, second), 0.98), Mixture((first,), 0.02)),
@@ -91,7 +98,14 @@ def with_plumes(names=NAMES, shape=(40, 60), **changes):
         fitted=tuple(0.99 * np.array(spectrum)),
     )
     unknown = PlumeFinding(
-        id=2, area=25, centre=(32, 42), signal_to_noise=9.0, identified=False, observed=spectrum
+        id=2,
+        area=25,
+        centre=(32, 42),
+        outline=box(30, 40, 5, 5),
+        signal_to_noise=9.0,
+        identified=False,
+        verdict="unidentified",
+        observed=spectrum,
     )
     true = [(0, 5, 10, 10, 22, True), (1, 5, 10, 10, 22, True), (2, 30, 40, 5, 5, True)]
     true_id = plume_id.copy()
@@ -107,6 +121,56 @@ def with_plumes(names=NAMES, shape=(40, 60), **changes):
         detection_limits={name: 12.0 + place for place, name in enumerate(names)},
         truth=Truth(tuple(names), layers(shape, count, bool, true), true_id),
     )
+
+
+POOR = "The fit leaves 18% of the signal unexplained."
+UNKNOWN = "It has narrow bands that no gas in the library has."
+NOT_GAS = {
+    "surface": "A smooth emissivity and a temperature explain it better than any gas.",
+    "air": "A longer path through the same air explains it.",
+    "sensor": "It follows one column of the detector.",
+}
+MAYBE, FLAT = "it may be in the unidentified plume", "there is too little thermal contrast"
+
+
+def judged(names=NAMES[:2], each=20, rejected=15, **changes):
+    """`with_plumes`, but plume 1 fits poorly, and `each` gases have each other kind of answer."""
+    clear, maybe, unchosen = (
+        [f"{kind} {place:02}" for place in range(each)] for kind in ("clear", "maybe", "unchosen")
+    )
+    result = with_plumes([*names[:2], "flat", *clear, *maybe], **changes)
+    named, unknown = result.plumes
+    candidates = [
+        PlumeFinding(
+            id=0,
+            area=9,
+            centre=(19 + 5 * (place // 9), 3 + 6 * (place % 9)),
+            outline=box(18 + 5 * (place // 9), 2 + 6 * (place % 9), 3, 3),
+            signal_to_noise=300 / (place + 1),
+            identified=False,
+            verdict=(verdict := list(NOT_GAS)[place % 3]),
+            reason=NOT_GAS[verdict],
+            observed=tuple(np.sin(np.arange(BANDS) / (place + 2))),
+        )
+        for place in range(rejected)
+    ]
+    return replace(
+        result,
+        plumes=(
+            msgspec.structs.replace(named, verdict="poor fit", reason=POOR, source_temperature=320),
+            msgspec.structs.replace(unknown, reason=UNKNOWN),
+        ),
+        rejected=tuple(candidates),
+        detection_limits={name: 12.0 + place for place, name in enumerate(clear)},
+        withheld_limits=dict.fromkeys(maybe, MAYBE) | {"flat": FLAT},
+        not_searched=dict.fromkeys(unchosen, "not chosen") | dict.fromkeys(names[2:], "no bands"),
+    )
+
+
+def whole_account(result):
+    """Words that must appear wherever a `judged` result is shown in full."""
+    gases = *result.detection_limits, *result.withheld_limits, *result.not_searched
+    return [*gases, "(poor fit)", POOR, UNKNOWN, MAYBE, FLAT, "not chosen", "outside the library"]
 
 
 def unconverged(names=NAMES, shape=(40, 60), **changes):

@@ -2,6 +2,7 @@ import re
 from dataclasses import replace
 from html.parser import HTMLParser
 
+import msgspec
 import numpy as np
 import pytest
 from pypdf import PdfReader
@@ -13,7 +14,16 @@ from plumelab.reports.gas_report import gas_report, write_report
 from plumelab.reports.plots import Figure
 from plumelab.reports.tables import Table
 from plumelab.runs.monitor import Monitor
-from tests.reports.made_up import HASH, ODD_NAMES, blank, unconverged, with_plumes
+from tests.reports.made_up import (
+    HASH,
+    NOT_GAS,
+    ODD_NAMES,
+    blank,
+    judged,
+    unconverged,
+    whole_account,
+    with_plumes,
+)
 
 
 def squeezed(text):
@@ -58,7 +68,7 @@ def test_the_first_page_has_the_cautions_and_findings_and_the_rest_the_provenanc
 
 def test_odd_names_stay_text_in_both_formats(tmp_path):
     name = "</title><script>alert(1)</script>#pagebreak().hdr"
-    result = with_plumes(ODD_NAMES, cube_name=name)
+    result = judged(ODD_NAMES, 1, cube_name=name)
     page = Page(write_report(result, tmp_path / "report.html"))
     assert all(text in page.text for text in (*ODD_NAMES, name))
     assert not page.tags & {"script", "b", "link"}
@@ -70,7 +80,41 @@ def test_odd_names_stay_text_in_both_formats(tmp_path):
 def test_a_negative_report_gives_the_limits():
     result = replace(blank("auto"), detection_limits={"ammonia": 12.0})
     lists = [block.items for block in gas_report([result]).blocks if isinstance(block, Bullets)]
-    assert lists[0] == ["ammonia: not detected above 12 ppm·m"]
+    assert lists[:2] == [
+        ["ethylene and methanol: this run sets no detection limit"],
+        ["ammonia: not detected above 12 ppm·m"],
+    ]
+
+
+def test_the_first_page_accounts_for_every_gas_and_later_ones_for_what_is_not_gas(tmp_path):
+    result = judged()
+    first, *rest = pages(write_report(result, tmp_path / "report.pdf"))
+    assert [words for words in whole_account(result) if squeezed(words) not in first] == []
+    for words in ("Judged not to be gas", NOT_GAS["air"], "first 12 of 15", "4 of 15 candidates"):
+        assert squeezed(words) in "".join(rest)
+
+
+def test_a_poor_fit_is_marked_on_every_map_and_rejected_candidates_have_their_own():
+    figures = [block for block in gas_report([judged()]).blocks if isinstance(block, Figure)]
+    outlined = [
+        [outline.label for outline in panel.outlines]
+        for figure in figures
+        for panel in figure.panels
+        if getattr(panel, "outlines", ())
+    ]
+    both, poor = ["1 (poor fit)", "2"], ["1 (poor fit)"]
+    assert outlined[:-1] == [both, poor, poor, both]
+    assert outlined[-1][:2] == ["1", "2"] and len(outlined[-1]) == 15
+
+
+def test_plumes_past_the_first_page_still_get_their_reasons():
+    result = judged()
+    many = [
+        msgspec.structs.replace(result.plumes[1], id=n, reason=f"Why {n}.") for n in range(1, 31)
+    ]
+    blocks = gas_report([replace(result, plumes=tuple(many))]).blocks
+    lines = [line for block in blocks if isinstance(block, Bullets) for line in block.items]
+    assert all(f"Plume {n}: unidentified. Why {n}." in lines for n in range(1, 31))
 
 
 def test_a_run_on_a_region_is_mapped_close_up():
@@ -83,7 +127,7 @@ def test_a_run_on_a_region_is_mapped_close_up():
     assert np.argwhere(panel.values)[0].tolist() == [5, 10 - 3]
 
 
-def test_five_hundred_chemicals_make_no_longer_a_report():
+def test_five_hundred_chemicals_make_no_longer_tables_or_figures():
     names = [f"gas {place}" for place in range(500)]
     blocks = gas_report([with_plumes(names), unconverged(names)]).blocks
     assert max(len(block.rows) for block in blocks if isinstance(block, Table)) <= 24

@@ -12,7 +12,7 @@ from plumelab.reports import summary
 from plumelab.reports.wording import listed, number, percent
 from plumelab.runs.findings import Amount, Mixture
 from plumelab.runs.result import InputFile
-from tests.reports.made_up import blank, unconverged, with_plumes
+from tests.reports.made_up import FLAT, MAYBE, POOR, blank, judged, unconverged, with_plumes
 
 
 def test_a_plume_is_one_line():
@@ -34,7 +34,8 @@ def test_doubt_look_alikes_and_modelled_signatures_are_spelled_out():
         "Plume 1: ammonia 140 ± 20 ppm·m, 55% probable; ammonia cannot be told from "
         "methanol (modelled); runner-up methanol (modelled), 45%"
     )
-    assert summary.negatives(replace(result, plumes=(doubtful,))) == []
+    limits, withheld = replace(result, plumes=(doubtful,)).negatives()
+    assert not limits and withheld == {"methanol": "it cannot be told from a gas that was named"}
 
 
 @pytest.mark.parametrize(
@@ -52,17 +53,81 @@ def test_amounts_show_their_interval(amount, text):
 
 def test_a_negative_gives_its_limit_or_says_it_has_none():
     limited = replace(blank("auto"), detection_limits={"ammonia": 12.3, "ethylene": float("inf")})
-    assert summary.negatives(limited) == [
-        "ammonia: not detected above 13 ppm·m",
-        "ethylene: not detectable in this scene",
+    said = summary.coverage(limited)
+    assert said.limits.lines == ["ammonia: not detected above 13 ppm·m"]
+    assert said.withheld.lines == [
+        "ethylene: no amount of it would be seen in this scene",
+        "methanol: this run sets no detection limit",
     ]
-    assert "no all-clear" in summary.headline(blank("lasso"))
-    assert summary.negatives(with_plumes()) == ["methanol: not detected above 14 ppm·m"]
+    assert with_plumes().negatives() == ({"methanol": 14}, {})
 
 
-def test_a_shortened_list_of_negatives_keeps_the_worst():
-    lines = summary.negatives(with_plumes([f"gas {place}" for place in range(30)]), most=3)
-    assert len(lines) == 4 and lines[-1].endswith("gas 29: not detected above 41 ppm·m")
+def test_doubt_prevails_over_a_limit():
+    result = replace(
+        blank("auto"),
+        detection_limits=dict.fromkeys(blank().chemicals, 5.0),
+        withheld_limits={"ammonia": FLAT},
+        not_searched={"ethylene": "not shortlisted"},
+    )
+    assert result.negatives() == ({"methanol": 5}, {"ammonia": FLAT})
+
+
+@pytest.mark.parametrize(
+    ("changes", "doubt"),
+    [
+        ({"withheld_limits": {"ammonia": FLAT}}, "1 gas cannot be ruled out"),
+        ({"detection_limits": {"ammonia": 1.0}}, "2 gases cannot be ruled out"),
+        ({"not_searched": {"SF6": "not chosen"}}, "1 library gas was not searched for"),
+        ({"from_version_1": True}, "the limits were computed and not tested"),
+        ({"detection_limits": {}}, "this run sets no detection limit"),
+        ({"detection_limits": {}, "chemicals": ()}, "this run sets no detection limit"),
+    ],
+)
+def test_only_earned_limits_for_every_gas_read_as_an_all_clear(changes, doubt):
+    clear = replace(blank("auto"), detection_limits=dict.fromkeys(blank().chemicals, 5.0))
+    assert summary.headline(clear).startswith("No plume found in 2,400 pixels, down to")
+    assert summary.headline(replace(clear, **changes)) == (
+        f"No all-clear: nothing was found in 2,400 pixels, but {doubt}."
+    )
+
+
+def test_a_detector_without_alarms_gives_no_all_clear():
+    quiet = blank("ace")
+    assert summary.headline(replace(quiet, scores=quiet.present)).startswith("No all-clear: 0 of")
+
+
+def test_a_terminal_gets_verdicts_and_shortened_lists_that_keep_the_worst_limit():
+    text = summary.result_summary(judged(), most=3)
+    for words in (
+        "1 with a poor fit, 1 unidentified; 21 gases cannot be ruled out and 20 library gases",
+        "Plume 1 (poor fit): ammonia 140 ± 20",
+        f"2%. {POOR}\n",
+        "15 candidates judged not to be gas: 5 surface, 5 air, 5 sensor.",
+        f"  flat: {FLAT}\n  maybe 00, maybe 01, maybe 02 and 17 others: for each, {MAYBE}\n",
+        f"unchosen 02 and 17 others: not chosen\n  {summary.OUTSIDE_LIBRARY}",
+        "and 17 more, the hardest to see being clear 19: not detected above 31 ppm·m",
+    ):
+        assert words in text
+
+
+@pytest.mark.parametrize(
+    ("changes", "text"),
+    [
+        ({"verdict": "air", "reason": "Sky."}, "not gas (air). Sky."),
+        ({"verdict": "named"}, "unidentified. No mixture in the library explains it."),
+        (
+            {"verdict": "nothing", "identified": True, "mixtures": (Mixture((), 1.0),)},
+            "like its background",
+        ),
+    ],
+)
+def test_a_region_that_names_no_gas_gives_its_verdict(changes, text):
+    region = msgspec.structs.replace(with_plumes().plumes[1], id=0, **changes)
+    assert summary.plume_summary(region) == f"Region: {text}"
+
+
+def test_a_cooling_plume_gives_both_temperatures():
+    assert "320.0 K at the source, cooling to 297.0 K" in summary.amount_basis(judged())
 
 
 def test_a_runner_up_that_only_adds_a_gas_says_so():

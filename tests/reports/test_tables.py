@@ -62,7 +62,7 @@ def test_similarity_agrees_with_numpy():
 
 def test_an_unidentified_plume_has_no_gas_or_amount():
     result = with_plumes()
-    assert TABLES["plumes"].build(result).rows[1][:3] == (2, "unidentified", None)
+    assert TABLES["plumes"].build(result).rows[1][:4] == (2, "unidentified", "unidentified", None)
     assert [row[:4] for row in TABLES["amounts"].build(result).rows] == [
         (1, "ammonia", 1.0, 140),
         (1, "ethylene", 0.98, 60),

@@ -66,8 +66,9 @@ class EvidencePanel(Panel):
         run, scene, project = session.runs.current, session.scene, session.project
         outcome = run.outcome if run else None
         self.apply.setEnabled(kelvin is not None and scene is not None)
-        plumes = outcome.findings.plumes if outcome and outcome.result else ()
-        stored = next((each for each in plumes if probe and each.id == probe.plume_id), None)
+        stored = probe.finding_in(outcome.result) if probe and outcome and outcome.result else None
+        if probe and probe.kind == "rejected":
+            kelvin = None  # it has no amounts to work out again
         # Only a run's own plume can be stale; anything else is worked out on the scene as it is.
         self.caution.say(
             "Stale: the scene has changed"
@@ -75,7 +76,7 @@ class EvidencePanel(Panel):
             else ""
         )
         lost = probe and (
-            (probe.kind == "plume" and not stored)
+            (probe.kind in ("plume", "rejected") and not stored)
             or (probe.kind == "region" and not (scene and scene.has_region))
         )
         if probe is None or lost:
@@ -152,6 +153,9 @@ class EvidencePanel(Panel):
         name = (
             f"Plume {probe.plume_id}" if probe and probe.plume_id else summary.plume_name(finding)
         )
+        if probe and probe.kind == "rejected":
+            name = summary.candidate_name(probe.place)
+        name = summary.marked(name, finding)
         unit = RADIANCE_UNIT if scene is None or scene.plain.thermal else "cube units"
         self.plot.show_plot(self.session.display.on_axis(_plot(evidence, name, unit)))
         self.plot.fit()
@@ -172,7 +176,8 @@ class EvidencePanel(Panel):
                     f"  or {', '.join(summary.gas_label(each, modelled) for each in alike)}"
                 )
         if not gases:
-            lines.append("No gas." if finding.identified else "Nothing in the library fits.")
+            lines.append(f"{summary.verdict_text(finding).capitalize()}.")
+        lines += filter(None, [summary.reason_text(finding)])
         if finding.amounts and (kelvin := summary.temperature_text(finding)):
             contrast = (
                 ""

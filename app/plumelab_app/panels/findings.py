@@ -1,4 +1,6 @@
-"""The current run in words: its plumes or gases, then what was not detected and down to what."""
+"""The current run in words: its plumes or gases, then what it can say of the other gases."""
+
+from PySide6.QtWidgets import QCheckBox
 
 from plumelab.reports import summary
 from plumelab.reports.wording import counted, number
@@ -8,8 +10,8 @@ from plumelab_app.state.outcome import Outcome
 from plumelab_app.state.session import Session
 from plumelab_app.state.viewing import Probe
 from plumelab_app.widgets.cards import Card, CardList
-from plumelab_app.widgets.controls import Label, button, column, holder, row, tooltip
-from plumelab_app.widgets.theme import NO_GAS_COLOUR
+from plumelab_app.widgets.controls import Label, button, column, holder, quietly, row, tooltip
+from plumelab_app.widgets.theme import NO_GAS_COLOUR, REJECTED_COLOUR
 
 _MOST_PLUMES, _MOST_LINES = 150, 40
 
@@ -24,18 +26,22 @@ class FindingsPanel(Panel):
         )
         self.list = CardList("What a run finds is listed here.")
         self.list.picked.connect(self._examine)
+        self.rejected = QCheckBox()
+        self.rejected.toggled.connect(self._show_rejected)
         self._cards: tuple[object, list[Card]] = None, []
         self._cautions = holder(row(self.caution, self.again, grow=self.caution))
         self.headline.setContentsMargins(4, 2, 4, 0)
-        parts = self.headline, self._cautions, self.list
+        parts = self.headline, self._cautions, self.rejected, self.list
         self.setLayout(column(*parts, grow=self.list, margin=6, spacing=5))
         self.follow(session.runs.updated, session.scene_changed, session.selection.probe_changed)
+        self.follow(session.display.rejected_changed)
 
     def refresh(self) -> None:
         runs, probe = self.session.runs, self.session.selection.probe
         run = runs.current
         outcome = run.outcome if run else None
         self.again.setVisible(bool(run and outcome and runs.stale_because(run)))
+        self.rejected.setVisible(bool(outcome and outcome.findings.rejected))
         if not (run and outcome):
             self.headline.say("")
             self._cautions.hide()
@@ -47,13 +53,22 @@ class FindingsPanel(Panel):
         self._cautions.setVisible(any(marks))
         cautions = summary.cautions(outcome.result) if outcome.result else ()
         self.caution.setToolTip(tooltip("\n".join(cautions)))
-        if self._cards[0] is not outcome:
-            self._cards = outcome, self._describe(outcome)
-        self.list.show_cards(self._cards[1], probe.plume_id if probe else None)
+        count = counted(len(outcome.findings.rejected), "candidate")
+        self.rejected.setText(f"Show {count} judged not gas")
+        self.rejected.setToolTip(tooltip(summary.rejected_text(outcome.findings)))
+        shown = self.session.display.shows_rejected
+        with quietly(self.rejected):
+            self.rejected.setChecked(shown)
+        if self._cards[0] != (outcome, shown):
+            self._cards = (outcome, shown), self._describe(outcome)
+        self.list.show_cards(self._cards[1], probe)
 
     def _describe(self, outcome: Outcome) -> list[Card]:
         plumes, result, colour = outcome.findings.plumes, outcome.result, self.session.colour
-        cards = [self._plume_card(plume, outcome) for plume in plumes[:_MOST_PLUMES]]
+        cards = [
+            self._card(Probe("plume", plume_id=each.id), summary.plume_name(each), each, outcome)
+            for each in plumes[:_MOST_PLUMES]
+        ]
         if len(plumes) > _MOST_PLUMES:
             cards.append(Card(None, "", text=f"The Figures page lists all {len(plumes):,} plumes."))
         if not plumes:
@@ -64,28 +79,36 @@ class FindingsPanel(Panel):
                     counted(area, "pixel"),
                     colours=(colour(outcome.chemicals[index]),),
                 )
-                for index, area in list(outcome.areas.items())[:_MOST_LINES]
+                for index, area in outcome.areas.items()
             ]
-        if result and (negatives := summary.negatives(result)):
-            cards.append(
-                Card(
-                    None, "Not detected", text="\n".join(summary.shortened(negatives, _MOST_LINES))
-                )
-            )
+        if self.session.display.shows_rejected:
+            cards += [
+                self._card(Probe("rejected", place=at), summary.candidate_name(at), each, outcome)
+                for at, each in enumerate(outcome.findings.rejected)
+            ]
+        for title, lines, note in summary.coverage(result).said() if result else ():
+            cards.append(Card(None, title, text="\n".join(filter(None, (*lines, note)))))
         if result and result.notes:
             cards.append(
                 Card(None, "Notes", text="\n".join(summary.shortened(result.notes, _MOST_LINES)))
             )
         return cards
 
-    def _plume_card(self, plume: PlumeFinding, outcome: Outcome) -> Card:
-        title, _, text = summary.plume_summary(plume, outcome.result).partition(": ")
+    def _card(self, probe: Probe, name: str, plume: PlumeFinding, outcome: Outcome) -> Card:
         remark = f"{counted(plume.area, 'pixel')} · S/N {number(plume.signal_to_noise, 2)}"
-        colours = tuple(map(self.session.colour, summary.plume_gases(plume))) or (NO_GAS_COLOUR,)
-        return Card(plume.id, title, remark, text, colours)
+        colours = tuple(map(self.session.colour, summary.plume_gases(plume)))
+        colours = colours or (NO_GAS_COLOUR if plume.id else REJECTED_COLOUR,)
+        text = summary.plume_text(plume, outcome.result)
+        return Card(probe, summary.marked(name, plume), remark, text, colours)
 
-    def _examine(self, plume_id: int) -> None:
-        self.session.selection.examine(Probe("plume", plume_id=plume_id))
+    def _show_rejected(self, wanted: bool) -> None:
+        selection = self.session.selection
+        self.session.display.show_rejected(wanted)
+        if not wanted and selection.probe and selection.probe.kind == "rejected":
+            selection.examine(None)
+
+    def _examine(self, probe: Probe) -> None:
+        self.session.selection.examine(probe)
         self.session.wanted.emit("evidence")
 
     def _run_again(self) -> None:

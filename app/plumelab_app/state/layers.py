@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from plumelab.reports import summary
-from plumelab.reports.figures import FIGURES
-from plumelab.reports.plots import INK, Map, Outline
+from plumelab.reports.figures import FIGURES, maps
+from plumelab.reports.plots import INK, Map
 from plumelab.scene.layers import Layers
 from plumelab_app.state.outcome import Outcome
 from plumelab_app.widgets.colouring import rgba, stretch
@@ -101,8 +101,7 @@ def draw(outcome: Outcome, layer: Layer, colours: Mapping[str, str]) -> Snapshot
     if result:
         panel = replace(panel, backdrop=result.backdrop)
     if layer != TRUTH:
-        outlines = [Outline(plume.outline, str(plume.id)) for plume in findings.plumes]
-        panel = replace(panel, outlines=outlines)
+        panel = replace(panel, outlines=maps.outlines(findings.plumes))
     return to_snapshot(panel, backdrop)
 
 

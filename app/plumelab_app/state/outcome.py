@@ -62,7 +62,7 @@ class Outcome:
         return summary.gas_label(self.chemicals[index], self.modelled)
 
     def describe_pixel(self, pixel: tuple[int, int], most: int = 2) -> list[str]:
-        """The gases called there, each with its amount or else its probability."""
+        """The gases called there, each with its amount or else its probability, and any doubt."""
         findings, texts = self.findings, []
         for index in np.flatnonzero(findings.present.at(*pixel))[:most]:
             texts.append(self.label(index))
@@ -70,7 +70,12 @@ class Outcome:
                 texts[-1] += f" {number(findings.column_density.at(*pixel)[index], 2)} ppm·m"
             elif findings.inclusion:
                 texts[-1] += f" {percent(findings.inclusion.at(*pixel)[index])}"
-        return texts
+        here = 0 if findings.plume_id is None else findings.plume_id[pixel]
+        return texts + [
+            summary.verdict_text(plume)
+            for plume in findings.plumes
+            if plume.id == here and summary.verdict_of(plume) != "named"
+        ]
 
     def mixture_label(self, chemicals: Sequence[str]) -> str:
         return short_label(chemicals, self.modelled)

@@ -7,6 +7,7 @@ import numpy as np
 from PySide6.QtCore import QObject, Signal
 
 from plumelab.reports.plots import LinePlot
+from plumelab.runs.findings import Findings, PlumeFinding
 from plumelab.scene.bands import Bands
 from plumelab.scene.cube import Cube
 from plumelab.scene.plume import Plume
@@ -40,12 +41,14 @@ class Display(QObject):
     look_changed = Signal()
     axis_changed = Signal()
     tool_changed = Signal()
+    rejected_changed = Signal()
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
         self.look = Look()
         self.in_wavenumbers = False
         self.tool = "select"
+        self.shows_rejected = False  # the candidates that are not gas
 
     def change(self, **changes: Any) -> None:
         if "mode" in changes or "plumes" in changes:
@@ -71,6 +74,10 @@ class Display(QObject):
     def use_tool(self, tool: str) -> None:
         self.tool = tool
         self.tool_changed.emit()
+
+    def show_rejected(self, wanted: bool) -> None:
+        self.shows_rejected = wanted
+        self.rejected_changed.emit()
 
     def band_text(self, bands: Bands, index: int) -> str:
         if self.in_wavenumbers:
@@ -100,9 +107,16 @@ class Display(QObject):
 class Probe:
     """Where evidence is wanted. A "patch" is the connected alarms around a pixel."""
 
-    kind: Literal["plume", "pixel", "patch", "region"]
+    kind: Literal["plume", "pixel", "patch", "region", "rejected"]
     pixel: Pixel = (0, 0)
     plume_id: int = 0
+    place: int = 0  # among the rejected candidates
+
+    def finding_in(self, findings: Findings) -> PlumeFinding | None:
+        """The run's own plume or rejected candidate that this points at."""
+        if self.kind == "rejected":
+            return findings.rejected[self.place] if self.place < len(findings.rejected) else None
+        return next((each for each in findings.plumes if each.id == self.plume_id), None)
 
 
 class Selection(QObject):

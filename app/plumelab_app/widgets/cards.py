@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from PySide6.QtCore import QModelIndex, QPersistentModelIndex, QRect, QRectF, QSize, Qt, Signal
-from PySide6.QtGui import QColor, QFont, QPainter, QPaintEvent
+from PySide6.QtGui import QColor, QFont, QPainter, QPaintEvent, QResizeEvent
 from PySide6.QtWidgets import (
     QApplication,
     QListWidget,
@@ -74,6 +74,11 @@ class CardList(QListWidget):
     def focusInEvent(self, event: Any) -> None:
         with quietly(self):  # gaining the focus makes the first row current, which is no pick
             super().focusInEvent(event)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        if event.size().width() != event.oldSize().width():
+            self.scheduleDelayedItemsLayout()  # or a scroll bar's arrival cuts off a last line
 
     def paintEvent(self, event: QPaintEvent) -> None:
         super().paintEvent(event)

@@ -18,6 +18,7 @@ SERIES = (
     "#9385f0", "#44aa99", "#c455b5", "#3f8ae0", "#a3a33c", "#cc6677",
 )  # fmt: skip
 NO_GAS_COLOUR = "#9aa0aa"
+REJECTED_COLOUR = "#c9b8ff"
 
 
 @dataclass(frozen=True)

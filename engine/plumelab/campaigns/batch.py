@@ -176,7 +176,8 @@ def _digest(library: Library, settings: Settings, options: OpenOptions) -> str:
     supplied = settings.atmosphere not in NAMED_ATMOSPHERES
     if supplied and not Path(settings.atmosphere).is_file():
         raise PlumelabError(f"There is no transmittance file {settings.atmosphere}.")
-    facts = (__version__, settings, options, supplied and sha256(settings.atmosphere))
+    air = supplied and sha256(settings.atmosphere)
+    facts = (__version__, settings, options, air, library.unchosen)
     digest = hashlib.sha256(msgspec.json.encode(facts, order="sorted"))
     for each in library.signatures:
         about = (each.name, each.source, each.modelled, each.quantitative, len(each.wavenumber))

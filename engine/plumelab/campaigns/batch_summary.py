@@ -14,10 +14,12 @@ from plumelab.reports.tables.table import Cell, Table
 from plumelab.runs.result import Result
 
 SUMMARY_NAME = "summary.csv"
-_COLUMNS = (
+_FIRST_COLUMNS = (
     *("Cube", "Status", "Result", "Plumes", "Gases", "Alarm pixels", "Analysed pixels"),
     *("Converged", "Seconds", "Finding", "Cautions", "Error"),
 )
+# Later columns go last, so that any release's summary is known by how it starts.
+_COLUMNS = (*_FIRST_COLUMNS, "Verdicts", "Not ruled out", "Not searched for", "Not detected")
 
 
 class Outcome(msgspec.Struct, frozen=True):
@@ -29,6 +31,8 @@ class Outcome(msgspec.Struct, frozen=True):
     seconds: float
     headline: str
     cautions: tuple[str, ...]
+    verdicts: tuple[str, ...] = ()  # a line for each plume that is not plainly named
+    coverage: tuple[str, ...] = ()  # a text for each part of `summary.Coverage`
 
 
 @dataclass(frozen=True)
@@ -41,6 +45,7 @@ class BatchRow:
 
 
 def outcome_of(result: Result) -> Outcome:
+    doubtful = [plume for plume in result.plumes if summary.verdict_of(plume) != "named"]
     return Outcome(
         len(result.plumes) if result.column_density is not None else None,
         tuple(result.labels[index] for index in summary.gas_areas(result)),
@@ -50,16 +55,25 @@ def outcome_of(result: Result) -> Outcome:
         round(result.provenance.seconds, 2),
         summary.headline(result),
         tuple(summary.cautions(result)),
+        tuple(summary.plume_summary(plume, result) for plume in doubtful),
+        tuple(_joined([*lines, note]) for _, lines, note in summary.coverage(result)),
     )
+
+
+def _joined(lines: Iterable[str]) -> str:
+    return " | ".join(filter(None, lines))  # the lines have commas and semicolons of their own
 
 
 def summary_table(rows: Sequence[BatchRow]) -> Table:
     def cells(row: BatchRow) -> list[Cell]:
         found: list[Cell] = [None] * 8
+        said: list[Cell] = [None] * 4
         if it := row.outcome:
+            said = [_joined(it.verdicts), *it.coverage]
             found = [it.plumes, "; ".join(it.gases), it.alarm_pixels, it.analysed_pixels]
             found += [it.converged, it.seconds, it.headline, " ".join(it.cautions)]
-        return [str(row.cube), row.status, row.result.name if row.result else "", *found, row.error]
+        name = row.result.name if row.result else ""
+        return [str(row.cube), row.status, name, *found, row.error, *said]
 
     return Table("Batch summary", _COLUMNS, [cells(row) for row in rows])
 
@@ -69,5 +83,5 @@ def check_summary(path: Path, *, overwrite: bool, inputs: Iterable[StrPath]) -> 
     ours = False
     if path.is_file():
         with path.open(encoding="utf-8-sig", errors="replace") as file:
-            ours = file.readline(1000).rstrip() == ",".join(_COLUMNS)
+            ours = file.readline(1000).startswith(",".join(_FIRST_COLUMNS))
     check_output(path, overwrite=overwrite or ours, inputs=inputs)

@@ -43,6 +43,7 @@ class Caution:
 @dataclass(frozen=True)
 class Bullets:
     items: Sequence[str]
+    compact: bool = False  # small, in two columns
 
 
 @dataclass(frozen=True)
@@ -113,7 +114,7 @@ def _plain(block: Block) -> dict[str, Any]:
         case Table():
             return laid_out(block)
         case Bullets():
-            return {"entries": [printable(item) for item in block.items]}
+            return {"entries": [printable(item) for item in block.items], "compact": block.compact}
         case Code():
             return {"lines": [printable(line) for line in block.text.split("\n")]}
         case _:

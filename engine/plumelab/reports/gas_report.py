@@ -114,6 +114,7 @@ def gas_report(
         *each_run(lambda result: _maps(result, most, alone)),
     )
     document.section("Evidence", *each_run(lambda result: _evidence(result, most)))
+    document.section("Judged not to be gas", *each_run(lambda result: _rejected(result, most)))
     scored = each_run(lambda result: _scores(result, alone))
     tallies, model = scores.tally_tables(*results, most=_LINES), _model(results)
     document.section("Against the truth", *scored, roc.result() if alone else None)
@@ -187,16 +188,22 @@ def _common_apart(table: Table) -> list[Table]:
 
 def _findings(result: Result, runs: Sequence[Result], shared_notes: Sequence[str]) -> Blocks:
     alone, first = len(runs) == 1, result is runs[0]
+    found, most = summary.findings(result), _LINES if alone else _LINES // 2
     blocks: list[Block | None] = [
         Text(summary.headline(result), strong=True),
-        _bullets(summary.findings(result), _LINES if alone else _LINES // 2),
+        _bullets(found, most),
     ]
     if basis := summary.amount_basis(result):
         blocks.append(Text(basis))
-    if negatives := summary.negatives(result, 4 if result.plumes else _LINES):
-        blocks += [Text("Looked for and not found:"), Bullets(negatives)]
+    for title, lines, note in summary.coverage(result).said():
+        blocks.append(Text(title, strong=True))
+        # Compact, the limits of some sixty gases still fit on the first page.
+        blocks.append(Bullets(lines, compact=len(lines) > _LINES) if lines else None)
+        blocks.append(Text(note) if note else None)
     if first:
         blocks.append(maps.findings(result))
+    if result.plumes and len(found) > most + 1:
+        blocks += [Text("The other plumes", strong=True), Bullets(found[most:])]
     plumes_of: dict[str, list[str]] = {}
     for plume in result.plumes:
         for note in plume.notes:
@@ -210,17 +217,34 @@ def _findings(result: Result, runs: Sequence[Result], shared_notes: Sequence[str
         blocks += [Text("Notes", strong=True), Bullets(notes)]
     return [
         *blocks,
-        findings.plume_table(result),
+        _without_reasons(findings.plume_table(result)),
         findings.amount_table(result),
         _excerpt(findings.threshold_table(result), "thresholds"),
-        _excerpt(findings.limit_table(result), "limits", 5 * _LINES if alone else _LINES),
+    ]
+
+
+def _without_reasons(table: Table | None) -> Table | None:
+    """The list of plumes has given them, and they would not fit across the page."""
+    return table and replace(
+        table, columns=table.columns[:-1], rows=[row[:-1] for row in table.rows]
+    )
+
+
+def _rejected(result: Result, most: int) -> Blocks:
+    if not result.rejected:
+        return []
+    return [
+        Text(summary.rejected_text(result)),
+        _excerpt(findings.rejected_table(result), "rejected"),
+        maps.rejected(result, _LINES),
+        curves.rejected(result, min(most, 4)),
     ]
 
 
 def _maps(result: Result, most: int, alone: bool) -> Blocks:
     per_gas = (
         maps.amounts(result, most)
-        or (None if result.plumes or result.detection_limits else maps.inclusion(result, most))
+        or (maps.inclusion(result, most) if result.plume_id is None else None)
         or maps.scores(result, most)
         or maps.coefficients(result, most)
     )

@@ -1,19 +1,30 @@
 """A result in words, the same in the window, on the command line and in reports."""
 
 import math
+import re
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from plumelab.methods.table import METHODS
 from plumelab.reports.wording import bound, counted, listed, number, percent, printable
-from plumelab.runs.findings import Amount, Findings, PlumeFinding
+from plumelab.runs.findings import GAS_VERDICTS, Amount, Findings, PlumeFinding, Verdict
 from plumelab.runs.result import Result
 
 _CONFIDENT = 0.9  # below this, the best mixture's own probability is spelled out
 _MOST_SKEW = 2.0  # an interval more lopsided than this is given by its ends, not as ±
+OUTSIDE_LIBRARY = "Gases outside the library were not searched for by name."
+_TESTED_LIMITS = (
+    "A limit is the mean amount in a plume of 10 × 10 pixels that this method finds 19 times in 20 "
+    "in this cube."
+)
+_UNTESTED_LIMITS = (
+    "These limits were computed and not tested, as in every result of Plumelab 0.2.0 or earlier. "
+    "More gas than this may be present: run it again."
+)
 
 
 def method_title(result: Result) -> str:
@@ -76,10 +87,39 @@ def amount_text(amount: Amount, unit: str = " ppm·m") -> str:
     return " ± ".join(figures) + unit
 
 
+def verdict_of(plume: PlumeFinding) -> Verdict:
+    """The default verdict, "named", holds only if a gas is named."""
+    if plume.verdict != "named" or plume_gases(plume):
+        return plume.verdict
+    return "nothing" if plume.identified and plume.mixtures else "unidentified"
+
+
+def verdict_text(plume: PlumeFinding) -> str:
+    if (verdict := verdict_of(plume)) == "nothing":
+        return "like its background"
+    return verdict if verdict in GAS_VERDICTS else f"not gas ({verdict})"
+
+
+def marked(label: object, plume: PlumeFinding) -> str:
+    """Whatever stands for a plume with a poor fit says so."""
+    return f"{label} (poor fit)" if plume.verdict == "poor fit" else str(label)
+
+
 def plume_name(plume: PlumeFinding) -> str:
     if plume.id:
         return f"Plume {plume.id}"
     return "Pixel" if plume.area == 1 else "Region"
+
+
+def candidate_name(place: int) -> str:
+    """Of `Findings.rejected[place]`, which has no id."""
+    return f"Candidate {place + 1}"
+
+
+def reason_text(plume: PlumeFinding) -> str:
+    if not plume.reason and verdict_of(plume) == "unidentified":
+        return "No mixture in the library explains it."
+    return plume.reason
 
 
 def plume_gases(plume: PlumeFinding) -> tuple[str, ...]:
@@ -92,9 +132,18 @@ def plume_summary(plume: PlumeFinding, result: Result | None = None) -> str:
 
     Given the `result`, modelled signatures are marked.
     """
-    if not plume.identified or not plume.mixtures:
-        return f"{plume_name(plume)}: unidentified; no mixture in the library explains it"
+    return f"{marked(plume_name(plume), plume)}: {plume_text(plume, result)}"
+
+
+def plume_text(plume: PlumeFinding, result: Result | None = None) -> str:
+    """The gases or else the verdict, with the reason unless they are plainly named."""
     modelled = modelled_names(result) if result else ()
+    text = _gases_text(plume, modelled) if plume_gases(plume) else verdict_text(plume)
+    reason = "" if verdict_of(plume) == "named" else reason_text(plume)
+    return f"{text}. {reason}" if reason else text
+
+
+def _gases_text(plume: PlumeFinding, modelled: Collection[str]) -> str:
     best, *others = plume.mixtures
 
     gases, unit = [], " ppm·m"
@@ -103,7 +152,7 @@ def plume_summary(plume: PlumeFinding, result: Result | None = None) -> str:
         if name in plume.amounts:
             gases[-1] += f" {amount_text(plume.amounts[name], unit)}"
             unit = ""
-    clauses = [listed(gases) or "no gas"]
+    clauses = [listed(gases)]
     if best.probability < _CONFIDENT:
         clauses[0] += f", {percent(best.probability)} probable"
 
@@ -113,12 +162,12 @@ def plume_summary(plume: PlumeFinding, result: Result | None = None) -> str:
             clauses.append(f"{name} cannot be told from {rivals}")
     if others:
         second, verb = others[0].chemicals, ""
-        if best.chemicals and set(second) > set(best.chemicals):
+        if set(second) > set(best.chemicals):
             second, verb = tuple(name for name in second if name not in best.chemicals), "adds "
         named = listed(gas_label(name, modelled) for name in second) or "no gas"
         alone = " alone" if len(others[0].chemicals) == 1 and len(best.chemicals) > 1 else ""
         clauses.append(f"runner-up {verb}{named}{alone}, {percent(others[0].probability)}")
-    return f"{plume_name(plume)}: {'; '.join(clauses)}"
+    return "; ".join(clauses)
 
 
 def temperature_text(plume: PlumeFinding) -> str:
@@ -126,7 +175,9 @@ def temperature_text(plume: PlumeFinding) -> str:
     if plume.temperature is None:
         return ""
     basis = f" ({plume.temperature_basis})" if plume.temperature_basis else ""
-    return f"{plume.temperature:.1f} K{basis}"
+    source = plume.source_temperature
+    cooling = "" if source is None else f"{source:.1f} K at the source, cooling to "
+    return f"{cooling}{plume.temperature:.1f} K{basis}"
 
 
 def gas_areas(result: Findings) -> dict[int, int]:
@@ -139,56 +190,117 @@ def gas_areas(result: Findings) -> dict[int, int]:
     return dict(sorted(areas.items(), key=lambda item: -item[1]))
 
 
-def limit_text(limit: float) -> str:
-    if not math.isfinite(limit):
-        return "not detectable in this scene"
-    return f"not detected above {bound(limit, math.ceil)} ppm·m"
+class Statement(NamedTuple):
+    title: str
+    lines: Sequence[str]
+    note: str = ""
 
 
-def negatives(result: Result, most: int | None = None) -> list[str]:
-    """For each candidate that was not found, how much would have been seen; the lowest first."""
-    unexcluded = {result.chemicals[index] for index in result.present.occupied}
-    for plume in result.plumes:
-        unexcluded.update(*(plume.alternatives.get(name, ()) for name in plume_gases(plume)))
-    modelled = modelled_names(result)
-    limits = sorted(result.detection_limits.items(), key=lambda item: item[1])
-    lines = [
-        f"{gas_label(name, modelled)}: {limit_text(limit)}"
-        for name, limit in limits
-        if name not in unexcluded
-    ]
-    if most is None or len(lines) <= most + 1:
+class Coverage(NamedTuple):
+    """What a run says of the gases that it did not name, doubts first. A part may be empty."""
+
+    withheld: Statement
+    not_searched: Statement
+    limits: Statement
+
+    def said(self) -> list[Statement]:
+        return [each for each in self if each.lines or each.note]
+
+
+def coverage(result: Result, most: int | None = None) -> Coverage:
+    """Whole, unless `most` bounds the names in each list."""
+    modelled, (limits, withheld) = modelled_names(result), result.negatives()
+
+    def by_reason(reasons: Mapping[str, str]) -> list[str]:
+        groups: dict[str, list[str]] = {}
+        for name, reason in reasons.items():
+            groups.setdefault(reason, []).append(gas_label(name, modelled))
+        lines = []
+        for reason, names in groups.items():
+            each = "for each, " if len(names) > 1 and re.search(r"\bits?\b", reason) else ""
+            lines.append(f"{listed(names, most=most or len(names))}: {each}{reason}")
         return lines
-    # The best limits alone would flatter the run.
-    return [
-        *lines[:most],
-        f"… and {len(lines) - most:,} more, the hardest to see being {lines[-1]}",
+
+    lines = [
+        f"{gas_label(name, modelled)}: not detected above {bound(limit, math.ceil)} ppm·m"
+        for name, limit in limits.items()
     ]
+    if most and len(lines) > most + 1:
+        # The best limits alone would flatter the run.
+        lines[most:] = [f"… and {len(lines) - most:,} more, the hardest to see being {lines[-1]}"]
+    unrecorded = "This older result does not record which of the library's gases were left out. "
+    return Coverage(
+        Statement("Not ruled out", by_reason(withheld)),
+        Statement(
+            "Not searched for",
+            by_reason(result.not_searched),
+            unrecorded * result.from_version_1 + OUTSIDE_LIBRARY,
+        ),
+        Statement(
+            "Not detected" + ", by untested limits" * result.from_version_1,
+            lines,
+            limit_basis(result) if lines else "",
+        ),
+    )
+
+
+def limit_basis(result: Result) -> str:
+    return _UNTESTED_LIMITS if result.from_version_1 else _TESTED_LIMITS
+
+
+def rejected_text(result: Findings) -> str:
+    """Empty if no candidate was rejected."""
+    if not result.rejected:
+        return ""
+    kinds = Counter(each.verdict for each in result.rejected).most_common()
+    tally = ", ".join(f"{count:,} {kind}" for kind, count in kinds)
+    return f"{counted(len(result.rejected), 'candidate')} judged not to be gas: {tally}."
 
 
 def headline(result: Result) -> str:
-    """One sentence. A negative says how far it can be trusted."""
+    """What was found, and how far the absence of anything else can be trusted."""
     analysed = int(np.count_nonzero(result.analysed))
     pixels = counted(analysed, "pixel")
     if not analysed:
         return "No pixel could be analysed, so nothing is known about gas here."
+    alarms, doubts = int(np.count_nonzero(result.alarms())), _doubts(result)
     if result.plumes:
-        unknown = sum(not plume.identified for plume in result.plumes)
-        of_them = f", {unknown:,} unidentified" if unknown else ""
-        return f"{counted(len(result.plumes), 'plume')} found in {pixels}{of_them}."
-    alarms = int(np.count_nonzero(result.alarms()))
-    if result.scores is not None:
+        verdicts = Counter[str](map(verdict_of, result.plumes))
+        found = f"{counted(len(result.plumes), 'plume')} found in {pixels}"
+        for verdict, words in (("poor fit", "with a poor fit"), ("unidentified", "unidentified")):
+            found += f", {verdicts[verdict]:,} {words}" * (verdict in verdicts)
+    elif result.scores is not None:
         rate = number(result.settings.false_alarm_rate)
-        return (
+        found = (
             f"{alarms:,} of {pixels} exceed a threshold set for a false-alarm rate of {rate} "
-            "per pixel."
+            "per pixel"
         )
-    if alarms:
-        share = number(100 * alarms / analysed, 2)
-        return f"Gas called in {alarms:,} of {pixels} ({share}%)."
-    if result.detection_limits:
+    elif alarms:
+        found = f"Gas called in {alarms:,} of {pixels} ({number(100 * alarms / analysed, 2)}%)"
+    elif doubts:
+        found = f"nothing was found in {pixels}"
+    else:
         return f"No plume found in {pixels}, down to the detection limit given for each gas."
-    return f"No gas called in {pixels}. This run sets no detection limit, so it is no all-clear."
+    if not (alarms or result.plumes):
+        return f"No all-clear: {found}, but {doubts}."
+    return f"{found}; {doubts}." if doubts else f"{found}."
+
+
+def _doubts(result: Result) -> str:
+    """Why what was not found may still be there, as a clause; empty if every gas is settled."""
+    limits, withheld = result.negatives()
+    doubts = []
+    sets_limits = result.detection_limits or result.withheld_limits
+    if not sets_limits and (withheld or not result.plumes):
+        doubts.append("this run sets no detection limit")
+    elif withheld:
+        doubts.append(f"{counted(len(withheld), 'gas', 'gases')} cannot be ruled out")
+    if result.not_searched:
+        count = counted(len(result.not_searched), "library gas was", "library gases were")
+        doubts.append(f"{count} not searched for")
+    if limits and result.from_version_1:
+        doubts.append("the limits were computed and not tested")
+    return listed(doubts)
 
 
 def findings(result: Result) -> list[str]:
@@ -254,9 +366,10 @@ def score_text(result: Result) -> str:
 def result_summary(result: Result, most: int = 12) -> str:
     """Cautions, findings, negatives, convergence and scores as lines for a terminal."""
     lines = [*(f"Caution: {caution}" for caution in cautions(result)), headline(result)]
-    lines += [
-        f"  {line}" for line in (*shortened(findings(result), most), *negatives(result, most))
-    ]
+    lines += [f"  {line}" for line in shortened(findings(result), most)]
+    lines += filter(None, [rejected_text(result)])
+    for title, entries, note in coverage(result, most).said():
+        lines += [f"{title}:", *(f"  {line}" for line in (*shortened(entries, most), note) if line)]
     lines += filter(None, (convergence_text(result), score_text(result)))
     return "\n".join(map(printable, lines))
 

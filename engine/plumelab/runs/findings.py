@@ -107,7 +107,7 @@ class Findings:
     withheld_limits: dict[str, str] = field(default_factory=dict)
     """For each gas that was searched for, and neither named nor ruled out: the reason."""
     not_searched: dict[str, str] = field(default_factory=dict)
-    """The library's gases that are not among the run's chemicals, each with the reason."""
+    """The library's gases that were not chosen, or that the run left out, each with the reason."""
     traces: dict[str, np.ndarray] = field(default_factory=dict)  # each (chains, sweeps)
     curves: dict[str, Curve] = field(default_factory=dict)
     convergence: Convergence | None = None  # iterative methods only

@@ -116,6 +116,11 @@ def _assemble(
         *problem.cube.notes,
     )
     found["notes"] = tuple(dict.fromkeys(notes))
+    found["not_searched"] = {
+        **dict.fromkeys(problem.library.unchosen, "not chosen"),
+        **problem.candidates.left_out,
+        **findings.not_searched,
+    }
     found["chosen"] = {"background rank": problem.background.rank, **findings.chosen}
     return Result(
         **found,

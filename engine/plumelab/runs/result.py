@@ -1,8 +1,9 @@
 """A finished run: what was found, with everything needed to check and repeat it."""
 
+import math
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import msgspec
 import numpy as np
@@ -57,6 +58,11 @@ class Provenance(msgspec.Struct, frozen=True, kw_only=True):
         return [file.path for file in (*self.cube_files, *signatures, self.atmosphere_file) if file]
 
 
+class Negatives(NamedTuple):
+    limits: dict[str, float]  # ppm·m, finite, the lowest first
+    withheld: dict[str, str]  # gas: reason
+
+
 @dataclass(eq=False, kw_only=True)
 class Result(Findings):
     chemicals: tuple[str, ...]
@@ -75,6 +81,8 @@ class Result(Findings):
     region: np.ndarray | None = None  # the masks that the user gave, if any
     allowed_background: np.ndarray | None = None
     truth: Truth | None = None
+    from_version_1: bool = False
+    """Then its limits were computed and not tested, and `not_searched` was not recorded."""
 
     @property
     def labels(self) -> tuple[str, ...]:
@@ -87,6 +95,33 @@ class Result(Findings):
     @property
     def converged(self) -> bool:
         return self.convergence is None or self.convergence.converged
+
+    def negatives(self) -> Negatives:
+        """Each gas that was searched for and not named has a limit, or a reason for having none.
+
+        Anything that states a limit goes through here, so that doubt always prevails over one.
+        """
+        settled = {self.chemicals[index] for index in self.present.occupied} | {*self.not_searched}
+        alike = {
+            rival
+            for plume in self.plumes
+            for name in settled & plume.alternatives.keys()
+            for rival in plume.alternatives[name]
+        }
+        limits, withheld = {}, {}
+        for name in (name for name in self.chemicals if name not in settled):
+            limit = self.detection_limits.get(name)
+            if name in self.withheld_limits:
+                withheld[name] = self.withheld_limits[name]
+            elif name in alike:
+                withheld[name] = "it cannot be told from a gas that was named"
+            elif limit is None:
+                withheld[name] = "this run sets no detection limit"
+            elif not math.isfinite(limit):
+                withheld[name] = "no amount of it would be seen in this scene"
+            else:
+                limits[name] = limit
+        return Negatives(dict(sorted(limits.items(), key=lambda item: item[1])), withheld)
 
     @cached_property
     def score(self) -> "Score | None":

@@ -1,6 +1,7 @@
 """Results as HDF5. Arrays are datasets that any tool can read; the rest is JSON in `/record`."""
 
 import json
+from typing import Any
 
 import h5py
 import msgspec
@@ -19,7 +20,7 @@ from plumelab.runs.settings import Settings
 from plumelab.scene.atmosphere import Atmosphere
 from plumelab.scene.bands import Bands
 
-FORMAT, VERSION = "plumelab-result", 1
+FORMAT, VERSION = "plumelab-result", 2
 
 _LAYERS = ("present", "inclusion", "most_probable", "coefficients", "column_density", "scores")
 _ARRAYS = {
@@ -42,7 +43,11 @@ class _Record(msgspec.Struct):
     provenance: Provenance
     thresholds: tuple[float, ...]
     plumes: tuple[PlumeFinding, ...]
+    rejected: tuple[PlumeFinding, ...]
     detection_limits: dict[str, float]
+    withheld_limits: dict[str, str]
+    not_searched: dict[str, str]
+    from_version_1: bool
     curves: dict[str, Curve]
     convergence: Convergence | None
     chosen: dict[str, float]
@@ -74,6 +79,10 @@ def write_result(group: h5py.Group, result: Result) -> None:
     group["record"] = json.dumps(msgspec.to_builtins(record, enc_hook=lambda value: value.tolist()))
     group["chemicals"] = np.array(result.chemicals, h5py.string_dtype())
     group["wavelength"], group["fwhm"] = result.bands.wavelength, result.bands.fwhm
+    if result.bands.line_shape:
+        group.attrs["line_shape"] = result.bands.line_shape
+    earned = {} if result.from_version_1 else result.negatives().limits
+    group["detection_limit"] = np.array([earned.get(name, np.nan) for name in result.chemicals])
     if result.convergence:
         group["converged"] = bool(result.convergence.converged)
     for name in _LAYERS:
@@ -102,8 +111,9 @@ def read_result(group: h5py.Group) -> Result:
     if str(group.attrs.get("format")) != FORMAT:
         raise PlumelabError(f"{file} is not a Plumelab result.")
     with reading(file, "a Plumelab result"):
-        check_version(int(group.attrs["version"]), VERSION)
-        record = msgspec.convert(json.loads(group["record"][()]), _Record)
+        check_version(version := int(group.attrs["version"]), VERSION)
+        stored = json.loads(group["record"][()])
+        record = msgspec.convert(_from_version_1(stored) if version < 2 else stored, _Record)
         values = msgspec.structs.asdict(record)
         values |= {name: read_layers(group[name]) for name in _LAYERS if name in group}
         values |= {name: group[at][()] for name, at in _ARRAYS.items() if at in group}
@@ -113,10 +123,16 @@ def read_result(group: h5py.Group) -> Result:
         return Result(
             **values,
             chemicals=tuple(group["chemicals"].asstr()),
-            bands=Bands(group["wavelength"][()], group["fwhm"][()]),
+            bands=Bands(group["wavelength"][()], group["fwhm"][()], group.attrs.get("line_shape")),
             atmosphere=_read_atmosphere(group["atmosphere"]) if "atmosphere" in group else None,
             truth=truth_in(group["truth"]) if "truth" in group else None,
         )
+
+
+def _from_version_1(record: dict[str, Any]) -> dict[str, Any]:
+    for plume in record["plumes"]:
+        plume["verdict"] = "named" if plume["identified"] else "unidentified"
+    return dict(record, rejected=(), withheld_limits={}, not_searched={}, from_version_1=True)
 
 
 def _read_atmosphere(group: h5py.Group) -> Atmosphere:

@@ -24,6 +24,7 @@ class Library:
     chemicals: tuple[Chemical, ...] = ()
     paths: tuple[Path, ...] = ()  # as given to `load_library`
     skipped: tuple[tuple[Path, str], ...] = ()  # files that could not be read, and why
+    unchosen: tuple[str, ...] = ()  # left out by `select`; a result says they were not searched for
     _loaded: dict[str, Signature] = field(default_factory=dict, init=False, repr=False)
 
     @classmethod
@@ -32,7 +33,7 @@ class Library:
         return cls(group_entries(map(Entry.of, signatures)))
 
     def __reduce__(self) -> tuple[type, tuple[object, ...]]:
-        return Library, (self.chemicals, self.paths, self.skipped)
+        return Library, (self.chemicals, self.paths, self.skipped, self.unchosen)
 
     @cached_property
     def names(self) -> tuple[str, ...]:
@@ -94,7 +95,9 @@ class Library:
 
     def select(self, names: Iterable[str]) -> "Library":
         """These chemicals only, in this order."""
-        return replace(self, chemicals=tuple(dict.fromkeys(map(self.chemical, names))))
+        chosen = dict.fromkeys(map(self.chemical, names))
+        others = (each.name for each in self.chemicals if each not in chosen)
+        return replace(self, chemicals=tuple(chosen), unchosen=(*self.unchosen, *others))
 
     def search(self, text: str) -> tuple[str, ...]:
         """The chemicals whose name, synonym, formula or CAS number holds every word of `text`."""
@@ -112,11 +115,13 @@ class Library:
         for group in group_entries((entry for each in both for entry in each.entries), names):
             chosen = next((group.entries.index(e) for e in picked if e in group.entries), 0)
             chemicals.append(replace(group, chosen=chosen))
-        return Library(
+        library = Library(
             tuple(chemicals),
             tuple(dict.fromkeys((*self.paths, *other.paths))),
             tuple(dict.fromkeys((*self.skipped, *other.skipped))),
         )
+        unchosen = dict.fromkeys((*self.unchosen, *other.unchosen))
+        return replace(library, unchosen=tuple(name for name in unchosen if name not in library))
 
     @cached_property
     def _terms(self) -> dict[str, str]:

@@ -103,6 +103,9 @@
       width: 100%, spacing: 0.5em, inset: (x: 8pt, y: 6pt), fill: rgb("#fff4dc"),
       stroke: (left: 2.5pt + rgb("#e69f00")), wrapping(entry.text),
     )
+  } else if entry.kind == "bullets" and entry.compact {
+    set text(size: 7.6pt)
+    grid(columns: (1fr, 1fr), column-gutter: 1em, row-gutter: 0.6em, ..entry.entries.map(wrapping))
   } else if entry.kind == "bullets" {
     block(above: 1.25em, list(tight: false, ..entry.entries.map(wrapping)))
   } else if entry.kind == "code" {

@@ -27,6 +27,7 @@ def configure(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> int:
     from plumelab.campaigns.batch import run_batch
     from plumelab.campaigns.batch_summary import SUMMARY_NAME
+    from plumelab.reports.summary import OUTSIDE_LIBRARY, shortened
     from plumelab.reports.wording import listed, printable
     from plumelab_app.cli.progress import progress_bar
 
@@ -49,6 +50,10 @@ def run(arguments: Namespace) -> int:
     for name, found in outcomes:
         gases = f" Gases: {listed(found.gases)}." if found.gases else ""
         print(printable(f"{name}: {found.headline}{gases}"))
+        for line in shortened(found.verdicts, 3):
+            print(printable(f"  {line}"))
+    if outcomes:
+        print(f"{SUMMARY_NAME} gives each gas's limit, or why it has none. {OUTSIDE_LIBRARY}")
     for row in rows:
         if row.error:
             print(printable(f"plumelab: {row.cube} failed. {row.error}"), file=sys.stderr)

@@ -62,9 +62,9 @@ class ScenePanel(Panel):
 
     def _go_to_plume(self) -> None:
         probe, run = self.session.selection.probe, self.session.runs.current
-        for plume in run.outcome.findings.plumes if probe and run and run.outcome else ():
-            if probe and plume.id == probe.plume_id and not self.map.underMouse():
-                self.view.bring_into_view(plume.centre)
+        found = probe.finding_in(run.outcome.findings) if probe and run and run.outcome else None
+        if found and not self.map.underMouse():
+            self.view.bring_into_view(found.centre)
 
     def _go_to_shape(self) -> None:
         if (plume := self.session.selection.plume) and not self.view.underMouse():

@@ -78,6 +78,7 @@ def feature_collection(result: Result) -> dict[str, Any]:
         "cube": printable(result.provenance.cube_name),
         "summary": summary.headline(result),
         "cautions": summary.cautions(result),
+        "other_gases": [each._asdict() for each in summary.coverage(result).said()],
     }
     collection: dict[str, Any] = {"type": "FeatureCollection", "plumelab": about}
     if not on_earth:
@@ -99,11 +100,14 @@ def _properties(plume: PlumeFinding, result: Result) -> Properties:
         "plume": plume.id,
         "summary": summary.plume_summary(plume, result),
         "identified": plume.identified,
+        "verdict": summary.verdict_of(plume),
+        "reason": summary.reason_text(plume),
         "gases": summary.mixture_label(gases, modelled) if gases else None,
         "probability": plume.mixtures[0].probability if gases else None,
         "area_pixels": plume.area,
         "signal_to_noise": plume.signal_to_noise,
         "temperature_k": plume.temperature,
+        "source_temperature_k": plume.source_temperature,
         "temperature_basis": plume.temperature_basis,
         "contrast_k": plume.contrast,
     }

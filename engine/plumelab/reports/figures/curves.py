@@ -42,11 +42,13 @@ def _fit_lines(result: Result, observed: np.ndarray, fitted: np.ndarray) -> list
     ]
 
 
-def evidence_plot(result: Result, plume: PlumeFinding) -> LinePlot:
+def evidence_plot(result: Result, plume: PlumeFinding, name: str = "") -> LinePlot:
     """The spectrum of a plume, pixel or drawn region against its fit."""
     lines = _fit_lines(result, np.asarray(plume.observed), np.asarray(plume.fitted))
-    gases = summary.mixture_label(summary.plume_gases(plume), summary.modelled_names(result))
-    title = f"{summary.plume_name(plume)}: {gases if plume.identified else 'unidentified'}"
+    gases = summary.plume_gases(plume)
+    label = summary.mixture_label(gases, summary.modelled_names(result))
+    name = summary.marked(name or summary.plume_name(plume), plume)
+    title = f"{name}: {label if gases else summary.verdict_text(plume)}"
     y_label = f"Excess ({RADIANCE_UNIT if result.provenance.thermal else 'cube units'})"
     return LinePlot(lines, WAVELENGTH, y_label, title, y_marks=[0])
 
@@ -61,6 +63,18 @@ def evidence(result: Result, most: int = 24) -> Figure | None:
     )
     panels = [evidence_plot(result, plume) for plume in plumes[:most]]
     return Figure(panels, caption) if panels else None
+
+
+def rejected(result: Result, most: int = 24) -> Figure | None:
+    panels = [
+        evidence_plot(result, each, summary.candidate_name(place))
+        for place, each in enumerate(result.rejected[:most])
+    ]
+    caption = (
+        "The mean spectrum, minus its background, of the strongest candidates that are not gas."
+    )
+    shown = excerpt(most, len(result.rejected), "candidates")
+    return Figure(panels, caption + shown) if panels else None
 
 
 def _gas_evidence(result: Result, most: int) -> Figure | None:

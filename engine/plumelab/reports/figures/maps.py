@@ -1,7 +1,7 @@
 """Maps of a result, and of several side by side."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -10,6 +10,7 @@ from plumelab.reports import summary
 from plumelab.reports.figures.curves import excerpt, leading_chemicals
 from plumelab.reports.plots import INK, PALETTE, Figure, Map, Outline, Panel
 from plumelab.reports.tables.scores import same_scene
+from plumelab.runs.findings import PlumeFinding
 from plumelab.runs.result import Result
 from plumelab.scene.cube import RADIANCE_UNIT
 from plumelab.scene.layers import Layers, bounding_window
@@ -31,8 +32,8 @@ def _where_analysed(result: Result, layers: Layers, index: int) -> np.ndarray:
     return values
 
 
-def _outlines(result: Result) -> list[Outline]:
-    return [Outline(plume.outline, str(plume.id)) for plume in result.plumes]
+def outlines(plumes: Iterable[PlumeFinding]) -> list[Outline]:
+    return [Outline(plume.outline, summary.marked(plume.id, plume)) for plume in plumes]
 
 
 def mixture_maps(results: Sequence[Result], with_truth: bool) -> list[Map]:
@@ -82,7 +83,7 @@ def mixture_maps(results: Sequence[Result], with_truth: bool) -> list[Map]:
                 classes=[name if area else "" for name, area in zip(names, occurs, strict=True)],
                 class_colours=[*PALETTE[: len(coloured)], _OTHER, INK],
                 backdrop=_backdrop(result),
-                outlines=_outlines(result) if is_run else (),
+                outlines=outlines(result.plumes) if is_run else (),
             )
         )
     return panels
@@ -92,6 +93,18 @@ def findings(result: Result) -> Figure:
     numbered = " Plumes are outlined and numbered." if result.plumes else ""
     caption = f"What {summary.method_title(result)} found.{numbered} {_BACKDROP}"
     return Figure(mixture_maps([result], with_truth=False), caption)
+
+
+def rejected(result: Result, most: int = 12) -> Figure | None:
+    if not result.rejected:
+        return None
+    rings = [
+        Outline(each.outline, str(place) if place <= most else "")
+        for place, each in enumerate(result.rejected, 1)
+    ]
+    empty = np.zeros(result.analysed.shape, np.uint8)
+    panel = Map(empty, classes=(), backdrop=_backdrop(result), outlines=rings)
+    return Figure([panel], f"Candidates that are not gas, the strongest numbered. {_BACKDROP}")
 
 
 def comparison(*results: Result) -> Figure | None:
@@ -135,13 +148,16 @@ def _per_gas(
     order = leading_chemicals(result, len(result.chemicals))
     shown = [index for index in order if index in layers.patches][:most]
     backdrop, labels, panels = _backdrop(result), result.labels, []
+    poor = [plume for plume in result.plumes if plume.verdict == "poor fit"]
     for index in shown:
         values = layers.plane(index).astype(np.float32, copy=False)
         low, high = (float(extreme.reduce(values, axis=None)) for extreme in (np.fmin, np.fmax))
         peak, signed = max(high, -low), low < 0
         np.putmask(values, values == 0, np.nan)
         limits, colours = ((-peak, peak), "RdBu_r") if signed else ((0.0, peak), "viridis")
-        panels.append(Map(values, label, labels[index], limits, colours, backdrop=backdrop))
+        panel = Map(values, label, labels[index], limits, colours, backdrop=backdrop)
+        doubtful = (each for each in poor if result.chemicals[index] in summary.plume_gases(each))
+        panels.append(replace(panel, outlines=outlines(doubtful)))
     return Figure(panels, caption + excerpt(len(shown), len(layers.occupied), "gases"))
 
 
@@ -197,7 +213,7 @@ def thermal_contrast(result: Result) -> Figure | None:
         return None
     values = np.where(result.analysed, result.thermal_contrast, np.nan)
     top = _nearly_largest(values)
-    panel = Map(values, "Contrast (K)", "", (-top, top), "RdBu_r", outlines=_outlines(result))
+    panel = Map(values, "Contrast (K)", "", (-top, top), "RdBu_r", outlines=outlines(result.plumes))
     caption = (
         "Thermal contrast: a plume's temperature minus the ground's. Gas emits over red ground, "
         "absorbs over blue, and cannot be seen where the contrast is near zero."

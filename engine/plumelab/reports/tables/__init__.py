@@ -16,6 +16,7 @@ TABLES: dict[str, Entry[Table]] = {
     "plumes": Entry("Plumes", findings.plume_table),
     "amounts": Entry("Amounts", findings.amount_table),
     "mixtures": Entry("Ranked mixtures", findings.mixture_table),
+    "rejected": Entry("Candidates that are not gas", findings.rejected_table),
     "gases": Entry("Gases called", findings.gas_table),
     "limits": Entry("Detection limits", findings.limit_table),
     "thresholds": Entry("Thresholds", findings.threshold_table),

@@ -22,23 +22,36 @@ def plume_table(result: Result) -> Table | None:
             summary.mixture_label(summary.plume_gases(plume), modelled)
             if plume.identified
             else "unidentified",
+            summary.verdict_of(plume),
             plume.mixtures[0].probability if plume.identified and plume.mixtures else None,
             plume.area,
             *plume.centre,
             plume.signal_to_noise,
             plume.temperature,
+            plume.source_temperature,
             plume.temperature_basis,
             plume.contrast,
+            summary.reason_text(plume),
         )
         for plume in result.plumes
     ]
     columns = (
-        *("Plume", "Gases", "Probability", "Area (pixels)", "Row", "Column", "Signal to noise"),
-        *("Plume at (K)", "Basis", "Contrast (K)"),
+        *("Plume", "Gases", "Verdict", "Probability", "Area (pixels)", "Row", "Column"),
+        *("Signal to noise", "Plume at (K)", "Source at (K)", "Basis", "Contrast (K)", "Reason"),
     )
     note = "Row and column give the centre. Contrast is the plume's temperature minus the ground's."
-    formats = {2: PROBABILITY, 4: ".0f", 5: ".0f", 7: ".1f", 9: "+.1f"}
+    formats = {3: PROBABILITY, 5: ".0f", 6: ".0f", 8: ".1f", 9: ".1f", 11: "+.1f"}
     return Table("Plumes, the strongest first", columns, rows, note, formats)
+
+
+def rejected_table(result: Result) -> Table | None:
+    rows = [
+        (place, each.verdict, each.area, *each.centre, each.signal_to_noise, each.reason)
+        for place, each in enumerate(result.rejected, 1)
+    ]
+    columns = "Candidate", "Verdict", "Area (pixels)", "Row", "Column", "Signal to noise", "Reason"
+    title = "Candidates judged not to be gas, the strongest first"
+    return Table(title, columns, rows, "", {3: ".0f", 4: ".0f"}) if rows else None
 
 
 def amount_table(result: Result, plumes: Sequence[PlumeFinding] | None = None) -> Table | None:
@@ -53,10 +66,11 @@ def amount_table(result: Result, plumes: Sequence[PlumeFinding] | None = None) -
                 figures = amount.mean, amount.low, high, amount.peak
             alike = (summary.gas_label(each, modelled) for each in plume.alternatives.get(name, ()))
             label = summary.gas_label(name, modelled)
-            rows.append((plume.id, label, plume.inclusion.get(name), *figures, "; ".join(alike)))
+            doubts = "; ".join(alike), summary.verdict_of(plume)
+            rows.append((plume.id, label, plume.inclusion.get(name), *figures, *doubts))
     columns = (
         *("Plume", "Gas", "Inclusion", "Mean (ppm·m)", "Low (ppm·m)", "High (ppm·m)"),
-        *("Peak (ppm·m)", "Look-alikes"),
+        *("Peak (ppm·m)", "Look-alikes", "Verdict"),
     )
     note = "Low and high bound a 90% interval for the mean over the plume."
     return Table("Amounts", columns, rows, note, {2: PROBABILITY}, 2) if rows else None
@@ -70,7 +84,7 @@ def mixture_table(
         (
             plume.id,
             rank,
-            summary.mixture_label(mixture.chemicals, modelled)
+            summary.marked(summary.mixture_label(mixture.chemicals, modelled), plume)
             + ("" if plume.identified else " (does not fit)"),
             mixture.probability if plume.identified else None,
         )
@@ -105,18 +119,19 @@ def gas_table(result: Result) -> Table | None:
     return Table("Gases called", columns, rows, note, formats)
 
 
-def limit_table(result: Result) -> Table | None:
-    if not result.detection_limits:
-        return None
-    found = {result.chemicals[index] for index in result.present.occupied}
-    modelled = summary.modelled_names(result)
-    rows = [
-        (summary.gas_label(name, modelled), name in found, limit)
-        for name, limit in sorted(result.detection_limits.items(), key=lambda item: item[1])
+def limit_table(result: Result) -> Table:
+    """Every gas of the library, so that none seems cleared by being absent."""
+    modelled, (limits, withheld) = summary.modelled_names(result), result.negatives()
+    basis = "computed and not tested" * result.from_version_1
+    claims: list[tuple[str, str, float | None, str]] = [
+        *((result.chemicals[index], "found", None, "") for index in result.present.occupied),
+        *((name, "not ruled out", None, reason) for name, reason in withheld.items()),
+        *((name, "not searched for", None, reason) for name, reason in result.not_searched.items()),
+        *((name, "not detected", limit, basis) for name, limit in limits.items()),
     ]
-    columns = "Gas", "Found", "Minimum detectable amount (ppm·m)"
-    note = "A limit rises where the thermal contrast falls; without contrast no amount is seen."
-    return Table("Detection limits", columns, rows, note)
+    rows = [(summary.gas_label(claim[0], modelled), *claim[1:]) for claim in claims]
+    note = f"{summary.limit_basis(result)} " * bool(limits) + summary.OUTSIDE_LIBRARY
+    return Table("Detection limits", ("Gas", "Status", "Limit (ppm·m)", "Reason"), rows, note)
 
 
 def threshold_table(result: Result) -> Table | None:
