@@ -25,6 +25,7 @@ from .physics.embedding import embed as embed
 from .physics.examples import example as example
 from .physics.export import export_embedded as export_embedded
 from .physics.regions import region_mask as region_mask
+from .physics.simulate import simulate_plumes as simulate_plumes
 from .physics.simulate import simulate_scene as simulate_scene
 from .physics.visibility import assess as assess
 from .reports.exports.folder import export_all as export_all

@@ -1,3 +1,5 @@
+import tomllib
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -19,7 +21,10 @@ contents = {
     "chemicals": st.dictionaries(st.text(), st.floats(0, 1e9), min_size=1, max_size=3),
     "name": st.text(),
     "temperature": st.none() | st.floats(100, 2000),
-    "profile": st.sampled_from(["uniform", "gaussian"]),
+    "profile": st.sampled_from(["uniform", "gaussian", "turbulent"]),
+    "source_temperature": st.none() | st.floats(100, 2000),
+    "seed": st.integers(0, 2**31),
+    "blur": st.floats(0, 10),
 }
 plumes = st.fixed_dictionaries(
     contents
@@ -68,12 +73,15 @@ def test_any_plumes_survive_the_file(tmp_path_factory, fields):
         ("rectangle", "blob", "blob"),
         ("rectangle", "polygon", "takes no `centre`"),
         ("297.0", "24", "kelvin"),
+        ("297.0", "297.0\nsource_temperature = 60", "source temperature is in kelvin"),
+        ("297.0", "297.0\nblur = nan", "blur must be"),
+        ("297.0", "297.0\nseed = -1", "seed cannot"),
         ("150.0", "nan", "amount of Ammonia_anhydrous"),
         ("150.0", '"lots"', "Expected `float`"),
         ("Ammonia_anhydrous = 150.0", "", "no chemicals"),
         ("[[plume]]", "[plume]", "double brackets"),
         ("[[plume]]", "[[plumes]]", "unknown field `plumes`"),
-        ("[[plume]]", "version = 2\n[[plume]]", "newer"),
+        ("[[plume]]", "version = 3\n[[plume]]", "newer"),
         ("size =", "size", "line 4"),
         (PLAIN, "# nothing yet", r"no \[\[plume\]\]"),
     ],
@@ -82,6 +90,17 @@ def test_mistakes_name_the_file_and_the_cause(tmp_path, old, new, cause):
     (tmp_path / "mine.toml").write_text(PLAIN.replace(old, new), "utf-8")
     with pytest.raises(PlumelabError, match=rf"mine\.toml.*{cause}"):
         read_plumes(tmp_path / "mine.toml")
+
+
+@pytest.mark.parametrize(
+    "newer", [{}, {"profile": "turbulent"}, {"source_temperature": 350}, {"blur": 1}, {"seed": 1}]
+)
+def test_a_file_is_of_version_1_unless_it_needs_more(tmp_path, newer):
+    write_plumes(tmp_path / "plumes.toml", [Plume(size=(3, 3), chemicals={"SF6": 1}, **newer)])
+    tables = tomllib.loads((tmp_path / "plumes.toml").read_text("utf-8"))
+    assert tables["version"] == (2 if newer else 1)
+    first_keys = {"shape", "centre", "size", "angle", "profile", "chemicals"}
+    assert tables["plume"][0].keys() == first_keys | newer.keys()
 
 
 def test_missing_and_binary_files(tmp_path):

@@ -257,3 +257,13 @@ def test_thick_plumes_equal_those_of_an_independent_simulator(shared, tmp_path):
     ours, inside = embed(off, load_library(tmp_path / "on" / "library"), [plume], air)
     error, signal = ((each.read() - on.read())[inside.plume_id > 0] for each in (ours, off))
     assert np.linalg.norm(error) < 0.05 * np.linalg.norm(signal)
+
+
+def test_a_hot_source_cools_as_its_gas_thins():
+    far = Plume(centre=(0, 0), size=(3, 13), chemicals={"SF6": 4.0}, temperature=295.0)
+    hot = changed(far, profile="gaussian", chemicals={"Ammonia": 300.0}, source_temperature=395.0)
+    cube, _ = embed(flat_scene(shape=(1, 7)), LIBRARY, [far, hot], AIR)
+    for col in (0, 2, 6):
+        share = np.exp(-2 * (col / 6.5) ** 2)
+        layers = [(far.chemicals, 295), ({"Ammonia": 300 * share}, 295 + 100 * share**2)]
+        assert np.allclose(cube.spectrum(0, col), by_quadrature(layers), atol=0.01)

@@ -1,3 +1,5 @@
+from math import erfc
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -82,3 +84,37 @@ def test_the_image_edge_cuts_a_plume_without_changing_it(shape):
     whole, cut = dense(moved_to(plume, (30, 40))), dense(moved_to(plume, (2, 3)))
     assert np.allclose(cut[:32, :43], whole[28:, 37:], atol=1e-6) and cut.any()
     assert not plume_profile(moved_to(plume, (-100, 40)), SHAPE)[1].size
+
+
+LEAK = {"shape": "wind", "size": (80, 200), "profile": "turbulent", "chemicals": {}}
+
+
+def test_turbulent_leaks_widen_thin_and_meander_but_keep_their_mass():
+    leaks = np.array(
+        [dense(Plume(centre=(50, 100), seed=seed, **LEAK), (101, 201)) for seed in range(24)]
+    )
+    assert (leaks.max(1).argmax(1) < 40).all() and (leaks.max((1, 2)) > 0.9).all()
+    sections = leaks[..., [12, 70, 130]]
+    mass, rows = sections.sum(1), np.arange(101)[:, None]
+    middle = (sections * rows).sum(1) / mass
+    width = np.sqrt((sections * rows**2).sum(1) / mass - middle**2).mean(0)
+    assert (np.diff(width) > 1.5).all() and (np.diff(sections.max(1).mean(0)) < -0.1).all()
+    assert np.allclose(mass.mean(0), mass.mean(), rtol=0.2)
+    assert middle[:, 0].std() < 1 and middle[:, 2].std() > 3
+    assert 0.15 < mass[:, 2].std() / mass[:, 2].mean() < 0.7  # puffs
+
+
+@pytest.mark.parametrize("blur", [0, 1.5])
+def test_a_turbulent_leak_keeps_its_pattern_when_moved_off_the_edge(blur):
+    whole, cut = (
+        dense(Plume(centre=centre, blur=blur, **LEAK), (101, 220))
+        for centre in ((50, 110), (5, 60))
+    )
+    assert np.allclose(whole[45:, 50:], cut[:-45, :-50], atol=1e-6)
+
+
+def test_blur_gives_an_edge_the_error_function():
+    image = dense(Plume(centre=(30, 40), size=(31, 31), blur=2, chemicals={}))
+    expected = [erfc((col - 55.5) / (2 * 2**0.5)) / 2 for col in range(50, 60)]
+    assert np.allclose(image[30, 50:60], expected, atol=0.005)
+    assert image.sum() == pytest.approx(31**2, rel=0.005)

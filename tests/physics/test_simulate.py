@@ -4,7 +4,7 @@ import pytest
 from plumelab.errors import PlumelabError
 from plumelab.physics.air import air_depth, sky_emissivity
 from plumelab.physics.planck import brightness_temperature, planck
-from plumelab.physics.simulate import simulate_scene
+from plumelab.physics.simulate import even_bands, simulate_scene
 from plumelab.physics.survey import survey
 from plumelab.physics.terrain import MATERIALS, lay_out
 
@@ -14,19 +14,29 @@ def test_a_seed_fixes_the_scene():
     assert np.array_equal(first, again) and not np.allclose(first, other, atol=0.05)
 
 
+def test_scenes_without_effects_are_those_of_release_0_2():
+    values = simulate_scene(40, 60, even_bands(60, 7.4, 13), seed=3).read()
+    assert np.allclose(
+        values[7, 11, [2, 3, 4, 5, 30]],
+        [7.07967, 7.44306, 7.86456, 8.14776, 10.12272],
+        rtol=0,
+        atol=2e-5,
+    )
+
+
 def test_pixels_equal_the_radiative_transfer_integral():
     cube = simulate_scene(64, 64, 40, seed=3, noise=0)
     shares, kelvin = lay_out(np.random.default_rng(3), (64, 64), True)
     microns = np.linspace(7.5, 13.1, 12000)
     emissivities = np.array([each.emissivity(1e4 / microns) for each in MATERIALS.values()])
-    passed, air = np.exp(-air_depth(1e4 / microns)), planck(microns, 290)
+    passed, air = np.exp(-air_depth(1e4 / microns, methane_lines=False)), planck(microns, 290)
     offsets = (microns[:, None] - cube.bands.wavelength) / cube.bands.fwhm
     response = 0.5 ** (4 * offsets**2)
     for flat in (kelvin.argmin(), kelvin.argmax(), shares[..., -3:].sum(-1).argmax()):
         pixel = np.unravel_index(flat, kelvin.shape)
         emissivity = shares[pixel] @ emissivities
         ground = emissivity * planck(microns, 304 + float(kelvin[pixel]))
-        ground += (1 - emissivity) * sky_emissivity(1e4 / microns) * air
+        ground += (1 - emissivity) * sky_emissivity(1e4 / microns, methane_lines=False) * air
         expected = (passed * ground + (1 - passed) * air) @ response / response.sum(0)
         assert np.allclose(cube.spectrum(*pixel), expected, atol=2e-3)
 

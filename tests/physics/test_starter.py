@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from plumelab.formats.libraries import load_library
-from plumelab.physics.response import band_average
+from plumelab.physics.air import air_depth, methane_depth
+from plumelab.physics.response import Response, band_average
 from plumelab.physics.simulate import even_bands
 from plumelab.physics.starter import starter_signatures
 
@@ -19,7 +20,7 @@ def test_every_gas_is_marked_modelled_and_has_a_valid_cas_number():
 
 
 @pytest.mark.parametrize(
-    ("name", "km_per_mol"), [("Ammonia", 140), ("Ethylene", 94), ("TEP", 1760)]
+    ("name", "km_per_mol"), [("Ammonia", 140), ("Ethylene", 94), ("TEP", 1760), ("Methane", 32)]
 )
 def test_the_area_is_the_listed_strength(name, km_per_mol):
     signature = SIGNATURES[name]
@@ -43,3 +44,29 @@ def test_models_resemble_measurements(shared, name):
     model, truth = band_average([SIGNATURES[name], measured], even_bands()).T
     assert np.corrcoef(model, truth)[0, 1] > 0.9
     assert 2 / 3 < model.sum() / truth.sum() < 3 / 2
+
+
+def test_methane_has_a_q_branch_between_resolved_manifolds():
+    methane = SIGNATURES["Methane"]
+
+    def strongest(centre, reach):
+        return methane.absorption[np.abs(methane.wavenumber - centre) < reach].max()
+
+    assert strongest(1305.7, 0.6) == methane.absorption.max()
+    for manifold in (1283.0, 1288.5, 1311.4, 1316.8, 1322.1, 1327.3):  # P(4), P(3), R(0) to R(3)
+        assert strongest(manifold, 0.6) > 8 * strongest(manifold + 2.4, 0.3)
+
+
+def test_methane_is_as_strong_as_measured(shared):
+    measured = load_library(shared / "data" / "gases" / "pnnl")["74-82-8"]
+    model, truth = band_average([SIGNATURES["Methane"], measured], even_bands(256, 7.5, 12)).T
+    assert np.corrcoef(model, truth)[0, 1] > 0.98
+    assert model @ truth / (model @ model) == pytest.approx(1, abs=0.1)
+
+
+@pytest.mark.parametrize("step", [0.25, 1.0])
+def test_the_air_holds_the_same_methane(step):
+    response = Response.of(even_bands(40, 7.5, 8.2), step)
+    kilometre = 1900 * response.absorption([SIGNATURES["Methane"]])[0]
+    assert np.allclose(methane_depth(response.wavenumber), kilometre, atol=0.05 * kilometre.max())
+    assert np.corrcoef(np.diff(air_depth(response.wavenumber)), np.diff(kilometre))[0, 1] > 0.5

@@ -17,7 +17,7 @@ from plumelab.formats.reading import read_text
 from plumelab.physics.embedding import check_plume, naming_plume
 from plumelab.scene.plume import Plume
 
-VERSION = 1
+VERSION = 2
 
 
 class EmbeddingRecord(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -94,14 +94,23 @@ def write_plumes(
     overwrite: bool = False,
 ) -> None:
     path = check_output(path, overwrite=overwrite)
+    plumes = tuple(plumes)
+    # Older releases can read a file that needs nothing newer.
+    newer = any(
+        plume.profile == "turbulent" or plume.source_temperature or plume.blur or plume.seed
+        for plume in plumes
+    )
     parts = [
         "# Plumelab plumes. Positions are [row, column]; amounts are ppm·m; temperatures kelvin.\n"
-        f"version = {VERSION}\n"
+        f"version = {VERSION if newer else 1}\n"
     ]
     if embedding:
         parts.append(tomli_w.dumps({"embedding": _filled(embedding)}))
     for plume in plumes:
         fields = _filled(plume)
+        for key in ("seed", "blur"):
+            if not fields[key]:
+                del fields[key]
         for key in ("centre", "size", "angle") if plume.shape == "polygon" else ("vertices",):
             fields.pop(key, None)
         # tomli-w gives each number of a list its own line, and a recipe is there to be edited.

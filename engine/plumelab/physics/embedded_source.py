@@ -7,8 +7,12 @@ import numpy as np
 
 from plumelab.physics.beer import GasColumn, transmittance
 from plumelab.physics.embedding_choices import EmbeddingChoices
+from plumelab.physics.planck import planck
+from plumelab.physics.regions import plume_kelvin
+from plumelab.scene.atmosphere import Atmosphere
 from plumelab.scene.cube import Cube, row_blocks
 from plumelab.scene.layers import Window
+from plumelab.scene.plume import Plume
 
 _BLOCK_VALUES = 2**16  # temporaries of this size stay in the processor's cache
 
@@ -19,6 +23,19 @@ class PlumeLayer:
     weights: np.ndarray  # over the window: column density relative to the peak
     column: GasColumn
     emission: np.ndarray  # per band, what the sensor sees if it is opaque: τa·B(Tp) + path radiance
+    cooling: tuple[Plume, Atmosphere] | None = None  # for a plume with a source temperature
+
+    def emission_at(self, shares: np.ndarray, bands: np.ndarray) -> np.ndarray:
+        """`emission` at (n,) shares of the peak: (n, bands), or (bands,) if it does not vary."""
+        if not self.cooling:
+            return self.emission[bands]
+        plume, air = self.cooling
+        microns = self.column.grid.bands.wavelength[bands].astype(np.float32)
+        glow = planck(microns, plume_kelvin(plume, shares)[:, None])
+        return air.transmittance[bands] * glow + air.path_radiance[bands]
+
+    def glows_like(self, other: "PlumeLayer") -> bool:
+        return not (self.cooling or other.cooling) and np.array_equal(self.emission, other.emission)
 
     def meets(self, other: "PlumeLayer") -> bool:
         return all(
@@ -117,11 +134,10 @@ def _through(
     columns = [layer.column for layer in layers]
     passed, glow = np.ones(1), np.zeros(1)
     for index in reversed(range(len(layers))):
-        emission = layers[index].emission
-        if index and np.array_equal(emission, layers[index - 1].emission):
+        if index and layers[index].glows_like(layers[index - 1]):
             continue  # equally warm plumes act as one
         nearer, passed = passed, transmittance(columns[index:], shares[:, index:], bands)
-        glow = glow + (nearer - passed) * emission[bands]
+        glow = glow + (nearer - passed) * layers[index].emission_at(shares[:, index], bands)
     return passed, glow
 
 

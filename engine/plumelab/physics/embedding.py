@@ -19,7 +19,7 @@ from plumelab.physics.response import covered_bands
 from plumelab.physics.survey import survey
 from plumelab.scene.atmosphere import Atmosphere
 from plumelab.scene.cube import Cube
-from plumelab.scene.layers import Layers
+from plumelab.scene.layers import Layers, Window
 from plumelab.scene.library import Library
 from plumelab.scene.plume import Plume
 from plumelab.scene.signature import Signature
@@ -27,6 +27,7 @@ from plumelab.scene.truth import Truth
 
 DEFAULT_EXCESS = 5.0  # kelvin above the air, for a plume without a temperature
 MOST_AMOUNT = 1e9  # ppm·m: a kilometre of pure gas
+MOST_BLUR = 10.0  # pixels
 
 _covered_bands = lru_cache(maxsize=64)(
     lambda signature, bands: covered_bands(signature.wavenumber, bands)
@@ -62,7 +63,8 @@ def embed(
         plumes=tuple(settled),
         synthetic=True,
     )
-    return embedded if settled else clean, _truth(settled, layers, clean.shape[:2])
+    profiles = [(layer.window, layer.weights) for layer in layers]
+    return embedded if settled else clean, plume_truth(settled, profiles, clean.shape[:2])
 
 
 def _choices(
@@ -89,24 +91,35 @@ def plume_layers(
             f"The atmosphere has {len(atmosphere.transmittance)} bands and {cube.name} has "
             f"{len(cube.bands)}."
         )
-    settled = []
-    for number, plume in enumerate(plumes, 1):
-        with naming_plume(number, plume.name):
-            settled.append(_settle(plume, cube, library, atmosphere))
+    settled, profiles = place_plumes(plumes, library, atmosphere.air_temperature, cube)
     grid = fine_grid(cube.bands, [library[name] for plume in settled for name in plume.chemicals])
 
     layers = []
-    for number, plume in enumerate(settled, 1):
-        window, weights = plume_profile(plume, cube.shape)
-        if not weights.any():
-            with naming_plume(number, plume.name):
-                raise PlumelabError(_why_no_pixels(cube))
+    for number, (plume, (window, weights)) in enumerate(zip(settled, profiles, strict=True), 1):
+        with naming_plume(number, plume.name):
+            for name in plume.chemicals:
+                _check_coverage(library[name], cube)
         amounts = tuple((library[name], amount) for name, amount in plume.chemicals.items())
         glow = planck(cube.bands.wavelength, plume.temperature or 0)
         emission = atmosphere.transmittance * glow + atmosphere.path_radiance
-        layers.append(PlumeLayer(window, weights, gas_column(grid, amounts), emission))
+        cooling = (plume, atmosphere) if plume.source_temperature else None
+        layers.append(PlumeLayer(window, weights, gas_column(grid, amounts), emission, cooling))
 
     return settled, layers
+
+
+def place_plumes(
+    plumes: Iterable[Plume], library: Library, air_temperature: float, cube: Cube
+) -> tuple[list[Plume], list[tuple[Window, np.ndarray]]]:
+    """The plumes checked and made definite, and their profiles. No pixel is read."""
+    settled, profiles = [], []
+    for number, plume in enumerate(plumes, 1):
+        with naming_plume(number, plume.name):
+            settled.append(_settle(plume, library, air_temperature))
+            profiles.append(plume_profile(plume, cube.shape))
+            if not profiles[-1][1].any():
+                raise PlumelabError(_why_no_pixels(cube))
+    return settled, profiles
 
 
 def without_plumes(cube: Cube) -> Cube:
@@ -121,10 +134,15 @@ def without_plumes(cube: Cube) -> Cube:
 def check_plume(plume: Plume) -> None:
     """Raise `PlumelabError` for what is wrong with a plume whatever the cube and library."""
     check_region(plume)
-    if plume.temperature is not None and not 100 <= plume.temperature <= 2000:
-        raise PlumelabError(
-            f"its temperature is in kelvin, from 100 to 2000, and cannot be {plume.temperature:g}"
-        )
+    for which, kelvin in (("", plume.temperature), ("source ", plume.source_temperature)):
+        if kelvin is not None and not 100 <= kelvin <= 2000:
+            raise PlumelabError(
+                f"its {which}temperature is in kelvin, from 100 to 2000, and cannot be {kelvin:g}"
+            )
+    if not 0 <= plume.blur <= MOST_BLUR:
+        raise PlumelabError(f"its blur must be from 0 to {MOST_BLUR:g} pixels, not {plume.blur:g}")
+    if plume.seed < 0:
+        raise PlumelabError("its seed cannot be negative")
     for name, amount in plume.chemicals.items():
         if not 0 <= amount <= MOST_AMOUNT:
             raise PlumelabError(
@@ -142,7 +160,7 @@ def naming_plume(number: int, name: str) -> Iterator[None]:
         raise PlumelabError(f"Plume {number}{known_as}: {str(error).rstrip('.')}.") from error
 
 
-def _settle(plume: Plume, cube: Cube, library: Library, atmosphere: Atmosphere) -> Plume:
+def _settle(plume: Plume, library: Library, air_temperature: float) -> Plume:
     """The plume with the library's own names and a definite temperature."""
     check_plume(plume)
     amounts: dict[str, float] = {}
@@ -150,24 +168,26 @@ def _settle(plume: Plume, cube: Cube, library: Library, atmosphere: Atmosphere) 
         signature = library[name]
         if signature.name in amounts:
             raise PlumelabError(f"it lists {signature.name} twice")
-        _check_signature(signature, cube)
+        if not signature.quantitative:
+            raise PlumelabError(
+                f"{_spectrum_of(signature)} has no absolute scale, so an amount in ppm·m means "
+                "nothing for it. Use a quantitative spectrum"
+            )
         amounts[signature.name] = float(amount)
-    kelvin = plume.temperature or atmosphere.air_temperature + DEFAULT_EXCESS
+    kelvin = plume.temperature or air_temperature + DEFAULT_EXCESS
     return msgspec.structs.replace(plume, chemicals=amounts, temperature=float(kelvin))
 
 
-def _check_signature(signature: Signature, cube: Cube) -> None:
-    origin = f" in {signature.path}" if signature.path else ""
-    if not signature.quantitative:
-        raise PlumelabError(
-            f"the spectrum of {signature.name}{origin} has no absolute scale, so an amount in "
-            "ppm·m means nothing for it. Use a quantitative spectrum"
-        )
+def _spectrum_of(signature: Signature) -> str:
+    return f"the spectrum of {signature.name}" + (f" in {signature.path}" if signature.path else "")
+
+
+def _check_coverage(signature: Signature, cube: Cube) -> None:
     good = survey(cube).good
     missed = cube.bands.wavelength[good][~_covered_bands(signature, cube.bands)[good]]
     if missed.size:
         raise PlumelabError(
-            f"the spectrum of {signature.name}{origin} does not cover {missed.size} of the bands "
+            f"{_spectrum_of(signature)} does not cover {missed.size} of the bands "
             f"of {cube.name}, between {missed[0]:.2f} and {missed[-1]:.2f} µm"
         )
 
@@ -180,16 +200,18 @@ def _why_no_pixels(cube: Cube) -> str:
     )
 
 
-def _truth(plumes: Sequence[Plume], layers: list[PlumeLayer], shape: tuple[int, int]) -> Truth:
+def plume_truth(
+    plumes: Sequence[Plume], profiles: Sequence[tuple[Window, np.ndarray]], shape: tuple[int, int]
+) -> Truth:
     chemicals = tuple(dict.fromkeys(name for plume in plumes for name in plume.chemicals))
     size = (*shape, len(chemicals))
     present, column_density = Layers(size, bool), Layers(size, np.float32)
     plume_id = np.zeros(shape, np.int32)
-    for number, (plume, layer) in enumerate(zip(plumes, layers, strict=True), 1):
-        origin, inside = (layer.window[0].start, layer.window[1].start), layer.weights > 0
+    for number, (plume, (window, weights)) in enumerate(zip(plumes, profiles, strict=True), 1):
+        origin, inside = (window[0].start, window[1].start), weights > 0
         for name, amount in plume.chemicals.items():
             if amount > 0:
-                plume_id[layer.window][inside] = number
+                plume_id[window][inside] = number
                 present.add(chemicals.index(name), inside, origin)
-                column_density.add(chemicals.index(name), amount * layer.weights, origin)
+                column_density.add(chemicals.index(name), amount * weights, origin)
     return Truth(chemicals, present, plume_id, column_density)

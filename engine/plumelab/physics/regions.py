@@ -10,12 +10,14 @@ import numpy as np
 from msgspec.structs import replace
 
 from plumelab.errors import PlumelabError
+from plumelab.physics.turbulence import leak_column
 from plumelab.scene.layers import Window
 from plumelab.scene.plume import Plume, Region
 
 _FARTHEST = 1e7  # pixels; keeps every coordinate well inside exact arithmetic
 _EDGE_DECAY = 2.0  # a Gaussian profile falls to exp(−2) at the edge: two standard deviations
 _SOURCE_SPREAD = 0.2  # a wind-blown plume's width at its source, relative to its far end
+_FAINTEST = 0.02  # of the peak: where a turbulent or blurred plume ends
 
 
 def check_region(region: Region) -> None:
@@ -62,13 +64,46 @@ def plume_profile(plume: Plume, shape: tuple[int, ...]) -> tuple[Window, np.ndar
 
     The weights are float32 and zero outside the plume. Both are empty if it misses the image.
     """
-    window, rows, cols = _pixels_near(plume, shape)
+    reach = ceil(3 * plume.blur)
+    window, rows, cols = _pixels_near(plume, shape, reach)
     if not (rows.size and cols.size):
         return window, np.zeros((rows.size, cols.size), np.float32)
+    if not reach:
+        return window, _sharp_profile(plume, rows, cols)
+    from scipy.ndimage import gaussian_filter
+
+    # Gas just outside the image is blurred into it.
+    rows, cols = (np.arange(span.start - reach, span.stop + reach) for span in window)
+    sharp = _sharp_profile(plume, rows[:, None], cols)
+    blurred = gaussian_filter(sharp, plume.blur, radius=reach)[reach:-reach, reach:-reach]
+    return window, _without_fringe(np.minimum(blurred, 1))
+
+
+def _sharp_profile(plume: Plume, rows: np.ndarray, cols: np.ndarray) -> np.ndarray:
     inside = _inside(plume, rows, cols)
     if plume.profile == "uniform":
-        return window, inside.astype(np.float32)
-    return window, np.where(inside, _taper(plume, rows, cols), 0).astype(np.float32)
+        return inside.astype(np.float32)
+    if plume.profile == "gaussian":
+        return np.where(inside, _taper(plume, rows, cols), 0).astype(np.float32)
+    box: Region = plume
+    if plume.shape == "polygon":
+        low, high = outline(plume).min(0), outline(plume).max(0)
+        box = Region(centre=tuple((low + high) / 2), size=tuple(np.maximum(high - low, 1)))
+    return _without_fringe(inside * leak_column(plume.seed, *_in_box(box, rows, cols)))
+
+
+def _without_fringe(weights: np.ndarray) -> np.ndarray:
+    return np.where(weights < _FAINTEST, 0, weights).astype(np.float32)
+
+
+def plume_kelvin(plume: Plume, weights: np.ndarray) -> np.ndarray:
+    """The temperature of a plume, whose own must be given, where it has these weights.
+
+    Heat is diluted as the gas is. A plume spreads along the line of sight as well as across it,
+    so its concentration falls as the square of its column density.
+    """
+    far = plume.temperature or np.nan
+    return far + ((plume.source_temperature or far) - far) * weights**2
 
 
 def moved_to(plume: Plume, centre: tuple[float, float]) -> Plume:
@@ -86,13 +121,15 @@ def _rotation(region: Region) -> np.ndarray:
     return np.round([[cosine, -sine], [sine, cosine]], 14)
 
 
-def _pixels_near(region: Region, shape: tuple[int, ...]) -> tuple[Window, np.ndarray, np.ndarray]:
+def _pixels_near(
+    region: Region, shape: tuple[int, ...], reach: int = 0
+) -> tuple[Window, np.ndarray, np.ndarray]:
     """The bounding box inside the image, with its rows as a column and its columns as a row."""
     points = outline(region)
     if not points.size or (region.shape != "polygon" and min(region.size) <= 0):
         return (slice(0, 0), slice(0, 0)), np.zeros((0, 1)), np.zeros(0)
     # Curves bulge a little beyond the straight segments of their outline.
-    margin = 0.002 * max(region.size) if region.shape in ("ellipse", "wind") else 1e-6
+    margin = reach + (0.002 * max(region.size) if region.shape in ("ellipse", "wind") else 1e-6)
     rows, cols = (
         slice(min(max(ceil(low), 0), count), min(max(floor(high) + 1, 0), count))
         for low, high, count in zip(

@@ -68,11 +68,63 @@ class _Rotor(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         ends = [_rotational_energy(self.upper, total + jump, axial) for jump in honl_london]
         position = (self.centre + np.array(ends) - start).ravel()
         weight = position * (population * np.array(list(honl_london.values()))).ravel()
-        sticks = np.bincount(
-            np.searchsorted(wavenumber, position - _STEP / 2), weight, len(wavenumber) + 1
-        )
-        wings = _line(np.arange(-200, 201) * _STEP, self.width)
-        return np.convolve(sticks[:-1] / weight.sum(), wings, "same")
+        return _broadened(wavenumber, position, weight, self.width)
+
+
+class _SphericalTop(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """A triply degenerate band of a tetrahedral molecule. Triples are for branches P, Q and R."""
+
+    centre: float
+    strength: float
+    width: float
+    rotation: float  # B
+    coriolis: float  # ζ
+    shrinkage: tuple[float, float, float]  # each manifold's shift, per J(J+1) of the upper state
+    splitting: tuple[float, float, float]  # its tetrahedral splitting, likewise
+
+    def shape(self, wavenumber: np.ndarray) -> np.ndarray:
+        spacing = 2 * self.rotation * (1 - self.coriolis)
+        positions, weights = [], []
+        for total in range(_HIGHEST_ROTATION + 3):
+            pattern, spin_weight = _tetrahedral_levels(total)
+            population = spin_weight * np.exp(
+                -self.rotation * total * (total + 1) / _THERMAL_ENERGY
+            )
+            branches = zip((-1, 0, 1), self.shrinkage, self.splitting, strict=True)
+            for jump, shrinkage, splitting in branches:
+                upper = total + jump
+                if total or jump > 0:
+                    running = jump * max(total, upper)  # m: −J in P, 0 in Q, J + 1 in R
+                    shift = upper * (upper + 1) * (shrinkage + splitting * pattern)
+                    positions.append(self.centre + spacing * running + shift)
+                    weights.append(population * (2 * upper + 1) * positions[-1])
+        shape = _broadened(wavenumber, np.hstack(positions), np.hstack(weights), self.width)
+        return shape / (shape.sum() * _STEP)  # lines this narrow are coarsely sampled
+
+
+def _tetrahedral_levels(total: int) -> tuple[np.ndarray, np.ndarray]:
+    """How a level J splits, from −⅔ to 1 at large J, and each state's nuclear-spin weight.
+
+    The pattern is the spectrum of Jx⁴ + Jy⁴ + Jz⁴. With four hydrogens, levels of species A, E
+    and F weigh 5, 2 and 3, and hold 1, 2 and 3 of these states.
+    """
+    axial = np.arange(-total, total + 1.0)
+    raising = np.diag(np.sqrt(total * (total + 1) - axial[1:] * axial[:-1]), 1)
+    components = ((raising + raising.T) / 2, (raising - raising.T) / 2, np.diag(axial))
+    levels = np.linalg.eigvalsh(sum(np.linalg.matrix_power(each, 4) for each in components))
+    single = (np.abs(levels - levels[:, None]) < 1e-7).sum(1) == 1
+    return (levels - levels.mean()) / (0.4 * max(total * (total + 1), 1) ** 2), 1 + 4 * single
+
+
+def _broadened(
+    wavenumber: np.ndarray, position: np.ndarray, weight: np.ndarray, width: float
+) -> np.ndarray:
+    """Lorentzian lines whose areas are their shares of `weight`."""
+    sticks = np.bincount(
+        np.searchsorted(wavenumber, position - _STEP / 2), weight, len(wavenumber) + 1
+    )
+    wings = _line(np.arange(-200, 201) * _STEP, width)
+    return np.convolve(sticks[:-1] / weight.sum(), wings, "same")
 
 
 def _rotational_energy(
@@ -91,6 +143,7 @@ class _Gas(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     cas: str
     bands: tuple[_Band, ...] = ()
     rotors: tuple[_Rotor, ...] = ()
+    spherical_tops: tuple[_SphericalTop, ...] = ()
 
 
 class _StarterFile(msgspec.Struct, frozen=True):
@@ -99,13 +152,17 @@ class _StarterFile(msgspec.Struct, frozen=True):
 
 @cache
 def starter_signatures() -> tuple[Signature, ...]:
-    """Twelve gases between 650 and 1500 cm⁻¹, each marked as modelled."""
+    """Thirteen gases between 650 and 1500 cm⁻¹, each marked as modelled."""
     text = resource("spectra", "starter.toml").read_bytes()
     wavenumber = np.arange(_FIRST, _LAST + _STEP / 2, _STEP)
     wavenumber.flags.writeable = False
     signatures = []
     for gas in msgspec.toml.decode(text, type=_StarterFile).gas:
-        parts: tuple[_Band | _Rotor, ...] = (*gas.bands, *gas.rotors)
+        parts: tuple[_Band | _Rotor | _SphericalTop, ...] = (
+            *gas.bands,
+            *gas.rotors,
+            *gas.spherical_tops,
+        )
         absorption = np.sum([part.strength * part.shape(wavenumber) for part in parts], axis=0)
         absorption *= _AREA_PER_STRENGTH
         absorption.flags.writeable = False

@@ -1,11 +1,13 @@
 """Simulated ground: farmland, scrub and a few roads with buildings along them."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 
 from plumelab.physics.regions import plume_profile
 from plumelab.physics.starter import bell
+from plumelab.scene.layers import Window
 from plumelab.scene.plume import Plume
 
 
@@ -22,7 +24,7 @@ class Material:
         return self.level - np.sum(dips, axis=0)
 
 
-def _quartz(depth: float) -> tuple[tuple[float, float, float], ...]:
+def quartz(depth: float) -> tuple[tuple[float, float, float], ...]:
     """The reststrahlen doublet either side of 8.6 µm, and the small pair near 12.6 µm."""
     return (
         (1205, 62, 0.85 * depth),
@@ -33,10 +35,10 @@ def _quartz(depth: float) -> tuple[tuple[float, float, float], ...]:
 
 
 SOILS = {
-    "quartz sand": Material(0.972, 2.5, _quartz(0.21)),
-    "sandy loam": Material(0.974, 1.5, (*_quartz(0.07), (1035, 90, 0.03))),
+    "quartz sand": Material(0.972, 2.5, quartz(0.21)),
+    "sandy loam": Material(0.974, 1.5, (*quartz(0.07), (1035, 90, 0.03))),
     "clay": Material(0.976, 0.5, ((1040, 95, 0.05), (1112, 30, 0.02), (912, 32, 0.018))),
-    "chalky soil": Material(0.968, 0.0, (*_quartz(0.025), (880, 22, 0.035), (1450, 180, 0.1))),
+    "chalky soil": Material(0.968, 0.0, (*quartz(0.025), (880, 22, 0.035), (1450, 180, 0.1))),
 }
 PLANTS = {
     "green crop": Material(0.984, -3.5, ((900, 260, 0.006),)),
@@ -44,8 +46,8 @@ PLANTS = {
     "stubble": Material(0.962, 1.0, ((860, 190, 0.04), (1130, 50, 0.012))),
 }
 ROADS = {
-    "asphalt": Material(0.964, 7.0, (*_quartz(0.045), (1010, 120, 0.02))),
-    "concrete": Material(0.966, 3.5, (*_quartz(0.08), (877, 24, 0.025))),
+    "asphalt": Material(0.964, 7.0, (*quartz(0.045), (1010, 120, 0.02))),
+    "concrete": Material(0.966, 3.5, (*quartz(0.08), (877, 24, 0.025))),
 }
 ROOFS = {
     "clay tile": Material(0.955, 5.0, ((1085, 150, 0.11), (790, 40, 0.015))),
@@ -63,13 +65,13 @@ def lay_out(
     """Each material's share (rows, cols, materials), and kelvin about the mean (rows, cols)."""
     parcel = _parcels(random, shape)
     count = parcel.max() + 1
-    cover = np.clip(random.beta(1.6, 1.2, count)[parcel] + 0.1 * _patchiness(random, shape), 0, 1)
+    cover = np.clip(random.beta(1.6, 1.2, count)[parcel] + 0.1 * patchiness(random, shape), 0, 1)
     soil_mix = random.dirichlet(np.full(len(SOILS), 0.6), count).astype(np.float32)
     plant_mix = random.dirichlet(np.full(len(PLANTS), 0.4), count).astype(np.float32)
     shares = np.zeros((*shape, len(MATERIALS)), np.float32)
     shares[..., : len(SOILS)] = soil_mix[parcel] * (1 - cover[..., None])
     shares[..., len(SOILS) : _FIRST_ROAD] = plant_mix[parcel] * cover[..., None]
-    kelvin = random.normal(0, 1.2, count)[parcel] + 0.7 * _patchiness(random, shape)
+    kelvin = random.normal(0, 1.2, count)[parcel] + 0.7 * patchiness(random, shape)
     if built:
         _build(random, shares, kelvin)
     warmth = np.array([material.warmth for material in MATERIALS.values()], np.float32)
@@ -88,12 +90,23 @@ def _parcels(random: np.random.Generator, shape: tuple[int, int]) -> np.ndarray:
     return strips[0] * (strips[1].max() + 1) + strips[1]
 
 
-def _patchiness(random: np.random.Generator, shape: tuple[int, int]) -> np.ndarray:
+def patchiness(
+    random: np.random.Generator, shape: tuple[int, ...], steepness: float = 1.6
+) -> np.ndarray:
     """Unit-variance noise with a power-law spectrum, as natural ground has."""
     frequency = np.hypot(np.fft.fftfreq(shape[0])[:, None], np.fft.rfftfreq(shape[1]))
     white = np.fft.rfft2(random.standard_normal(shape, np.float32))
-    field = np.fft.irfft2(white * (frequency + 0.04).astype(np.float32) ** -1.6, shape)
+    field = np.fft.irfft2(white * (frequency + 0.04).astype(np.float32) ** -steepness, shape)
     return (field - field.mean()) / (field.std() or 1)
+
+
+def slab(
+    centre: Iterable[float], size: Iterable[float], angle: float, shape: tuple[int, ...]
+) -> tuple[Window, np.ndarray]:
+    """The part of the image around a turned rectangle, and there 1 inside it and 0 outside."""
+    (row, col), (height, width) = centre, size
+    outline = Plume(centre=(row, col), size=(height, width), angle=angle, chemicals={})
+    return plume_profile(outline, shape)
 
 
 def _build(random: np.random.Generator, shares: np.ndarray, kelvin: np.ndarray) -> None:
@@ -101,8 +114,7 @@ def _build(random: np.random.Generator, shares: np.ndarray, kelvin: np.ndarray) 
     rows, cols = kelvin.shape
 
     def pave(material: int, centre: np.ndarray, size: tuple[float, float], angle: float) -> None:
-        slab = Plume(centre=tuple(centre), size=size, angle=angle, chemicals={})
-        window, covered = plume_profile(slab, (rows, cols))
+        window, covered = slab(centre, size, angle, (rows, cols))
         shares[window] *= 1 - 0.95 * covered[..., None]
         shares[(*window, material)] += 0.95 * covered
         kelvin[window] += covered * random.normal(0, 1.5)

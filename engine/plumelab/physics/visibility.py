@@ -110,7 +110,7 @@ def _assess(cube: Cube, plume: Plume, layer: PlumeLayer, atmosphere: Atmosphere)
     except PlumelabError as error:
         return replace(physical, reasons=(str(error),))
 
-    change = absorbed * (layer.emission[seen.good] - ground)
+    change = absorbed * (layer.emission_at(shares, seen.good) - ground)
     ratios = np.linalg.norm(change @ whitening, axis=1)
     typical, peak = float(np.median(ratios)), float(ratios.max())
     together = max(_mean_signal_to_noise(seen, change, pixels), typical)

@@ -5,7 +5,7 @@ from typing import Literal
 import msgspec
 
 Shape = Literal["rectangle", "ellipse", "polygon", "wind"]
-Profile = Literal["uniform", "gaussian"]
+Profile = Literal["uniform", "gaussian", "turbulent"]
 
 
 class Region(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -30,3 +30,6 @@ class Plume(Region, frozen=True, kw_only=True):
     profile: Profile = "uniform"
     temperature: float | None = None  # kelvin; by default 5 K warmer than the air
     name: str = ""
+    source_temperature: float | None = None  # kelvin at the densest point, if not `temperature`
+    seed: int = 0  # of a turbulent profile's eddies
+    blur: float = 0.0  # the optics' standard deviation, in pixels
