@@ -2,7 +2,11 @@ import numpy as np
 import pytest
 
 from plumelab.errors import PlumelabError
+from plumelab.formats.cubes import open_cube
+from plumelab.formats.plume_file import read_recipe
+from plumelab.physics.atmosphere import resolve_atmosphere
 from plumelab.physics.examples import example
+from plumelab.physics.export import embed_recipe, export_example
 from plumelab.physics.visibility import assess
 
 
@@ -26,6 +30,19 @@ def test_each_example_has_its_experiments_layout(name, shape, candidates, mixtur
         assert seen.visible and depths[0] < seen.optical_depth < depths[1]
 
 
+@pytest.mark.parametrize(("name", "leaks"), [("town", 3), ("skyline", 2), ("methane", 2)])
+def test_field_examples_show_their_leaks_and_their_recipes_remake_them(name, leaks, tmp_path):
+    made, written = example(name), export_example(name, tmp_path)
+    cube, truth = made.embedded()
+    assert truth.plume_id.max() == leaks and tuple(made)[2] == made.plumes
+    air = resolve_atmosphere(made.cube, made.atmosphere, made.air_temperature)
+    assert all(assess(made.cube, made.library, plume, air).visible for plume in made.plumes)
+    clean = open_cube(tmp_path / "clean.hdr")
+    again, _ = embed_recipe(clean, made.library, read_recipe(written.recipe))
+    for other in (again, open_cube(written.cube)):
+        assert np.allclose(other.read(), cube.read(), atol=1e-3)
+
+
 def test_an_unknown_example_lists_the_others():
-    with pytest.raises(PlumelabError, match="demo, linear"):
+    with pytest.raises(PlumelabError, match="demo, town"):
         example("lineer")

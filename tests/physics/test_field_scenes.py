@@ -89,13 +89,15 @@ def test_each_effect_does_something_and_suits_any_size(effect):
         assert values.shape == size and ("map" in effect or (values > 0).all())
 
 
-def test_the_path_lengthens_with_scan_angle():
-    size = (600, 81, even_bands()[:1])  # many rows, over which the humidity averages out
-    uneven, even = (scene(*each, size=size).band(0) for each in (["uneven_air"], []))
-    extra_depth = -np.log((uneven - planck(8.08, 290)) / (even - planck(8.08, 290))).mean(0)
-    depth = air_depth(np.linspace(1230, 1245, 200)).mean()
-    expected = depth * (1 / np.cos(np.radians(28)) - 1)
-    assert extra_depth[[0, -1]].mean() - extra_depth[40] == pytest.approx(expected, rel=0.25)
+def test_the_path_lengthens_with_scan_angle_and_humidity_varies(monkeypatch):
+    humid = scene("uneven_air")
+    monkeypatch.setattr("plumelab.physics.view._HUMIDITY_SPREAD", 0)
+    cube, ground = scene("uneven_air"), field_ground(0, SIZE[:2], True, frozenset())
+    for col, degrees in ((0, 28), (40, 0), (60, 14)):
+        expected = line_by_line(cube.bands, ground, (9, col), 1 / np.cos(np.radians(degrees)))
+        assert np.allclose(cube.spectrum(9, col)[:-5], expected[:-5], atol=0.005)
+    contrast = [each.band(0) - planck(8.08, 290) for each in (humid, cube)]
+    assert 0.01 < np.log(contrast[0] / contrast[1]).std() < 0.04  # 5% of a depth near 0.5
 
 
 def test_gypsum_dips_under_sulfur_dioxides_band():
@@ -121,8 +123,9 @@ def test_a_side_view_has_cold_sky_with_ozone_and_cloud_over_hazy_ground():
     clearest = window[0].argmin()
     assert window[0, clearest] < 260 and ozone[0, clearest] > window[0, clearest] + 2
     assert window[:4].max() > 275 and window[15].min() > window[0].min() + 15
-    kept = np.median((window - 290) / (kelvin_at(scene(), 10.8) - 290), axis=1)
-    assert kept[22] < 0.8 and kept[-1] > 0.97 and (np.diff(kept[22:]) > 0).all()
+    unobscured = simulate_scene(*SIZE, effects="horizon", noise=0, path_km=0)
+    kept = np.median((window - 290) / (kelvin_at(unobscured, 10.8) - 290), axis=1)
+    assert kept[22] < 0.8 and kept[-1] > 0.85 and (np.diff(kept[22:]) > 0).all()
 
 
 def test_detector_noise_is_correlated_and_its_gains_belong_to_columns():

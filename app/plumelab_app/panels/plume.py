@@ -14,7 +14,7 @@ from plumelab.project.scene import Scene
 from plumelab.reports.plots import Line, LinePlot
 from plumelab.reports.wording import number
 from plumelab.scene.cube import RADIANCE_UNIT
-from plumelab.scene.plume import Plume, Shape
+from plumelab.scene.plume import MOST_BLUR, Plume, Shape
 from plumelab_app.panel import Actions, Panel
 from plumelab_app.state import shapes
 from plumelab_app.state.rendering import mean_spectrum
@@ -63,9 +63,24 @@ class PlumePanel(Panel):
             100, 2000, lambda kelvin: self._edit("Change temperature", temperature=kelvin),
             unit="K", blank="air + 5 K",
         )  # fmt: skip
+        self.source_temperature = Number(
+            100, 2000, lambda kelvin: self._edit("Change temperature", source_temperature=kelvin),
+            unit="K at source", blank="same at source",
+        )  # fmt: skip
+        self.temperature.setToolTip("Where the gas is thin")
+        self.source_temperature.setToolTip("At the source, or the densest point")
+        self.blur = Number(
+            0, MOST_BLUR, lambda pixels: self._edit("Change blur", blur=pixels), unit="px"
+        )
+        self.blur.setSingleStep(0.1)
+        self.blur.setToolTip("The optics' blur, as a standard deviation")
+        self.seed = Number(
+            0, 1e9, lambda seed: self._edit("Change eddies", seed=int(seed)), decimals=0
+        )
+        self.seed.setToolTip("Each number gives a turbulent plume other eddies")
         self.shape = Choice(_SHAPES, self._pick_shape)
         self.profile = Choice(
-            {"uniform": "Uniform", "gaussian": "Gaussian"},
+            {"uniform": "Uniform", "gaussian": "Gaussian", "turbulent": "Turbulent"},
             lambda profile: self._edit("Change profile", profile=profile),
         )
         for choice in (self.shape, self.profile):
@@ -81,8 +96,9 @@ class PlumePanel(Panel):
         figures, self.figures = readings(_FIGURES)
         fields = form(
             [
-                ("Temperature", self.temperature),
+                ("Temperature", row(self.temperature, self.source_temperature)),
                 ("Shape", row(self.shape, self.profile)),
+                ("Blur, eddies", row(self.blur, self.seed)),
                 ("Row, column", row(*self.centre)),
                 ("Size, angle", row(*self.extent, self.angle)),
             ]
@@ -131,6 +147,10 @@ class PlumePanel(Panel):
         self._list_gases(plume)
         colour = session.colour(next(iter(plume.chemicals), ""))
         self.temperature.display(plume.temperature)
+        self.source_temperature.display(plume.source_temperature)
+        self.blur.display(plume.blur)
+        self.seed.display(plume.seed)
+        self.seed.setEnabled(plume.profile == "turbulent")
         self.shape.display(plume.shape)
         self.profile.display(plume.profile)
         self.angle.setEnabled(plume.shape != "polygon")

@@ -14,6 +14,7 @@ from plumelab.errors import PlumelabError
 from plumelab.project.file import Work, load_project, save_project, work_from_result
 from plumelab.project.record import STARTER, CubeReference, Project
 from plumelab.project.scene import open_reference
+from plumelab.runs.settings import Settings
 from plumelab.scene.cube import Cube
 from plumelab_app.state.outcome import Outcome
 from plumelab_app.state.run import Run
@@ -109,6 +110,7 @@ class Storage(QObject):
                 library_paths=(STARTER,),
                 ticked=tuple(made.library.names),
                 plumes=made.plumes,
+                settings=Settings(atmosphere=made.atmosphere, air_temperature=made.air_temperature),
             )
             return _Opened(Work(project), cube=made.cube, library=load_library(STARTER))
 

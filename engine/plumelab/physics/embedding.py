@@ -21,13 +21,12 @@ from plumelab.scene.atmosphere import Atmosphere
 from plumelab.scene.cube import Cube
 from plumelab.scene.layers import Layers, Window
 from plumelab.scene.library import Library
-from plumelab.scene.plume import Plume
+from plumelab.scene.plume import MOST_BLUR, Plume
 from plumelab.scene.signature import Signature
 from plumelab.scene.truth import Truth
 
 DEFAULT_EXCESS = 5.0  # kelvin above the air, for a plume without a temperature
 MOST_AMOUNT = 1e9  # ppm·m: a kilometre of pure gas
-MOST_BLUR = 10.0  # pixels
 
 _covered_bands = lru_cache(maxsize=64)(
     lambda signature, bands: covered_bands(signature.wavenumber, bands)

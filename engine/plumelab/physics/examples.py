@@ -1,17 +1,20 @@
-"""Ready-made scenes: a demonstration, and the layouts of the thesis's four experiments.
+"""Ready-made scenes: a demonstration, three like field data, and the thesis's four experiments.
 
 The thesis's cubes and measured spectra cannot be redistributed, so the ground is simulated and the
 gases come from the starter library. Scores on these scenes are not the thesis's scores.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from itertools import combinations
-from typing import NamedTuple
+from typing import Any
 
 from plumelab.errors import PlumelabError
+from plumelab.physics.atmosphere import resolve_atmosphere
 from plumelab.physics.embedding import DEFAULT_EXCESS, embed
+from plumelab.physics.field_effects import Effects
+from plumelab.physics.instrument import BLUR
 from plumelab.physics.response import band_average
 from plumelab.physics.simulate import AIR_TEMPERATURE, even_bands, simulate_scene
 from plumelab.physics.starter import starter_signatures
@@ -25,13 +28,21 @@ _THESIS_GASES = ("TEP", "DMMP", "Sarin")
 _FIVE_GASES = (*_THESIS_GASES, "1,1-Difluoroethane", "Ammonia")
 
 
-class Example(NamedTuple):
+@dataclass(frozen=True)
+class Example:
     cube: Cube  # plume-free
     library: Library  # the candidates
     plumes: tuple[Plume, ...]
+    atmosphere: str = "scene"  # these two are as `resolve_atmosphere` takes them
+    air_temperature: float | None = None
+
+    def __iter__(self) -> Iterator[Any]:
+        """`cube, library, plumes = example(name)`."""
+        return iter((self.cube, self.library, self.plumes))
 
     def embedded(self, seed: int = 0) -> tuple[Cube, Truth]:
-        return embed(self.cube, self.library, self.plumes, seed=seed)
+        air = resolve_atmosphere(self.cube, self.atmosphere, self.air_temperature)
+        return embed(self.cube, self.library, self.plumes, air, seed)
 
 
 @dataclass(frozen=True)
@@ -43,6 +54,9 @@ class ExampleRecipe:
     shape: tuple[int, int] = (128, 700)
     bands: tuple[int, float, float] = (85, 8.08, 12.5)  # count, first and last µm
     path_km: float = 1.0
+    effects: Effects = ()
+    built: bool = True
+    stock_air: bool = False  # where the scene would not show its air well enough to embed through
 
 
 @cache
@@ -123,6 +137,50 @@ def _demo() -> tuple[Plume, ...]:
     )
 
 
+def _leak(
+    name: str,
+    chemicals: dict[str, float],
+    centre: tuple[float, float],
+    angle: float,
+    source_temperature: float | None = None,
+) -> Plume:
+    return Plume(
+        name=name,
+        shape="wind",
+        centre=centre,
+        size=(44, 84),
+        angle=angle,
+        profile="turbulent",
+        seed=round(centre[1]),
+        blur=BLUR,
+        chemicals=chemicals,
+        temperature=AIR_TEMPERATURE,
+        source_temperature=source_temperature,
+    )
+
+
+def _town() -> tuple[Plume, ...]:
+    return (
+        _leak("Cold store", _amounts(["Ammonia"], 0.6), (42, 62), 20, 270),
+        _leak("Switchgear", _amounts(["SF6"], 0.5), (92, 150), 16),
+        _leak("Hot vent", _amounts(["Ethylene", "Methanol"], 0.4), (44, 252), 24, 360),
+    )
+
+
+def _skyline() -> tuple[Plume, ...]:
+    return (
+        _leak("Chimney", _amounts(["Ammonia"], 0.5), (38, 80), 40, 340),
+        _leak("Ground leak", _amounts(["1,1-Difluoroethane"], 0.6), (92, 220), 12),
+    )
+
+
+def _survey() -> tuple[Plume, ...]:
+    return (
+        _leak("Gas well", {"Methane": 20000}, (44, 76), -18),
+        _leak("Smelter", {"Sulfur dioxide": 4000}, (82, 230), -14, 330),
+    )
+
+
 EXAMPLES = {
     "demo": ExampleRecipe(
         "Demonstration",
@@ -130,6 +188,36 @@ EXAMPLES = {
         (*_FIVE_GASES, "SF6"),
         _demo,
         shape=(128, 320),
+    ),
+    "town": ExampleRecipe(
+        "Town from the air",
+        "Three turbulent leaks over roofs, shade and ponds, with a real sensor's faults",
+        (*_FIVE_GASES, "SF6", "Ethylene", "Methanol"),
+        _town,
+        shape=(128, 320),
+        bands=(96, 8.0, 12.5),
+        effects="airborne",
+    ),
+    "skyline": ExampleRecipe(
+        "Side view",
+        "One plume against sky and cloud, and one against the ground, seen from a tripod",
+        (*_FIVE_GASES, "SF6", "Ethylene", "Methanol"),
+        _skyline,
+        shape=(128, 320),
+        bands=(96, 8.0, 12.0),
+        effects="side",
+        stock_air=True,
+    ),
+    "methane": ExampleRecipe(
+        "Methane survey",
+        "A methane leak and a sulfur dioxide plume, among gypsum and quartz outcrops",
+        ("Methane", "Sulfur dioxide", "Ammonia", "Ethylene", "Methanol", "Acetone"),
+        _survey,
+        shape=(128, 320),
+        bands=(160, 7.5, 12.0),
+        effects="survey",
+        built=False,
+        stock_air=True,
     ),
     "linear": ExampleRecipe(
         "Closely linear",
@@ -166,6 +254,18 @@ def example(name: str, seed: int = 0) -> Example:
     if name not in EXAMPLES:
         raise PlumelabError(f"There is no example {name!r}. Choose from: {', '.join(EXAMPLES)}.")
     recipe = EXAMPLES[name]
-    cube = simulate_scene(*recipe.shape, even_bands(*recipe.bands), seed, path_km=recipe.path_km)
+    bands = even_bands(*recipe.bands)
+    cube = simulate_scene(
+        *recipe.shape,
+        bands,
+        seed,
+        path_km=recipe.path_km,
+        effects=recipe.effects,
+        built=recipe.built,
+    )
     library = Library.from_signatures(starter_signatures()).select(recipe.candidates)
-    return Example(cube, library, recipe.plumes())
+    if recipe.stock_air:
+        return Example(cube, library, recipe.plumes(), "stock", AIR_TEMPERATURE)
+    return Example(
+        cube, library, recipe.plumes(), "scene", AIR_TEMPERATURE if recipe.effects else None
+    )

@@ -90,18 +90,20 @@ def export_example(
 ) -> Exported:
     """Write clean.hdr, cube.hdr (the same with plumes), truth.h5 and plumes.toml."""
     monitor.step("Simulating the scene")
-    cube, library, plumes = example(name, seed)
+    made = example(name, seed)
     folder = make_folder(folder)
     check_outputs(cube_paths(folder / "clean.hdr"), overwrite=overwrite)
     exported = export_embedded(
         folder / "cube.hdr",
-        cube,
-        library,
-        plumes,
+        made.cube,
+        made.library,
+        made.plumes,
+        atmosphere=made.atmosphere,
+        air_temperature=made.air_temperature,
         truth_path=folder / "truth.h5",
         recipe_path=folder / "plumes.toml",
         overwrite=overwrite,
         monitor=monitor,
     )
-    write_cube(folder / "clean.hdr", cube, overwrite=overwrite, monitor=monitor)
+    write_cube(folder / "clean.hdr", made.cube, overwrite=overwrite, monitor=monitor)
     return exported

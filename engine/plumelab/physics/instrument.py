@@ -5,7 +5,7 @@ import numpy as np
 from plumelab.physics.field_effects import Effect
 from plumelab.scene.bands import Bands
 
-_BLUR = 0.6  # pixels, standard deviation
+BLUR = 0.6  # pixels, standard deviation
 _KEYSTONE = 0.12  # pixels, at the ends of the range and the edges of the swath
 _NOISE_CORRELATION = 0.4  # between neighbouring bands
 _GAIN_SPREAD = 8e-4
@@ -33,7 +33,7 @@ def recorded(
     if "blur" in effects:
         from scipy.ndimage import correlate1d, gaussian_filter
 
-        radiance = gaussian_filter(radiance, _BLUR, mode="nearest", axes=(0, 1))
+        radiance = gaussian_filter(radiance, BLUR, mode="nearest", axes=(0, 1))
         # Keystone: the magnification changes with wavelength.
         shift = _KEYSTONE * across * np.linspace(-1, 1, count, dtype=np.float32)
         radiance += shift * correlate1d(radiance, [-0.5, 0, 0.5], axis=1, mode="nearest")

@@ -41,6 +41,15 @@ class Ground(NamedTuple):
 def field_ground(
     seed: int, shape: tuple[int, int], built: bool, effects: frozenset[Effect]
 ) -> Ground:
+    if "horizon" in effects:
+        # Seen from the side, each row spans more ground than the one below it.
+        rows = shape[0]
+        materials, shares, kelvin = field_ground(
+            seed, (2 * rows, shape[1]), built, effects - {"horizon"}
+        )
+        height = np.linspace(1, 0, rows)
+        seen = (rows * (1.5 * height + 3 * height**2)).astype(int) % (2 * rows)
+        return Ground(materials, shares[seen], kelvin[seen])
     random = np.random.default_rng(seed)
     shares, kelvin = lay_out(random, shape, built)
     rocks, town, variety = random.spawn(3)

@@ -6,6 +6,7 @@ import msgspec
 
 Shape = Literal["rectangle", "ellipse", "polygon", "wind"]
 Profile = Literal["uniform", "gaussian", "turbulent"]
+MOST_BLUR = 10.0  # pixels
 
 
 class Region(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):

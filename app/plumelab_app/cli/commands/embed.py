@@ -71,7 +71,10 @@ def run(arguments: Namespace) -> None:
         gases = (
             f"{amount:g} ppm·m {library[gas].label}" for gas, amount in plume.chemicals.items()
         )
-        print(f"Plume {number}: {' + '.join(gases)} at {plume.temperature:.1f} K")
+        hot = (
+            f", {plume.source_temperature:.1f} K at its source" if plume.source_temperature else ""
+        )
+        print(f"Plume {number}: {' + '.join(gases)} at {plume.temperature:.1f} K{hot}")
         print(f"  {assess(cube, library, plume, air).describe()}")
     if cube.synthetic:
         print(f"{cube.name} was already synthetic: the truth lists only the plumes added now.")
