@@ -1,7 +1,8 @@
-"""A cube reduced to the means of small square cells, and a sample of the scatter within them."""
+"""A cube reduced to local means at several scales, and a sample of its neighbours' differences."""
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,38 +12,59 @@ from plumelab.runs.monitor import SILENT, Monitor
 from plumelab.scene.layers import Window
 from plumelab.threads import thread_map
 
-_SIDE = 4
-_FEWEST_CELLS_PER_BAND = 8
+_SCALES = 4
 _MOST_VALUES = 2**27
-_SAMPLED_PIXELS, _ROUGH_SHARE = 20_000, 0.4
+_SAMPLED_PAIRS_PER_BAND = 100
+_LAG = 2  # pixels; nearer ones share their noise in a resampled cube
+_TAPS = np.array([1, 3, 3, 1], np.float32) / 8
+
+
+class Scale(NamedTuple):
+    """Means about every square of `side` pixels. Past the finest scale they overlap, so that what
+    they show hardly depends on where the squares fall."""
+
+    side: int
+    means: np.ndarray  # (rows, cols, bands)
+    coverage: np.ndarray  # (rows, cols): the share of each mean's pixels that are valid
+    pixels: float  # a full mean is as quiet as a plain mean of so many
+
+    def coarser(self, pixels: float) -> "Scale":
+        coverage = _halved(self.coverage)
+        means = _halved(self.means, self.coverage)
+        means /= np.maximum(coverage, 1e-6)[..., None]
+        return Scale(2 * self.side, means, coverage, pixels)
 
 
 @dataclass(frozen=True, eq=False)
 class Cells:
+    """The background is chosen cell by cell. The cells are the squares of the second scale."""
+
     shape: tuple[int, int]  # of the image
-    side: int
-    means: np.ndarray  # (rows, cols, bands)
-    counts: np.ndarray  # (rows, cols) valid pixels
-    pool: np.ndarray  # (rows, cols): those that may serve as background
-    deviations: np.ndarray  # (n, bands) pixels minus their cell's mean, scaled to be unbiased
+    scales: list[Scale]  # the finest first
+    pool: np.ndarray  # (rows, cols): the cells that may serve as background
+    deviations: np.ndarray  # (n, bands) differences between nearby pixels, over √2
     homes: np.ndarray  # (n,) each deviation's cell, as a flat index
 
-    @cached_property
-    def typical_count(self) -> float:
-        return float(np.median(self.counts[self.counts > 0]))
+    @property
+    def scale(self) -> Scale:
+        return self.scales[1]
+
+    @property
+    def side(self) -> int:
+        return self.scale.side
 
     @cached_property
-    def largest_count(self) -> float:
-        return float(self.counts.max())
+    def typical_coverage(self) -> float:
+        return float(np.median(self.scale.coverage[self.scale.coverage > 0]))
 
     @cached_property
     def full(self) -> np.ndarray:
         """The cells with enough pixels to be about as noisy as the typical one."""
-        return self.counts >= 0.7 * self.typical_count
+        return self.scale.coverage >= 0.7 * self.typical_coverage
 
     @cached_property
     def between(self) -> Population:
-        return Population(self.means.reshape(self.counts.size, -1), self.full.ravel())
+        return Population(self.scale.means.reshape(self.pool.size, -1), self.full.ravel())
 
     @cached_property
     def within(self) -> Population:
@@ -72,44 +94,44 @@ class Cells:
 
 
 def cells_of(
-    data: UsableData,
-    monitor: Monitor = SILENT,
-    allowed: np.ndarray | None = None,
-    rough: bool = False,
+    data: UsableData, monitor: Monitor = SILENT, allowed: np.ndarray | None = None
 ) -> Cells:
-    """The background may come only from the `allowed` pixels, so the noise is sampled there.
-
-    A `rough` sample is enough to find plumes, if not to name their gases.
-    """
+    """The background may come only from the `allowed` pixels, so the noise is sampled there."""
     rows, cols, bands = data.shape
-    side = min(_SIDE, int(np.sqrt(data.valid.sum() / (_FEWEST_CELLS_PER_BAND * bands))))
-    side = max(side, 2, int(np.ceil(np.sqrt(rows * cols * bands / _MOST_VALUES))))
+    # A covariance needs several cells for each band, so a small image has smaller cells.
+    side = 2 if data.valid.sum() > 16 * 4 * bands else 1
+    side = max(side, int(np.ceil(np.sqrt(rows * cols * bands / _MOST_VALUES))))
     counts = cell_sums(data.valid, side)
     means = np.empty((*counts.shape, bands), np.float32)
-    pool = counts > 0
+    pool = cell_sums(data.valid, 2 * side, bool)
     if allowed is not None:
-        pool &= ~cell_sums(data.valid & ~allowed, side, bool)
-    wanted = max(_SAMPLED_PIXELS, 150 * bands) * (_ROUGH_SHARE if rough else 1)
-    share = wanted / max(counts[pool].sum(), 1)
-    sampled = (np.random.default_rng(0).random(counts.shape) < share) & (counts > 1) & pool
-    step = max(1, 16 // side)
+        pool &= ~cell_sums(data.valid & ~allowed, 2 * side, bool)
+    usable = data.valid if allowed is None else data.valid & allowed
+    stride = max(1, int(usable.sum()) // (_SAMPLED_PAIRS_PER_BAND * bands)) | 1
+    down, across = (min(_LAG, length - 1) for length in (rows, cols))
+    step = max(1, 32 // side)
 
     def reduce(first: int) -> tuple[np.ndarray, np.ndarray]:
-        own, block = slice(first, first + step), slice(first * side, (first + step) * side)
-        values, valid = data.read(block), data.valid[block]
-        means[own] = cell_sums(values, side) / np.maximum(counts[own, :, None], 1)
-        chosen = sampled[own].repeat(side, 0).repeat(side, 1)[: len(valid), :cols]
-        row, col = np.nonzero(chosen & valid)
-        home = row // side + first, col // side
-        unbias = np.sqrt(counts[home] / (counts[home] - 1))[:, None]
-        return (values[row, col] - means[home]) * unbias, np.ravel_multi_index(home, counts.shape)
+        own, top = slice(first, first + step), first * side
+        block = slice(top, top + step * side + down)
+        values, sound = data.read(block), usable[block]
+        means[own] = cell_sums(values[: step * side], side) / np.maximum(counts[own, :, None], 1)
+        pairs = sound[: len(sound) - down, : cols - across] & sound[down:, across:]
+        row, col = (each[::stride] for each in np.nonzero(pairs & bool(down or across)))
+        home = (row + top) // (2 * side), col // (2 * side)
+        differences = values[row, col] - values[row + down, col + across]
+        return differences * np.float32(np.sqrt(0.5)), np.ravel_multi_index(home, pool.shape)
 
-    parts = []
-    for part in thread_map(reduce, range(0, len(counts), step)):
-        parts.append(part)
-        monitor.step("Surveying the scene", len(parts) * step / (len(counts) + step))
-    deviations, homes = (np.concatenate(column) for column in zip(*parts, strict=True))
-    return Cells((rows, cols), side, means, counts, pool, deviations, homes)
+    samples = []
+    for sample in thread_map(reduce, range(0, len(counts), step)):
+        samples.append(sample)
+        monitor.step("Surveying the scene", len(samples) * step / (len(counts) + step))
+    deviations, homes = (np.concatenate(column) for column in zip(*samples, strict=True))
+    scales, kernel = [Scale(side, means, counts / side**2, side**2)], np.ones(1)
+    for level in range(_SCALES - 1):
+        kernel = np.convolve(kernel, np.kron(_TAPS, np.eye(2**level)[0]))
+        scales.append(scales[-1].coarser(float(side / (kernel @ kernel)) ** 2))
+    return Cells((rows, cols), scales, pool, deviations, homes)
 
 
 def cell_sums(values: np.ndarray, side: int, dtype: type = np.float32) -> np.ndarray:
@@ -125,11 +147,19 @@ def cell_sums(values: np.ndarray, side: int, dtype: type = np.float32) -> np.nda
     return sums
 
 
-def grown(mask: np.ndarray) -> np.ndarray:
-    """By one pixel all round; many times quicker than a binary dilation."""
-    for _ in range(2):
-        wider = mask.copy(order="K")
-        wider[1:] |= mask[:-1]
-        wider[:-1] |= mask[1:]
-        mask = wider.T
-    return mask
+def _halved(values: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
+    """Weighted sums over 4 × 4 of the first two axes, about every 2 × 2."""
+    for axis in (0, 1):
+        length = values.shape[axis]
+        values = values.swapaxes(0, axis)
+        result = np.zeros_like(values[::2])
+        for shift, tap in enumerate(_TAPS, -1):
+            first = int(shift < 0)
+            taken = slice(2 * first + shift, length, 2)
+            factor = tap if axis or weights is None else tap * weights[taken, :, None]
+            part = values[taken][: len(result) - first]
+            result[first : first + len(part)] += part * (
+                factor if np.isscalar(factor) else factor[: len(part)]
+            )
+        values = result.swapaxes(0, axis)
+    return values

@@ -15,8 +15,13 @@ from plumelab.background.statistics import Background, background_of
 from plumelab.errors import PlumelabError
 
 _FEWEST_DEVIATIONS = 16
+_OVERLAP = 1.4  # cells to one independent cell
 _FAR_SHARE = 0.1  # of the whole scene's variety, that is allowed for under any plume
 _GROUND_MODE = 0.2  # a mode whose lasting variance is this share of the noise shapes the ground
+
+
+class TooFewNeighbours(PlumelabError):
+    """The noise cannot be estimated."""
 
 
 class GroundModes(NamedTuple):
@@ -46,6 +51,15 @@ class Clutter:
         """(radiance − mean) @ whitening has unit covariance, for a mean of so many pixels."""
         return self.transform / np.sqrt(self.variance(pixels))
 
+    def spread(self, filters: np.ndarray, pixels: float) -> np.ndarray:
+        """The standard deviation of (..., bands) filters' scores, for a mean of so many pixels."""
+        return np.sqrt(np.square(filters @ self.inverse.T) @ self.variance(pixels))
+
+    @property
+    def varied(self) -> np.ndarray:
+        """The modes in which the scene varies by more than noise."""
+        return np.flatnonzero(self.lasting > 1.5 * self.lasting.min())
+
     @cached_property
     def inverse(self) -> np.ndarray:
         return np.linalg.inv(self.transform)
@@ -62,7 +76,7 @@ class Clutter:
         A few materials lie around any one plume. Trusting those to continue under it frees the
         directions of all the others, and a material that is rare elsewhere stops looking like gas.
         """
-        modes = np.flatnonzero(self.lasting > 1.5 * self.lasting.min())
+        modes = self.varied
         if len(means) < 2 * len(modes) or not len(modes):
             return self
         near = (means - self.mean) @ self.transform[:, modes]
@@ -100,20 +114,20 @@ class Clutter:
 
 def estimate_clutter(cells: Cells, clean: np.ndarray) -> Clutter:
     """From the cells in the (rows, cols) mask `clean`."""
-    whitening, typical = noise_whitening(cells, clean), cells.typical_count
+    whitening, typical = noise_whitening(cells, clean), cells.scale.pixels * cells.typical_coverage
     members, mean, covariance = cells.between.among(clean.ravel())
     variances, modes = np.linalg.eigh(whitening.T @ covariance @ whitening)
 
     # Noise alone spreads the eigenvalues between the edges of Marchenko and Pastur's law.
     bands, deviations = len(mean), np.count_nonzero(clean.ravel()[cells.homes])
-    ratio = np.sqrt(bands / members + bands / deviations)
+    ratio = np.sqrt(_OVERLAP * bands / members + bands / deviations)
     floor = 1 / typical
     if ratio < 0.6:
         floor = max(floor, np.quantile(variances, 0.2) / (1 - 0.9 * ratio))
     strong = variances > floor * (1 + ratio) ** 2
     # Below the edge, clutter cannot be told from noise mode by mode: allow some in all of them.
     lasting = np.where(strong, variances - floor, 0) + floor * min(0.15 * ratio + ratio**2, 4)
-    pixels = int(cells.counts[clean].sum())
+    pixels = _pixels(cells, clean)
     transform, shaping = whitening @ modes, strong & (lasting > _GROUND_MODE)
     ground = GroundModes(transform[:, shaping], np.linalg.inv(transform)[shaping])
     return Clutter(mean, transform, lasting, floor * typical, ground, pixels)
@@ -122,17 +136,21 @@ def estimate_clutter(cells: Cells, clean: np.ndarray) -> Clutter:
 def noise_whitening(cells: Cells, clean: np.ndarray) -> np.ndarray:
     """(bands, bands), for the scatter within the cells in the (rows, cols) mask `clean`."""
     chosen, members = clean.ravel()[cells.homes], np.flatnonzero(clean & cells.full)
-    count, bands = np.count_nonzero(chosen), cells.means.shape[2]
+    count, bands = np.count_nonzero(chosen), cells.deviations.shape[1]
     if count < _FEWEST_DEVIATIONS or len(members) < 2:
-        raise PlumelabError(
+        raise TooFewNeighbours(
             f"Method auto needs at least {_FEWEST_DEVIATIONS} background pixels, side by side, "
-            f"and there are {int(cells.counts[clean].sum())}."
+            f"and there are {_pixels(cells, clean)}."
         )
     covariance = cells.within.among(chosen).covariance
     if covariance.diagonal().max() <= np.square(1e-6 * cells.between.spectra[members[0]]).max():
-        raise PlumelabError("Neighbouring pixels have the same spectrum, so noise is unknown.")
+        raise TooFewNeighbours("Neighbouring pixels have the same spectrum, so noise is unknown.")
     if count < 40 * bands:
         return background_of(cells.deviations[chosen]).whitening
     variances, modes = np.linalg.eigh(covariance * count / (count - bands))
     # The floor keeps a noise-free cube invertible.
     return modes / np.sqrt(np.maximum(variances, 1e-9 * variances[-1]))
+
+
+def _pixels(cells: Cells, chosen: np.ndarray) -> int:
+    return round(float(cells.scale.coverage[chosen].sum()) * cells.side**2)

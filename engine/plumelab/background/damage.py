@@ -67,11 +67,15 @@ class Damage:
 
 
 def find_damage(
-    data: UsableData, monitor: Monitor = SILENT, gas: np.ndarray | None = None
+    data: UsableData,
+    monitor: Monitor = SILENT,
+    signatures: np.ndarray | None = None,
+    gas: np.ndarray | None = None,
 ) -> Damage:
     """One pass over the cube. An image too small to have neighbours is taken to be sound.
 
-    `gas` is each pixel's signal-to-noise from the plumes known so far.
+    A line that looks like one of the (chemicals, bands) `signatures` is no stripe. `gas` is
+    non-zero where plumes are known to lie.
     """
     rows, cols, bands = data.shape
     noise = neighbour_noise(data) if min(rows, cols) >= 3 else None
@@ -107,12 +111,16 @@ def find_damage(
         monitor.step("Looking for hot pixels and stripes", block.stop / rows)
     # Each kind of stripe leaks into the other's means, so the rows' are taken out first.
     gas = np.zeros_like(sound) if gas is None else gas
-    row_stripes = find_stripes(row_sums, col_segment @ sound.T, col_segment @ gas.T, noise)
+    row_stripes = find_stripes(
+        row_sums, col_segment @ sound.T, col_segment @ gas.T, noise, signatures
+    )
     if row_stripes:
         for sums, within in zip(column_sums, row_segment > 0, strict=True):
             sums -= sound[within].T @ row_stripes.offsets[within]
     hot = HotPixels(*(np.concatenate(column) for column in zip(*found, strict=True)))
-    column_stripes = find_stripes(column_sums, row_segment @ sound, row_segment @ gas, noise)
+    column_stripes = find_stripes(
+        column_sums, row_segment @ sound, row_segment @ gas, noise, signatures
+    )
     return Damage((rows, cols), hot, column_stripes, row_stripes)
 
 

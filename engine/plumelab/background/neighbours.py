@@ -32,6 +32,12 @@ class NeighbourNoise:
     def _discounts(self) -> np.ndarray:
         return (self.modes * np.sqrt(1 - 1 / self.powers)).astype(np.float32)
 
+    @cached_property
+    def whitening(self) -> np.ndarray:
+        """(bands, bands), for a difference."""
+        shrunk = (self.modes * (1 - self.powers**-0.5)) @ self.modes.T
+        return self._weights[:, None] * (np.eye(len(self.alone)) - shrunk)
+
     def distance(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
         """Squared Mahalanobis distance along the last axis; about the number of bands."""
         scaled = first - second

@@ -5,9 +5,9 @@ import numpy as np
 _MOST_CHOSEN = 4
 
 
-def unit_directions(signatures: np.ndarray, whitening: np.ndarray) -> np.ndarray:
+def unit_directions(signatures: np.ndarray, whitening: np.ndarray | None = None) -> np.ndarray:
     """(k, bands) spectra, whitened and scaled to unit length, as float32 (bands, k)."""
-    directions = (signatures @ whitening).T
+    directions = (signatures if whitening is None else signatures @ whitening).T
     return (directions / (np.linalg.norm(directions, axis=0) + 1e-30)).astype(np.float32)
 
 
@@ -31,3 +31,11 @@ def forward_selection(pixels: np.ndarray, directions: np.ndarray) -> tuple[np.nd
         gains.append(gain[each, best])
         basis.append(overlap)
     return np.transpose(chosen), np.transpose(gains)
+
+
+def net_evidence(gains: np.ndarray, choices: int) -> np.ndarray:
+    """The log odds of each pixel's first one, two, … directions against none.
+
+    Each pays for having been picked among `choices`, with its sign, and for its fitted size.
+    """
+    return np.cumsum(gains - np.log(np.maximum(gains, 25) * (2 * choices) ** 2), 1) / 2

@@ -6,10 +6,11 @@ Each line is averaged in several segments. A stripe is in all of them, and a plu
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import ndimage
+from numpy.lib.stride_tricks import sliding_window_view
 
 from plumelab.background.neighbours import NeighbourNoise
 from plumelab.background.robust import thinned
+from plumelab.background.selection import forward_selection, unit_directions
 from plumelab.scene.cube import row_blocks
 
 SEGMENTS = 9
@@ -39,7 +40,11 @@ class Stripes:
 
 
 def find_stripes(
-    sums: np.ndarray, counts: np.ndarray, gas: np.ndarray, noise: NeighbourNoise
+    sums: np.ndarray,
+    counts: np.ndarray,
+    gas: np.ndarray,
+    noise: NeighbourNoise,
+    signatures: np.ndarray | None,
 ) -> Stripes | None:
     """From (segments, lines, bands) sums of radiance, the (segments, lines) pixels in each, and
     the signal of the plumes that each is known to hold."""
@@ -69,17 +74,37 @@ def find_stripes(
     level = (ridges / noise.usual_step).mean(1)
     shifted = np.abs(level) > max(_STANDING_OUT * np.quantile(np.abs(level), 0.9) / 1.645, 0.6)
     marked = odd.any(1) | shifted
+    plumes = np.zeros_like(marked) if signatures is None else _like_gas(ridges, noise, signatures)
+    marked &= ~plumes
     if not (widespread or marked.any()):
         return None
 
     found = ridges * marked[:, None]
     if widespread:
-        found += _pattern(means - found, gas[:, full], noise)
+        found += _pattern(means - found - ridges * plumes[:, None], gas[:, full], noise)
     offsets, broken = np.zeros((lines, bands), np.float32), np.zeros((lines, bands), bool)
     offsets[full] = found
     own = np.abs(ridges - np.median(ridges, axis=1)[:, None]) > _BROKEN * noise.alone
-    broken[full] = odd & own & (own.sum(1) <= bands // 8)[:, None]
+    broken[full] = odd & own & marked[:, None] & (own.sum(1) <= bands // 8)[:, None]
     return Stripes(offsets, broken, int(marked.sum()), widespread)
+
+
+def _like_gas(ridges: np.ndarray, noise: NeighbourNoise, signatures: np.ndarray) -> np.ndarray:
+    """The lines that gases explain, and better than as many faulty detectors would."""
+    whitened = (ridges @ noise.whitening).astype(np.float32)
+    energy = np.vecdot(whitened, whitened)
+    standing_out = energy > _STANDING_OUT**2 / ridges.shape[1] * np.median(energy) + np.median(
+        energy
+    )
+    by_gases, by_detectors = (
+        forward_selection(whitened[standing_out], unit_directions(each, noise.whitening))[1]
+        for each in (signatures, np.eye(ridges.shape[1]))
+    )
+    excess = energy[standing_out] - np.median(energy)
+    standing_out[standing_out] = (by_gases.sum(1) > excess / 2) & (
+        by_gases[:, 0] > by_detectors[:, 0]
+    )
+    return standing_out
 
 
 def _ridges(means: np.ndarray) -> np.ndarray:
@@ -109,7 +134,7 @@ def _pattern(means: np.ndarray, gas: np.ndarray, noise: NeighbourNoise) -> np.nd
     Each line is averaged where it holds no known gas, or else where it holds least. Stripes
     spread evenly over all modes, and the scene's own variety over a few.
     """
-    gas = ndimage.maximum_filter1d(gas, 5, axis=1)
+    gas = _windows(gas.T, 5).max(-1).T
     clear = gas <= np.sort(gas, axis=0)[_FEWEST_SEGMENTS - 1]
     lines = (means * clear[..., None]).sum(0) / clear.sum(0)[:, None]
     lines = (lines - lines.mean(0)) / noise.alone
@@ -121,7 +146,7 @@ def _pattern(means: np.ndarray, gas: np.ndarray, noise: NeighbourNoise) -> np.nd
     parts[:, scene] = _white_part(parts[:, scene], level)
     pattern = parts @ modes.T
     # Detectors are independent, so whatever many lines share beyond chance is part of the scene.
-    shared = ndimage.uniform_filter1d(pattern, _MANY_LINES, axis=0)
+    shared = _windows(pattern, _MANY_LINES).mean(-1)
     chance = 2.5 * pattern.std() / np.sqrt(_MANY_LINES)
     return (pattern - shared + np.clip(shared, -chance, chance)) * noise.alone
 
@@ -130,6 +155,12 @@ def _white_part(series: np.ndarray, variance: float) -> np.ndarray:
     """Wiener's estimate of white noise of this variance in (lines, k) series. The scene changes
     slowly from line to line, so even in its own modes the quickest changes are stripes."""
     spectrum = np.fft.rfft(np.concatenate([series, series[::-1]]), axis=0, norm="ortho")
-    power = ndimage.uniform_filter1d(np.abs(spectrum) ** 2, _FREQUENCIES, axis=0)
+    power = _windows(np.abs(spectrum) ** 2, _FREQUENCIES).mean(-1)
     gain = variance / np.maximum(power, variance + 1e-30)
     return np.fft.irfft(spectrum * gain, axis=0, norm="ortho")[: len(series)]
+
+
+def _windows(lines: np.ndarray, length: int) -> np.ndarray:
+    """(lines, k, length): the neighbours of each of (lines, k) values, mirrored at the ends."""
+    padded = np.pad(lines, ((length // 2, length // 2), (0, 0)), "symmetric")
+    return sliding_window_view(padded, length, axis=0)

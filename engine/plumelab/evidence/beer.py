@@ -7,21 +7,27 @@ plume-free radiance at the sensor, and `source` is what an opaque plume would lo
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
+from plumelab.background.screening import SHAPE_DEPTHS
+from plumelab.physics.atmosphere import stock_atmosphere
 from plumelab.physics.beer import BandAverage
 from plumelab.physics.planck import planck
 from plumelab.physics.response import Response
 from plumelab.scene.atmosphere import Atmosphere
 from plumelab.scene.bands import Bands
 from plumelab.scene.signature import Signature
+from plumelab.scene.synonyms import known_gas
 
 # Measured baselines dip below zero, and a large amount must not turn that into a light source.
 _DEPTH_RANGE = (np.float32(-0.5), np.float32(60))
-SHAPE_DEPTHS = (0.2, 2.5, 10.0)  # optical depths in a gas's strongest band
+CENTRE_ERROR, WIDTH_ERROR = 0.15, 0.1  # of a band's width: smile, and calibration
+_AIR_PPM = {"CH4": 1.9, "N2O": 0.33}
+_PATH_ERROR = 0.4  # relative, since the path is read from water's lines and humidity varies
 _KELVIN = np.geomspace(100, 3000, 1000)
 
 
@@ -48,19 +54,25 @@ class BeerModel:
         signatures: Sequence[Signature],
         bands: Bands,
         atmosphere: Atmosphere | None,
+        covered: np.ndarray | None = None,
         rival: Atmosphere | None = None,
     ) -> None:
-        response = Response.of(bands)
+        response, other_shape = _responses(bands)
         self.bands, self.atmosphere = bands, atmosphere
+        self.covered = np.ones((len(signatures), len(bands)), bool) if covered is None else covered
+        """(chemicals, bands): where each signature was measured."""
+        self.names = [each.name for each in signatures]
+        self.modelled = np.array([each.modelled for each in signatures])
         self.rival = rival
         """Another account of the air, to show how wrong `atmosphere` may be."""
         self._fine = response.absorption(signatures).astype(np.float32)
-        self._averaged = BandAverage(response)
-        offsets = np.float32((1e4 / response.wavenumber[:, None] - bands.wavelength) / bands.fwhm)
-        weights = response.weights.astype(np.float32)
-        changes = np.float32(8 * np.log(2)) * weights * np.array([offsets, offsets**2])
+        air_depth = _depth_of_air_gases(signatures, self._fine, bands, atmosphere)
+        weights = (response.weights + other_shape) * np.exp(-air_depth)[:, None]
+        weights = (weights / weights.sum(0)).astype(np.float32)
+        self._averaged = BandAverage(response, weights)
         self._changed = [
-            BandAverage(response, change - weights * change.sum(0)) for change in changes
+            BandAverage(response, change - weights * change.sum(0))
+            for change in _weight_errors(response, bands, weights, other_shape, air_depth)
         ]
         self.thin = self._averaged(self._fine).astype(float)
         """(chemicals, bands): the share absorbed per ppm·m of a thin plume."""
@@ -123,11 +135,68 @@ class BeerModel:
     def response_errors(
         self, gases: Sequence[int], amounts: np.ndarray, spread: Spread
     ) -> np.ndarray:
-        """(2, bands): the change in the share absorbed if every band's centre moved by its width,
-        and if every width grew by a factor of e."""
+        """(k, bands): the change in the share absorbed, for one standard deviation of each error
+        in the bands' responses. Their centres and their widths come first."""
         lost = spread.shares @ -np.expm1(-self._depths(gases, amounts, spread.levels))
         return np.vstack([changed(lost[None]) for changed in self._changed])
 
     def _depths(self, gases: Sequence[int], amounts: np.ndarray, levels: np.ndarray) -> np.ndarray:
         depth = amounts.astype(np.float32) @ self._fine[list(gases)]
         return np.clip(levels.astype(np.float32)[:, None] * depth, *_DEPTH_RANGE)
+
+
+def _responses(bands: Bands) -> tuple[Response, np.ndarray | float]:
+    """The bands' response, and half the way from its weights to another line shape's.
+
+    Bands that are even in wavenumber come from an interferometer. Unless its line shape is stated,
+    that lies anywhere between a bare sinc and, with apodisation, a Gaussian.
+    """
+    steps = -np.diff(bands.wavenumber)
+    even = len(steps) > 2 and np.ptp(np.quantile(steps, [0.1, 0.8])) < 0.02 * np.median(steps)
+    if bands.line_shape or not even:
+        return Response.of(bands), 0.0
+    sinc, gaussian = Response.of(replace(bands, line_shape="sinc")), Response.of(bands)
+    smooth = np.column_stack(
+        [np.interp(sinc.wavenumber, gaussian.wavenumber, each, 0, 0) for each in gaussian.weights.T]
+    )
+    return sinc, (smooth / smooth.sum(0) - sinc.weights) / 2
+
+
+def _depth_of_air_gases(
+    signatures: Sequence[Signature], fine: np.ndarray, bands: Bands, air: Atmosphere | None
+) -> np.ndarray:
+    """(fine,) optical depth along the path, of the library's gases that the air has too.
+
+    The air's own methane has already taken the light at the centres of methane's lines, so a
+    plume of it absorbs less than a band's mean transmittance would suggest.
+    """
+    formulas = (known_gas(each.cas or each.name) for each in signatures)
+    ppm = [
+        _AIR_PPM.get(known.formula, 0) * each.quantitative if known else 0
+        for each, known in zip(signatures, formulas, strict=True)
+    ]
+    if air is None or not any(ppm):
+        return np.zeros(fine.shape[1], np.float32)
+    seen, per_km = (
+        -np.log(np.maximum(each.transmittance, 0.05)) for each in (air, stock_atmosphere(bands))
+    )
+    metres = 1000 * np.median(seen / per_km)
+    return np.maximum(np.float32(metres * np.array(ppm)) @ fine, 0)
+
+
+def _weight_errors(
+    response: Response,
+    bands: Bands,
+    weights: np.ndarray,
+    other_shape: np.ndarray | float,
+    air_depth: np.ndarray,
+) -> list[np.ndarray]:
+    """One standard deviation of each way in which the (fine, bands) weights may be wrong."""
+    step = response.wavenumber[1] - response.wavenumber[0]
+    apart = np.float32(response.wavenumber[:, None] - bands.wavenumber)
+    seen = np.exp(-air_depth)[:, None]
+    slope = np.gradient(weights / seen, step, axis=0) * seen
+    width = np.float32(bands.wavenumber * bands.fwhm / bands.wavelength)
+    errors = [CENTRE_ERROR * width * slope, -WIDTH_ERROR * apart * slope]
+    errors += [np.float32(other_shape)] * bool(np.ndim(other_shape))
+    return errors + [-_PATH_ERROR * air_depth[:, None] * weights] * bool(air_depth.any())

@@ -119,6 +119,7 @@ def _assemble(
     found["not_searched"] = {
         **dict.fromkeys(problem.library.unchosen, "not chosen"),
         **problem.candidates.left_out,
+        **problem.passed_over,
         **findings.not_searched,
     }
     found["chosen"] = {"background rank": problem.background.rank, **findings.chosen}

@@ -8,12 +8,13 @@ from typing import TYPE_CHECKING, NamedTuple, TypeVar
 import numpy as np
 
 from plumelab.background.damage import find_damage
-from plumelab.background.screening import Screening, screen
+from plumelab.background.screening import Suspects, library_suspects
 from plumelab.background.statistics import FEWEST_PIXELS, Background, estimate_background
 from plumelab.background.usable import UsableData
 from plumelab.errors import PlumelabError
 from plumelab.methods.table import find_method
 from plumelab.physics.atmosphere import resolve_atmosphere
+from plumelab.physics.planck import planck
 from plumelab.physics.survey import survey
 from plumelab.runs.candidates import Candidates, candidates_on, check_distinct
 from plumelab.runs.findings import Findings, area_trace
@@ -63,6 +64,7 @@ class Problem:
     checkpoint: Callable[[Callable[[], Findings]], None] = lambda findings: None
     """Offer findings that the run could resume from. They are fetched and saved now and then."""
     notes: list[str] = field(default_factory=list)
+    passed_over: dict[str, str] = field(default_factory=dict)  # candidates, each with the reason
 
     def __post_init__(self) -> None:
         self.region = checked_mask(self.region, "region", self.cube)
@@ -113,15 +115,24 @@ class Problem:
         return self.absorption * self.atmosphere.transmittance[:, None]
 
     @cached_property
-    def screening(self) -> Screening:
-        return screen(self.data, self.signatures, self._background_pool, self.monitor, self.region)
+    def air_contrast(self) -> np.ndarray:
+        """An opaque plume at the air's temperature, or a dark one, minus the scene's mean."""
+        air, mean = self.atmosphere, self.data.survey.mean(0)
+        return (planck(self.bands.wavelength, air.air_temperature) if air else 0) - mean
+
+    @cached_property
+    def screening(self) -> Suspects:
+        pool, contrast = self._background_pool, self.air_contrast
+        return library_suspects(
+            self.data, self.signatures.T, contrast, pool, self.monitor, self.region
+        )
 
     @cached_property
     def _sound(self) -> np.ndarray:
         """The valid pixels, less the hot ones unless the method corrects those itself."""
         if find_method(self.settings.method).corrects_damage:
             return self.data.valid
-        damage = find_damage(self.data, self.monitor)
+        damage = find_damage(self.data, self.monitor, self.signatures.T)
         self.notes.extend(damage.report(corrected=False))
         return self.data.valid & ~damage.hot_mask
 
@@ -165,6 +176,9 @@ class Problem:
         best = np.flatnonzero([area_trace(name) in traces for name in self.chemicals])
         if len(best) != size:
             best = np.sort(np.argsort(-self.screening.strength, kind="stable")[:size])
+        self.passed_over |= dict.fromkeys(
+            np.delete(self.chemicals, best).tolist(), "a first screening ranked other gases higher"
+        )
         self.notes.append(
             f"Of {len(self.chemicals)} chemicals, this method considered the {size} that a first "
             f"screening ranked highest: {', '.join(self.chemicals[index] for index in best)}."

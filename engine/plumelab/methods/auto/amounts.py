@@ -1,88 +1,135 @@
 """Column densities with intervals. They rest on the thermal contrast, so on a temperature."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from plumelab.evidence.beer_fit import Belief, Fit
-from plumelab.methods.auto.naming import Naming, at_temperature, given_belief, ground_temperature
+from plumelab.evidence.beer_fit import Belief, Fit, Fitter
+from plumelab.methods.auto.naming import at_temperature, average_of, ground_temperature
+from plumelab.methods.auto.outline import profiled, smoothed
+from plumelab.methods.auto.pixel_evidence import PixelEvidence, Template
 from plumelab.methods.auto.scene import Footprint, Scene
+from plumelab.methods.auto.tracing import Trace
 from plumelab.runs.findings import Amount
 
 _NINETY_PERCENT = 1.645  # standard deviations
-_OUTLINE_ERROR = 0.04  # of the mean, from pixels wrongly in or out at the edge
 _DETERMINED = 0.25  # the temperature's error, as a share of the contrast, below which it is known
 _AGREEMENT = 2.5  # standard deviations
-_WIDEST_EXTRA_CONTRAST = 30.0  # K; sets the low end of an interval that has no high end
+_GIVEN_ERROR = (0.4, 0.07)  # K, and per K above the air: how a temperature looks through the air
 
 
 class Measurement(NamedTuple):
-    fit: Fit  # its amounts times the footprint's profile are the map
+    maps: np.ndarray  # (gases, rows, cols) ppm·m on the footprint's window
     amounts: list[Amount]  # in the order of the fit's gases
     temperature: float
+    source_temperature: float | None
     basis: str
     contrast: float
     notes: tuple[str, ...]
 
 
-def measure(scene: Scene, footprint: Footprint, naming: Naming) -> Measurement:
-    fit, fitter = naming.fit, naming.ranking.fitter
-    ground = ground_temperature(scene, naming.average, fit.ground)
-    belief, basis, notes = _temperature(scene, naming, ground)
-    if basis != "fitted":
-        fit = at_temperature(fitter, fit, belief)
-    shown = {"given": scene.given_temperature, "assumed": belief.kelvin}.get(
-        basis
-    ) or fit.temperature
-    contrast = shown - ground
+def amount_maps(scene: Scene, footprint: Footprint, fit: Fit, fitter: Fitter) -> np.ndarray:
+    """Each gas keeps to the plume's profile, except as far as the pixels show otherwise."""
+    levels = footprint.profile[None]
+    if len(fit.gases) > 1:
+        evidence = PixelEvidence.of(
+            scene, Template.of(scene, fit, fitter.average), footprint.window
+        )
+        own, information = evidence.by_gas(footprint.profile, footprint.heat)
+        information *= footprint.mask / (1 + (0.05 * evidence.signal) ** 2)
+        levels = np.array(
+            [smoothed(footprint.profile, *each) for each in zip(own, information, strict=True)]
+        )
+        # The mean spectrum, with its errors allowed for, is the better guide to each total.
+        weights = np.square(footprint.weights) / np.maximum(footprint.profile, 1e-9)
+        levels *= np.vdot(weights, footprint.profile) / (levels * weights + 1e-30).sum(
+            (1, 2), keepdims=True
+        )
+    return levels * footprint.mask * fit.amounts.astype(np.float32)[:, None, None]
 
-    profile = footprint.profile[footprint.mask]
-    errors = np.hypot(np.sqrt(fit.covariance.diagonal()[:-1]) / fit.amounts, _OUTLINE_ERROR)
+
+def measure(trace: Trace) -> Measurement:
+    scene, footprint = trace.scene, trace.footprint
+    fit, fitter = trace.naming.fit, trace.naming.fitter
+    ground = ground_temperature(scene, fitter.average, fit.ground)
+    given, notes = _given_belief(trace, ground)
+    shown, error = fit.temperature, float(np.sqrt(fit.covariance[-1, -1]))
+    if given:
+        footprint, fit, fitter = _at_uniform_temperature(trace, given)
+        shown, basis = scene.given_temperature or given.kelvin, "given"
+    elif trace.following > _AGREEMENT or error < min(
+        _DETERMINED * abs(shown - ground), 0.7 * trace.naming.belief.error
+    ):
+        basis = "fitted"
+    else:
+        basis = "assumed"
+        notes += (
+            "Only amount × contrast is identifiable: the amounts assume this temperature, and have "
+            "no upper limit without it. Give the plume temperature to measure them.",
+        )
+
+    maps = amount_maps(scene, footprint, fit, fitter)
+    errors = np.sqrt(fit.covariance.diagonal()[:-1]) / fit.amounts
     errors = np.hypot(errors, [fitter.amount_errors.get(gas, 0) for gas in fit.gases])
     amounts = []
-    for amount, error in zip(fit.amounts.tolist(), errors.tolist(), strict=True):
-        mean, reach = amount * float(profile.mean()), _NINETY_PERCENT * error
-        low, high = mean * max(1 - reach, 0.0), mean * float(np.exp(min(reach, 5)))
-        if basis == "assumed":
-            low *= abs(contrast) / (abs(contrast) + _WIDEST_EXTRA_CONTRAST)
+    for values, reach in zip(
+        maps[:, footprint.mask], (_NINETY_PERCENT * errors).tolist(), strict=True
+    ):
+        # An amount is a signal over a contrast, so its interval is even about its inverse.
+        mean, bounded = float(values.mean()), basis != "assumed" and reach < 0.9
         amounts.append(
-            Amount(mean, low, None if basis == "assumed" else high, amount * float(profile.max()))
+            Amount(
+                mean,
+                mean / (1 + reach),
+                mean / (1 - reach) if bounded else None,
+                float(values.max()),
+            )
         )
-    return Measurement(fit, amounts, float(shown), basis, float(contrast), notes)
+    hottest = scene.model.source(fit.temperature) + footprint.heat.max() * scene.model.source_slope(
+        fit.temperature
+    )
+    source = (
+        float(scene.model.apparent_temperature(hottest.mean())) if footprint.heat.any() else None
+    )
+    return Measurement(maps, amounts, float(shown), source, basis, float(shown - ground), notes)
 
 
-def _temperature(
-    scene: Scene, naming: Naming, ground: float
-) -> tuple[Belief, str, tuple[str, ...]]:
-    fit, air = naming.fit, scene.model.atmosphere
-    assert air is not None
-    fitted = Belief(fit.temperature, float(np.sqrt(fit.covariance[-1, -1])))
-    contrast = fitted.kelvin - ground
-    known = naming.measured is not None or fitted.error < _DETERMINED * abs(contrast)
-    notes: tuple[str, ...] = ()
-    if given := given_belief(scene):
-        gap = abs(given.kelvin - fitted.kelvin) / np.hypot(given.error, fitted.error)
-        if naming.belief == given or gap < _AGREEMENT:
-            # The data then refine only how that temperature looks through the air.
-            agreed = naming.measured and gap < _AGREEMENT
-            return given.combined(naming.belief) if agreed else given, "given", ()
-        if (given.kelvin - ground) * contrast > 0:
-            if known:
-                notes = (f"The data suggest {fitted.kelvin:.1f} ± {fitted.error:.1f} K instead.",)
-            return given, "given", notes
-        kind = "emits" if contrast > 0 else "absorbs"
-        notes = (
-            f"It {kind}, which a plume at the given {given.kelvin:.1f} K would not do over this "
-            f"{ground:.1f} K ground, so that temperature is not used.",
-        )
-    if known:
-        return naming.belief, "fitted", notes
-    like_air = (air.air_temperature - ground) * np.sign(contrast) > 2
-    kelvin = (
-        air.air_temperature if like_air else ground + np.copysign(max(abs(contrast), 5), contrast)
+def _given_belief(trace: Trace, ground: float) -> tuple[Belief | None, tuple[str, ...]]:
+    """The user's temperature, if there is one that could give this signal, and a note on it."""
+    kelvin, air, fit = trace.scene.given_temperature, trace.scene.model.atmosphere, trace.naming.fit
+    if kelvin is None or air is None:
+        return None, ()
+    own = float(np.hypot(_GIVEN_ERROR[0], _GIVEN_ERROR[1] * (kelvin - air.air_temperature)))
+    average = trace.naming.fitter.average
+    seen = fit.temperature + (average.heat / average.total if abs(average.total) > 0.3 else 0)
+    error = float(np.sqrt(fit.covariance[-1, -1]))
+    if abs(kelvin - seen) < _AGREEMENT * np.hypot(own, error):
+        # The data then refine only how that temperature looks through the air.
+        share = own**2 / (own**2 + error**2) * (trace.following > _AGREEMENT)
+        return Belief(kelvin + share * (seen - kelvin), own * float(np.sqrt(1 - share)), True), ()
+    if (kelvin - ground) * (seen - ground) > 0:
+        suggestion = f"The data suggest {seen:.1f} ± {error:.1f} K instead."
+        return Belief(kelvin, own, True), (suggestion,) * (trace.following > _AGREEMENT)
+    return None, (
+        f"It {'emits' if seen > ground else 'absorbs'}, which a plume at the given {kelvin:.1f} K "
+        f"would not do over this {ground:.1f} K ground, so that temperature is not used.",
     )
-    note = (
-        "Only amount × contrast is identifiable: the amounts assume this temperature, and have no "
-        "upper limit without it. Give the plume temperature to measure them."
-    )
-    return Belief(float(kelvin), 1e-3), "assumed", (*notes, note)
+
+
+def _at_uniform_temperature(trace: Trace, belief: Belief) -> tuple[Footprint, Fit, Fitter]:
+    scene, earlier = trace.scene, trace.naming.fitter
+    footprint = replace(trace.footprint, heat=np.zeros_like(trace.footprint.heat))
+
+    def fitter_of(footprint: Footprint) -> Fitter:
+        average = average_of(scene, footprint)
+        return Fitter(scene.model, earlier.clutter, earlier.unseen, average, earlier.errors)
+
+    fixed = belief._replace(error=1e-3)
+    fitter = fitter_of(footprint)
+    fit = at_temperature(fitter, trace.naming.fit, fixed)
+    evidence = PixelEvidence.of(scene, Template.of(scene, fit, fitter.average), footprint.window)
+    footprint = profiled(evidence, footprint)
+    fitter = fitter_of(footprint).given(fit)
+    spread = fitter.fit(fit.gases, fit.amounts, belief.kelvin, belief).covariance
+    return footprint, replace(at_temperature(fitter, fit, fixed), covariance=spread), fitter

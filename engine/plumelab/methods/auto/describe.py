@@ -1,4 +1,4 @@
-"""From a patch to what the user is told about it."""
+"""From a judged candidate to what the user is told about it."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -7,9 +7,11 @@ import contourpy
 import numpy as np
 from msgspec.structs import replace
 
-from plumelab.methods.auto.amounts import measure
-from plumelab.methods.auto.patch import Patch
+from plumelab.background.maps import dilated
+from plumelab.methods.auto.amounts import amount_maps, measure
+from plumelab.methods.auto.naming import average_of
 from plumelab.methods.auto.scene import Footprint, Scene
+from plumelab.methods.auto.verdict import Judged, doubt
 from plumelab.runs.findings import Mixture, PlumeFinding
 from plumelab.scene.signature import Signature
 
@@ -21,30 +23,45 @@ _NOT_RULED_OUT = 0.02
 class Description(NamedTuple):
     finding: PlumeFinding
     inclusion: dict[int, float]
-    amounts: dict[int, float]  # for each gas named; times the footprint's profile, the map
+    amounts: dict[int, np.ndarray]  # for each gas named, its map on the footprint's window
 
 
-def describe(scene: Scene, signatures: Sequence[Signature], patch: Patch) -> Description:
-    footprint, naming = patch.footprint, patch.naming
+def describe(judged: Judged, signatures: Sequence[Signature]) -> Description:
+    scene, footprint, trace = judged.scene, judged.footprint, judged.trace
     rows, cols = np.nonzero(footprint.mask)
-    whitening = scene.clutter.whitening(footprint.area if naming is None else naming.average.pixels)
+    if trace and judged.gases:
+        average, fit = trace.naming.fitter.average, trace.naming.fit
+        # Over warm and cold ground at once, the mean spectrum has the sign of the greater part.
+        observed, signal = (
+            average.offset + average.total * scene.clutter.mean - fit.ground,
+            fit.signal,
+        )
+    else:
+        average = average_of(scene, footprint)
+        observed = signal = average.offset - average.total * _surroundings(scene, footprint)
+    sign = -1 if average.total < 0 else 1
     finding = PlumeFinding(
         id=0,
         area=footprint.area,
         centre=(footprint.origin[0] + float(rows.mean()), footprint.origin[1] + float(cols.mean())),
         outline=_rings(footprint),
-        signal_to_noise=float(np.linalg.norm(patch.signal @ whitening)),
-        identified=patch.identified,
-        observed=tuple(patch.observed(scene).tolist()),
+        signal_to_noise=float(np.linalg.norm(signal @ scene.clutter.whitening(average.pixels))),
+        identified=bool(judged.gases) or judged.verdict == "nothing",
+        verdict=judged.verdict,
+        reason=judged.reason,
+        observed=tuple((sign * observed).tolist()),
     )
-    if naming is None or not patch.identified:
-        note = "No mixture in the library explains this spectrum."
-        return Description(replace(finding, notes=(note,)), {}, {})
+    if not finding.identified:
+        return Description(finding, {}, {})
+    if trace is None:
+        nothing = replace(finding, mixtures=(Mixture((), 1.0),), fitted=(0.0,) * len(signal))
+        return Description(nothing, {}, {})
+    naming = trace.naming
 
     def names(gases: Sequence[int]) -> tuple[str, ...]:
         return tuple(signatures[gas].name for gas in gases)
 
-    ranked = naming.ranking.probabilities()
+    ranked = naming.ranking.probabilities(doubt(scene))
     inclusion: dict[int, float] = {}
     for gases, probability in ranked:
         for gas in gases:
@@ -59,7 +76,7 @@ def describe(scene: Scene, signatures: Sequence[Signature], patch: Patch) -> Des
         for rank, pair in enumerate(ranked[:_MOST_MIXTURES])
         if rank < 2 or pair[1] >= _WORTH_LISTING
     ]
-    best = ranked[0][0]
+    best = naming.fit.gases if judged.gases else ()
     finding = replace(
         finding,
         mixtures=tuple(Mixture(names(gases), probability) for gases, probability in listed),
@@ -67,16 +84,17 @@ def describe(scene: Scene, signatures: Sequence[Signature], patch: Patch) -> Des
         alternatives={
             signatures[gas].name: names(rivals) for gas in best if (rivals := _rivals(gas, ranked))
         },
-        fitted=tuple((naming.fit.signal * bool(best)).tolist()),
+        fitted=tuple((naming.fit.signal * sign * bool(best)).tolist()),
     )
     if not best:
         return Description(finding, inclusion, {})
     if not scene.thermal:
-        fit = naming.fit
-        contrast = naming.ranking.fitter.contrast(fit.temperature, fit.ground).mean()
-        return Description(finding, inclusion, dict(zip(best, fit.amounts * contrast, strict=True)))
+        fit, fitter = naming.fit, naming.fitter
+        contrast = sign * fitter.contrast(fit.temperature, fit.ground).mean()
+        maps = amount_maps(scene, footprint, fit, fitter) * contrast
+        return Description(finding, inclusion, dict(zip(best, maps, strict=True)))
 
-    measured = measure(scene, footprint, naming)
+    measured = measure(trace)
     unscaled = [gas for gas in best if not signatures[gas].quantitative]
     finding = replace(
         finding,
@@ -86,6 +104,7 @@ def describe(scene: Scene, signatures: Sequence[Signature], patch: Patch) -> Des
             if gas not in unscaled
         },
         temperature=measured.temperature,
+        source_temperature=measured.source_temperature,
         temperature_basis=measured.basis,
         contrast=measured.contrast,
         notes=(
@@ -97,10 +116,16 @@ def describe(scene: Scene, signatures: Sequence[Signature], patch: Patch) -> Des
         ),
     )
     amounts = {
-        gas: 0.0 if gas in unscaled else float(amount)
-        for gas, amount in zip(best, measured.fit.amounts, strict=True)
+        gas: each * (gas not in unscaled) for gas, each in zip(best, measured.maps, strict=True)
     }
     return Description(finding, inclusion, amounts)
+
+
+def _surroundings(scene: Scene, footprint: Footprint) -> np.ndarray:
+    """The mean radiance in a ring about it, minus the background's."""
+    window, wide = footprint.with_margin(5, scene.data.shape)
+    ring = wide & ~dilated(footprint.on(window).mask, 2) & scene.data.valid[window]
+    return scene.weighted_sum(window, ring / max(ring.sum(), 1))
 
 
 def _rivals(gas: int, ranked: list[tuple[tuple[int, ...], float]]) -> list[int]:

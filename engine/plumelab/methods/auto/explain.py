@@ -6,16 +6,15 @@ from typing import TYPE_CHECKING
 import msgspec
 import numpy as np
 
-from plumelab.background.cells import grown
+from plumelab.background.maps import dilated, widened
 from plumelab.errors import PlumelabError
 from plumelab.methods.auto.describe import describe
-from plumelab.methods.auto.naming import average_of, name
-from plumelab.methods.auto.outline import profiled
-from plumelab.methods.auto.patch import Patch
+from plumelab.methods.auto.naming import first_naming
 from plumelab.methods.auto.preparation import prepare
-from plumelab.methods.auto.scene import Footprint, Scene, widened
-from plumelab.methods.auto.verdict import fits_well
-from plumelab.runs.findings import Mixture, PlumeFinding
+from plumelab.methods.auto.scene import Footprint, Scene
+from plumelab.methods.auto.tracing import Trace, refitted
+from plumelab.methods.auto.verdict import Judged, by_behaviour, by_spectrum, promising
+from plumelab.runs.findings import PlumeFinding
 from plumelab.runs.monitor import SILENT, Monitor
 from plumelab.runs.problem import Problem
 from plumelab.runs.result import Result
@@ -70,17 +69,18 @@ def explain_with_bands(
     known = result is not None and result.background_mask.shape == mask.shape
     allowed = result.background_mask[near] if result and known else np.ones_like(mask[near])
     # The region is kept out of its own background, unless that would leave too little.
-    if (outside := allowed & ~grown(mask[near])).sum() > allowed.sum() / 4:
+    if (outside := allowed & ~dilated(mask[near])).sum() > allowed.sum() / 4:
         allowed = outside
     screened = known and result is not None and result.settings.background == "clean"
 
     with use_threads(settings.threads):
         clean = settings.updated(background="clean")
         problem = Problem(cube, library, clean, monitor, mask[near], allowed)
-        footprint = Footprint.uniform(problem.window, problem.active)
-        scene = prepare(problem, screened).ground.scene
+        footprint = Footprint.of(problem.window, problem.active)
+        # The user has chosen the place, and what lies round it may show how it behaves.
+        scene = replace(prepare(problem, screened).scene, analysed=problem.data.valid, places=1)
         monitor.step("Fitting the region")
-        finding = _explanation(scene, problem, footprint)
+        finding = describe(_judged(scene, footprint), problem.spectra).finding
     top, left = near[0].start, near[1].start
     placed = msgspec.structs.replace(
         finding,
@@ -98,22 +98,10 @@ def _surroundings(cube: Cube, box: Window) -> Window:
     return (slice(0, rows), slice(0, cols)) if small or values > _MOST_VALUES_READ else near
 
 
-def _explanation(scene: Scene, problem: Problem, footprint: Footprint) -> PlumeFinding:
-    naming = name(scene, footprint)
-    if naming and naming.ranking.log_odds > 10 and footprint.area >= _FEWEST_TO_PROFILE:
-        for _ in range(2):
-            patch = Patch(footprint, naming)
-            footprint = profiled(scene, patch.template(scene), patch.signal, footprint)
-            naming = name(scene, footprint, naming) or naming
-    if naming and fits_well(naming):
-        return describe(scene, problem.spectra, Patch(footprint, naming)).finding
-    offset = average_of(scene, footprint).offset
-    if naming is None:
-        offset = offset - scene.clutter.denoised(offset)
-    finding = describe(scene, problem.spectra, Patch(footprint, naming, offset)).finding
-    if naming is None and finding.signal_to_noise**2 < 2.5 * len(offset):
-        nothing = (0.0,) * len(offset)
-        return msgspec.structs.replace(
-            finding, identified=True, mixtures=(Mixture((), 1.0),), fitted=nothing, notes=()
-        )
-    return finding
+def _judged(scene: Scene, footprint: Footprint) -> Judged:
+    naming = first_naming(scene, footprint)
+    trace = Trace(scene.near(footprint), footprint, naming) if naming else None
+    if trace and promising(trace.naming) and footprint.area >= _FEWEST_TO_PROFILE:
+        trace = refitted(refitted(trace))
+    judged = (trace and by_spectrum(trace)) or by_behaviour(scene, footprint, trace)
+    return judged if judged.gases else replace(judged, footprint=footprint)

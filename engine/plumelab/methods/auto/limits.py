@@ -1,12 +1,20 @@
-"""What a negative means: the thermal contrast, and the least of each gas that would be found."""
+"""What a negative means: the least of each gas that is found when it is put into this cube."""
 
 import numpy as np
 
+from plumelab.background.glance import Glance
+from plumelab.background.wide_plumes import HIDDEN, hidden_mixture, in_every_pixel
 from plumelab.methods.auto.scene import Scene
+from plumelab.methods.auto.temperature import ambient
+from plumelab.methods.auto.verdict import Judged, doubt
+from plumelab.scene.cube import row_blocks
 
 LIMIT_SIDE = 10  # pixels; the limits are for a square plume of this side
-_SIGNAL_TO_NOISE = 9.0  # at which such a plume is found about nine times in ten
-_DEEPEST = 20.0  # optical depth; a gas that is still unseen then cannot be detected
+FOUND_SHARE = 0.95
+_SITES = 160
+_MARGIN = 2.0  # times the log odds for a name: a real search does not know the outline
+_DEEPEST = 10.0  # optical depth; a gas that is still unseen then cannot be ruled out
+_IN_THE_MEAN = 5.0  # standard deviations
 
 
 def thermal_contrast(scene: Scene, kelvin: float) -> np.ndarray:
@@ -14,21 +22,72 @@ def thermal_contrast(scene: Scene, kelvin: float) -> np.ndarray:
     return (kelvin - scene.model.apparent_temperature(scene.data.backdrop)).astype(np.float32)
 
 
-def detection_limits(scene: Scene, kelvin: float, contrast: np.ndarray) -> np.ndarray:
-    """ppm·m for each gas, at the median size of `contrast`; infinite if no amount will do."""
-    model, mean = scene.model, scene.clutter.mean
-    usual = kelvin - float(model.apparent_temperature(mean.mean()))
-    typical = np.copysign(np.median(np.abs(contrast[scene.analysed])), usual)
-    difference = model.source(kelvin) - mean + (typical - usual) * model.source_slope(kelvin)
-    whitening = difference[:, None] * scene.clutter.whitening(LIMIT_SIDE**2)
-    most = _DEEPEST / np.abs(model.thin).max(1)
-    amounts = _SIGNAL_TO_NOISE / (np.linalg.norm(model.thin @ whitening, axis=1) + 1e-30)
-    for _ in range(6):
-        amounts = np.minimum(amounts, most)
-        shortfall = _SIGNAL_TO_NOISE / (
-            np.linalg.norm(model.absorbed_alone(amounts) @ whitening, axis=1) + 1e-30
+def detection_limits(scene: Scene, kelvin: float, error: float, free: np.ndarray) -> np.ndarray:
+    """ppm·m for each gas; infinite if no amount will do.
+
+    Each gas is put on the ground of many sites among the `free` pixels, at temperatures within
+    `error` of `kelvin`, in the least amount that the judgement would name there.
+    """
+    model, clutter = scene.model, scene.clutter
+    # A low-discrepancy sequence spreads the sites, and their temperatures, evenly.
+    spread = (np.arange(1, _SITES + 1)[:, None] * np.array([1 / _SITES, 0.618034])) % 1
+    places = np.flatnonzero(free)
+    places = places[(np.random.default_rng(0).permuted(spread[:, 1]) * len(places)).astype(int)]
+    sites, counts = np.zeros((_SITES, len(clutter.mean))), np.zeros((_SITES, 1))
+    for index, (row, col) in enumerate(zip(*np.divmod(places, free.shape[1]), strict=True)):
+        top, left = (
+            min(max(at - LIMIT_SIDE // 2, 0), max(length - LIMIT_SIDE, 0))
+            for at, length in zip((row, col), free.shape, strict=True)
         )
-        amounts = amounts * shortfall
-        if (shortfall < 1.02).all():
+        window = np.s_[top : top + LIMIT_SIDE, left : left + LIMIT_SIDE]
+        counts[index] = np.count_nonzero(free[window])
+        sites[index] = scene.weighted_sum(window, free[window] / counts[index])
+    contrasts = (
+        model.source(kelvin + error * np.sqrt(12) * (spread[:, 0] - 0.5)) - clutter.mean - sites
+    )
+    glance = Glance(clutter, scene.search.unseen, scene.search.shapes, float(np.median(counts)))
+    odds = _MARGIN * doubt(scene) + np.log(50 * len(model.thin))
+    least = [
+        glance.least_multiples(sites[block], contrasts[block, None] * model.thin, odds)
+        for block in row_blocks(_SITES, model.thin.size, 2**19)
+    ]
+    thin = np.quantile(np.vstack(least), FOUND_SHARE, axis=0)
+
+    # So much of a thin plume's signal needs more gas, the more its lines saturate.
+    whitening = model.source_slope(kelvin)[:, None] * clutter.whitening(LIMIT_SIDE**2)
+    wanted = thin * np.linalg.norm(model.thin @ whitening, axis=1)
+    most, amounts = _DEEPEST / np.abs(model.thin).max(1), thin
+    for _ in range(8):
+        amounts = np.minimum(amounts, most)
+        signal = np.linalg.norm(model.absorbed_alone(amounts) @ whitening, axis=1)
+        amounts = amounts * wanted / (signal + 1e-30)
+        if (np.minimum(amounts, most) * (signal / wanted > 0.98) > 0).all():
             break
     return np.where(amounts < most, amounts, np.inf)
+
+
+def doubts(scene: Scene, plumes: list[Judged], rejected: list[Judged]) -> dict[int, str]:
+    """For each gas that might be present though it is not named, the reason; the gravest last."""
+    model, search = scene.model, scene.search
+    reasons: dict[int, str] = {}
+    for judged in rejected:
+        if (
+            judged.trace
+            and (naming := judged.trace.naming).ranking.log_odds > doubt(scene) / 2
+            and min(naming.other_bands.instead) < 0
+        ):
+            reasons |= dict.fromkeys(naming.fit.gases, "a rejected candidate resembles it")
+    ratio, weights = hidden_mixture(search)
+    contrast = model.source(ambient(scene).kelvin) - scene.clutter.mean
+    shown = (weights > 0) & (ratio > HIDDEN)
+    shown |= in_every_pixel(search, model.bands, contrast) > _IN_THE_MEAN
+    reasons |= dict.fromkeys(
+        np.flatnonzero(shown).tolist(), "the background itself shows its bands"
+    )
+    for verdict, reason in (
+        ("poor fit", "it may be in a plume that fits poorly"),
+        ("unidentified", "it may be in an unidentified plume"),
+    ):
+        if any(plume.verdict == verdict for plume in plumes):
+            reasons |= dict.fromkeys(range(len(model.thin)), reason)
+    return reasons

@@ -1,142 +1,199 @@
-"""Each pixel's evidence for a plume of known make-up, at any amount.
+"""Each pixel's evidence for a plume of known make-up, at any amount and temperature.
 
-A pixel's signal is absorbed(amount) × (source − its own ground). A few spectra span the absorbed
-shares of all amounts, so a few numbers per pixel stand in for the cube from then on.
+A pixel's signal is absorbed(amount) × (source − its own ground). A few filters span the signals of
+all amounts and contrasts, so a few numbers per pixel stand in for the cube from then on.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from plumelab.background.clutter import GroundModes
-from plumelab.evidence.beer_fit import Fit
+from plumelab.background.maps import moved
+from plumelab.evidence.beer_fit import Average, Fit
 from plumelab.methods.auto.scene import Scene
 from plumelab.scene.layers import Window
 
-LEVELS = np.append(0, np.geomspace(0.02, 30, 40))  # multiples of the fitted amounts
-_MOST_SPECTRA = 3
-_GOOD_ENOUGH = 0.02  # relative error of the span
+LEVELS = np.geomspace(1e-3, 100, 41)  # multiples of the fitted amounts
+_NOMINAL = 24  # the index of 1 among them
+_SPAN_ERROR = 0.02  # relative, of the signals that the filters leave out
+_TAIL = 30.0  # degrees of freedom of a pixel's ground
 
 
 @dataclass(frozen=True, eq=False)
 class Template:
-    """At `LEVELS[i]` a plume adds `coordinates[i] @ spectra`, times the contrast if it has one."""
+    """At `LEVELS[i]`, a pixel's scores are `LEVELS[i] × (signals[i, 0] + kelvin × signals[i, 1])`,
+    where its contrast is so many kelvin above the fitted one."""
 
-    spectra: np.ndarray  # (k, bands)
-    coordinates: np.ndarray  # (levels, k)
-    source: np.ndarray | None = None  # None for a signal that does not follow the ground
-    ground: GroundModes | None = None
+    filters: np.ndarray  # (k, bands), whose scores are independent and of unit variance
+    signals: np.ndarray  # (levels, 2, k)
+    by_gas: np.ndarray  # (levels, gases, 2, k): the same, for each gas's share in any increase
+    detail: np.ndarray  # (2, bands): the signal, and the ground's brightness, pixel to pixel
+    thermometer: np.ndarray  # (bands,), reads the kelvin of the ground beneath
+    reference: float  # its reading for the ground that the fit was made over
+    strangeness: np.ndarray  # (modes, bands), whiten the ground beneath
 
     @classmethod
-    def fixed(cls, signal: np.ndarray) -> "Template":
-        """For a spectrum that no mixture explains."""
-        return cls(signal[None], LEVELS[:, None])
+    def of(cls, scene: Scene, fit: Fit, average: Average) -> "Template":
+        model, gases, amounts = scene.model, fit.gases, fit.amounts
+        absorbed = model.absorbed(gases, amounts, LEVELS).astype(float)
+        more = [
+            amounts * (1 + 0.1 * own) for own in np.eye(len(gases))[: len(gases) * (len(gases) > 1)]
+        ]
+        by_gas = [10 * (model.absorbed(gases, each, LEVELS) - absorbed) for each in more]
+        shares = np.stack([absorbed, *by_gas], 1) / LEVELS[:, None, None]
+        ground = fit.ground / average.total if abs(average.total) > 0.3 else scene.clutter.mean
+        contrast = model.source(fit.temperature) - ground
+        return cls._spanning(scene, shares, contrast, model.source_slope(fit.temperature), ground)
 
     @classmethod
-    def of(cls, scene: Scene, fit: Fit) -> "Template":
-        model = scene.model
-        absorbed = model.absorbed(fit.gases, fit.amounts, LEVELS).astype(float)
-        usual = absorbed[(LEVELS > 0.1) & (LEVELS < 3)]
-        _, sizes, spectra = np.linalg.svd(
-            usual / (np.linalg.norm(usual, axis=1)[:, None] + 1e-300), full_matrices=False
+    def of_spectrum(cls, scene: Scene, signal: np.ndarray, contrast: float) -> "Template":
+        """For a signal that no mixture explains, seen at about this contrast in kelvin."""
+        mean = scene.clutter.mean
+        slope = scene.model.source_slope(float(scene.model.apparent_temperature(mean.mean())))
+        shares = np.tile(signal / (contrast * slope), (len(LEVELS), 1, 1))
+        return cls._spanning(scene, shares, contrast * slope, slope, mean)
+
+    @classmethod
+    def _spanning(
+        cls,
+        scene: Scene,
+        shares: np.ndarray,
+        contrast: np.ndarray,
+        slope: np.ndarray,
+        ground: np.ndarray,
+    ) -> "Template":
+        """`shares` is (levels, 1 + gases, bands) absorbed per level: by all, then by each gas."""
+        clutter, whitening = scene.clutter, scene.outline_whitening
+        signals = shares[:, :, None] * np.array([contrast, slope])
+        usual = signals[_NOMINAL - 8 : _NOMINAL + 5 : 4]
+        whitened = usual.reshape(-1, len(slope)) @ whitening
+        unit = whitened / (np.linalg.norm(whitened, axis=1)[:, None] + 1e-300)
+        _, sizes, axes = np.linalg.svd(unit, full_matrices=False)
+        filters = axes[sizes > _SPAN_ERROR * sizes[0]] @ whitening.T
+        scores = (signals @ filters.T).astype(np.float32)
+
+        absorbed = shares[_NOMINAL, 0]
+        spread = np.array([1, 5 * scene.thermal])[:, None]  # the contrast varies by some kelvin
+        possible = np.vstack(
+            [3 * (usual * spread).reshape(-1, len(slope)), absorbed * clutter.main_variations]
         )
-        spectra = spectra[: max(1, (sizes[:_MOST_SPECTRA] > _GOOD_ENOUGH * sizes[0]).sum())]
-        ground = scene.ground_beneath(possible_signals(scene, fit))
-        return cls(spectra, absorbed @ spectra.T, model.source(fit.temperature), ground)
+        warming = scores[_NOMINAL, 0, 1]
+        gauge = warming @ filters / (warming @ warming + 1e-30)
+        beneath = scene.ground_beneath(possible)
+        sharp = clutter.transform @ (absorbed * slope @ clutter.transform)
+        sharp *= np.linalg.norm(warming) / (sharp @ (absorbed * slope) + 1e-300)
+        gas = usual.reshape(-1, len(slope)) / np.linalg.norm(usual, axis=-1).reshape(-1, 1)
+        brightness = slope - slope @ np.linalg.pinv(gas, _SPAN_ERROR) @ gas
+        detail = np.array([sharp, brightness])
+        thermometer = beneath.filters @ (beneath.spectra @ (absorbed * gauge))
+        reference = float((ground - clutter.mean) @ (absorbed * gauge))
+        strangeness = scene.blind_to(possible, clutter.whitening(1)[:, clutter.varied]).T
+        return cls(
+            filters, scores[:, 0], scores[:, 1:], detail, thermometer, reference, strangeness
+        )
 
+    @cached_property
+    def warming(self) -> np.ndarray:
+        """(k,) scores for each kelvin of contrast, at the fitted amounts."""
+        return self.signals[_NOMINAL, 1]
 
-def possible_signals(scene: Scene, fit: Fit) -> np.ndarray:
-    """(k, bands): the ways a plume's signal varies, by amount, make-up and contrast, each of
-    about the size to expect."""
-    model = scene.model
-    thin, nominal, thick = model.absorbed(fit.gases, fit.amounts, np.array([0.2, 1, 3]))
-    alone = [
-        model.absorbed((gas,), fit.amounts[[index]], np.ones(1))[0] / 2
-        for index, gas in enumerate(fit.gases)
-    ]
-    signals = np.array([thin, nominal, thick / 2, *alone]) * (
-        model.source(fit.temperature) - scene.clutter.mean
-    )
-    signals = np.vstack([signals, nominal * scene.clutter.main_variations])
-    if scene.thermal:
-        return np.vstack([signals, nominal * model.source_slope(fit.temperature) * 5])
-    return signals
+    @property
+    def contrast(self) -> float:
+        """The fitted one, in kelvin."""
+        warming = self.warming
+        return float(self.signals[_NOMINAL, 0] @ warming / (warming @ warming + 1e-30))
+
+    @cached_property
+    def table(self) -> np.ndarray:
+        """(2, 2, k, levels): the signals per level, and their change with the level."""
+        slopes = self.signals + np.gradient(self.signals, np.log(LEVELS), axis=0)
+        return np.moveaxis(np.array([self.signals, slopes], np.float32), 1, -1)
 
 
 class Match(NamedTuple):
-    """Maps, for one amount per pixel. s is the whitened signal and g its change with amount."""
+    """Maps, for one amount per pixel. s is the pixel's signal and g its change with the amount."""
 
-    misfit: np.ndarray  # |pixel − s|²
+    log_odds: np.ndarray  # against no gas
     pull: np.ndarray  # g·(pixel − s)
     information: np.ndarray  # g·g
-    strength: np.ndarray  # |s|²
+    signal: np.ndarray  # s along the template's warming, in standard deviations
 
 
 @dataclass(frozen=True, eq=False)
 class PixelEvidence:
-    coordinates: np.ndarray
-    energy: np.ndarray  # |whitened pixel|²
-    sign: np.ndarray  # of the thermal contrast, relative to the source's against the mean ground
-    products: np.ndarray  # (k, rows, cols): the pixel with each spectrum's whitened signal
-    gram: np.ndarray  # (k, k, rows, cols): those signals with each other
+    template: Template
+    window: Window
+    scores: np.ndarray  # (k, rows, cols)
+    detail: np.ndarray  # (2, rows, cols); see `Template`
+    contrast: np.ndarray  # K above the fitted contrast, on account of each pixel's ground
+    trust: np.ndarray  # 1 over ordinary ground, less over strange ground, 0 where not analysed
 
     @classmethod
-    def of(
-        cls, scene: Scene, template: Template, window: Window, usual: np.ndarray
-    ) -> "PixelEvidence":
-        """`usual` is the plume's mean signal, which `sign` is taken against."""
-        count = len(template.spectra)
-        readers: np.ndarray
-        if template.source is None or template.ground is None:
-            # This may be ground, which must be outlined whole if its edge is to give it away.
-            whitening = scene.pixel_whitening
-            readers, contrasts = np.zeros((len(whitening), 0)), np.ones((1, len(whitening)))
-        else:
-            whitening = scene.outline_whitening
-            readers, variations = template.ground
-            contrasts = np.vstack([template.source - scene.clutter.mean, -variations])
-        # A pixel's contrast is a blend of these few, so its signals need never be formed.
-        signals = (template.spectra[:, None] * contrasts) @ whitening
-        nominal = _at(template.coordinates, np.ones(1))[:, 0]
-        along_usual = (nominal @ (signals @ (usual @ whitening))).astype(np.float32)
-        signals = signals.reshape(-1, len(whitening))
-        overlaps = (signals @ signals.T).reshape(count, len(contrasts), -1).swapaxes(1, 2)
-        signals, readers, overlaps = (
-            each.astype(np.float32) for each in (signals, readers, overlaps)
+    def of(cls, scene: Scene, template: Template, window: Window) -> "PixelEvidence":
+        filters = np.vstack(
+            [template.thermometer, template.detail, template.filters, template.strangeness]
         )
+        (ground,), detail, scores, strange = np.split(
+            scene.filtered(window, filters), [1, 3, 3 + len(template.filters)]
+        )
+        energy = np.einsum("kij,kij->ij", strange, strange)
+        trust = np.minimum((_TAIL + len(strange)) / (_TAIL + energy), 1) * scene.analysed[window]
+        return cls(template, window, scores, detail, np.float32(template.reference) - ground, trust)
 
-        def reduce(pixels: np.ndarray) -> np.ndarray:
-            whitened = pixels @ whitening
-            blend = np.ones((len(contrasts), len(pixels)), np.float32)
-            blend[1:] = readers.T @ pixels.T
-            products = (signals @ whitened.T).reshape(count, *blend.shape)
-            gram = (overlaps @ blend).reshape(count**2, *blend.shape)
-            return np.vstack(
-                [
-                    np.vecdot(whitened, whitened),
-                    along_usual @ blend,
-                    np.einsum("kmn,mn->kn", products, blend),
-                    np.einsum("kmn,mn->kn", gram, blend),
-                ]
-            )
+    def on(self, scene: Scene, window: Window) -> "PixelEvidence":
+        """The same on another window, without reading the cube again if this one holds that."""
+        pairs = zip(window, self.window, strict=True)
+        if any(new.start < old.start or new.stop > old.stop for new, old in pairs):
+            return PixelEvidence.of(scene, self.template, window)
+        maps = (
+            moved(each, self.window, window)
+            for each in (self.scores, self.detail, self.contrast, self.trust)
+        )
+        return PixelEvidence(self.template, window, *maps)
 
-        maps = scene.maps(window, reduce)
-        gram = maps[2 + count :].reshape(count, count, *maps.shape[1:])
-        return cls(template.coordinates, maps[0], np.sign(maps[1]), maps[2 : 2 + count], gram)
+    @cached_property
+    def _along(self) -> np.ndarray:
+        warming = self.template.warming
+        return warming / (np.linalg.norm(warming) + 1e-30)
 
-    def match(self, profile: np.ndarray) -> Match:
-        signal = _at(self.coordinates, profile)
-        slope = _at(np.gradient(self.coordinates, LEVELS, axis=0), profile)
-        weighted = (self.gram * signal).sum(1)
-        strength = (signal * weighted).sum(0)
+    @cached_property
+    def signal(self) -> np.ndarray:
+        """Each pixel's one score, which is positive where the plume is the warmer."""
+        return np.tensordot(self._along, self.scores, 1)
+
+    def match(self, profile: np.ndarray, heat: np.ndarray) -> Match:
+        values = _at(self.template.table, profile)
+        signal, slope = values[:, 0] + values[:, 1] * (self.contrast + heat)
+        signal *= profile
+        residual = self.scores - signal
         return Match(
-            np.maximum(self.energy - 2 * (signal * self.products).sum(0) + strength, 0),
-            (slope * (self.products - weighted)).sum(0),
-            np.maximum((slope * (self.gram * slope).sum(1)).sum(0), 0),
-            np.maximum(strength, 0),
+            self.trust * (signal * (residual + signal / 2)).sum(0),
+            self.trust * (slope * residual).sum(0),
+            self.trust * (slope * slope).sum(0),
+            np.tensordot(self._along, signal, 1),
         )
+
+    def by_gas(self, profile: np.ndarray, heat: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """(gases, rows, cols) twice: each gas's own level whatever the others', and its inverse
+        variance."""
+        contrast = self.contrast + heat
+        whole = _at(self.template.table[0], profile)
+        residual = self.scores - profile * (whole[0] + whole[1] * contrast)
+        parts = _at(np.moveaxis(self.template.by_gas, 0, -1), profile)
+        slopes = np.moveaxis(parts[:, 0] + parts[:, 1] * contrast, (0, 1), (2, 3))
+        gram = (slopes @ slopes.swapaxes(2, 3)).astype(float)
+        inverse = np.linalg.inv(gram + 1e-4 * np.eye(len(parts)))
+        steps = inverse @ (slopes @ np.moveaxis(residual, 0, -1)[..., None])
+        levels = profile + np.moveaxis(steps[..., 0], -1, 0)
+        information = self.trust / np.moveaxis(inverse.diagonal(axis1=2, axis2=3), -1, 0)
+        return levels.astype(np.float32), information.astype(np.float32)
 
 
 def _at(table: np.ndarray, levels: np.ndarray) -> np.ndarray:
-    return np.array([np.interp(levels, LEVELS, column) for column in table.T], np.float32)
+    """From (..., LEVELS) to (..., rows, cols)."""
+    place = np.log(np.maximum(levels, LEVELS[0]) / LEVELS[0]) / np.log(LEVELS[1] / LEVELS[0])
+    below = np.minimum(place.astype(np.intp), len(LEVELS) - 2)
+    beyond = (place - below).astype(np.float32)
+    return table.take(below, -1) + beyond * np.diff(table).take(below, -1)

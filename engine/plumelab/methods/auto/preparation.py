@@ -1,19 +1,21 @@
-"""From a problem to the scene that the method works on, and its first background."""
+"""From a problem to the scene that the method works on, with its background."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
+from plumelab.background.candidates import Candidate
 from plumelab.background.cells import cells_of
-from plumelab.background.clutter import estimate_clutter
 from plumelab.background.damage import Damage, find_damage
-from plumelab.background.first_look import first_look
 from plumelab.background.repair import RepairedData
+from plumelab.background.screening import Screening, screen, unscreened
+from plumelab.background.usable import UsableData
 from plumelab.errors import PlumelabError
 from plumelab.evidence.beer import BeerModel
-from plumelab.methods.auto.ground import Ground
+from plumelab.methods.auto.behaviour import behaviour
 from plumelab.methods.auto.scene import Scene
-from plumelab.methods.auto.seeds import flat_signatures
+from plumelab.methods.auto.tracing import core_of
 from plumelab.physics.atmosphere import resolve_atmosphere
 from plumelab.runs.problem import Problem
 from plumelab.scene.atmosphere import Atmosphere
@@ -22,14 +24,13 @@ _FEWEST_BANDS = 6
 
 
 class Prepared(NamedTuple):
-    ground: Ground  # the first background
-    oddness: np.ndarray  # see `FirstLook`
+    scene: Scene
+    screening: Screening
     damage: Damage
 
 
-def prepare(problem: Problem, screened: bool = False, gas: np.ndarray | None = None) -> Prepared:
-    """`screened` says that the allowed background is already known to be free of plumes, and
-    `gas` is as for `find_damage`."""
+def prepare(problem: Problem, screened: bool = False) -> Prepared:
+    """`screened` says that the allowed background is already known to be free of plumes."""
     if not problem.active.any():
         raise PlumelabError("The region holds no valid pixel.")
     if len(problem.bands) < _FEWEST_BANDS:
@@ -37,25 +38,42 @@ def prepare(problem: Problem, screened: bool = False, gas: np.ndarray | None = N
             f"Method auto needs at least {_FEWEST_BANDS} usable bands to tell gas from ground, and "
             f"{problem.cube.name} has {len(problem.bands)}."
         )
-    data, monitor = problem.data, problem.monitor
-    if damage := find_damage(data, monitor, gas):
-        data = RepairedData(data, damage)
-    model = BeerModel(problem.spectra, problem.bands, problem.atmosphere, _rival_air(problem))
-    cells = cells_of(data, monitor, problem.allowed_background)
-    pool = cells.pool
-    clean, oddness = pool, np.ones(pool.shape)
-    if not screened:
-        thin, thick = (flat_signatures(model, data.survey.mean(0), each) for each in (False, True))
-        look = first_look(cells, problem.bands, thin, monitor, thick)
-        oddness = look.oddness()
-        if problem.settings.background == "clean":
-            clean = pool & ~look.suspect
-    clutter = estimate_clutter(cells, clean)
-    scene = Scene(data, problem.analysed, model, clutter, problem.settings.plume_temperature)
-    # No plume will be outlined outside the region, so what is suspect there must stay out.
-    pool = clean | pool & cells.touching(problem.analysed)
-    ground = Ground(scene, cells, pool, clean, problem.settings.background == "all")
-    return Prepared(ground, oddness, damage)
+    covered, monitor = problem.candidates.covered.T, problem.monitor
+    model = BeerModel(
+        problem.spectra, problem.bands, problem.atmosphere, covered, _rival_air(problem)
+    )
+    level = problem.data.survey.mean(0)
+    slope = model.source_slope(float(model.apparent_temperature(level.mean())))
+    signatures, shapes = model.thin * slope, model.shapes * slope
+    places = int(np.count_nonzero(problem.analysed))
+
+    def scene_of(data: UsableData, screening: Screening, analysed: np.ndarray) -> Scene:
+        kelvin = problem.settings.plume_temperature
+        return Scene(data, analysed, model, screening.search, screening.clean, kelvin, places)
+
+    gas = None
+    while True:
+        damage = find_damage(problem.data, monitor, signatures, gas)
+        data = RepairedData(problem.data, damage) if damage else problem.data
+        cells = cells_of(data, monitor, problem.allowed_background)
+        screening = unscreened(cells, problem.bands, signatures, shapes)
+        if screened or problem.settings.background == "all":
+            break
+        screening = screen(screening, problem.air_contrast, monitor)
+        if gas is not None or not damage.patterned_axes:
+            whole = scene_of(data, screening, data.valid)
+            screening = screening.without(partial(_may_be_gas, whole))
+            break
+        # Gas that is taken for part of a stripe leaves its negative along the rest of the line.
+        gas = cells.enlarged(cells.pool & ~screening.clean).astype(np.float32)
+    return Prepared(scene_of(data, screening, problem.analysed), screening, damage)
+
+
+def _may_be_gas(scene: Scene, candidate: Candidate) -> bool:
+    if candidate.like_gas:
+        return True
+    core = core_of(scene, candidate)
+    return bool(core.area) and behaviour(scene, core).like_gas
 
 
 def _rival_air(problem: Problem) -> Atmosphere | None:

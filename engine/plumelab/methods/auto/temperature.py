@@ -1,87 +1,142 @@
 """A plume's temperature, read from the way its signal follows the ground's.
 
-The signal is amount × contrast. The amount changes slowly across a plume, but the ground's
-temperature changes from pixel to pixel, and the signal would vanish where the two were equal.
+The signal is amount × contrast. The ground's temperature changes from pixel to pixel and the amount
+takes no notice, so the signal's fine detail against the ground's gives the amount, and the signal
+over the amount gives the contrast. A plume may also be hot at one end, and cool as it spreads.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from plumelab.background.cells import cell_sums
-from plumelab.evidence.beer_fit import Belief, Fit
-from plumelab.methods.auto.pixel_evidence import possible_signals
-from plumelab.methods.auto.scene import Footprint, Scene
+from plumelab.background.maps import blurred
+from plumelab.evidence.beer_fit import Belief
+from plumelab.methods.auto.pixel_evidence import PixelEvidence
+from plumelab.methods.auto.scene import Scene
 
-_SIDE = 4  # pixels over which the amount is taken to be constant
-_FEWEST_PIXELS = 10
-CONTRASTS = 2 * np.sinh(np.linspace(-6, 6, 401))  # K
-_MOST_CELLS = 2000
-_ERROR_INFLATION = 1.3  # for the residuals' spatial correlation
-_LEAST_ERROR = (0.1, 0.04)  # K, and as a share of the contrast
-
-
-class Crossing(NamedTuple):
-    """The contrast at which the average pixel is, in kelvin, and the evidence for each value."""
-
-    contrast: float
-    misfits: np.ndarray  # χ² above the best, for each of `CONTRASTS`
-    explained: float  # variance, by the best contrast rather than an endless one, over that left
+# The air near the ground, less the mean along the path, and the doubt in that: K.
+_AMBIENT = Belief(1.5, 1.5)
+_DETAILS = (1.0, 3.0)  # pixels; finer detail than this is the ground's
+_MOST_PIXELS = 600
+_SHARED = 1.5  # neighbouring pixels to one independent one
+_CONTRASTS = 2 * np.sinh(np.linspace(-5.5, 5.5, 221))  # K
+_SOURCE_HEAT = np.geomspace(5, 160, 6)  # K above the air
+_WIDENING = (4.0, 12.0)  # pixels downwind, in which a plume's width doubles
+_HOT_SHARE = 0.3  # of plumes
+_CONTRAST_ERROR, _HEAT_ERROR = 0.04, 0.25  # relative; what no number of pixels removes
 
 
-def crossing(
-    signal: np.ndarray, contrast: np.ndarray, shape: np.ndarray, weights: np.ndarray
-) -> Crossing | None:
-    """Fit signal = amount × shape × (contrast + c), with one amount per cell, for every c.
+class Temperatures(NamedTuple):
+    belief: Belief  # about the temperature far from the source
+    heat: np.ndarray  # K above that, on the evidence's window
+    following: float  # log odds that the signal follows the ground as a gas's does, or not at all
 
-    All are maps; `contrast` is in kelvin about its own mean, and `weights` are zero outside.
+
+class _Detail(NamedTuple):
+    """Maps of local means, and of what is finer than those."""
+
+    signal: np.ndarray
+    contrast: np.ndarray  # K
+    fine_signal: np.ndarray
+    texture: np.ndarray  # the fine contrast
+    variance: np.ndarray  # of the fine signal, beyond what the texture explains
+    sigma: float  # pixels, of the means
+
+    @classmethod
+    def of(cls, evidence: PixelEvidence, trust: np.ndarray, sigma: float) -> "_Detail":
+        contrast = evidence.template.contrast + evidence.contrast
+        maps = np.array([evidence.signal, contrast, *evidence.detail])
+        broad = blurred(maps * trust, sigma) / (blurred(trust, sigma) + 1e-9)
+        _, noisy, fine, brightness = maps - broad
+        # Noise in the texture would flatten the slope, so it is predicted from the other bands.
+        share = np.vdot(noisy * trust, brightness) / (
+            np.vdot(brightness * trust, brightness) + 1e-30
+        )
+        texture = share * brightness
+        sums = blurred(np.array([fine**2, fine * texture, texture**2, trust > 0]) * trust, 3.0)
+        variance = (sums[0] - sums[1] ** 2 / (sums[2] + 1e-9)) / (sums[3] + 1e-9)
+        return cls(
+            broad[0] * (trust > 0), broad[1], fine, texture, np.maximum(variance, 0.1), sigma
+        )
+
+    def worth(self) -> float:
+        return float(np.sum((self.signal * self.texture) ** 2 / self.variance)) / self.sigma
+
+
+def ambient(scene: Scene) -> Belief:
+    air = scene.model.atmosphere
+    assert air is not None
+    return Belief(air.air_temperature + _AMBIENT.kelvin, _AMBIENT.error)
+
+
+def temperatures(
+    scene: Scene, evidence: PixelEvidence, mask: np.ndarray, kelvin: float
+) -> Temperatures:
+    """For the pixels in `mask`. The evidence's template was made for a plume at `kelvin`."""
+    model, prior, trust = scene.model, ambient(scene), evidence.trust * mask
+    maps = max((_Detail.of(evidence, trust, each) for each in _DETAILS), key=_Detail.worth)
+    worth = trust * maps.signal**2
+    telling = worth * maps.texture**2 / maps.variance
+    chosen = np.argsort(-telling, axis=None)[: min(_MOST_PIXELS, np.count_nonzero(trust))]
+    signal, contrast, detail, texture, variance = (np.take(each, chosen) for each in maps[:5])
+    shares = signal**2 / (signal @ signal + 1e-30)
+
+    # Each trial is a change in every pixel's contrast, and perhaps one of the `heats`.
+    slope = model.source_slope(kelvin).mean()
+    level = model.source(kelvin).mean()
+    uniform = _CONTRASTS - shares @ contrast
+    nearby = prior.kelvin + prior.error * np.linspace(-3, 3, 17)
+    cooled = (model.source(nearby).mean(1) - level) / slope
+    heats = np.concatenate([np.zeros((1, *mask.shape), np.float32), _heats(worth)])
+    which = np.r_[np.zeros(len(uniform), int), np.arange(1, len(heats)).repeat(len(cooled))]
+    change = np.r_[uniform, np.tile(cooled, len(heats) - 1)]
+    far = model.apparent_temperature(level + change * slope)
+    widths = np.r_[np.gradient(uniform), np.tile(np.gradient(cooled), len(heats) - 1)]
+    chance = np.where(which, _HOT_SHARE / (len(heats) - 1), 1 - _HOT_SHARE) * widths
+    surprise = ((far - prior.kelvin) / prior.error) ** 2
+    chance *= (0.3 * np.exp(-surprise / 2) + 0.02 / (1 + surprise / 16)) / prior.error
+
+    extra = heats.reshape(len(heats), -1)[:, chosen]
+    trial = contrast + (extra[which] + change[:, None]).astype(np.float32)
+    amount = signal * trial / (trial**2 + 0.25)
+
+    def log_likelihood(amount: np.ndarray) -> np.ndarray:
+        misfit = (detail - np.maximum(amount, 0) * texture) ** 2 / variance
+        return -(4 * np.log1p(misfit / 6)) @ trust.ravel()[chosen] / (_SHARED * maps.sigma)
+
+    # A signal that has the wrong sign for its contrast is not explained at all.
+    unexplained = (trial * np.sign(signal) < -1) @ np.log1p(signal**2) / _SHARED
+    log_posterior = log_likelihood(amount) - unexplained + np.log(chance)
+    posterior = np.exp(log_posterior - log_posterior.max())
+    following = log_posterior.max() + np.log(posterior.sum()) - log_likelihood(0 * signal)
+
+    mean_heat = (extra @ shares)[which]
+    low, high = np.quantile(far + mean_heat, [0.16, 0.84], weights=posterior, method="inverted_cdf")
+    family = np.ceil(2 * which / (len(heats) - 1)).astype(int)  # uniform, or hot at either end
+    posterior *= family == np.bincount(family, posterior).argmax()
+    posterior /= posterior.sum()
+    middle = np.quantile(far, 0.5, weights=posterior, method="inverted_cdf")
+    floor = np.hypot(
+        _CONTRAST_ERROR * np.abs(trial[posterior.argmax()]) @ shares,
+        _HEAT_ERROR * mean_heat @ posterior,
+    )
+    belief = Belief(float(middle), float(np.hypot((high - low) / 2, floor) + 0.1))
+    heat = np.tensordot(np.bincount(which, posterior).astype(np.float32), heats, 1)
+    return Temperatures(belief, heat, float(following))
+
+
+def _heats(worth: np.ndarray) -> np.ndarray:
+    """Maps of heat from a source at one end of the plume, and as many from the other.
+
+    Heat is diluted as the gas is, so it falls with the square of the plume's width.
     """
-    terms = [signal * contrast, signal, shape * contrast**2, shape * contrast, shape]
-    sums = np.stack(
-        [*(weights * shape * each for each in terms), weights * signal**2, weights > 0], -1
-    )
-    sums = cell_sums(sums, _SIDE).reshape(-1, sums.shape[-1]).astype(float)
-    sums = sums[(sums[:, -1] > 1) & (sums[:, 4] > 0)]
-    sums = sums[:: 1 + len(sums) // _MOST_CELLS]
-    product, total, square, first, zeroth, energy, count = sums.T[..., None]
-    freedom = count.sum() - len(count) - 1
-    if freedom < _FEWEST_PIXELS - 3:
-        return None
-    explained = (product + CONTRASTS * total) ** 2
-    explained /= np.maximum(square + 2 * CONTRASTS * first + CONTRASTS**2 * zeroth, 1e-30)
-    residual = energy.sum() - explained.sum(0)
-    variance = max(residual.min(), 1e-7 * energy.sum(), 1e-300) / freedom * _ERROR_INFLATION**2
-    return Crossing(
-        float(CONTRASTS[residual.argmin()]),
-        (residual - residual.min()) / variance,
-        float(residual[0] / max(residual.min(), 1e-300) - 1),
-    )
-
-
-def measured_temperature(scene: Scene, footprint: Footprint, fit: Fit) -> Belief | None:
-    """None where the plume is too small, faint or hot for the ground's texture to tell."""
-    model, mask = scene.model, footprint.mask
-    if not scene.thermal or footprint.area < _FEWEST_PIXELS:
-        return None
-    levels = np.append(1, np.linspace(0, footprint.profile.max(), 12))
-    absorbed, *by_level = model.absorbed(fit.gases, fit.amounts, levels)
-    source, slope = model.source(fit.temperature), model.source_slope(fit.temperature)
-    whitened = (absorbed * slope) @ scene.pixel_whitening
-    gauge = scene.pixel_whitening @ whitened / (whitened @ whitened)  # reads kelvin of contrast
-    mean_contrast = source - scene.clutter.mean
-    ground = scene.ground_beneath(possible_signals(scene, fit))
-    filters = np.array([gauge, -ground.filters @ (ground.spectra @ (absorbed * gauge))])
-    signal, contrast = scene.filtered(footprint.window, filters)
-    shape = np.interp(footprint.broad_profile(), levels[1:], (np.array(by_level) * slope) @ gauge)
-    centre = contrast[mask].mean()
-    found = crossing(signal, contrast - centre, shape, mask * footprint.reliability)
-    if found is None:
-        return None
-    plausible = CONTRASTS[found.misfits < 4]
-    error = np.abs(plausible - found.contrast).max() / 2
-    if error > 0.4 * abs(found.contrast) + 1:
-        return None
-    change = found.contrast - centre - (absorbed * mean_contrast) @ gauge
-    kelvin = float(model.apparent_temperature((source + change * slope).mean()))
-    least = _LEAST_ERROR[0] + _LEAST_ERROR[1] * abs(found.contrast)
-    return Belief(kelvin, float(np.hypot(error, least)))
+    places = np.argwhere(worth >= min(np.quantile(worth[worth > 0], 0.5) if worth.any() else 0, 2))
+    centred = places - places.mean(0)
+    along = centred @ np.linalg.eigh(centred.T @ centred)[1][:, -1]
+    rows, cols = np.ogrid[: worth.shape[0], : worth.shape[1]]
+    falls = [
+        (1 + np.hypot(rows - row, cols - col, dtype=np.float32) / widening) ** -2
+        for row, col in places[[along.argmin(), along.argmax()]]
+        for widening in _WIDENING
+    ]
+    return np.array([np.float32(heat) * fall for fall in falls for heat in _SOURCE_HEAT])

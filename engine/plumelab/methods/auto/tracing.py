@@ -1,86 +1,115 @@
-"""Following one lead: outline and name it in turn, then part it into plumes of one kind each."""
+"""From a candidate's first pixels to a whole plume: its outline, temperatures and gases in turn."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from plumelab.background.cells import grown
-from plumelab.methods.auto.ground import Ground
-from plumelab.methods.auto.ledger import Ledger
-from plumelab.methods.auto.naming import name
-from plumelab.methods.auto.outline import MOST_WIDENINGS, Claims, outline
-from plumelab.methods.auto.patch import Patch
-from plumelab.methods.auto.scene import Scene
-from plumelab.methods.auto.splitting import split
-from plumelab.methods.auto.surfaces import edge_ratio, step_spectrum
-from plumelab.methods.auto.verdict import fits_well, promising
+from plumelab.background.candidates import EDGE_SCORE, Candidate
+from plumelab.background.maps import blurred, connected, reaches_edge, widened
+from plumelab.methods.auto.naming import Naming, renamed
+from plumelab.methods.auto.outline import outlined, profiled, standing_out
+from plumelab.methods.auto.pixel_evidence import PixelEvidence, Template
+from plumelab.methods.auto.scene import Footprint, Scene
+from plumelab.methods.auto.temperature import temperatures
 
-_CLEARER = 0.1  # a change in `edge_ratio` that is not chance
-_FEWEST_TO_MEND = 200  # pixels
-_MOST_SPLITS = 6  # in depth
+_MARGIN = 10  # pixels
+_CORE = 0.3  # of a candidate's peak
 
 
-def outlined(
-    scene: Scene, patch: Patch, claims: Claims, widenings: int = MOST_WIDENINGS
-) -> Patch | None:
-    """With a new outline, and the gases or the spectrum that go with it. None if it vanishes."""
-    footprint = outline(
-        scene, patch.template(scene), patch.signal, patch.footprint, claims, widenings
+@dataclass(frozen=True, eq=False)
+class Trace:
+    """A stretch of the image, and the library's best account of it."""
+
+    scene: Scene  # with the background around it
+    footprint: Footprint
+    naming: Naming
+    following: float = 0.0  # see `Temperatures`
+
+    @property
+    def template(self) -> Template:
+        return Template.of(self.scene, self.naming.fit, self.naming.fitter.average)
+
+
+def core_of(scene: Scene, candidate: Candidate) -> Footprint:
+    """The pixels about a candidate's peak that show its spectrum most strongly."""
+    row, col, sigma = candidate.row, candidate.col, candidate.side / 3
+    pixels = 4 * np.pi * sigma**2
+    least = EDGE_SCORE * scene.clutter.spread(candidate.filter, pixels)
+    window = widened(
+        np.s_[row : row + 1, col : col + 1], _MARGIN + candidate.side, scene.data.shape
     )
-    if not footprint.area:
-        return None
-    naming = patch.naming and name(scene, footprint, patch.naming)
-    if patch.identified:
-        return Patch(footprint, naming) if naming else None
-    return Patch(footprint, naming, step_spectrum(scene, footprint, claims.owner))
+    score = scene.filtered(window, candidate.filter[None])[0] * scene.analysed[window]
+    level = blurred(score, sigma)
+    peak = np.zeros(level.shape, bool)
+    row, col = row - window[0].start, col - window[1].start
+    peak[widened(np.s_[row : row + 1, col : col + 1], candidate.side // 2, peak.shape)] = True
+    peak &= level == level[peak].max()
+    mask = connected(peak | (level > max(least, _CORE * level[peak].max())), peak)
+    footprint = Footprint.of(window, mask & scene.analysed[window], np.maximum(level, 0))
+    return footprint.only(footprint.mask)
 
 
-def without_ground(ground: Ground, patch: Patch, ledger: Ledger) -> tuple[Ground, Patch] | None:
-    """Mend an outline that has run from a plume out over a rare material, if it has.
+def spread_out(
+    scene: Scene, template: Template, start: Footprint
+) -> tuple[PixelEvidence, Footprint]:
+    """All that is joined to `start` and shows the template, on a window with room round it."""
+    window, margin = start.window, 3 * _MARGIN
+    while True:
+        window = widened(window, margin, scene.data.shape)
+        evidence, placed = PixelEvidence.of(scene, template, window), start.on(window)
+        mask = standing_out(scene, evidence, placed.mask)
+        if not reaches_edge(mask, window, scene.data.shape):
+            break
+        margin *= 2
+    wide = Footprint.of(window, mask).only(mask)
+    window = widened(wide.window, _MARGIN, scene.data.shape)
+    return evidence.on(scene, window), wide.on(window)
 
-    Such ground is faint, and has an edge or spoils the fit. Once it is in the background, the
-    outline lets it go.
-    """
-    footprint, naming, owner = patch.footprint, patch.naming, ledger.claims.owner
-    if ground.fixed or not (naming and promising(naming)) or footprint.area < _FEWEST_TO_MEND:
-        return None
-    core = footprint.only(footprint.profile > footprint.profile.max() / 2.5)
-    if core.area > 0.6 * footprint.area:
-        return None
-    edge = edge_ratio(ground.scene, Patch(footprint, naming), owner)
-    misfit = core.area < 0.35 * footprint.area and not fits_well(naming)
-    if edge < 1 + 1.5 * _CLEARER and not misfit:
-        return None
-    gas = grown(ground.cells_under(core, *(each.footprint for each in ledger.plumes.values())))
-    wider = ground.using((ground.clean | grown(ground.cells_under(footprint))) & ~grown(gas))
-    mended = outlined(wider.near(core), Patch(core, naming), ledger.claims)
-    if not (mended and mended.naming and fits_well(mended.naming)):
-        return None
-    return (
-        (wider, mended)
-        if misfit or edge_ratio(wider.scene, mended, owner) < edge - _CLEARER
-        else None
+
+def traced(start: Trace) -> Trace | None:
+    """None if nothing is left of it."""
+    scene, naming = start.scene, start.naming
+    evidence, footprint = spread_out(scene, start.template, start.footprint)
+    scene = scene.near(footprint.only(footprint.mask))
+    trace = _refitted(Trace(scene, footprint, naming), evidence)
+    for _ in range(3):
+        window = widened(trace.footprint.window, _MARGIN, scene.data.shape)
+        evidence = PixelEvidence.of(scene, trace.template, window)
+        footprint = outlined(scene, evidence, _with_heat(trace, evidence))
+        if not footprint.area:
+            return None
+        before, trace = trace, _refitted(replace(trace, footprint=footprint), evidence)
+        same = trace.naming.fit.gases == before.naming.fit.gases
+        if same and not reaches_edge(footprint.mask, window, scene.data.shape):
+            break
+    return trace
+
+
+def refitted(trace: Trace) -> Trace:
+    """Its temperatures, amounts and gases, for an outline that is not to change."""
+    return _refitted(trace, PixelEvidence.of(trace.scene, trace.template, trace.footprint.window))
+
+
+def _with_heat(trace: Trace, evidence: PixelEvidence) -> Footprint:
+    """On the evidence's window, with its heat carried a little past the outline."""
+    placed = trace.footprint.on(evidence.window)
+    total, count = blurred(np.array([placed.heat * placed.mask, placed.mask]), 3.0)
+    return replace(placed, heat=np.where(placed.mask, placed.heat, total / (count + 1e-9)))
+
+
+def _refitted(trace: Trace, evidence: PixelEvidence) -> Trace:
+    scene, footprint, naming = trace.scene, trace.footprint, trace.naming
+    belief, change, following = None, 0.0, 0.0
+    if scene.thermal:
+        kelvin = naming.fit.temperature
+        belief, heat, following = temperatures(scene, evidence, footprint.mask, kelvin)
+        footprint = replace(footprint, heat=heat)
+        source = scene.model.source(np.array([kelvin, belief.kelvin])).mean(1)
+        change = float(np.diff(source)[0] / scene.model.source_slope(kelvin).mean())
+    footprint = profiled(evidence, replace(footprint, heat=footprint.heat + np.float32(change)))
+    footprint = replace(footprint, heat=footprint.heat - np.float32(change)).only(footprint.mask)
+    level = np.average(footprint.profile, weights=footprint.weights**2 + 1e-30)
+    footprint = replace(footprint, profile=footprint.profile / np.float32(level))
+    return Trace(
+        scene, footprint, renamed(scene, footprint, naming, belief, float(level)), following
     )
-
-
-def parts_of(scene: Scene, patch: Patch, depth: int = 0) -> list[Patch]:
-    # A misfit is no bar to splitting: it may be the very sign of a plume of more than one kind.
-    if patch.naming and patch.naming.ranking.log_odds > 0 and depth < _MOST_SPLITS:
-        pieces = split(scene, patch.footprint, patch.naming)
-        if pieces:
-            return [part for piece in pieces for part in parts_of(scene, Patch(*piece), depth + 1)]
-    return [_without_misfits(scene, patch)]
-
-
-def _without_misfits(scene: Scene, patch: Patch) -> Patch:
-    """Name a plume again without a roof that lies under part of it.
-
-    This must wait until it has been split, since another gas makes a misfit too.
-    """
-    footprint, naming = patch.footprint, patch.naming
-    reliability = footprint.reliability[footprint.mask]
-    usual = np.median(reliability)
-    if not (naming and promising(naming)) or (reliability < 0.7 * usual).mean() < 0.01:
-        return patch
-    footprint = replace(footprint, reliability=np.minimum(footprint.reliability / usual, 1) ** 5)
-    return replace(patch, footprint=footprint, naming=name(scene, footprint, naming) or naming)

@@ -1,0 +1,136 @@
+"""Candidates: the places that stand out in a bank of matched filters, or in their anomaly score."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from plumelab.background.cells import Cells, Scale
+from plumelab.background.clutter import Clutter
+from plumelab.background.glance import Glance
+from plumelab.background.maps import connected, dilated, reaches_edge, widened
+from plumelab.background.selection import unit_directions
+from plumelab.background.unseen import Unseen
+from plumelab.scene.cube import row_blocks
+from plumelab.scene.layers import Window
+from plumelab.threads import thread_map
+
+_BLOCK_VALUES = 2**19
+LEAST_SCORE = 5.0  # standard deviations, in a gas's matched filter
+_LEAST_ANOMALY = 2.0  # squared Mahalanobis distance per band
+EDGE_SCORE = 3.0  # standard deviations, out to which a candidate extends
+
+
+class Candidate(NamedTuple):
+    row: int
+    col: int
+    side: int  # of the squares at the scale that showed it
+    gas: int  # the one that explains most of it
+    anomaly: float  # its distance from the background, in standard deviations
+    gas_odds: float  # log odds of the library's gases against ground alone
+    band_odds: float  # the same, with any other absorption bands allowed as well
+    filter: np.ndarray  # (bands,), matched to those gases or bands; of unit variance at its scale
+
+    @property
+    def odds(self) -> float:
+        return max(self.gas_odds, self.band_odds)
+
+    @property
+    def like_gas(self) -> bool:
+        """Whether the library's gases explain most of its bands."""
+        return self.gas_odds > self.band_odds / 2
+
+
+@dataclass(frozen=True, eq=False)
+class Search:
+    """`signatures` are the (chemicals, bands) signals of thin plumes; `shapes` adds thick ones."""
+
+    cells: Cells
+    clutter: Clutter
+    unseen: Unseen
+    signatures: np.ndarray
+    shapes: np.ndarray
+
+    @cached_property
+    def _glances(self) -> dict[float, Glance]:
+        return {}
+
+    def glance(self, pixels: float) -> Glance:
+        """The one for the scale that is nearest to a mean of so many pixels."""
+        nearest = min(
+            (scale.pixels for scale in self.cells.scales[:-1]),
+            key=lambda each: abs(np.log(each / pixels)),
+        )
+        if nearest not in self._glances:
+            self._glances[nearest] = Glance(self.clutter, self.unseen, self.shapes, nearest)
+        return self._glances[nearest]
+
+    def scores(self, scale: Scale) -> np.ndarray:
+        """(2, rows, cols): the best matched filter's score, and the anomaly score."""
+        whitening = self.clutter.whitening(scale.pixels).astype(np.float32)
+        directions = unit_directions(self.signatures, whitening)
+        means, coverage = scale.means.reshape(scale.coverage.size, -1), scale.coverage.ravel()
+        origin = self.clutter.mean.astype(np.float32)
+
+        def score(block: slice) -> np.ndarray:
+            whitened = (means[block] - origin) @ whitening
+            matched = np.abs(directions.T @ whitened.T).max(0)
+            return np.sqrt(np.array([matched**2, np.vecdot(whitened, whitened)]) * coverage[block])
+
+        blocks = row_blocks(len(means), max(directions.shape), _BLOCK_VALUES)
+        return np.hstack(list(thread_map(score, blocks))).reshape(2, *scale.coverage.shape)
+
+    def candidates(self, scales: list[Scale]) -> list[Candidate]:
+        """The likeliest to be gas first."""
+        found = [each for scale in scales for each in self._at_scale(scale)]
+        return sorted(found, key=lambda each: -each.odds)
+
+    def _at_scale(self, scale: Scale) -> Iterator[Candidate]:
+        matched, anomaly = self.scores(scale)
+        peaks = (matched > LEAST_SCORE) & (matched == dilated(matched))
+        peaks |= (anomaly**2 > _LEAST_ANOMALY * scale.means.shape[2]) & (
+            anomaly == dilated(anomaly)
+        )
+        all_rows, all_cols = np.nonzero(peaks)
+        for block in row_blocks(len(all_rows), len(self.shapes), _BLOCK_VALUES // 4):
+            at = all_rows[block], all_cols[block]
+            centred = (scale.means[at] - self.clutter.mean) * np.sqrt(scale.coverage[at])[:, None]
+            glance = self.glance(scale.pixels)
+            gases, bands = glance.by_gases(centred), glance.by_any_bands(centred)
+            leading = gases.first % len(self.signatures)
+            like_gas = gases.log_odds > bands.log_odds / 2
+            filters = np.where(like_gas[:, None], gases.filters, bands.filters)
+            filters /= self.clutter.spread(filters, scale.pixels)[:, None] + 1e-30
+            rows, cols = (
+                np.minimum(index * scale.side + scale.side // 2, length - 1).tolist()
+                for index, length in zip(at, self.cells.shape, strict=True)
+            )
+            odds = (
+                leading.tolist(),
+                anomaly[at].tolist(),
+                gases.log_odds.tolist(),
+                bands.log_odds.tolist(),
+            )
+            sides = [scale.side] * len(rows)
+            yield from map(Candidate._make, zip(rows, cols, sides, *odds, filters, strict=True))
+
+    def extent(self, candidate: Candidate) -> tuple[Window, np.ndarray]:
+        """The cells about a candidate that show its spectrum, with either sign."""
+        cells, scale = self.cells, self.cells.scale
+        row, col = candidate.row // cells.side, candidate.col // cells.side
+        reach = candidate.side // (2 * cells.side)
+        least = EDGE_SCORE * self.clutter.spread(candidate.filter, scale.pixels)
+        level, margin = self.clutter.mean @ candidate.filter, 8
+        while True:
+            window = widened(np.s_[row : row + 1, col : col + 1], margin, cells.pool.shape)
+            score = scale.means[window] @ candidate.filter.astype(np.float32) - level
+            peak = np.zeros(score.shape, bool)
+            peak[row - window[0].start, col - window[1].start] = True
+            peak = dilated(peak, reach)
+            shown = np.abs(score) * np.sqrt(scale.coverage[window]) > least
+            mask = connected(shown | peak, peak)
+            if not reaches_edge(mask, window, cells.pool.shape):
+                return window, mask
+            margin *= 3

@@ -1,0 +1,90 @@
+"""A quick comparison of explanations for many spectra at once: ground, gases or unknown bands."""
+
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from plumelab.background.clutter import Clutter
+from plumelab.background.selection import forward_selection, net_evidence, unit_directions
+from plumelab.background.unseen import Unseen
+
+# How unlike the learned ground a place may be: variances of its emissivity.
+NOVELTIES = np.geomspace(1e-8, 1e-1, 15)
+
+
+class Explained(NamedTuple):
+    """For each spectrum, its best few directions."""
+
+    log_odds: np.ndarray  # against ground alone
+    novelty: np.ndarray  # of the ground that is then left
+    first: np.ndarray  # the direction that explains most
+    signals: np.ndarray  # (n, bands): what the directions explain
+    filters: np.ndarray  # (n, bands), matched to that
+
+
+class Glance:
+    """For means of so many `pixels`. `shapes` is the library's (k, bands) signals."""
+
+    def __init__(self, clutter: Clutter, unseen: Unseen, shapes: np.ndarray, pixels: float) -> None:
+        whitening = clutter.whitening(pixels)
+        variances, axes = np.linalg.eigh(whitening.T @ unseen.beyond(clutter) @ whitening)
+        self._rotation = (whitening @ axes).astype(np.float32)
+        self._back = axes.T * np.sqrt(clutter.variance(pixels)) @ clutter.inverse
+        self._shrinks = ((1 + np.outer(NOVELTIES, variances.clip(0))) ** -0.5).astype(np.float32)
+        self._shapes, self._unseen = shapes, unseen
+
+    @cached_property
+    def _gases(self) -> np.ndarray:
+        return self._shapes.astype(np.float32) @ self._rotation
+
+    @cached_property
+    def _anything(self) -> np.ndarray:
+        return np.vstack([self._gases, self._unseen.bands.astype(np.float32) @ self._rotation])
+
+    def by_gases(self, centred: np.ndarray) -> Explained:
+        """Of (n, bands) radiance minus the background's mean."""
+        return self._explained(centred, self._gases)
+
+    def by_any_bands(self, centred: np.ndarray) -> Explained:
+        return self._explained(centred, self._anything)
+
+    def least_multiples(self, centred: np.ndarray, signals: np.ndarray, odds: float) -> np.ndarray:
+        """(n, k): how much of each of (n, k, bands) `signals` must be added to its spectrum for
+        these log odds against ground alone."""
+        rotated, precisions = centred.astype(np.float32) @ self._rotation, self._shrinks.T**2
+        signals = signals.astype(np.float32) @ self._rotation
+        # At each novelty, the log likelihood of ground alone is a parabola in the multiple.
+        ground = (np.log(self._shrinks).sum(1) - rotated**2 @ precisions / 2)[:, None]
+        slope, bend = (rotated[:, None] * signals) @ precisions, signals**2 @ precisions + 1e-30
+        with_gas = (ground + slope**2 / bend / 2).max(2, keepdims=True)
+        reach = np.maximum(slope**2 + 2 * bend * (ground - with_gas + odds), 0)
+        return ((np.sqrt(reach) - slope) / bend).max(2)
+
+    def _explained(self, centred: np.ndarray, columns: np.ndarray) -> Explained:
+        rotated = centred.astype(np.float32) @ self._rotation
+        ground = np.log(self._shrinks).sum(1) - np.square(rotated) @ np.square(self._shrinks).T / 2
+        best, chosen = np.full(len(rotated), -np.inf), ground.argmax(1)
+        start, first, signals = chosen.copy(), chosen.copy(), np.zeros_like(rotated)
+        # A gas makes the ground look stranger than it is, so step down while the evidence grows.
+        rising = np.zeros(len(rotated), bool)
+        for novelty in range(len(NOVELTIES) - 1, -1, -1):
+            if not (own := np.flatnonzero(rising | (start == novelty))).size:
+                continue
+            shrink = self._shrinks[novelty]
+            directions, whitened = unit_directions(columns * shrink), rotated[own] * shrink
+            picks, gains = forward_selection(whitened, directions)
+            net = net_evidence(gains, len(columns))
+            evidence = ground[own, novelty] + net.max(1)
+            better = evidence > best[own]
+            rising[own] = better & (net.max(1) > 0)
+            best[own[better]], chosen[own[better]] = evidence[better], novelty
+            needed = np.arange(net.shape[1]) <= net.argmax(1)[:, None]
+            used = (directions.T[picks] * needed[..., None])[better]
+            gram = used @ used.swapaxes(1, 2) + 1e-5 * np.eye(net.shape[1], dtype=np.float32)
+            fitted = used.swapaxes(1, 2) @ np.linalg.solve(gram, used @ whitened[better, :, None])
+            first[own[better]], signals[own[better]] = picks[better, 0], fitted[..., 0] / shrink
+        filters = signals * self._shrinks[chosen] ** 2 @ self._rotation.T
+        return Explained(
+            best - ground.max(1), NOVELTIES[chosen], first, signals @ self._back, filters
+        )

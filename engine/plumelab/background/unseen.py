@@ -1,0 +1,64 @@
+"""What a spectrum may hold besides gas and the ground that the background has learned.
+
+Each is a covariance of radiance. A solid's emissivity changes smoothly with wavelength. Other air
+(a longer path, more humidity, cloud, or sky in a mirror) changes the depth of the air's lines.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from plumelab.background.cells import Cells
+from plumelab.background.clutter import Clutter
+from plumelab.background.robust import column_medians, thinned
+from plumelab.scene.bands import Bands
+
+USUAL_NOVELTY = 1e-5  # variance of emissivity, as among a scene's common materials
+_SMOOTHNESS = 0.03  # a solid's correlation length, as a share of the wavelength
+_LINE_SHARE = 0.5  # of a change in emissivity, that shows again in reflected lines
+
+
+@dataclass(frozen=True, eq=False)
+class Unseen:
+    surface: np.ndarray  # (bands, bands), for a change of emissivity of about 1
+    air: np.ndarray
+    bands: np.ndarray  # (k, bands): single absorption bands of every place and width
+
+    @cached_property
+    def covariance(self) -> np.ndarray:
+        return self.surface + self.air
+
+    def beyond(self, clutter: Clutter) -> np.ndarray:
+        """All that rare ground may add. It may also be an extreme of the ground that is known."""
+        return self.covariance + clutter.variety / USUAL_NOVELTY
+
+    @classmethod
+    def of(cls, cells: Cells, bands: Bands) -> "Unseen":
+        # Nearby pixels differ most in temperature, which shows the air's transmittance. Each
+        # counts by its direction alone, or a brilliant plume would outweigh all the ground.
+        steps = thinned(cells.deviations, 2000)
+        steps = steps / (np.linalg.norm(steps, axis=1)[:, None] + 1e-30)
+        seen = np.abs(np.linalg.eigh((steps.T @ steps).astype(float))[1][:, -1])
+        level = np.abs(column_medians(thinned(cells.scale.means[cells.full], 200))).mean()
+        seen *= level / seen.mean()
+        gaps = np.abs(np.log(bands.wavelength[:, None] / bands.wavelength)) / _SMOOTHNESS
+        smooth = _matern(gaps) + 10 * _matern(gaps / 5)
+        nearby = np.exp(-((4 * gaps) ** 2))
+        lines = (seen - nearby @ seen / nearby.sum(0)) * _LINE_SHARE
+        surface = (np.outer(seen, seen) + 0.1 * level**2) * smooth
+        air = np.outer(lines, lines) * (smooth + 0.3 * np.eye(len(bands)))
+        return cls(surface, air, _single_bands(len(bands)) * seen / level)
+
+
+def _matern(gaps: np.ndarray) -> np.ndarray:
+    return (1 + np.sqrt(3) * gaps) * np.exp(-np.sqrt(3) * gaps)
+
+
+def _single_bands(count: int) -> np.ndarray:
+    index = np.arange(count)
+    offsets = [
+        (index - index[:: max(1, int(width)), None]) / width
+        for width in np.geomspace(0.7, max(count / 20, 1), 4)
+    ]
+    return np.exp(-np.minimum(np.vstack(offsets) ** 2 / 2, 30))

@@ -1,0 +1,92 @@
+"""Gas over much of the scene, which the background would learn as one more kind of ground."""
+
+import numpy as np
+
+from plumelab.background.candidates import Search
+from plumelab.background.maps import blurred
+from plumelab.background.moments import whitening_of
+from plumelab.background.selection import unit_directions
+from plumelab.background.unseen import USUAL_NOVELTY
+from plumelab.physics.atmosphere import stock_atmosphere
+from plumelab.scene.bands import Bands
+
+HIDDEN = 2.0  # times the variance that any ordinary ground has along a gas's signature
+_MOST_GASES = 3
+_CALIBRATION = 0.003  # a band's error, as a share of the radiance
+_CLEAR_END = (0.02, 0.3)  # quantiles of the gas's map; the extreme may be another plume
+
+
+def hidden_mixture(search: Search) -> tuple[float, np.ndarray]:
+    """The mixture along which the background varies most, for how little solids and air would.
+
+    Returns that ratio of variances, and the mixture's weight for each chemical.
+    """
+    clutter, pixels = search.clutter, search.cells.scale.pixels
+    ordinary = whitening_of(clutter.noise(pixels) + USUAL_NOVELTY * search.unseen.covariance)
+    lengths = np.linalg.norm(search.signatures @ ordinary, axis=1) + 1e-30
+    expected = unit_directions(search.signatures, ordinary).T.astype(float)
+    learned = search.signatures @ clutter.whitening(pixels) / lengths[:, None]
+    count, ratio, gases = len(lengths), 0.0, np.zeros(0, int)
+    weights = np.zeros(count)
+    for size in range(1, min(_MOST_GASES, count) + 1):
+        trials = np.column_stack([np.tile(gases, (count, 1)), np.arange(count)])
+        wide, narrow = (each[trials] @ each[trials].swapaxes(1, 2) for each in (expected, learned))
+        inverse = np.linalg.inv(np.linalg.cholesky(narrow + 1e-9 * np.eye(size)))
+        ratios, axes = np.linalg.eigh(inverse @ wide @ inverse.swapaxes(1, 2))
+        shares = (axes[:, None, :, -1] @ inverse)[:, 0]
+        ratios = ratios[:, -1] * (np.abs(np.sign(shares).sum(1)) == size)
+        best = int(ratios.argmax())
+        if ratios[best] > HIDDEN * ratio:
+            ratio, weights = float(ratios[best]), np.zeros(count)
+            np.add.at(weights, trials[best], np.abs(shares[best]) / lengths[trials[best]])
+        gases = trials[best]
+    return ratio, weights
+
+
+def in_every_pixel(search: Search, bands: Bands, contrast: np.ndarray) -> np.ndarray:
+    """Per chemical, the score of its bands in the background's mean spectrum.
+
+    Gas that lies evenly over the whole scene cannot be told from the air by the scene itself, so
+    this asks what a model of the air and smooth ground leave unexplained.
+    """
+    mean, depth = (
+        search.clutter.mean,
+        -np.log(np.maximum(stock_atmosphere(bands).transmittance, 0.05)),
+    )
+    lines = depth - np.minimum(np.roll(depth, 1), np.roll(depth, -1)).clip(max=depth)
+    size = np.abs(contrast).max()
+    rough = (size * (lines + depth / 4)) ** 2 / 4 + (_CALIBRATION * mean) ** 2
+    covariance = np.diag(rough) + np.outer(mean, mean) + size**2 * np.outer(depth, depth)
+    whitening = whitening_of(covariance + 10 * USUAL_NOVELTY * search.unseen.surface)
+    directions = unit_directions(search.signatures, whitening)
+    return mean @ whitening @ directions * np.sign(search.signatures @ contrast)
+
+
+def beside_wide_plume(search: Search, clean: np.ndarray, contrast: np.ndarray) -> np.ndarray:
+    """Those of the `clean` cells that hold least of such a gas; all of them if there is none."""
+    ratio, weights = hidden_mixture(search)
+    if ratio < HIDDEN:
+        return clean
+    cells, clutter, signal = search.cells, search.clutter, weights @ search.signatures
+    covariance = clutter.noise(cells.scale.pixels) + USUAL_NOVELTY * search.unseen.beyond(clutter)
+    matched = np.linalg.solve(covariance, signal).astype(np.float32)
+    total, count = blurred(np.array([cells.scale.means @ matched * clean, clean]), 1.0)
+    level = total / (count + 1e-6)
+    ends = []
+    for oriented in (level, -level):
+        low, high = np.quantile(oriented[clean], _CLEAR_END)
+        ends.append(clean & (low <= oriented) & (oriented <= high))
+    # Whatever its temperature, a gas dims the ground's texture in its own bands. Where that does
+    # not show, a plume so wide has the air's temperature.
+    (lower, lower_error), (upper, upper_error) = (_texture(search, end, matched) for end in ends)
+    dimmer = (lower - upper) / (np.hypot(lower_error, upper_error) + 1e-30)
+    return ends[0] if dimmer + 3 * np.sign(signal @ contrast) > 0 else ends[1]
+
+
+def _texture(search: Search, chosen: np.ndarray, matched: np.ndarray) -> tuple[float, float]:
+    """How a filter's score follows the brightness of nearby pixels, and that slope's error."""
+    steps = search.cells.deviations[chosen.ravel()[search.cells.homes]]
+    brightness, score = steps.mean(1), steps @ matched
+    power = float(brightness @ brightness) + 1e-30
+    slope = float(brightness @ score) / power
+    return slope, float(np.linalg.norm(brightness * (score - slope * brightness))) / power

@@ -1,0 +1,98 @@
+"""Signs that tell gas from ground without a library.
+
+A plume fades out over many pixels, takes no notice of the edges in the ground, and its signal grows
+and shrinks with the temperature of the ground beneath it. A roof or an outcrop does none of these.
+"""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from plumelab.background.maps import blurred, dilated
+from plumelab.methods.auto.naming import average_of
+from plumelab.methods.auto.outline import outlined
+from plumelab.methods.auto.pixel_evidence import PixelEvidence, Template
+from plumelab.methods.auto.scene import Footprint, Scene
+from plumelab.methods.auto.temperature import ambient, temperatures
+from plumelab.methods.auto.tracing import spread_out
+
+_DIFFUSE = 3.0  # pixels, from half of the peak to a sixth; a blurred edge takes about 1.5
+_TIED = 0.4  # share of a signal's fine detail that the ground's own may predict
+_PLAINLY_FOLLOWING = 20.0  # log odds
+_LEAST_CONTRAST = 5.0  # K, that is assumed of a gas of unknown temperature
+
+
+class Behaviour(NamedTuple):
+    like_gas: bool
+    reason: str  # a clause
+    footprint: Footprint  # all that shows the same bands
+
+
+def behaviour(scene: Scene, core: Footprint) -> Behaviour:
+    """Of the absorption bands, known or not, that the pixels of `core` show."""
+    average = average_of(scene, core)
+    bands = scene.search.glance(average.pixels).by_any_bands(average.offset[None]).signals[0]
+    whitening = scene.clutter.whitening(average.pixels)
+    emitted, absorbed = (
+        np.linalg.norm(part(bands, 0) @ whitening) for part in (np.maximum, np.minimum)
+    )
+    sign, model, mean = (1 if emitted > absorbed else -1), scene.model, scene.clutter.mean
+    ground = float(model.apparent_temperature(mean.mean()))
+    air = ambient(scene).kelvin if scene.thermal else ground
+    contrast = sign * max(sign * (air - ground), _LEAST_CONTRAST)
+    evidence, footprint = spread_out(scene, Template.of_spectrum(scene, bands, contrast), core)
+    level = np.abs(blurred(evidence.signal, 1.0)) * footprint.mask
+    footprint = replace(footprint, weights=level * np.sign(evidence.signal))
+    source = mean + contrast * model.source_slope(ground)
+    kelvin = float(model.apparent_temperature(source.mean()))
+
+    def following(mask: np.ndarray) -> float:
+        enough = scene.thermal and np.count_nonzero(mask * evidence.trust) > 2 * _PLAINLY_FOLLOWING
+        return temperatures(scene, evidence, mask, kelvin).following if enough else 0.0
+
+    # At a surface's edge, its bands and its temperature change together, as if it followed.
+    rim = (level < dilated(level, 4) / 2) & scene.analysed[evidence.window]
+    if following(footprint.mask & ~dilated(rim | ~footprint.mask, 2)) > _PLAINLY_FOLLOWING:
+        reason = "its signal follows the temperature of the ground beneath it"
+    elif _edge_width(level, footprint.mask) < _DIFFUSE:
+        return Behaviour(False, "it ends in a sharp edge", footprint)
+    elif _share_tied_to_ground(scene, evidence, footprint.mask, bands) > _TIED:
+        return Behaviour(False, "its pattern is the ground's", footprint)
+    elif following(footprint.mask) < 0:
+        reason = "its signal does not follow the ground's temperature as a gas's would"
+        return Behaviour(False, reason, footprint)
+    else:
+        reason = "it fades out gradually, regardless of the ground beneath it"
+    heat = temperatures(scene, evidence, footprint.mask, kelvin).heat if scene.thermal else 0
+    drawn = outlined(scene, evidence, replace(footprint, heat=footprint.heat + heat))
+    return Behaviour(True, reason, drawn if drawn.area else footprint)
+
+
+def _edge_width(level: np.ndarray, mask: np.ndarray) -> float:
+    """The area between half of the peak and a sixth of it, over the length of its inner edge."""
+    peak = np.quantile(level[mask], 0.98)
+    high, low = level > peak / 2, level > peak / 6
+    sides = np.count_nonzero(np.diff(high, axis=0)) + np.count_nonzero(np.diff(high, axis=1))
+    return float((low.sum() - high.sum()) / max(sides * np.pi / 4, 1))
+
+
+def _share_tied_to_ground(
+    scene: Scene, evidence: PixelEvidence, mask: np.ndarray, bands: np.ndarray
+) -> float:
+    """Of the signal's fine detail: how much the ground's broad spectrum predicts, beyond what the
+    contrast would do to a gas."""
+    broad = np.polynomial.legendre.legvander(np.linspace(-1, 1, len(bands)), 4).T
+    broad -= np.outer(broad @ bands, bands) / (bands @ bands + 1e-300)
+    analysed = scene.analysed[evidence.window]
+    maps = np.concatenate([evidence.detail, scene.filtered(evidence.window, broad)]) * analysed
+    near, far = (blurred(maps, each) / (blurred(analysed, each) + 1e-9) for each in (0.7, 2.0))
+    inside, outside = (analysed & each for each in (dilated(mask, 2), ~dilated(mask, 3)))
+    signal, brightness, *ground = (near - far)[:, inside].astype(float)
+    by_contrast = far[0][inside] * brightness
+    left = [
+        np.square(signal - design @ np.linalg.lstsq(design, signal)[0]).sum()
+        for design in (by_contrast[:, None], np.column_stack([by_contrast, *ground]))
+    ]
+    noise = 2.2 * np.median(np.square(near - far)[0, outside]) if outside.any() else 0
+    return float((left[0] - left[1]) / max(signal @ signal - noise * len(signal), 1e-30))
