@@ -8,11 +8,11 @@ from benchmarks.harness import scene
 from plumelab.formats.cubes import open_cube
 from plumelab.formats.libraries import load_library
 from plumelab.formats.truth import read_truth
+from plumelab.model.cube import Cube
+from plumelab.model.library import Library
+from plumelab.model.truth import Truth
+from plumelab.results.result import Result
 from plumelab.runs.pipeline import identify
-from plumelab.runs.result import Result
-from plumelab.scene.cube import Cube
-from plumelab.scene.library import Library
-from plumelab.scene.truth import Truth
 
 SEEDS = (0, 1, 2)
 

@@ -19,9 +19,9 @@ from benchmarks.auto_scenes import damaged, variant
 from benchmarks.harness import Row, shared_tool
 from plumelab.formats.cubes import open_cube
 from plumelab.formats.libraries import load_library
-from plumelab.runs.findings import PlumeFinding
+from plumelab.model.cube import ArraySource
+from plumelab.model.findings import PlumeFinding
 from plumelab.runs.pipeline import identify
-from plumelab.scene.cube import ArraySource
 
 FIRST_SEED = 3000
 SEEDS = range(FIRST_SEED, FIRST_SEED + 10)

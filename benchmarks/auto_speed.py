@@ -10,9 +10,9 @@ import spectral
 from benchmarks.harness import Cost, Row, best_time, command, scene
 from plumelab.formats.cubes import open_cube
 from plumelab.formats.libraries import load_library
+from plumelab.model.library import Library
 from plumelab.physics.response import band_average
 from plumelab.runs.pipeline import identify
-from plumelab.scene.library import Library
 
 SEED = 1000
 

@@ -10,12 +10,12 @@ import numpy as np
 
 import plumelab
 from benchmarks.harness import SHARED, Row, best_time, command, scene, shared_tool
-from plumelab.evidence.linear import LinearEvidence
-from plumelab.evidence.zellner_siow import log_bayes_factor_table
-from plumelab.priors.independent import enumerate_posterior, log_prior_by_size
-from plumelab.runs.problem import Problem
+from plumelab.core.threads import use_threads
+from plumelab.methods.bayesian.evidence.linear import LinearEvidence
+from plumelab.methods.bayesian.evidence.zellner_siow import log_bayes_factor_table
+from plumelab.methods.bayesian.priors.independent import enumerate_posterior, log_prior_by_size
+from plumelab.methods.problem import Problem
 from plumelab.scoring.convergence import effective_draws
-from plumelab.threads import use_threads
 
 SEEDS = range(2000, 2005)
 PLAIN_SWEEPS = 2000

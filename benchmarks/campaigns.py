@@ -8,9 +8,9 @@ from benchmarks.harness import Row, command
 from plumelab.campaigns.sweep_file import load_sweep
 from plumelab.formats.cubes import write_cube
 from plumelab.formats.libraries import load_library
-from plumelab.physics.embedding import embed
-from plumelab.physics.simulate import simulate_scene
-from plumelab.scene.plume import Plume
+from plumelab.model.plume import Plume
+from plumelab.simulate.embedding import embed
+from plumelab.simulate.scenes import simulate_scene
 
 SHAPE = 128, 700
 CUBES = 4

@@ -7,14 +7,14 @@ import numpy as np
 from benchmarks._inputs import SEEDS, inputs
 from benchmarks.harness import Row, best_time
 from plumelab.background.statistics import estimate_background
+from plumelab.core.threads import use_threads
 from plumelab.methods.detectors.alarms import score_maps
 from plumelab.methods.detectors.filters import ace_scorer
+from plumelab.methods.problem import Problem
 from plumelab.methods.table import DETECTORS
-from plumelab.runs.problem import Problem
-from plumelab.runs.settings import Settings
-from plumelab.scene.cube import ArraySource
+from plumelab.model.cube import ArraySource
+from plumelab.model.settings import Settings
 from plumelab.scoring.roc import ANY_GAS, result_rocs
-from plumelab.threads import use_threads
 
 
 def run() -> list[Row]:

@@ -6,12 +6,12 @@ from dataclasses import replace
 
 from benchmarks.harness import Row, best_time
 from plumelab.formats.libraries import load_library
-from plumelab.physics.embedding import embed
-from plumelab.physics.regions import moved_to
-from plumelab.physics.simulate import simulate_scene
-from plumelab.physics.visibility import assess
-from plumelab.scene.cube import Cube
-from plumelab.scene.plume import Plume
+from plumelab.model.cube import Cube
+from plumelab.model.plume import Plume
+from plumelab.simulate.embedding import embed
+from plumelab.simulate.regions import moved_to
+from plumelab.simulate.scenes import simulate_scene
+from plumelab.simulate.visibility import assess
 
 SIZES = {"tiny": (32, 48), "usual": (128, 700), "tenfold": (1280, 700)}
 LIBRARY = load_library("starter")

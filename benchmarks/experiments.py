@@ -8,8 +8,8 @@ from collections.abc import Iterator
 
 from benchmarks.harness import Row
 from plumelab.methods.table import METHODS
-from plumelab.physics.examples import EXAMPLES, example
 from plumelab.runs.pipeline import identify
+from plumelab.simulate.examples import EXAMPLES, example
 
 SIX_METHODS = ("lasso", "bims", "fused-lasso", "sbims", "npbims", "snpbims")
 

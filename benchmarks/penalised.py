@@ -6,8 +6,8 @@ import numpy as np
 
 from benchmarks._inputs import inputs, mcc_by_seed, whitened
 from benchmarks.harness import SHARED, Row, best_time
-from plumelab.methods.fused_lasso.solver import FusedLasso
-from plumelab.methods.lasso_path import fit_lasso
+from plumelab.methods.penalised.fused_lasso.solver import FusedLasso
+from plumelab.methods.penalised.lasso_path import fit_lasso
 
 _PEER_PIXELS = 500
 _TOLERANCE = 1e-6

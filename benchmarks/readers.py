@@ -15,7 +15,7 @@ from benchmarks.features.forms import SIGNATURES, gas_curve
 from benchmarks.harness import Row, best_time, command, uncached
 from plumelab.formats.cubes import open_cube
 from plumelab.formats.libraries import load_library
-from plumelab.scene.cube import row_blocks
+from plumelab.model.cube import row_blocks
 from tests.formats import samples
 
 FLIGHT_LINE = (14_000, 512, 256)

@@ -8,8 +8,8 @@ import numpy as np
 
 import plumelab
 from benchmarks.harness import Row, command, scene
-from plumelab.runs.result import Result
-from plumelab.scene.layers import Layers
+from plumelab.model.layers import Layers
+from plumelab.results.result import Result
 
 SEED = 21
 TARGET = "5 s"

@@ -5,7 +5,7 @@ from statistics import median
 
 import plumelab
 from benchmarks.harness import Row, scene
-from plumelab.scoring.confusion import score
+from plumelab.results.confusion import score
 
 LINEAR, NONLINEAR = ("bims", "sbims", "abims"), ("npbims", "snpbims", "anpbims")
 METHODS = {"linear": LINEAR, "realistic": LINEAR, "nonlinear": NONLINEAR, "challenge": LINEAR}

@@ -6,8 +6,8 @@ import numpy as np
 
 from benchmarks.harness import SHARED, Row, best_time
 from plumelab import smoke
-from plumelab.smoke.grid import Couplings, GridSampler
-from plumelab.threads import use_threads
+from plumelab.core.threads import use_threads
+from plumelab.mrf.grid import Couplings, GridSampler
 
 REFERENCE = SHARED / "data/reference-values/autologistic"
 

@@ -251,8 +251,8 @@ def _flight_line(app: Any, watch: _Watch, path: str) -> list[Row]:
 if __name__ == "__main__":
     from PySide6.QtWidgets import QApplication
 
-    from plumelab_app.launch import open_window
-    from tests.app.driver import Driver
+    from plumelab_app.gui.launch import open_window
+    from tests.app.gui.driver import Driver
 
     application = QApplication([])
     with tempfile.TemporaryDirectory() as home:

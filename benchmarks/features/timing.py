@@ -53,8 +53,8 @@ def _open_window(home: Path):
         os.environ["QT_QPA_PLATFORM"] = "offscreen"
     from PySide6.QtWidgets import QApplication
 
-    from plumelab_app.launch import open_window
-    from tests.app.driver import Driver
+    from plumelab_app.gui.launch import open_window
+    from tests.app.gui.driver import Driver
 
     QApplication([])
     home.mkdir(exist_ok=True)

@@ -6,7 +6,8 @@ import pytest
 
 import plumelab
 from plumelab.physics.starter import starter_signatures
-from tests.app.driver import Driver
+from tests.app.gui.driver import Driver
+from tests.smoke.conftest import example, model, quick  # noqa: F401
 
 
 @pytest.fixture

@@ -4,7 +4,7 @@ import pytest
 from plumelab.background.cells import cells_of
 from plumelab.background.clutter import estimate_clutter
 from plumelab.background.usable import UsableData
-from plumelab.scene.cube import Cube
+from plumelab.model.cube import Cube
 
 
 def test_averaging_removes_the_noise_but_not_the_ground():

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 import plumelab
-from plumelab.physics.embedding import without_plumes
-from plumelab.runs.problem import Problem
-from plumelab.scene.cube import ArraySource
+from plumelab.methods.problem import Problem
+from plumelab.model.cube import ArraySource
+from plumelab.simulate.embedding import without_plumes
 
 
 def test_plumes_are_suspect_and_their_gases_rank_first(two_plumes):

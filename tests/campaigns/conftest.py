@@ -1,11 +1,11 @@
 import pytest
 
+from plumelab.core.monitor import Monitor
 from plumelab.formats.cubes import write_cube
 from plumelab.formats.libraries import load_library
-from plumelab.physics.embedding import embed
-from plumelab.physics.simulate import simulate_scene
-from plumelab.runs.monitor import Monitor
-from plumelab.scene.plume import Plume
+from plumelab.model.plume import Plume
+from plumelab.simulate.embedding import embed
+from plumelab.simulate.scenes import simulate_scene
 
 
 @pytest.fixture(scope="session")

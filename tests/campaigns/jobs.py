@@ -4,7 +4,7 @@ import os
 import time
 
 from plumelab.campaigns import batch
-from plumelab.errors import PlumelabError
+from plumelab.core.errors import PlumelabError
 
 _do_cube = batch._do_cube
 

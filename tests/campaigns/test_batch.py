@@ -9,12 +9,12 @@ from hypothesis import strategies as st
 
 from plumelab.campaigns import batch
 from plumelab.campaigns.batch import result_names, run_batch
-from plumelab.errors import PlumelabError
+from plumelab.core.errors import PlumelabError
 from plumelab.formats.cubes import open_cube
+from plumelab.model.library import Library
+from plumelab.model.settings import Settings
+from plumelab.results.result_file import load_result
 from plumelab.runs.pipeline import identify
-from plumelab.runs.result_file import load_result
-from plumelab.runs.settings import Settings
-from plumelab.scene.library import Library
 from tests.campaigns.jobs import crash_on_poison
 
 BIMS = Settings(method="bims")

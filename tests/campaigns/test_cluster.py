@@ -17,10 +17,10 @@ from plumelab.campaigns.pool import Failure, Work
 from plumelab.campaigns.runner import Where, run_jobs
 from plumelab.campaigns.sweep import run_sweep
 from plumelab.campaigns.sweep_plan import SweepPlan
-from plumelab.errors import PlumelabError
-from plumelab.runs.monitor import SILENT, Monitor
-from plumelab.runs.result_file import load_result
-from plumelab.runs.settings import Settings
+from plumelab.core.errors import PlumelabError
+from plumelab.core.monitor import SILENT, Monitor
+from plumelab.model.settings import Settings
+from plumelab.results.result_file import load_result
 from tests.campaigns.jobs import scaled
 
 distributed = pytest.importorskip("distributed")

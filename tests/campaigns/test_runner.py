@@ -6,8 +6,8 @@ import pytest
 
 from plumelab.campaigns.pool import Failure, Work
 from plumelab.campaigns.runner import Where, run_jobs
-from plumelab.errors import PlumelabError
-from plumelab.runs.monitor import SILENT
+from plumelab.core.errors import PlumelabError
+from plumelab.core.monitor import SILENT
 from tests.campaigns.jobs import scaled
 
 WORK = Work(scaled, 10)

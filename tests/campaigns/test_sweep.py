@@ -12,17 +12,17 @@ from plumelab.campaigns.sweep_file import is_sweep, load_sweep, save_sweep
 from plumelab.campaigns.sweep_plan import SweepPlan
 from plumelab.campaigns.sweep_replay import replay_command
 from plumelab.campaigns.sweep_report import figure, limit_table, rate_table
-from plumelab.errors import PlumelabError
+from plumelab.core.errors import PlumelabError
 from plumelab.formats.cubes import open_cube, write_cube
-from plumelab.physics.embedding import embed
+from plumelab.model.cube import Cube
+from plumelab.model.plume import Plume
+from plumelab.model.settings import Settings
 from plumelab.physics.planck import planck
 from plumelab.physics.response import band_average
-from plumelab.physics.simulate import even_bands, simulate_scene
 from plumelab.reports.gas_report import write_report
 from plumelab.runs.pipeline import identify
-from plumelab.runs.settings import Settings
-from plumelab.scene.cube import Cube
-from plumelab.scene.plume import Plume
+from plumelab.simulate.embedding import embed
+from plumelab.simulate.scenes import even_bands, simulate_scene
 
 PLAN = SweepPlan(gas="SF6", methods=("bims", "ace"), contrasts=(-3, -9), positions=1)
 QUICK = SweepPlan(gas="SF6", methods=("amf",), amounts=(0.01, 30), positions=3)

@@ -5,7 +5,7 @@ import rasterio.shutil
 from numpy.testing import assert_allclose
 
 from plumelab import Cube, identify, load_library, open_cube, write_cube
-from plumelab.errors import PlumelabError
+from plumelab.core.errors import PlumelabError
 from plumelab.reports.command_words import cube_options
 from plumelab_app.cli.main import main
 from tests.formats.samples import MICRONS, envi, listed, radiance

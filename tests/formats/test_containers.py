@@ -8,7 +8,7 @@ import pytest
 import scipy.io
 from numpy.testing import assert_allclose, assert_array_equal
 
-from plumelab.errors import ChoiceNeeded, PlumelabError
+from plumelab.core.errors import ChoiceNeeded, PlumelabError
 from plumelab.formats.cubes import open_cube
 from plumelab.formats.hdf5 import open_hdf5
 from plumelab.formats.rasters import open_raster

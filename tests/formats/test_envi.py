@@ -5,7 +5,7 @@ import pytest
 import rasterio
 from numpy.testing import assert_allclose, assert_array_equal
 
-from plumelab.errors import ChoiceNeeded, PlumelabError
+from plumelab.core.errors import ChoiceNeeded, PlumelabError
 from plumelab.formats import sources
 from plumelab.formats.cubes import open_cube
 from plumelab.formats.rasters import open_raster

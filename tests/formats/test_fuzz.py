@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
-from plumelab.errors import PlumelabError
+from plumelab.core.errors import PlumelabError
 from plumelab.formats.cubes import open_cube
 from plumelab.formats.libraries import load_library
 from plumelab.formats.masks import read_mask

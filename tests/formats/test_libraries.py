@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from plumelab.errors import PlumelabError
+from plumelab.core.errors import PlumelabError
 from plumelab.formats import library_index
 from plumelab.formats.libraries import load_library
-from plumelab.scene.library import peak
+from plumelab.model.library import peak
 from tests.formats.samples import ABSORBANCE, PEAK, jcamp, pnnl_text, save, spc
 
 

@@ -4,7 +4,7 @@ import rasterio
 from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
 
-from plumelab.errors import PlumelabError
+from plumelab.core.errors import PlumelabError
 from plumelab.formats.cubes import open_cube
 from plumelab.formats.masks import read_mask
 from plumelab.formats.rasters import open_raster, raster_files

@@ -7,12 +7,12 @@ import rasterio
 import scipy.io
 from numpy.testing import assert_allclose, assert_array_equal
 
-from plumelab.errors import PlumelabError
+from plumelab.core.errors import PlumelabError
 from plumelab.formats.cubes import open_cube
 from plumelab.formats.libraries import load_library
 from plumelab.formats.masks import read_mask
 from plumelab.formats.rasters import open_raster
-from plumelab.scene.library import peak
+from plumelab.model.library import peak
 
 pytestmark = pytest.mark.filterwarnings("ignore::rasterio.errors.NotGeoreferencedWarning")
 

@@ -2,12 +2,12 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from plumelab.errors import PlumelabError
+from plumelab.core.errors import PlumelabError
 from plumelab.formats.jcamp import parse_jcamp
 from plumelab.formats.libraries import load_library
 from plumelab.formats.transmittance import read_transmittance
+from plumelab.model.bands import Bands
 from plumelab.physics.response import band_average
-from plumelab.scene.bands import Bands
 from tests.formats.samples import (
     ABSORBANCE,
     WAVENUMBER,

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from plumelab.errors import ChoiceNeeded, PlumelabError
+from plumelab.core.errors import ChoiceNeeded, PlumelabError
 from plumelab.formats.cubes import open_cube
 from plumelab.formats.units import radiance_unit_in
 from tests.formats.samples import MICRONS, black_body, envi, listed, radiance, save

@@ -10,16 +10,16 @@ import spectral
 from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
 
-from plumelab.errors import PlumelabError, Stopped
+from plumelab.core.errors import PlumelabError, Stopped
+from plumelab.core.monitor import Monitor
 from plumelab.formats.cubes import open_cube, write_cube
 from plumelab.formats.envi import write_envi
 from plumelab.formats.geotiff import write_geotiff
 from plumelab.formats.rasters import Raster, open_raster
 from plumelab.formats.truth import read_truth, write_truth
-from plumelab.runs.monitor import Monitor
-from plumelab.scene.cube import Cube, Georeference
-from plumelab.scene.layers import Layers
-from plumelab.scene.truth import Truth
+from plumelab.model.cube import Cube, Georeference
+from plumelab.model.layers import Layers
+from plumelab.model.truth import Truth
 from tests.formats.samples import MICRONS, envi, radiance
 
 NAMES = ["out.h5", "out.hdr", "out.tif"]

@@ -7,9 +7,9 @@ import plumelab
 from plumelab.methods import detectors
 from plumelab.methods.detectors.alarms import thresholds
 from plumelab.methods.detectors.filters import tail_freedom
+from plumelab.methods.problem import Problem
 from plumelab.methods.table import DETECTORS
-from plumelab.runs.problem import Problem
-from plumelab.scene.cube import ArraySource
+from plumelab.model.cube import ArraySource
 from plumelab.scoring.roc import ANY_GAS, result_rocs
 
 NAMELESS = {"rx", "ace-subspace", "projection-pursuit"}

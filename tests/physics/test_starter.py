@@ -4,8 +4,8 @@ import pytest
 from plumelab.formats.libraries import load_library
 from plumelab.physics.air import air_depth, methane_depth
 from plumelab.physics.response import Response, band_average
-from plumelab.physics.simulate import even_bands
 from plumelab.physics.starter import starter_signatures
+from plumelab.simulate.scenes import even_bands
 
 SIGNATURES = {each.name: each for each in starter_signatures()}
 

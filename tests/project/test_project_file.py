@@ -9,12 +9,12 @@ import pytest
 from msgspec.structs import replace
 
 import plumelab
-from plumelab.errors import PlumelabError
+from plumelab.core.errors import PlumelabError
+from plumelab.model.plume import Plume, Region
 from plumelab.project.file import Work, load_project, save_project, work_from_result
 from plumelab.project.record import BackgroundEdit, CubeReference, Project, RunRecord
 from plumelab.project.recovery import Recovery
 from plumelab.project.scene import Scene, open_reference
-from plumelab.scene.plume import Plume, Region
 
 # Dies with the new file half written: the project is in it, but not yet the result.
 KILLED_SAVE = """
@@ -34,7 +34,7 @@ save_project(changed, sys.argv[1], overwrite=True)
 """
 FULL_DISK = """
 import resource, sys
-from plumelab.errors import PlumelabError
+from plumelab.core.errors import PlumelabError
 from plumelab.project.file import load_project, save_project
 
 work = load_project(sys.argv[1])

@@ -14,11 +14,11 @@ from PIL import Image
 import plumelab
 from plumelab import smoke
 from plumelab.campaigns.sweep_file import load_sweep, save_sweep
-from plumelab.formats.plume_file import read_recipe
 from plumelab.formats.rasters import open_raster
 from plumelab.project.file import load_project, save_project
 from plumelab.project.recovery import Recovery
 from plumelab.project.scene import Scene, open_reference
+from plumelab.simulate.plume_file import read_recipe
 from plumelab.smoke.store import Store
 
 WRITTEN_IN = "/old/survey"

@@ -5,14 +5,14 @@ from dataclasses import replace
 import msgspec
 import numpy as np
 
-from plumelab.runs.findings import Amount, Convergence, Diagnostic, Mixture, PlumeFinding
-from plumelab.runs.result import ChemicalSource, InputFile, Provenance, Result
-from plumelab.runs.settings import Settings
-from plumelab.scene.atmosphere import Atmosphere
-from plumelab.scene.bands import Bands
-from plumelab.scene.cube import RADIANCE_UNIT, OpenOptions
-from plumelab.scene.layers import Layers
-from plumelab.scene.truth import Truth
+from plumelab.model.atmosphere import Atmosphere
+from plumelab.model.bands import Bands
+from plumelab.model.cube import RADIANCE_UNIT, OpenOptions
+from plumelab.model.findings import Amount, Convergence, Diagnostic, Mixture, PlumeFinding
+from plumelab.model.layers import Layers
+from plumelab.model.settings import Settings
+from plumelab.model.truth import Truth
+from plumelab.results.result import ChemicalSource, InputFile, Provenance, Result
 
 NAMES = ("ammonia", "ethylene", "methanol")
 ODD_NAMES = ('=cmd|"x"!A1 <b>&amp;</b>', "_a $\\frac{ #panic() *b* }, @c", "{{ 7*7 }} 'é' 氨")

@@ -6,11 +6,11 @@ import pytest
 import rasterio
 import spectral
 
-from plumelab.errors import PlumelabError
+from plumelab.core.errors import PlumelabError
+from plumelab.model.cube import Georeference
+from plumelab.model.layers import Layers
 from plumelab.reports.exports import export_all, export_map, export_plumes
-from plumelab.runs.result import InputFile
-from plumelab.scene.cube import Georeference
-from plumelab.scene.layers import Layers
+from plumelab.results.result import InputFile
 from tests.reports.made_up import ODD_NAMES, blank, with_plumes
 
 # Zone 31's central meridian, 3° east, crosses the equator at easting 500 km.

@@ -13,7 +13,7 @@ from matplotlib.colors import to_rgb
 from PIL import Image
 from pypdf import PdfReader
 
-from plumelab.errors import PlumelabError
+from plumelab.core.errors import PlumelabError
 from plumelab.reports.catalogue import available
 from plumelab.reports.drawing.maps import block_peaks
 from plumelab.reports.drawing.page import render

@@ -8,12 +8,12 @@ import pytest
 from pypdf import PdfReader
 
 import plumelab
-from plumelab.errors import PlumelabError, Stopped
+from plumelab.core.errors import PlumelabError, Stopped
+from plumelab.core.monitor import Monitor
 from plumelab.reports.document import Bullets, Document, Heading, Text, write_document
 from plumelab.reports.gas_report import gas_report, write_report
 from plumelab.reports.plots import Figure
 from plumelab.reports.tables import Table
-from plumelab.runs.monitor import Monitor
 from tests.reports.made_up import (
     HASH,
     NOT_GAS,

@@ -7,11 +7,12 @@ import numpy as np
 import pytest
 
 import plumelab
-from plumelab.physics.atmosphere import resolve_atmosphere, stock_atmosphere
+from plumelab.background.atmosphere import resolve_atmosphere
+from plumelab.core.monitor import Monitor
+from plumelab.physics.atmosphere import stock_atmosphere
 from plumelab.reports.command_words import command_text, option
 from plumelab.reports.replay import embedding_of, replay, replay_command
-from plumelab.runs.monitor import Monitor
-from plumelab.runs.result_file import load_result
+from plumelab.results.result_file import load_result
 from plumelab_app.cli.main import main
 from tests.reports.made_up import ODD_NAMES, blank, with_plumes
 

@@ -8,10 +8,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from plumelab.core.wording import listed, number, percent
+from plumelab.model.findings import Amount, Mixture
 from plumelab.reports import summary
-from plumelab.reports.wording import listed, number, percent
-from plumelab.runs.findings import Amount, Mixture
-from plumelab.runs.result import InputFile
+from plumelab.results.result import InputFile
 from tests.reports.made_up import FLAT, MAYBE, POOR, blank, judged, unconverged, with_plumes
 
 

@@ -6,11 +6,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from plumelab.errors import PlumelabError
+from plumelab.core.errors import PlumelabError
+from plumelab.model.layers import Layers
 from plumelab.reports.catalogue import make
 from plumelab.reports.table_layout import laid_out
 from plumelab.reports.tables import TABLES, Table, scores, write_csv
-from plumelab.scene.layers import Layers
 from tests.reports.made_up import blank, unconverged, with_plumes
 
 

@@ -12,7 +12,7 @@ from numpy.testing import assert_array_equal
 
 import plumelab
 from plumelab.campaigns.batch_summary import BatchRow, outcome_of, summary_table
-from plumelab.methods import lasso
+from plumelab.methods.penalised import lasso
 from plumelab.reports.exports.geojson import feature_collection
 from plumelab.reports.tables import TABLES, write_csv
 from plumelab_app.cli.main import main

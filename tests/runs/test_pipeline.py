@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 
 from plumelab import CannotResume, Cube, Monitor, PlumelabError, identify, load_result
+from plumelab.methods.problem import Problem
 from plumelab.methods.table import METHODS
-from plumelab.runs.problem import Problem
-from plumelab.scene.cube import ArraySource
-from plumelab.scene.layers import Layers
+from plumelab.model.cube import ArraySource
+from plumelab.model.layers import Layers
 
 
 class StopAfter(Monitor):

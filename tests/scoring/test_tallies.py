@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 
 import plumelab
-from plumelab.runs.result import ChemicalSource
-from plumelab.scene.layers import Layers
-from plumelab.scene.truth import Truth
+from plumelab.model.layers import Layers
+from plumelab.model.truth import Truth
+from plumelab.results.result import ChemicalSource
 from plumelab.scoring.tallies import tallies
 
 

@@ -6,8 +6,8 @@ from numpy.testing import assert_allclose
 from scipy.ndimage import gaussian_filter
 
 from plumelab import smoke
+from plumelab.core.monitor import SILENT
 from plumelab.formats.rasters import Raster
-from plumelab.runs.monitor import SILENT
 from plumelab.smoke.design import Terms
 from plumelab.smoke.features import KINDS, strips
 from plumelab.smoke.genetic import evolve

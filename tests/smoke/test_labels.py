@@ -6,7 +6,7 @@ from numpy.testing import assert_array_equal
 from PIL import Image
 
 from plumelab import smoke
-from plumelab.errors import PlumelabError
+from plumelab.core.errors import PlumelabError
 from plumelab.formats.geotiff import write_geotiff
 from plumelab.formats.rasters import Raster
 from plumelab.smoke.images import open_image

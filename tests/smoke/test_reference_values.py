@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from plumelab.smoke.autologistic import Autologistic
+from plumelab.mrf.autologistic import Autologistic
+from plumelab.mrf.graph import Graph
+from plumelab.mrf.variants import Variant
 from plumelab.smoke.estimation import bootstrap, fit_likelihood, fit_pseudolikelihood
-from plumelab.smoke.graph import Graph
-from plumelab.smoke.variants import Variant
 
 CENTRED = Variant(0, 1, "expectation")
 

@@ -11,11 +11,11 @@ from pypdf import PdfReader
 from threadpoolctl import threadpool_limits
 
 from plumelab import smoke
-from plumelab.errors import PlumelabError, Stopped
+from plumelab.core.errors import PlumelabError, Stopped
+from plumelab.core.monitor import Monitor
 from plumelab.formats.geotiff import write_geotiff
 from plumelab.formats.rasters import Raster, open_raster
-from plumelab.runs.monitor import Monitor
-from plumelab.smoke.grid import Couplings
+from plumelab.mrf.grid import Couplings
 from plumelab.smoke.images import BandList
 from plumelab.smoke.smoothing import Smoothing, edge_weights
 

@@ -6,15 +6,15 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from plumelab.errors import CannotResume, PlumelabError, Stopped
+from plumelab.core.errors import CannotResume, PlumelabError, Stopped
 from plumelab_app.cli import inputs
 
 if TYPE_CHECKING:
     import numpy as np
 
-    from plumelab.runs.result import Result
-    from plumelab.scene.cube import Cube
-    from plumelab.scene.truth import Truth
+    from plumelab.model.cube import Cube
+    from plumelab.model.truth import Truth
+    from plumelab.results.result import Result
 
 _STORED_MASKS = {"region": "region", "background": "allowed_background"}
 
@@ -43,7 +43,7 @@ def add_analysis_options(parser: ArgumentParser) -> None:
 
 
 def analyse(arguments: Namespace) -> None:
-    from plumelab.files import check_output
+    from plumelab.core.files import check_output
     from plumelab.reports.summary import result_summary
     from plumelab.runs.pipeline import identify
     from plumelab_app.cli.progress import progress_bar
@@ -60,8 +60,8 @@ def analyse(arguments: Namespace) -> None:
     check_output(out, overwrite=arguments.overwrite, inputs=filter(None, named))
     truth = _read_truth(arguments.truth) if arguments.truth else None
     if arguments.plumes:
-        from plumelab.formats.plume_file import read_recipe
-        from plumelab.physics.export import embed_recipe
+        from plumelab.simulate.export import embed_recipe
+        from plumelab.simulate.plume_file import read_recipe
 
         cube, embedded = embed_recipe(cube, library, read_recipe(arguments.plumes))
         truth = truth or embedded
@@ -70,7 +70,7 @@ def analyse(arguments: Namespace) -> None:
         allowed = _read_mask(arguments.background_mask, cube)
         given: dict[str, Any] = {"region": region, "background_mask": allowed, "truth": truth}
         if first_pass := getattr(arguments, "first_pass", None):
-            from plumelab.methods.two_stage import two_stage
+            from plumelab.runs.two_stage import two_stage
 
             result = two_stage(cube, library, settings, first=first_pass, monitor=monitor, **given)
             if monitor.stop_requested:
@@ -102,7 +102,7 @@ def _run_or_resume(run: "partial[Result]", arguments: Namespace) -> "Result":
 
 
 def _earlier_run(resume: Path | None, checkpoint: Path) -> "Result | None":
-    from plumelab.runs.result_file import load_result
+    from plumelab.results.result_file import load_result
 
     if not resume and not checkpoint.exists():
         return None
@@ -115,7 +115,7 @@ def _earlier_run(resume: Path | None, checkpoint: Path) -> "Result | None":
 
 def _read_truth(path: str) -> "Truth":
     from plumelab.formats.truth import read_truth
-    from plumelab.runs.result_file import is_result, load_result
+    from plumelab.results.result_file import is_result, load_result
 
     truth = load_result(path).truth if is_result(path) else read_truth(path)
     if truth is None:
@@ -132,8 +132,8 @@ def _read_mask(text: str | None, cube: "Cube") -> "np.ndarray | None":
     if text is None:
         return None
     from plumelab.formats.masks import read_mask
-    from plumelab.methods.two_stage import found_region
-    from plumelab.runs.result_file import is_result, load_result
+    from plumelab.results.result_file import is_result, load_result
+    from plumelab.runs.two_stage import found_region
 
     path, part = _split_mask(text)
     if part:

@@ -5,13 +5,13 @@ from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from plumelab.errors import PlumelabError
-from plumelab_app.band_lists import bands_in, parse_spans
+from plumelab.core.errors import PlumelabError
+from plumelab_app.common.band_lists import bands_in, parse_spans
 
 if TYPE_CHECKING:
-    from plumelab.files import StrPath
-    from plumelab.scene.cube import Cube, OpenOptions
-    from plumelab.scene.library import Library
+    from plumelab.core.files import StrPath
+    from plumelab.model.cube import Cube, OpenOptions
+    from plumelab.model.library import Library
 
 
 def add_bad_bands_option(parser: ArgumentParser) -> None:
@@ -54,7 +54,7 @@ def add_cube_options(parser: ArgumentParser) -> None:
 
 
 def options_from(arguments: Namespace) -> "OpenOptions":
-    from plumelab.scene.cube import OpenOptions
+    from plumelab.model.cube import OpenOptions
 
     return OpenOptions(**{name: getattr(arguments, name) for name in OpenOptions.__struct_fields__})
 

@@ -10,7 +10,8 @@ import sys
 from collections.abc import Sequence
 
 from plumelab import __version__
-from plumelab.errors import Stopped, explain_failure
+from plumelab.core.errors import Stopped, explain_failure
+from plumelab_app import INTERRUPTED
 
 COMMANDS = {
     "demo": "find plumes in an example scene, in the window or, with no display, as a report",
@@ -27,7 +28,6 @@ COMMANDS = {
     "sweep": "measure detection limits by embedding",
     "smoke": "segment smoke by autologistic regression",
 }
-INTERRUPTED = 130
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -86,6 +86,6 @@ def _parse(words: list[str]) -> argparse.Namespace:
 
 
 def _open_window(arguments: argparse.Namespace) -> int:
-    from plumelab_app.launch import launch
+    from plumelab_app.gui.launch import launch
 
     return launch(arguments.path)

@@ -7,8 +7,8 @@ import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
-from plumelab.runs.monitor import Monitor
-from plumelab_app.stages import announcing_compilation, stage_name
+from plumelab.core.monitor import Monitor
+from plumelab_app.common.stages import announcing_compilation, stage_name
 
 _TICK_SECONDS, _LOG_SECONDS = 1.0, 5.0
 

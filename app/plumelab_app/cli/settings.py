@@ -7,8 +7,8 @@ from typing import Any
 from msgspec import inspect
 
 from plumelab.methods.table import IDENTIFIERS, Method
-from plumelab.runs.settings import Settings
-from plumelab_app.setting_fields import setting_fields
+from plumelab.model.settings import Settings
+from plumelab_app.common.setting_fields import setting_fields
 
 
 def add_settings(

@@ -13,9 +13,9 @@ from plumelab.background.glance import Glance
 from plumelab.background.maps import connected, dilated, reaches_edge, widened
 from plumelab.background.selection import unit_directions
 from plumelab.background.unseen import Unseen
-from plumelab.scene.cube import row_blocks
-from plumelab.scene.layers import Window
-from plumelab.threads import thread_map
+from plumelab.core.threads import thread_map
+from plumelab.model.cube import row_blocks
+from plumelab.model.layers import Window
 
 _BLOCK_VALUES = 2**19
 LEAST_SCORE = 5.0  # standard deviations, in a gas's matched filter

@@ -8,9 +8,9 @@ import numpy as np
 
 from plumelab.background.moments import Population
 from plumelab.background.usable import UsableData
-from plumelab.runs.monitor import SILENT, Monitor
-from plumelab.scene.layers import Window
-from plumelab.threads import thread_map
+from plumelab.core.monitor import SILENT, Monitor
+from plumelab.core.threads import thread_map
+from plumelab.model.layers import Window
 
 _SCALES = 4
 _MOST_VALUES = 2**27

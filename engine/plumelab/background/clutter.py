@@ -12,7 +12,7 @@ import numpy as np
 
 from plumelab.background.cells import Cells
 from plumelab.background.statistics import Background, background_of
-from plumelab.errors import PlumelabError
+from plumelab.core.errors import PlumelabError
 
 _FEWEST_DEVIATIONS = 16
 _OVERLAP = 1.4  # cells to one independent cell

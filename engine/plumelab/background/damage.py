@@ -8,9 +8,9 @@ import numpy as np
 from plumelab.background.neighbours import NeighbourNoise, neighbour_noise
 from plumelab.background.stripes import SEGMENTS, Stripes, find_stripes
 from plumelab.background.usable import UsableData
-from plumelab.runs.monitor import SILENT, Monitor
-from plumelab.scene.cube import row_blocks
-from plumelab.threads import thread_map
+from plumelab.core.monitor import SILENT, Monitor
+from plumelab.core.threads import thread_map
+from plumelab.model.cube import row_blocks
 
 _SPIKE = 13.0  # standard deviations, in one band
 _GROSS = 15.0  # times the usual difference between neighbours

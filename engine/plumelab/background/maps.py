@@ -9,7 +9,7 @@ from functools import cache
 
 import numpy as np
 
-from plumelab.scene.layers import Window
+from plumelab.model.layers import Window
 
 _CHUNK = 256  # pixels along an axis that one matrix product blurs
 

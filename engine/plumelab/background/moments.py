@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from plumelab.background.robust import column_medians, thinned
-from plumelab.scene.cube import row_blocks
-from plumelab.threads import thread_map
+from plumelab.core.threads import thread_map
+from plumelab.model.cube import row_blocks
 
 _CACHED_VALUES = 2**16  # so many doubles stay in the processor's cache
 _VALUES_PER_TASK = 2**22

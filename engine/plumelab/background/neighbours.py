@@ -8,7 +8,7 @@ import numpy as np
 from plumelab.background.moments import moments
 from plumelab.background.robust import column_spreads, thinned
 from plumelab.background.usable import UsableData
-from plumelab.threads import thread_map
+from plumelab.core.threads import thread_map
 
 _PAIRS = 3000
 _FEWEST_PAIRS_PER_BAND = 4

@@ -7,7 +7,7 @@ from plumelab.background.robust import thinned
 from plumelab.background.statistics import background_of
 from plumelab.background.stripes import Stripes
 from plumelab.background.usable import UsableData
-from plumelab.scene.cube import ALL
+from plumelab.model.cube import ALL
 
 _SAMPLED_ROWS = 24
 

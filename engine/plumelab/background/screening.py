@@ -20,9 +20,9 @@ from plumelab.background.selection import forward_selection, unit_directions
 from plumelab.background.unseen import Unseen
 from plumelab.background.usable import UsableData
 from plumelab.background.wide_plumes import beside_wide_plume
-from plumelab.runs.monitor import SILENT, Monitor
-from plumelab.scene.bands import Bands
-from plumelab.scene.cube import row_blocks
+from plumelab.core.monitor import SILENT, Monitor
+from plumelab.model.bands import Bands
+from plumelab.model.cube import row_blocks
 
 SHAPE_DEPTHS = (0.2, 2.5, 10.0)  # optical depths in a gas's strongest band, thin to saturated
 _TRIMMED = 0.03  # of the cells

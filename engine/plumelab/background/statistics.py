@@ -7,9 +7,9 @@ import numpy as np
 
 from plumelab.background.moments import Gaussian, moments, origin_of
 from plumelab.background.usable import UsableData
-from plumelab.errors import PlumelabError
-from plumelab.runs.monitor import SILENT, Monitor
-from plumelab.threads import thread_map
+from plumelab.core.errors import PlumelabError
+from plumelab.core.monitor import SILENT, Monitor
+from plumelab.core.threads import thread_map
 
 FEWEST_PIXELS = 4
 _ENOUGH_PIXELS = 2**20  # a filter on 256 bands then loses 0.01% of its signal-to-noise

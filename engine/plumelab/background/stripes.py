@@ -11,7 +11,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from plumelab.background.neighbours import NeighbourNoise
 from plumelab.background.robust import thinned
 from plumelab.background.selection import forward_selection, unit_directions
-from plumelab.scene.cube import row_blocks
+from plumelab.model.cube import row_blocks
 
 SEGMENTS = 9
 _FEWEST_SEGMENTS = 4

@@ -12,7 +12,7 @@ import numpy as np
 from plumelab.background.cells import Cells
 from plumelab.background.clutter import Clutter
 from plumelab.background.robust import column_medians, thinned
-from plumelab.scene.bands import Bands
+from plumelab.model.bands import Bands
 
 USUAL_NOVELTY = 1e-5  # variance of emissivity, as among a scene's common materials
 _SMOOTHNESS = 0.03  # a solid's correlation length, as a share of the wavelength

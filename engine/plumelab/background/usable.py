@@ -6,10 +6,10 @@ from functools import cached_property
 import numpy as np
 
 from plumelab.background.robust import column_medians, thinned
-from plumelab.errors import PlumelabError
-from plumelab.runs.monitor import SILENT, Monitor
-from plumelab.scene.cube import ALL, Cube, row_blocks
-from plumelab.threads import thread_map
+from plumelab.core.errors import PlumelabError
+from plumelab.core.monitor import SILENT, Monitor
+from plumelab.core.threads import thread_map
+from plumelab.model.cube import ALL, Cube, row_blocks
 
 _SURVEY_PIXELS, _BAND_SURVEY_PIXELS = 12_000, 3000
 _BLOCK_VALUES = 2**20  # small enough to stay in the processor's cache between steps

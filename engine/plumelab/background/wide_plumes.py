@@ -7,8 +7,8 @@ from plumelab.background.maps import blurred
 from plumelab.background.moments import whitening_of
 from plumelab.background.selection import unit_directions
 from plumelab.background.unseen import USUAL_NOVELTY
+from plumelab.model.bands import Bands
 from plumelab.physics.atmosphere import stock_atmosphere
-from plumelab.scene.bands import Bands
 
 HIDDEN = 2.0  # times the variance that any ordinary ground has along a gas's signature
 _MOST_GASES = 3

@@ -11,6 +11,7 @@ from pathlib import Path
 import msgspec
 
 from plumelab import __version__
+from plumelab.background.atmosphere import NAMED_ATMOSPHERES
 from plumelab.campaigns.batch_summary import (
     SUMMARY_NAME,
     BatchRow,
@@ -21,23 +22,22 @@ from plumelab.campaigns.batch_summary import (
 )
 from plumelab.campaigns.pool import Failure, Work
 from plumelab.campaigns.runner import Where, portable, run_jobs
-from plumelab.errors import PlumelabError, Stopped
-from plumelab.files import StrPath, check_output, make_folder, sha256
+from plumelab.core.errors import PlumelabError, Stopped
+from plumelab.core.files import StrPath, check_output, make_folder, sha256
+from plumelab.core.monitor import SILENT, Monitor
 from plumelab.formats.cubes import open_cube
 from plumelab.formats.envi import find_header
 from plumelab.formats.hdf5 import open_hdf5
 from plumelab.formats.hdf5_output import create_hdf5
 from plumelab.formats.rasters import RASTER_SUFFIXES
 from plumelab.methods.table import find_method
-from plumelab.physics.atmosphere import NAMED_ATMOSPHERES
+from plumelab.model.cube import Cube, OpenOptions
+from plumelab.model.library import Library
+from plumelab.model.settings import Settings
 from plumelab.reports.tables.table import write_csv
-from plumelab.runs.monitor import SILENT, Monitor
+from plumelab.results.result_file import write_result
 from plumelab.runs.pipeline import identify
 from plumelab.runs.provenance import describe_file
-from plumelab.runs.result_file import write_result
-from plumelab.runs.settings import Settings
-from plumelab.scene.cube import Cube, OpenOptions
-from plumelab.scene.library import Library
 
 _STAMP = "batch_stamp_1"  # a result's attribute; the number is the version of what it holds
 

@@ -8,10 +8,10 @@ from typing import Literal
 import msgspec
 import numpy as np
 
-from plumelab.files import StrPath, check_output
+from plumelab.core.files import StrPath, check_output
 from plumelab.reports import summary
 from plumelab.reports.tables.table import Cell, Table
-from plumelab.runs.result import Result
+from plumelab.results.result import Result
 
 SUMMARY_NAME = "summary.csv"
 _FIRST_COLUMNS = (

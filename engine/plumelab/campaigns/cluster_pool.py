@@ -10,8 +10,8 @@ from typing import Any
 
 from plumelab import __version__
 from plumelab.campaigns.pool import ClusterLost, Failure, Work
-from plumelab.errors import PlumelabError
-from plumelab.runs.monitor import SILENT
+from plumelab.core.errors import PlumelabError
+from plumelab.core.monitor import SILENT
 
 CONNECT_SECONDS = 10.0
 PATIENCE_SECONDS = 120.0  # with no worker at all, before the campaign gives up

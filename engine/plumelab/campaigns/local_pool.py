@@ -7,8 +7,8 @@ from types import ModuleType
 from typing import Any
 
 from plumelab.campaigns.pool import Failure, Work
+from plumelab.core.monitor import Monitor
 from plumelab.runs.events import Crashed, Failed, Finished
-from plumelab.runs.monitor import Monitor
 from plumelab.runs.worker import Worker
 
 _work: Work | None = None  # in a worker process, the campaign it serves

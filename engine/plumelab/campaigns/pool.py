@@ -4,9 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Protocol
 
-from plumelab.errors import PlumelabError, explain_failure
-from plumelab.runs.monitor import Monitor
-from plumelab.threads import use_threads
+from plumelab.core.errors import PlumelabError, explain_failure
+from plumelab.core.monitor import Monitor
+from plumelab.core.threads import use_threads
 
 
 class ClusterLost(PlumelabError):

@@ -7,14 +7,14 @@ from contextlib import closing
 from dataclasses import dataclass
 from typing import Any
 
+from plumelab.background.atmosphere import portable_atmosphere
 from plumelab.campaigns.cluster_pool import ClusterPool
 from plumelab.campaigns.local_pool import InlinePool, ProcessPool
 from plumelab.campaigns.pool import Failure, Pool, Work
-from plumelab.errors import PlumelabError
-from plumelab.physics.atmosphere import portable_atmosphere
-from plumelab.runs.monitor import Monitor
-from plumelab.runs.settings import Settings
-from plumelab.threads import available_cores
+from plumelab.core.errors import PlumelabError
+from plumelab.core.monitor import Monitor
+from plumelab.core.threads import available_cores
+from plumelab.model.settings import Settings
 
 _MOST_DEFAULT_PROCESSES = 8  # each holds a cube's working data; further cores become threads
 _ATTEMPTS = 2  # a process may be killed for reasons that have nothing to do with its job

@@ -11,26 +11,26 @@ import msgspec
 import numpy as np
 
 from plumelab import __version__
+from plumelab.background.atmosphere import require_thermal, resolve_atmosphere
 from plumelab.campaigns.pool import ClusterLost, Failure, Work
 from plumelab.campaigns.runner import Where, portable, run_jobs
 from plumelab.campaigns.sweep_plan import Position, SweepPlan, amount_ladder, spread_positions
 from plumelab.campaigns.sweep_result import Site, Sweep, Trial, sources_of
-from plumelab.errors import PlumelabError, Stopped
-from plumelab.physics.atmosphere import require_thermal, resolve_atmosphere
-from plumelab.physics.embedding import embed, without_plumes
-from plumelab.physics.regions import moved_to, plume_profile
-from plumelab.physics.visibility import assess
-from plumelab.runs.monitor import SILENT, Monitor
+from plumelab.core.errors import PlumelabError, Stopped
+from plumelab.core.monitor import SILENT, Monitor
+from plumelab.core.threads import use_threads
+from plumelab.model.atmosphere import Atmosphere
+from plumelab.model.cube import ArraySource, Cube
+from plumelab.model.layers import Window
+from plumelab.model.library import Library
+from plumelab.model.plume import Plume
+from plumelab.model.settings import Settings
+from plumelab.results.result import Result
 from plumelab.runs.pipeline import identify
 from plumelab.runs.provenance import describe_file
-from plumelab.runs.result import Result
-from plumelab.runs.settings import Settings
-from plumelab.scene.atmosphere import Atmosphere
-from plumelab.scene.cube import ArraySource, Cube
-from plumelab.scene.layers import Window
-from plumelab.scene.library import Library
-from plumelab.scene.plume import Plume
-from plumelab.threads import use_threads
+from plumelab.simulate.embedding import embed, without_plumes
+from plumelab.simulate.regions import moved_to, plume_profile
+from plumelab.simulate.visibility import assess
 
 _MARGIN = 3  # pixels around a plume's box whose alarms are neither hits nor false
 _PROBE_AMOUNT = 1e-3  # ppm·m; thin, so that the ground's temperature does not depend on the amount

@@ -6,8 +6,8 @@ import h5py
 import msgspec
 
 from plumelab.campaigns.sweep_result import Sweep
-from plumelab.errors import PlumelabError
-from plumelab.files import StrPath, check_output
+from plumelab.core.errors import PlumelabError
+from plumelab.core.files import StrPath, check_output
 from plumelab.formats.hdf5 import open_hdf5
 from plumelab.formats.hdf5_output import create_hdf5
 from plumelab.formats.reading import check_version

@@ -7,16 +7,16 @@ import numpy as np
 from msgspec import Meta
 from msgspec.structs import replace
 
-from plumelab.errors import PlumelabError
+from plumelab.background.survey import survey
+from plumelab.core.errors import PlumelabError
 from plumelab.methods.table import find_method
-from plumelab.physics.embedding import MOST_AMOUNT, check_plume, naming_plume
-from plumelab.physics.regions import moved_to, outline, plume_profile
-from plumelab.physics.survey import survey
-from plumelab.physics.visibility import signal_to_noise_per_amount
-from plumelab.scene.atmosphere import Atmosphere
-from plumelab.scene.cube import Cube
-from plumelab.scene.plume import Plume
-from plumelab.scene.signature import Signature
+from plumelab.model.atmosphere import Atmosphere
+from plumelab.model.cube import Cube
+from plumelab.model.plume import Plume
+from plumelab.model.signature import Signature
+from plumelab.simulate.embedding import MOST_AMOUNT, check_plume, naming_plume
+from plumelab.simulate.regions import moved_to, outline, plume_profile
+from plumelab.simulate.visibility import signal_to_noise_per_amount
 
 MOST_RUNS = 100_000
 DEFAULT_PLUME = Plume(shape="ellipse", size=(15, 21), chemicals={})

@@ -6,6 +6,7 @@ import numpy as np
 
 from plumelab.campaigns.sweep_plan import SweepPlan
 from plumelab.campaigns.sweep_result import Sweep
+from plumelab.model.settings import Settings
 from plumelab.reports.command_words import (
     Words,
     command_text,
@@ -14,7 +15,6 @@ from plumelab.reports.command_words import (
     option,
     setting_options,
 )
-from plumelab.runs.settings import Settings
 
 
 def replay_command(sweep: Sweep) -> str:

@@ -8,11 +8,11 @@ import numpy as np
 from plumelab.campaigns.rates import Limit, trials_to_establish
 from plumelab.campaigns.sweep_replay import replay_command
 from plumelab.campaigns.sweep_result import Sweep, Task
+from plumelab.core.wording import counted, listed, number
 from plumelab.methods.table import find_method
 from plumelab.reports.document import Block, Bullets, Caution, Code, Heading, Text
 from plumelab.reports.plots import LINE_COLOURS, Figure, Line, LinePlot
 from plumelab.reports.tables.table import Cell, Table
-from plumelab.reports.wording import counted, listed, number
 
 TASKS: tuple[Task, ...] = ("detection", "identification")
 _MOST_MARKED = 4  # curves on one plot

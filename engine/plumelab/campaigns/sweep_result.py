@@ -9,10 +9,10 @@ from plumelab.campaigns.rates import Limit, RateCurve
 from plumelab.campaigns.runner import portable
 from plumelab.campaigns.sweep_plan import Position, SweepPlan
 from plumelab.methods.table import find_method
-from plumelab.runs.result import InputFile
-from plumelab.runs.settings import Settings
-from plumelab.scene.cube import Cube, OpenOptions
-from plumelab.scene.library import Library
+from plumelab.model.cube import Cube, OpenOptions
+from plumelab.model.library import Library
+from plumelab.model.settings import Settings
+from plumelab.results.result import InputFile
 
 if TYPE_CHECKING:
     from plumelab.reports.document import Block

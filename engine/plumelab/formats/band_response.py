@@ -9,7 +9,7 @@ import numpy as np
 from plumelab.formats.envi_header import Header
 from plumelab.formats.reading import text_of
 from plumelab.formats.variables import numbers_in
-from plumelab.scene.bands import LINE_SHAPES, LineShape
+from plumelab.model.bands import LINE_SHAPES, LineShape
 
 _SENSOR_KEYS = ("sensor", "sensortype", "sensorname", "instrument", "instrumentname")
 _TELOPS = re.compile(r"(?i)telops|hyper[- ]?cam")

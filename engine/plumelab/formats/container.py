@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from plumelab.errors import ChoiceNeeded
+from plumelab.core.errors import ChoiceNeeded
 from plumelab.formats.band_response import line_shape_in
 from plumelab.formats.container_bands import CENTRES, GOOD, WIDTHS, band_list
 from plumelab.formats.container_position import COORDINATE, find_position
@@ -17,7 +17,7 @@ from plumelab.formats.reading import check_shape, check_version, text_of
 from plumelab.formats.sources import StackedSource
 from plumelab.formats.variables import Container, Variable
 from plumelab.formats.writing import FORMAT_VERSION
-from plumelab.scene.cube import OpenOptions
+from plumelab.model.cube import OpenOptions
 
 # HyTES, EMIT, NEON and Plumelab's own files, all of which put the bands last.
 _PRODUCTS = ("radiance_data", "radiance", "reflectance_data", "reflectance")

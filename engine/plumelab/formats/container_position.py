@@ -7,7 +7,7 @@ import numpy as np
 from plumelab.formats.map_info import parse_map_info
 from plumelab.formats.reading import text_of
 from plumelab.formats.variables import Container, Variable
-from plumelab.scene.cube import Georeference
+from plumelab.model.cube import Georeference
 
 COORDINATE = re.compile(r"(?i)^(lat|lon|latitude|longitude|x|y)$")
 

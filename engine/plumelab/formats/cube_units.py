@@ -9,7 +9,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from plumelab.errors import ChoiceNeeded, PlumelabError
+from plumelab.core.errors import ChoiceNeeded, PlumelabError
 from plumelab.formats import unit_inference as inference
 from plumelab.formats.raster import Raster
 from plumelab.formats.units import (
@@ -20,7 +20,7 @@ from plumelab.formats.units import (
     axis_unit_in,
     radiance_unit_in,
 )
-from plumelab.scene.cube import RADIANCE_UNIT, OpenOptions
+from plumelab.model.cube import RADIANCE_UNIT, OpenOptions
 
 _SHORTEST_MICRONS = 0.1
 _NOT_RADIANCE = re.compile(r"^(none|1|%)$|unitless|reflect|emissiv|absorb|transmitt", re.IGNORECASE)

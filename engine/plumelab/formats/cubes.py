@@ -9,8 +9,9 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from plumelab.errors import ChoiceNeeded, PlumelabError
-from plumelab.files import StrPath
+from plumelab.core.errors import ChoiceNeeded, PlumelabError
+from plumelab.core.files import StrPath
+from plumelab.core.monitor import SILENT, Monitor
 from plumelab.formats import unit_inference as inference
 from plumelab.formats.cube_units import settle_axis_unit, settle_radiance_unit
 from plumelab.formats.envi import envi_paths, write_envi
@@ -24,9 +25,8 @@ from plumelab.formats.units import (
     WAVELENGTH_UNITS,
     to_microns,
 )
-from plumelab.runs.monitor import SILENT, Monitor
-from plumelab.scene.bands import SINC_WIDTH, Bands, LineShape
-from plumelab.scene.cube import RADIANCE_UNIT, Cube, OpenOptions
+from plumelab.model.bands import SINC_WIDTH, Bands, LineShape
+from plumelab.model.cube import RADIANCE_UNIT, Cube, OpenOptions
 
 __all__ = [
     "RADIANCE_UNITS",

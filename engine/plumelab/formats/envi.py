@@ -11,8 +11,9 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import DTypeLike
 
-from plumelab.errors import PlumelabError
-from plumelab.files import StrPath, atomic_output, check_output
+from plumelab.core.errors import PlumelabError
+from plumelab.core.files import StrPath, atomic_output, check_output
+from plumelab.core.monitor import SILENT, Monitor
 from plumelab.formats import map_info
 from plumelab.formats.band_response import header_widths, line_shape_in
 from plumelab.formats.envi_header import Header, format_header, read_header
@@ -21,8 +22,7 @@ from plumelab.formats.reading import check_shape, check_version, reading
 from plumelab.formats.sources import Axes, Decoding, Layout, MappedSource
 from plumelab.formats.units import axis_unit_in, radiance_unit_in
 from plumelab.formats.writing import FORMAT_VERSION, as_raster, blocks_of, version_needed
-from plumelab.runs.monitor import SILENT, Monitor
-from plumelab.scene.cube import Cube, Georeference
+from plumelab.model.cube import Cube, Georeference
 
 _TYPES = {1: "u1", 2: "i2", 3: "i4", 4: "f4", 5: "f8", 12: "u2", 13: "u4", 14: "i8", 15: "u8"}
 _AXES: dict[str, Axes] = {"bsq": (1, 2, 0), "bil": (0, 2, 1), "bip": (0, 1, 2)}

@@ -13,7 +13,8 @@ from numpy.typing import DTypeLike
 from rasterio.enums import ColorInterp, Interleaving, MaskFlags
 from rasterio.errors import NotGeoreferencedWarning, RasterioError
 
-from plumelab.files import StrPath, atomic_output, check_output
+from plumelab.core.files import StrPath, atomic_output, check_output
+from plumelab.core.monitor import SILENT, Monitor
 from plumelab.formats import sidecars
 from plumelab.formats.band_response import line_shape_in
 from plumelab.formats.envi import centres_in_names
@@ -25,8 +26,7 @@ from plumelab.formats.spectrum import guess_axis_unit
 from plumelab.formats.units import axis_unit_in, to_microns
 from plumelab.formats.variables import numbers_in
 from plumelab.formats.writing import FORMAT_VERSION, as_raster, blocks_of, version_needed
-from plumelab.runs.monitor import SILENT, Monitor
-from plumelab.scene.cube import BLOCK_VALUES, Cube, Georeference, row_blocks
+from plumelab.model.cube import BLOCK_VALUES, Cube, Georeference, row_blocks
 
 # GDAL would otherwise open files beside the image, which can be virtual ones pointing anywhere.
 _ALONE = {

@@ -7,10 +7,10 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
-from plumelab.errors import PlumelabError
+from plumelab.core.errors import PlumelabError
 from plumelab.formats.raster import Raster
 from plumelab.formats.text_table import read_table
-from plumelab.scene.cube import OpenOptions
+from plumelab.model.cube import OpenOptions
 
 _SPAN = re.compile(r"\s*(\d+\.?\d*)\s*:\s*(\d+\.?\d*)([^:]*)")
 

@@ -10,7 +10,7 @@ from typing import Any
 import h5py
 import numpy as np
 
-from plumelab.files import StrPath
+from plumelab.core.files import StrPath
 from plumelab.formats.reading import check_loadable, existing_file, reading, text_of
 
 __all__ = ["open_hdf5", "read_whole", "text_of"]

@@ -10,7 +10,8 @@ from typing import Any
 import h5py
 import numpy as np
 
-from plumelab.files import StrPath, check_output
+from plumelab.core.files import StrPath, check_output
+from plumelab.core.monitor import SILENT, Monitor
 from plumelab.formats.container import raster_in
 from plumelab.formats.hdf5 import open_hdf5, read_whole, text_of
 from plumelab.formats.hdf5_output import create_hdf5
@@ -19,8 +20,7 @@ from plumelab.formats.reading import check_loadable, first_bytes, reading
 from plumelab.formats.sources import Layout, MappedSource, forwards
 from plumelab.formats.variables import Container, Variable
 from plumelab.formats.writing import as_raster, blocks_of, version_needed
-from plumelab.runs.monitor import SILENT, Monitor
-from plumelab.scene.cube import BLOCK_VALUES, Cube, OpenOptions, PixelSource
+from plumelab.model.cube import BLOCK_VALUES, Cube, OpenOptions, PixelSource
 
 _MOST_CACHED_BYTES = 2**29
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import h5py
 
-from plumelab.files import StrPath, atomic_output
+from plumelab.core.files import StrPath, atomic_output
 
 
 class _ForgivingFile(io.FileIO):

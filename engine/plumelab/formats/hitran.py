@@ -7,7 +7,7 @@ import numpy as np
 
 from plumelab.formats.reading import read_text
 from plumelab.formats.spectrum import MOLECULES_PER_PPM_M, Facts, Spectrum, make_spectrum, valid_cas
-from plumelab.scene.synonyms import known_gas
+from plumelab.model.synonyms import known_gas
 
 # Fields are ten wide, so a minus sign can touch the number before it. A pattern that begins with
 # the sign itself is searched for several times faster.

@@ -3,8 +3,8 @@
 import h5py
 import numpy as np
 
-from plumelab.errors import PlumelabError
-from plumelab.scene.layers import Layers
+from plumelab.core.errors import PlumelabError
+from plumelab.model.layers import Layers
 
 _CHUNK = 256
 _MOST_VALUES = 2**29  # in the chunks that hold anything

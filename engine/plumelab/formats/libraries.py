@@ -9,16 +9,16 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
-from plumelab.errors import PlumelabError
-from plumelab.files import StrPath
+from plumelab.core.errors import PlumelabError
+from plumelab.core.files import StrPath
+from plumelab.core.monitor import SILENT, Monitor
 from plumelab.formats.library_index import Contents, read_directly, read_files
 from plumelab.formats.signature_files import SIGNATURE_SUFFIXES, pnnl_parts
 from plumelab.formats.spectrum import Facts
-from plumelab.runs.monitor import SILENT, Monitor
-from plumelab.scene.chemical import Curve, Entry, group_entries
-from plumelab.scene.library import LONG_WAVE, Library
-from plumelab.scene.names import STARTER, name_key
-from plumelab.scene.synonyms import known_gas
+from plumelab.model.chemical import Curve, Entry, group_entries
+from plumelab.model.library import LONG_WAVE, Library
+from plumelab.model.names import STARTER, name_key
+from plumelab.model.synonyms import known_gas
 
 __all__ = ["SIGNATURE_SUFFIXES", "STARTER", "load_library"]
 

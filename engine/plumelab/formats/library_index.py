@@ -17,13 +17,13 @@ import msgspec
 import numpy as np
 
 from plumelab import __version__
-from plumelab.errors import PlumelabError, Stopped
-from plumelab.files import atomic_output, cache_folder
+from plumelab.core.errors import PlumelabError, Stopped
+from plumelab.core.files import atomic_output, cache_folder
+from plumelab.core.monitor import Monitor
 from plumelab.formats.envi import find_header
 from plumelab.formats.signature_files import pnnl_parts, read_signature_file
 from plumelab.formats.spectrum import Facts
-from plumelab.runs.monitor import Monitor
-from plumelab.scene.chemical import Curve, HeldCurve
+from plumelab.model.chemical import Curve, HeldCurve
 
 _VERSION = f"1/{__version__}"
 WORTH_INDEXING = 2**22  # bytes; less than this is parsed in under a tenth of a second

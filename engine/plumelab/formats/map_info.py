@@ -5,8 +5,8 @@ import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from plumelab.errors import PlumelabError
-from plumelab.scene.cube import Georeference
+from plumelab.core.errors import PlumelabError
+from plumelab.model.cube import Georeference
 
 if TYPE_CHECKING:
     from rasterio.crs import CRS

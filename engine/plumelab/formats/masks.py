@@ -5,13 +5,13 @@ from pathlib import Path
 
 import numpy as np
 
-from plumelab.errors import ChoiceNeeded, PlumelabError
-from plumelab.files import StrPath
+from plumelab.core.errors import ChoiceNeeded, PlumelabError
+from plumelab.core.files import StrPath
 from plumelab.formats.raster import Raster
 from plumelab.formats.rasters import open_raster
 from plumelab.formats.reading import check_loadable, first_bytes, reading
 from plumelab.formats.text_table import read_table
-from plumelab.scene.cube import OpenOptions
+from plumelab.model.cube import OpenOptions
 
 _MOST_CLASSES = 16  # more grey levels than this come from soft edges, not from labels
 

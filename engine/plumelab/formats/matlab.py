@@ -14,7 +14,7 @@ from plumelab.formats.container import raster_in
 from plumelab.formats.raster import Raster
 from plumelab.formats.reading import check_loadable, reading
 from plumelab.formats.variables import Container, Variable, loaded_source
-from plumelab.scene.cube import OpenOptions
+from plumelab.model.cube import OpenOptions
 
 _KIND = "a MATLAB file"
 _TYPES = {"double": "f8", "single": "f4", "logical": "u1"}

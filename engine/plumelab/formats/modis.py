@@ -9,11 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from plumelab.errors import ChoiceNeeded, PlumelabError
+from plumelab.core.errors import ChoiceNeeded, PlumelabError
 from plumelab.formats.raster import Raster
 from plumelab.formats.reading import check_shape, reading
 from plumelab.formats.sources import Decoding, StackedSource, forwards
-from plumelab.scene.cube import OpenOptions
+from plumelab.model.cube import OpenOptions
 
 _EMISSIVE = "EV_1KM_Emissive"
 _ARRAYS = ("EV_250_Aggr1km_RefSB", "EV_500_Aggr1km_RefSB", "EV_1KM_RefSB", _EMISSIVE)

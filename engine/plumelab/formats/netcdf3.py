@@ -10,7 +10,7 @@ from plumelab.formats.container import raster_in
 from plumelab.formats.raster import Raster
 from plumelab.formats.reading import reading
 from plumelab.formats.variables import Container, Variable, loaded_source
-from plumelab.scene.cube import OpenOptions
+from plumelab.model.cube import OpenOptions
 
 _KIND = "a netCDF file"
 

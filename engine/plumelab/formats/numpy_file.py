@@ -17,7 +17,7 @@ from plumelab.formats.raster import Raster
 from plumelab.formats.reading import first_bytes, reading
 from plumelab.formats.sources import Layout, MappedSource
 from plumelab.formats.variables import Container, Variable, loaded_source
-from plumelab.scene.cube import OpenOptions, PixelSource
+from plumelab.model.cube import OpenOptions, PixelSource
 
 _KIND = "a NumPy file"
 _FAILURES = (zipfile.BadZipFile, zlib.error, SyntaxError, tokenize.TokenError)

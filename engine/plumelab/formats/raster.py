@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
-from plumelab.scene.bands import LineShape
-from plumelab.scene.cube import ALL, ArraySource, Georeference, PixelSource
+from plumelab.model.bands import LineShape
+from plumelab.model.cube import ALL, ArraySource, Georeference, PixelSource
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
-from plumelab.errors import PlumelabError
-from plumelab.files import StrPath
+from plumelab.core.errors import PlumelabError
+from plumelab.core.files import StrPath
 from plumelab.formats import envi
 from plumelab.formats.raster import Raster
 from plumelab.formats.reading import existing_file, first_bytes, reading
-from plumelab.scene.cube import OpenOptions
+from plumelab.model.cube import OpenOptions
 
 __all__ = ["RASTER_SUFFIXES", "Raster", "open_raster", "raster_files"]
 

@@ -11,8 +11,8 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from plumelab.errors import PlumelabError
-from plumelab.files import StrPath
+from plumelab.core.errors import PlumelabError
+from plumelab.core.files import StrPath
 
 MOST_PIXELS = 2**28
 MOST_BANDS = 2**14

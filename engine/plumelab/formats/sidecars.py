@@ -7,14 +7,14 @@ from pathlib import Path
 
 import numpy as np
 
-from plumelab.errors import PlumelabError
+from plumelab.core.errors import PlumelabError
 from plumelab.formats import envi
 from plumelab.formats.band_response import header_widths, line_shape_in
 from plumelab.formats.envi_header import read_header
 from plumelab.formats.raster import Raster
 from plumelab.formats.reading import read_text
 from plumelab.formats.variables import numbers_in
-from plumelab.scene.cube import Georeference
+from plumelab.model.cube import Georeference
 
 
 def completed(raster: Raster) -> Raster:

@@ -12,7 +12,7 @@ from plumelab.formats.reading import MOST_POINTS, read_text
 from plumelab.formats.spectrum import Facts, Spectrum, labelled_spectrum
 from plumelab.formats.text_table import Table, parse_table
 from plumelab.formats.units import axis_unit_in
-from plumelab.scene.cube import ALL
+from plumelab.model.cube import ALL
 
 MOST_SPECTRA = 2**14  # in one file
 _AXIS = re.compile(r"(?i)wave|lambda|λ|ν|freq|^\W*(nu|wn|wl|x|cm.{0,3}1|1/cm|.m|microns?)\b")

@@ -11,10 +11,10 @@ from pathlib import Path
 import numpy as np
 from numpy.lib.array_utils import byte_bounds
 
-from plumelab.errors import PlumelabError
+from plumelab.core.errors import PlumelabError
 from plumelab.formats.reading import reading
+from plumelab.model.cube import ALL, PixelSource, row_blocks
 from plumelab.physics.planck import planck
-from plumelab.scene.cube import ALL, PixelSource, row_blocks
 
 Axes = tuple[int, int, int]  # the stored axes that are the rows, the columns and the bands
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from plumelab.files import StrPath
+from plumelab.core.files import StrPath
 from plumelab.formats.reading import read_text, reading
 
 _SEPARATORS = "\t;|, "

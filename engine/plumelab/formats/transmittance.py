@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from plumelab.files import StrPath
+from plumelab.core.files import StrPath
 from plumelab.formats.reading import reading
 from plumelab.formats.signature_table import axis_and_columns
 from plumelab.formats.spectrum import ascending_curve, guess_axis_unit

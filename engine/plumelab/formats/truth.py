@@ -7,17 +7,17 @@ from pathlib import Path
 import h5py
 import numpy as np
 
-from plumelab.errors import PlumelabError
-from plumelab.files import StrPath, check_output
+from plumelab.core.errors import PlumelabError
+from plumelab.core.files import StrPath, check_output
 from plumelab.formats.hdf5 import open_hdf5, read_whole, text_of
 from plumelab.formats.hdf5_output import create_hdf5
 from plumelab.formats.layers import read_layers, write_layers
 from plumelab.formats.masks import marked, open_mask, read_mask
 from plumelab.formats.rasters import raster_files
 from plumelab.formats.reading import check_shape, check_version
-from plumelab.scene.layers import Layers
-from plumelab.scene.synonyms import known_gas
-from plumelab.scene.truth import Truth
+from plumelab.model.layers import Layers
+from plumelab.model.synonyms import known_gas
+from plumelab.model.truth import Truth
 
 VERSION = 1
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from plumelab.formats.units import KELVIN, RADIANCE_UNITS, RadianceUnit
+from plumelab.model.cube import ALL, PixelSource
 from plumelab.physics.planck import SECOND_CONSTANT
-from plumelab.scene.cube import ALL, PixelSource
 
 _PATCH = (2, 32)
 _PATCHES_WANTED = 8

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from plumelab.model.cube import RADIANCE_UNIT
 from plumelab.physics.planck import brightness_temperature
-from plumelab.scene.cube import RADIANCE_UNIT
 
 WAVELENGTH_UNITS = {"um": "µm", "nm": "nm", "cm-1": "cm⁻¹"}
 KELVIN = "K"

@@ -11,7 +11,7 @@ import numpy as np
 
 from plumelab.formats.reading import check_loadable, text_of
 from plumelab.formats.sources import USUAL_FILL, Decoding, Layout, LoadedSource
-from plumelab.scene.cube import PixelSource
+from plumelab.model.cube import PixelSource
 
 _MOST_SMALL_VALUES = 2**24
 _NETCDF_FILL = float(np.float32(9.969209968386869e36))

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from plumelab.core.monitor import Monitor
 from plumelab.formats.raster import Raster
 from plumelab.formats.units import NOT_RADIANCE, radiance_unit_in
-from plumelab.runs.monitor import Monitor
-from plumelab.scene.cube import Cube, row_blocks
+from plumelab.model.cube import Cube, row_blocks
 
 FORMAT_VERSION = 2  # of cubes and maps
 

@@ -1,1 +1,1 @@
-"""The table of methods, and the methods."""
+"""The problem that every method starts from, the table of methods, and the methods."""

@@ -5,11 +5,10 @@ from dataclasses import dataclass
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING
 
-from plumelab.errors import PlumelabError
+from plumelab.core.errors import PlumelabError
 
 if TYPE_CHECKING:
-    from plumelab.runs.findings import Findings
-    from plumelab.runs.problem import Problem
+    from plumelab.model.findings import Findings
 
 
 @dataclass(frozen=True)
@@ -28,7 +27,8 @@ class Method:
     def is_detector(self) -> bool:
         return "detector" in self.setting_groups
 
-    def load(self) -> "Callable[[Problem], Findings]":
+    def load(self) -> "Callable[..., Findings]":
+        """The function, which takes a `Problem`."""
         return resolve_name(f"plumelab.methods.{self.function}")
 
 
@@ -45,28 +45,38 @@ IDENTIFIERS = {
     "bims": Method(
         "BIMS",
         "Bayesian choice of mixture, pixel by pixel",
-        "bayesian:bims",
+        "bayesian.models:bims",
         f"{_BAYESIAN} independent",
     ),
-    "sbims": Method("SBIMS", "BIMS with a spatial prior", "bayesian:sbims", f"{_BAYESIAN} gmrf"),
+    "sbims": Method(
+        "SBIMS", "BIMS with a spatial prior", "bayesian.models:sbims", f"{_BAYESIAN} gmrf"
+    ),
     "npbims": Method(
-        "NPBIMS", "BIMS for thick plumes", "bayesian:npbims", f"{_BAYESIAN} independent gp"
+        "NPBIMS", "BIMS for thick plumes", "bayesian.models:npbims", f"{_BAYESIAN} independent gp"
     ),
     "snpbims": Method(
-        "SNPBIMS", "NPBIMS with a spatial prior", "bayesian:snpbims", f"{_BAYESIAN} gmrf gp"
+        "SNPBIMS", "NPBIMS with a spatial prior", "bayesian.models:snpbims", f"{_BAYESIAN} gmrf gp"
     ),
     "abims": Method(
-        "ABIMS", "BIMS with an autologistic prior", "bayesian:abims", f"{_BAYESIAN} autologistic"
+        "ABIMS",
+        "BIMS with an autologistic prior",
+        "bayesian.models:abims",
+        f"{_BAYESIAN} autologistic",
     ),
     "anpbims": Method(
         "ANPBIMS",
         "NPBIMS with an autologistic prior",
-        "bayesian:anpbims",
+        "bayesian.models:anpbims",
         f"{_BAYESIAN} autologistic gp",
     ),
-    "lasso": Method("LASSO", "sparse regression, pixel by pixel", "lasso:run", "identifier lasso"),
+    "lasso": Method(
+        "LASSO", "sparse regression, pixel by pixel", "penalised.lasso:run", "identifier lasso"
+    ),
     "fused-lasso": Method(
-        "Fused LASSO", "LASSO that ties neighbours", "fused_lasso:run", "identifier lasso fusion"
+        "Fused LASSO",
+        "LASSO that ties neighbours",
+        "penalised.fused_lasso:run",
+        "identifier lasso fusion",
     ),
 }
 

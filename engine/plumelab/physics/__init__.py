@@ -1,1 +1,1 @@
-"""Planck's law, the atmosphere, band responses, plume embedding and simulated scenes."""
+"""Planck's law, modelled air and gases, band responses and Beer's law."""

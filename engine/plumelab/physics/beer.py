@@ -6,10 +6,10 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 
+from plumelab.model.bands import Bands
+from plumelab.model.cube import row_blocks
+from plumelab.model.signature import Signature
 from plumelab.physics.response import Response
-from plumelab.scene.bands import Bands
-from plumelab.scene.cube import row_blocks
-from plumelab.scene.signature import Signature
 
 _FINEST_STEP, _COARSEST_STEP = 0.05, 0.25  # cm⁻¹; lines in air at 1 atm are wider than the first
 _TABLE_STEP = 0.02  # in ln(1 + depth): interpolation is then right to 1e-4 at any thickness

@@ -7,8 +7,8 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from plumelab.scene.bands import SINC_WIDTH, Bands
-from plumelab.scene.signature import Signature
+from plumelab.model.bands import SINC_WIDTH, Bands
+from plumelab.model.signature import Signature
 
 _REACH = 1.7  # widths from the centre at which a band's response falls below 0.04%
 _SINC_LOBES = 8  # on each side; the outer half of them taper to nothing

@@ -5,8 +5,8 @@ from functools import cache
 import msgspec
 import numpy as np
 
+from plumelab.model.signature import Signature
 from plumelab.physics.planck import SECOND_CONSTANT
-from plumelab.scene.signature import Signature
 from plumelab_resources import resource
 
 # One km/mol in cm⁻¹ per ppm·m: cm per km, over Avogadro's number, times molecules/cm² per ppm·m.

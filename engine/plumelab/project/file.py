@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
-from plumelab.errors import PlumelabError
-from plumelab.files import StrPath, check_output
+from plumelab.core.errors import PlumelabError
+from plumelab.core.files import StrPath, check_output
 from plumelab.formats.reading import check_version
 from plumelab.project.record import CubeReference, Project, RunRecord, fingerprint
-from plumelab.runs.result import Result
+from plumelab.results.result import Result
 
 if TYPE_CHECKING:
     from plumelab.campaigns.sweep_result import Sweep
@@ -52,7 +52,7 @@ def save_project(
     """The earlier file stays whole until the new one is, so a crash loses nothing saved."""
     from plumelab.campaigns.sweep_file import write_sweep
     from plumelab.formats.hdf5_output import create_hdf5
-    from plumelab.runs.result_file import write_result
+    from plumelab.results.result_file import write_result
 
     path = check_output(
         path, overwrite=overwrite, inputs=[*inputs, *named_files(work.project)]
@@ -72,7 +72,7 @@ def load_project(path: StrPath) -> Work:
     """Reads this file alone; the cube and library that it names are opened by `Scene`."""
     from plumelab.campaigns.sweep_file import read_sweep
     from plumelab.formats.hdf5 import open_hdf5
-    from plumelab.runs.result_file import read_result
+    from plumelab.results.result_file import read_result
 
     path = Path(path).absolute()
     with open_hdf5(path, "a Plumelab project") as file:

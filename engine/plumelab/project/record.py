@@ -7,10 +7,10 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
-from plumelab.runs.settings import Settings
-from plumelab.scene.cube import OpenOptions
-from plumelab.scene.names import STARTER
-from plumelab.scene.plume import Plume, Region
+from plumelab.model.cube import OpenOptions
+from plumelab.model.names import STARTER
+from plumelab.model.plume import Plume, Region
+from plumelab.model.settings import Settings
 
 _NAMED_ATMOSPHERES = ("scene", "stock", "none")
 _SAMPLES, _SAMPLE_BYTES = 32, 2**15

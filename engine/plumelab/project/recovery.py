@@ -10,7 +10,7 @@ from pathlib import Path
 
 import msgspec
 
-from plumelab.files import atomic_output
+from plumelab.core.files import atomic_output
 from plumelab.formats.reading import check_version, reading
 from plumelab.project.file import VERSION, Work, load_project, save_project, to_json
 from plumelab.project.record import Project, RunRecord
@@ -58,7 +58,7 @@ class Recovery:
 
     def read(self) -> tuple[Work, Path | None]:
         """The work, and the project file that it belongs to, if any."""
-        from plumelab.runs.result_file import load_result
+        from plumelab.results.result_file import load_result
 
         with reading(self._state_file, "unsaved work"):
             stored = json.loads(self._state_file.read_bytes())

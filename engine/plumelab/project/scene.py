@@ -6,23 +6,23 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 import numpy as np
 
-from plumelab.errors import PlumelabError
-from plumelab.physics.regions import region_mask
+from plumelab.core.errors import PlumelabError
+from plumelab.model.atmosphere import Atmosphere
+from plumelab.model.cube import Cube
+from plumelab.model.layers import Layers
+from plumelab.model.names import name_key
+from plumelab.model.truth import Truth
 from plumelab.project.record import CubeReference, Project, fingerprint
-from plumelab.scene.atmosphere import Atmosphere
-from plumelab.scene.cube import Cube
-from plumelab.scene.layers import Layers
-from plumelab.scene.names import name_key
-from plumelab.scene.truth import Truth
+from plumelab.simulate.regions import region_mask
 
 if TYPE_CHECKING:
-    from plumelab.scene.library import Library
+    from plumelab.model.library import Library
 
 
 def open_reference(reference: CubeReference) -> tuple[Cube, CubeReference]:
     """The cube, and the reference brought up to date with what was found on disk."""
     if reference.example:
-        from plumelab.physics.examples import example
+        from plumelab.simulate.examples import example
 
         return example(reference.example).cube, reference
     from plumelab.formats.cubes import open_cube
@@ -97,7 +97,7 @@ class Scene:
         return bool(self.project.region or self.project.region_file)
 
     def atmosphere(self) -> Atmosphere:
-        from plumelab.physics.atmosphere import resolve_atmosphere
+        from plumelab.background.atmosphere import resolve_atmosphere
 
         settings = self.project.settings
         return resolve_atmosphere(self.plain, settings.atmosphere, settings.air_temperature)
@@ -119,7 +119,7 @@ class Scene:
         if not self.project.truth_file:
             return embedded
         from plumelab.formats.truth import read_truth, read_truth_mask
-        from plumelab.scoring.confusion import check_truth
+        from plumelab.results.confusion import check_truth
 
         path, gas = self.project.truth_file, self.project.truth_gas
         stored = read_truth_mask(path, gas) if gas else read_truth(path)
@@ -154,7 +154,7 @@ class Scene:
         if not self.project.plumes:
             return self.plain, None
         if self._embedding is None:
-            from plumelab.physics.embedding import embed
+            from plumelab.simulate.embedding import embed
 
             if not self.library:
                 raise PlumelabError("The plumes cannot be embedded without their library.")

@@ -4,8 +4,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
-from plumelab.errors import PlumelabError
-from plumelab.runs.result import Result
+from plumelab.core.errors import PlumelabError
+from plumelab.results.result import Result
 
 Made = TypeVar("Made")
 

@@ -5,10 +5,10 @@ from collections.abc import Iterable, Mapping, Sequence
 
 import msgspec
 
-from plumelab.errors import PlumelabError
-from plumelab.runs.result import InputFile
-from plumelab.runs.settings import Settings
-from plumelab.scene.cube import OpenOptions
+from plumelab.core.errors import PlumelabError
+from plumelab.model.cube import OpenOptions
+from plumelab.model.settings import Settings
+from plumelab.results.result import InputFile
 
 Words = tuple[str, ...]  # an option with its value, which stay on one line
 

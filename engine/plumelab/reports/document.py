@@ -11,13 +11,13 @@ from pathlib import Path
 from typing import Any
 
 import plumelab
-from plumelab.errors import PlumelabError
-from plumelab.files import StrPath, atomic_output, check_output
+from plumelab.core.errors import PlumelabError
+from plumelab.core.files import StrPath, atomic_output, check_output
+from plumelab.core.monitor import SILENT, Monitor
+from plumelab.core.wording import printable
 from plumelab.reports.plots import Figure
 from plumelab.reports.table_layout import laid_out
 from plumelab.reports.tables.table import Table
-from plumelab.reports.wording import printable
-from plumelab.runs.monitor import SILENT, Monitor
 from plumelab_resources import resource
 
 

@@ -8,8 +8,10 @@ from typing import Protocol
 
 import numpy as np
 
-from plumelab.errors import PlumelabError
-from plumelab.files import StrPath
+from plumelab.core.errors import PlumelabError
+from plumelab.core.files import StrPath
+from plumelab.core.monitor import SILENT, Monitor
+from plumelab.core.wording import listed, number
 from plumelab.reports import summary
 from plumelab.reports.catalogue import input_files
 from plumelab.reports.command_words import command_text
@@ -28,9 +30,7 @@ from plumelab.reports.figures import curves, likeness, maps
 from plumelab.reports.plots import Figure
 from plumelab.reports.replay import replay, saved_name
 from plumelab.reports.tables import Table, findings, provenance, scores
-from plumelab.reports.wording import listed, number
-from plumelab.runs.monitor import SILENT, Monitor
-from plumelab.runs.result import Result
+from plumelab.results.result import Result
 
 MOST_RESULTS = 24
 _PANELS = 6  # of each kind of figure, shared among the runs

@@ -6,9 +6,10 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from plumelab import __version__
-from plumelab.files import StrPath
+from plumelab.core.files import StrPath
+from plumelab.core.wording import listed, printable
 from plumelab.methods.table import DETECTORS
-from plumelab.physics.embedding_choices import EmbeddingChoices
+from plumelab.model.embedding_choices import EmbeddingChoices
 from plumelab.reports.command_words import (
     Words,
     command_text,
@@ -18,8 +19,7 @@ from plumelab.reports.command_words import (
     setting_options,
 )
 from plumelab.reports.tables.provenance import settings_used
-from plumelab.reports.wording import listed, printable
-from plumelab.runs.result import InputFile, Result
+from plumelab.results.result import InputFile, Result
 
 _UNSAVED = "RESULT.h5"
 

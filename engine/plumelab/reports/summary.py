@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from plumelab.core.wording import bound, counted, listed, number, percent, printable
 from plumelab.methods.table import METHODS
-from plumelab.reports.wording import bound, counted, listed, number, percent, printable
-from plumelab.runs.findings import GAS_VERDICTS, Amount, Findings, PlumeFinding, Verdict
-from plumelab.runs.result import Result
+from plumelab.model.findings import GAS_VERDICTS, Amount, Findings, PlumeFinding, Verdict
+from plumelab.results.result import Result
 
 _CONFIDENT = 0.9  # below this, the best mixture's own probability is spelled out
 _MOST_SKEW = 2.0  # an interval more lopsided than this is given by its ends, not as ±

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
+from plumelab.core.wording import printable
 from plumelab.reports.tables.table import Table
-from plumelab.reports.wording import printable
 
 _MOST_ROWS = 120
 _FOLDED_BEYOND = 24  # rows

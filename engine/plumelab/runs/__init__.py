@@ -1,1 +1,1 @@
-"""Settings, the pipeline, workers and results."""
+"""Running a method: the pipeline, two stages, explaining a region, and workers."""

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from plumelab.errors import PlumelabError
-from plumelab.runs.findings import Curve
+from plumelab.core.curve import Curve
+from plumelab.core.errors import PlumelabError
 
 
 @dataclass(frozen=True)

@@ -4,11 +4,11 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from plumelab.errors import PlumelabError
+from plumelab.core.errors import PlumelabError
+from plumelab.model.findings import Findings
+from plumelab.results.result import Result
 from plumelab.runs.events import Crashed, Event, Failed, Finished, Progress, View
-from plumelab.runs.findings import Findings
 from plumelab.runs.pipeline import identify
-from plumelab.runs.result import Result
 from plumelab.runs.worker import Worker
 
 

@@ -8,24 +8,24 @@ from typing import Any
 
 import numpy as np
 
-from plumelab.errors import PlumelabError
-from plumelab.files import StrPath
+from plumelab.core.errors import PlumelabError
+from plumelab.core.files import StrPath
+from plumelab.core.monitor import SILENT, Monitor
+from plumelab.core.threads import use_threads
 from plumelab.formats.cubes import open_cube
 from plumelab.formats.libraries import load_library
 from plumelab.formats.truth import read_truth
+from plumelab.methods.problem import Problem
 from plumelab.methods.table import DETECTORS, find_method
-from plumelab.runs.findings import Findings
-from plumelab.runs.monitor import SILENT, Monitor
-from plumelab.runs.problem import Problem
+from plumelab.model.cube import Cube
+from plumelab.model.findings import Findings
+from plumelab.model.library import Library
+from plumelab.model.settings import Settings
+from plumelab.model.truth import Truth
+from plumelab.results.confusion import check_truth
+from plumelab.results.result import Result
 from plumelab.runs.provenance import Recorder
-from plumelab.runs.result import Result
 from plumelab.runs.resuming import take_up
-from plumelab.runs.settings import Settings
-from plumelab.scene.cube import Cube
-from plumelab.scene.library import Library
-from plumelab.scene.truth import Truth
-from plumelab.scoring.confusion import check_truth
-from plumelab.threads import use_threads
 
 CHECKPOINT_SECONDS = 5.0
 _MOST_SPECTRA, _ROWS_PER_SPECTRUM = 12, 48

@@ -6,10 +6,10 @@ from functools import lru_cache
 from pathlib import Path
 
 from plumelab import __version__
-from plumelab.files import sha256
-from plumelab.physics.embedded_source import embedding_choices
-from plumelab.runs.problem import Problem
-from plumelab.runs.result import ChemicalSource, InputFile, Provenance
+from plumelab.core.files import sha256
+from plumelab.methods.problem import Problem
+from plumelab.results.result import ChemicalSource, InputFile, Provenance
+from plumelab.simulate.embedded_source import embedding_choices
 
 
 def describe_file(path: Path) -> InputFile:

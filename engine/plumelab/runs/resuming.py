@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from plumelab.errors import CannotResume
-from plumelab.runs.problem import Problem
-from plumelab.runs.result import Result
-from plumelab.runs.settings import Settings
+from plumelab.core.errors import CannotResume
+from plumelab.methods.problem import Problem
+from plumelab.model.settings import Settings
+from plumelab.results.result import Result
 
 # These decide only when a run ends or how it is summarised, so they may change on resuming.
 _FREE = {"threads", "min_sweeps", "max_sweeps", "target_rhat", "target_draws", "decision"}

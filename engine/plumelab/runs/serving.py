@@ -14,10 +14,10 @@ from typing import Any
 
 import numpy as np
 
-from plumelab.errors import PlumelabError, explain_failure
+from plumelab.core.curve import Curve
+from plumelab.core.errors import PlumelabError, explain_failure
+from plumelab.core.monitor import Monitor
 from plumelab.runs.events import CurveUpdate, Event, Failed, Finished, Progress, Trace, View
-from plumelab.runs.findings import Curve
-from plumelab.runs.monitor import Monitor
 
 _PROGRESS_INTERVAL = 0.05
 _VIEW_REST = 5  # times as long as the last view took, so that watching costs a large run little
@@ -74,7 +74,7 @@ def serve(pipe: Connection, warm_up: bool) -> None:
     tasks: queue.SimpleQueue[tuple[bytes, _PipeMonitor] | None] = queue.SimpleQueue()
     threading.Thread(target=_listen, args=(pipe, tasks), daemon=True).start()
     if warm_up:
-        import plumelab.methods.bayesian
+        import plumelab.methods.bayesian.models
         import plumelab.runs.pipeline  # noqa: F401
     while task := tasks.get():
         _run(*task)

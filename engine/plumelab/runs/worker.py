@@ -9,7 +9,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from multiprocessing.connection import wait
 from typing import Any
 
-from plumelab.errors import PlumelabError
+from plumelab.core.errors import PlumelabError
 from plumelab.runs.events import Crashed, Event, Failed, Finished, View
 
 

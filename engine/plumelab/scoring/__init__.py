@@ -1,1 +1,1 @@
-"""Confusion tables, metrics and convergence diagnostics."""
+"""ROC curves, tallies, likeness of signatures and convergence diagnostics."""

@@ -10,7 +10,7 @@ from statistics import NormalDist
 
 import numpy as np
 
-from plumelab.runs.findings import Convergence, Diagnostic
+from plumelab.model.findings import Convergence, Diagnostic
 
 FEWEST_DRAWS = 8
 

@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from plumelab.scene.names import name_key
+from plumelab.model.names import name_key
 
 if TYPE_CHECKING:
-    from plumelab.runs.result import Result
+    from plumelab.results.result import Result
 
 ANY_GAS = "Any gas"
 _POINTS = 150  # along each axis; the area is exact

@@ -10,13 +10,13 @@ from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
-from plumelab.errors import PlumelabError
-from plumelab.scene.layers import Layers
-from plumelab.scene.names import name_key
-from plumelab.scoring.confusion import mixture_classes
+from plumelab.core.errors import PlumelabError
+from plumelab.model.layers import Layers
+from plumelab.model.names import name_key
+from plumelab.results.confusion import mixture_classes
 
 if TYPE_CHECKING:
-    from plumelab.runs.result import Result
+    from plumelab.results.result import Result
 
 TRUTH = "Truth"
 MOST_PLUMES = 12  # the largest are tallied; a noisy run "finds" thousands

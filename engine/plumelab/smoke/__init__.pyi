@@ -1,18 +1,21 @@
-from .autologistic import Autologistic as Autologistic
-from .autologistic import all_states as all_states
+# A lazy stub can name only this package's modules, so names of `mrf` come through their users.
 from .dataset import LabelledImage as LabelledImage
 from .dataset import labelled_images as labelled_images
+from .estimation import Autologistic as Autologistic
 from .estimation import Estimate as Estimate
+from .estimation import Graph as Graph
+from .estimation import Variant as Variant
+from .estimation import all_states as all_states
 from .estimation import bootstrap as bootstrap
 from .estimation import fit_likelihood as fit_likelihood
 from .estimation import fit_logistic as fit_logistic
 from .estimation import fit_pseudolikelihood as fit_pseudolikelihood
 from .folder import predict_folder as predict_folder
-from .graph import Graph as Graph
 from .labels import read_labels as read_labels
 from .model import Segmentation as Segmentation
 from .model import SmokeModel as SmokeModel
 from .model import load_model as load_model
+from .regression import VARIANTS as VARIANTS
 from .report import write_report as write_report
 from .scores import Tally as Tally
 from .settings import MaskCoding as MaskCoding
@@ -21,5 +24,3 @@ from .simulate import simulate_image as simulate_image
 from .simulate import write_example as write_example
 from .training import fit as fit
 from .training import score as score
-from .variants import VARIANTS as VARIANTS
-from .variants import Variant as Variant

@@ -9,11 +9,11 @@ from typing import Literal
 
 import numpy as np
 
-from plumelab.errors import PlumelabError
-from plumelab.files import StrPath
+from plumelab.core.errors import PlumelabError
+from plumelab.core.files import StrPath
+from plumelab.core.wording import listed
 from plumelab.formats.rasters import Raster
-from plumelab.reports.wording import listed
-from plumelab.scene.cube import OpenOptions
+from plumelab.model.cube import OpenOptions
 from plumelab.smoke.images import Image, image_files, is_himawari, open_any, open_image, where
 from plumelab.smoke.labels import INFERRED, is_mask_name, pair_masks, read_labels, settle_coding
 from plumelab.smoke.settings import MaskCoding

@@ -13,11 +13,11 @@ from numpy.typing import ArrayLike
 from scipy.optimize import approx_fprime, minimize
 from scipy.special import expit, logsumexp, ndtr, ndtri
 
-from plumelab.errors import PlumelabError
-from plumelab.runs.monitor import SILENT, Monitor
-from plumelab.smoke.autologistic import Autologistic, all_states
-from plumelab.smoke.graph import Graph
-from plumelab.smoke.variants import PLUS_MINUS, Variant
+from plumelab.core.errors import PlumelabError
+from plumelab.core.monitor import SILENT, Monitor
+from plumelab.mrf.autologistic import Autologistic, all_states
+from plumelab.mrf.graph import Graph
+from plumelab.mrf.variants import PLUS_MINUS, Variant
 
 CENTRED_STARTS = 10
 _BOOTSTRAP_VALUES = 2**18

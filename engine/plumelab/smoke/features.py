@@ -6,11 +6,11 @@ from functools import cache
 
 import numpy as np
 
-from plumelab.compiled import kernel
+from plumelab.core.compiled import kernel
+from plumelab.core.threads import thread_map
 from plumelab.formats.rasters import Raster
-from plumelab.scene.cube import row_blocks
+from plumelab.model.cube import row_blocks
 from plumelab.smoke.windows import Pixels, window_means
-from plumelab.threads import thread_map
 
 _FINE, _COARSE = 2.0, 6.0  # standard deviations of the two Gaussian windows, in pixels
 _HALO = 13  # rows beyond a strip that its windows reach

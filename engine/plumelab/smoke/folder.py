@@ -7,10 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
-from plumelab.errors import PlumelabError
-from plumelab.files import StrPath, check_output, make_folder
-from plumelab.runs.monitor import SILENT, Monitor
-from plumelab.scene.cube import OpenOptions
+from plumelab.core.errors import PlumelabError
+from plumelab.core.files import StrPath, check_output, make_folder
+from plumelab.core.monitor import SILENT, Monitor
+from plumelab.model.cube import OpenOptions
 from plumelab.smoke.dataset import LabelledImage, files_of
 from plumelab.smoke.images import image_files
 from plumelab.smoke.labels import CLEAR, SMOKE

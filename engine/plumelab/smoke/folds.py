@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from plumelab.errors import PlumelabError
-from plumelab.reports.wording import counted, listed
+from plumelab.core.errors import PlumelabError
+from plumelab.core.wording import counted, listed
 from plumelab.smoke.sample import Sample
 
 MOST_FOLDS = 5

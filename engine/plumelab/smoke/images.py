@@ -8,12 +8,12 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
-from plumelab.errors import PlumelabError
-from plumelab.files import StrPath
+from plumelab.core.errors import PlumelabError
+from plumelab.core.files import StrPath
+from plumelab.core.wording import counted, listed
 from plumelab.formats.rasters import Raster, open_raster
 from plumelab.formats.reading import reading
-from plumelab.reports.wording import counted, listed
-from plumelab.scene.cube import OpenOptions, PixelSource
+from plumelab.model.cube import OpenOptions, PixelSource
 
 MOST_PIXELS = 2**25
 # An algorithm's outputs, stored beside the bands in the Himawari smoke files. As predictors they

@@ -9,9 +9,9 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
-from plumelab.errors import ChoiceNeeded, PlumelabError
+from plumelab.core.errors import ChoiceNeeded, PlumelabError
+from plumelab.core.wording import listed
 from plumelab.formats.rasters import Raster, open_raster
-from plumelab.reports.wording import listed
 from plumelab.smoke.images import Image, is_himawari, open_any, where
 from plumelab.smoke.settings import MaskCoding
 

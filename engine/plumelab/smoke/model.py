@@ -7,14 +7,14 @@ from functools import cached_property
 import msgspec
 import numpy as np
 
-from plumelab.files import StrPath, atomic_output, check_output
+from plumelab.core.curve import Curve
+from plumelab.core.files import StrPath, atomic_output, check_output
+from plumelab.core.wording import printable
 from plumelab.formats.rasters import Raster
 from plumelab.formats.reading import read_text, reading
-from plumelab.reports.wording import printable
-from plumelab.runs.findings import Curve
-from plumelab.scene.cube import OpenOptions
+from plumelab.model.cube import OpenOptions
+from plumelab.mrf.grid import Couplings
 from plumelab.smoke.features import KINDS
-from plumelab.smoke.grid import Couplings
 from plumelab.smoke.images import BandList, Image, open_image, where
 from plumelab.smoke.labels import SMOKE
 from plumelab.smoke.predictor import Predictor, evaluate

@@ -7,12 +7,12 @@ from typing import NamedTuple
 import msgspec
 import numpy as np
 
-from plumelab.compiled import kernel
+from plumelab.core.compiled import kernel
+from plumelab.core.threads import thread_map
 from plumelab.formats.rasters import Raster
+from plumelab.mrf.grid import Couplings
 from plumelab.smoke.features import KINDS, Strip, strips
-from plumelab.smoke.grid import Couplings
 from plumelab.smoke.images import BandList
-from plumelab.threads import thread_map
 
 _EDGE_BANDS = 6
 

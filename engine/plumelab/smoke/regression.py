@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from plumelab.runs.findings import Curve
-from plumelab.runs.monitor import Monitor
+from plumelab.core.curve import Curve
+from plumelab.core.monitor import Monitor
+from plumelab.mrf.variants import VARIANTS
 from plumelab.smoke.design import Design, Term, Terms, fit_ridge
 from plumelab.smoke.folds import NEVER, Folds
 from plumelab.smoke.predictor import Predictor
@@ -13,7 +14,6 @@ from plumelab.smoke.sample import Sample
 from plumelab.smoke.screening import screen
 from plumelab.smoke.selection import Choice, Validator, log_loss, search, straight_choices
 from plumelab.smoke.settings import SEARCH_CURVE, SmokeSettings
-from plumelab.smoke.variants import VARIANTS
 
 _SHARES = np.linspace(0, 1, 11)
 _SLIGHTEST = 0.02  # the weight below which a model is not worth fitting

@@ -5,8 +5,10 @@ from pathlib import Path
 
 import msgspec
 
-from plumelab.errors import PlumelabError
-from plumelab.files import StrPath
+from plumelab.core.errors import PlumelabError
+from plumelab.core.files import StrPath
+from plumelab.core.monitor import SILENT, Monitor
+from plumelab.core.wording import counted, listed, number
 from plumelab.reports.document import (
     Block,
     Caution,
@@ -16,8 +18,6 @@ from plumelab.reports.document import (
     write_document,
 )
 from plumelab.reports.plots import Figure, Map
-from plumelab.reports.wording import counted, listed, number
-from plumelab.runs.monitor import SILENT, Monitor
 from plumelab.smoke.dataset import LabelledImage
 from plumelab.smoke.model import SmokeModel
 from plumelab.smoke.preview import ERROR_COLOURS, colour_picture, error_classes

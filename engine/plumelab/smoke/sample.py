@@ -8,17 +8,17 @@ from functools import partial
 
 import numpy as np
 
-from plumelab.errors import PlumelabError, Stopped
+from plumelab.core.errors import PlumelabError, Stopped
+from plumelab.core.monitor import Monitor
+from plumelab.core.threads import thread_map
+from plumelab.core.wording import listed
 from plumelab.formats.rasters import Raster
-from plumelab.reports.wording import listed
-from plumelab.runs.monitor import Monitor
 from plumelab.smoke.dataset import LabelledImage
 from plumelab.smoke.features import KINDS, strips
 from plumelab.smoke.images import BandList, open_image, where
 from plumelab.smoke.labels import CLEAR, SMOKE, UNKNOWN
 from plumelab.smoke.predictor import Feature
 from plumelab.smoke.settings import SmokeSettings
-from plumelab.threads import thread_map
 
 _MOST_VALUES = 2**25  # pixels × features
 _MOST_MISSING = 0.2  # a band that more of a class lacks is left out, rather than those pixels

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from scipy.special import expit
 
-from plumelab.runs.monitor import Monitor
+from plumelab.core.monitor import Monitor
 from plumelab.smoke.design import Penalty, Term, Terms, fit_ridge
 from plumelab.smoke.predictor import Feature
 

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import lapack
 
-from plumelab.runs.findings import Curve
-from plumelab.runs.monitor import Monitor
+from plumelab.core.curve import Curve
+from plumelab.core.monitor import Monitor
 from plumelab.smoke.design import Design, Penalty, Term, expansion, fit_ridge
 from plumelab.smoke.features import KINDS
 from plumelab.smoke.genetic import evolve

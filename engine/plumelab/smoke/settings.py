@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 import msgspec
 from msgspec import Meta
 
-from plumelab.errors import PlumelabError
+from plumelab.core.errors import PlumelabError
 
 SEARCH_CURVE = "Genetic search"  # the one curve of a fit that is not against λ
 

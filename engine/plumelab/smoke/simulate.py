@@ -5,11 +5,11 @@ from pathlib import Path
 
 import numpy as np
 
-from plumelab.errors import PlumelabError
-from plumelab.files import StrPath, make_folder
+from plumelab.core.errors import PlumelabError
+from plumelab.core.files import StrPath, make_folder
+from plumelab.core.monitor import SILENT, Monitor
 from plumelab.formats.rasters import Raster
-from plumelab.runs.monitor import SILENT, Monitor
-from plumelab.scene.cube import Georeference
+from plumelab.model.cube import Georeference
 from plumelab.smoke.stored import write_map
 
 # Reflectances at 0.47, 0.55, 0.65, 0.86 and 2.2 µm.

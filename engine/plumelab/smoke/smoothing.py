@@ -5,10 +5,10 @@ from typing import Literal
 import msgspec
 import numpy as np
 
-from plumelab.smoke.cut import cut_grid
-from plumelab.smoke.grid import Couplings, GridSampler
+from plumelab.mrf.cut import cut_grid
+from plumelab.mrf.grid import Couplings, GridSampler
+from plumelab.mrf.variants import PLUS_MINUS, Variant
 from plumelab.smoke.labels import UNKNOWN
-from plumelab.smoke.variants import PLUS_MINUS, Variant
 
 _WARM_UP, _SWEEPS = 30, 70
 

@@ -19,11 +19,11 @@ import numpy as np
 from msgspec.structs import replace
 from PIL import Image as Png
 
-from plumelab.errors import PlumelabError
-from plumelab.files import StrPath, atomic_output, make_folder
+from plumelab.core.errors import PlumelabError
+from plumelab.core.files import StrPath, atomic_output, make_folder
+from plumelab.core.monitor import SILENT, Monitor
 from plumelab.formats.reading import read_text, reading
-from plumelab.runs.monitor import SILENT, Monitor
-from plumelab.scene.cube import OpenOptions
+from plumelab.model.cube import OpenOptions
 from plumelab.smoke.dataset import LabelledImage, with_masks
 from plumelab.smoke.labels import CLEAR, INFERRED, SMOKE, UNKNOWN, read_labels
 from plumelab.smoke.settings import MaskCoding, SmokeSettings

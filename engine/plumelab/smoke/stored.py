@@ -6,7 +6,7 @@ from dataclasses import replace
 import msgspec
 import numpy as np
 
-from plumelab.files import StrPath
+from plumelab.core.files import StrPath
 from plumelab.formats.rasters import Raster
 from plumelab.formats.reading import check_version
 from plumelab.smoke.labels import UNKNOWN

@@ -3,10 +3,10 @@
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
+from plumelab.core.curve import Curve
+from plumelab.core.wording import counted, number
 from plumelab.reports.plots import Line, LinePlot
 from plumelab.reports.tables.table import Table
-from plumelab.reports.wording import counted, number
-from plumelab.runs.findings import Curve
 from plumelab.smoke.scores import ImageScore, Tally
 from plumelab.smoke.settings import SEARCH_CURVE
 

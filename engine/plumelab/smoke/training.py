@@ -7,9 +7,11 @@ import numpy as np
 from msgspec.structs import replace
 
 import plumelab
-from plumelab.errors import PlumelabError
-from plumelab.reports.wording import printable
-from plumelab.runs.monitor import SILENT, Monitor
+from plumelab.core.errors import PlumelabError
+from plumelab.core.monitor import SILENT, Monitor
+from plumelab.core.threads import use_threads
+from plumelab.core.wording import printable
+from plumelab.mrf.variants import VARIANTS
 from plumelab.smoke.dataset import LabelledImage
 from plumelab.smoke.folds import NEVER, Folds, arrange_folds
 from plumelab.smoke.model import SmokeModel, Training
@@ -20,8 +22,6 @@ from plumelab.smoke.scores import ImageScore
 from plumelab.smoke.settings import SmokeSettings
 from plumelab.smoke.smoothing import Smoothing, edge_weights
 from plumelab.smoke.tuning import HeldOut, tune
-from plumelab.smoke.variants import VARIANTS
-from plumelab.threads import use_threads
 
 # Held-out images are kept for tuning λ until they add up to this many pixels.
 TUNING_PIXELS = 12_000_000

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 from msgspec.structs import replace
 
-from plumelab.runs.findings import Curve
-from plumelab.runs.monitor import Monitor
-from plumelab.smoke.grid import Couplings
+from plumelab.core.curve import Curve
+from plumelab.core.monitor import Monitor
+from plumelab.mrf.grid import Couplings
+from plumelab.mrf.variants import VARIANTS
 from plumelab.smoke.scores import ImageScore, Tally
 from plumelab.smoke.settings import SmokeSettings
 from plumelab.smoke.smoothing import Smoothing
-from plumelab.smoke.variants import VARIANTS
 
 UNIFORM_CURVE, ADAPTIVE_CURVE = "Uniform λ", "Adaptive λ"
 # In ±1 coding. Gibbs sampling freezes beyond about 2, whereas a graph cut goes on smoothing.

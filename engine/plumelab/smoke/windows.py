@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from plumelab.compiled import kernel
-from plumelab.compiled.scalar import f32
+from plumelab.core.compiled import kernel
+from plumelab.core.compiled.scalar import f32
 
 Pixels = tuple[np.ndarray, np.ndarray]  # rows and columns
 

@@ -3,7 +3,7 @@ import pytest
 
 import plumelab
 from plumelab.physics.response import band_average
-from plumelab.scoring.confusion import score
+from plumelab.results.confusion import score
 
 
 class Bench:

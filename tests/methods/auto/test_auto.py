@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 
 import plumelab
-from plumelab.errors import PlumelabError, Stopped
-from plumelab.methods.auto.explain import explain
+from plumelab.core.errors import PlumelabError, Stopped
+from plumelab.core.monitor import Monitor
+from plumelab.model.library import Library
 from plumelab.physics.response import band_average
-from plumelab.runs.monitor import Monitor
-from plumelab.runs.result_file import load_result
-from plumelab.scene.library import Library
+from plumelab.results.result_file import load_result
+from plumelab.runs.explain import explain
 
 
 def gases(plume):

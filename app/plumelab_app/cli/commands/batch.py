@@ -4,7 +4,7 @@ import sys
 from argparse import ArgumentParser, Namespace
 from collections import Counter
 
-from plumelab.errors import Stopped
+from plumelab.core.errors import Stopped
 from plumelab.methods.table import METHODS
 from plumelab_app.cli import inputs
 from plumelab_app.cli.campaigns import add_place_options
@@ -27,8 +27,8 @@ def configure(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> int:
     from plumelab.campaigns.batch import run_batch
     from plumelab.campaigns.batch_summary import SUMMARY_NAME
+    from plumelab.core.wording import listed, printable
     from plumelab.reports.summary import OUTSIDE_LIBRARY, shortened
-    from plumelab.reports.wording import listed, printable
     from plumelab_app.cli.progress import progress_bar
 
     settings, library = settings_from(arguments), inputs.library_from(arguments)

@@ -6,7 +6,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from plumelab_app.cli.inputs import add_output_options
-from plumelab_app.file_names import unused_path
+from plumelab_app.common.file_names import unused_path
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -17,15 +17,15 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> int | None:
     if not arguments.out and _has_display():
-        from plumelab_app.launch import launch
+        from plumelab_app.gui.launch import launch
 
         return launch(demo=True)
 
-    from plumelab.physics.examples import example
     from plumelab.reports.document import check_report_path
     from plumelab.reports.gas_report import write_report
     from plumelab.reports.summary import result_summary
     from plumelab.runs.pipeline import identify
+    from plumelab.simulate.examples import example
     from plumelab_app.cli.progress import progress_bar
 
     usual = Path("plumelab-demo.pdf")

@@ -31,12 +31,12 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    from plumelab.errors import PlumelabError
-    from plumelab.formats.plume_file import read_recipe
-    from plumelab.physics.atmosphere import resolve_atmosphere
-    from plumelab.physics.embedding import plume_layers
-    from plumelab.physics.export import export_embedded
-    from plumelab.physics.visibility import assess
+    from plumelab.background.atmosphere import resolve_atmosphere
+    from plumelab.core.errors import PlumelabError
+    from plumelab.simulate.embedding import plume_layers
+    from plumelab.simulate.export import export_embedded
+    from plumelab.simulate.plume_file import read_recipe
+    from plumelab.simulate.visibility import assess
     from plumelab_app.cli.progress import progress_bar
 
     recipe = read_recipe(arguments.plumes)

@@ -4,7 +4,7 @@ import shlex
 from argparse import ArgumentParser, Namespace, RawDescriptionHelpFormatter
 from pathlib import Path
 
-from plumelab.physics.examples import EXAMPLES
+from plumelab.simulate.examples import EXAMPLES
 from plumelab_app.cli.inputs import add_overwrite_option
 
 
@@ -20,7 +20,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    from plumelab.physics.export import export_example
+    from plumelab.simulate.export import export_example
     from plumelab_app.cli.progress import progress_bar
 
     recipe, folder = EXAMPLES[arguments.name], arguments.folder

@@ -4,12 +4,12 @@ import sys
 from argparse import ArgumentParser, Namespace
 from typing import TYPE_CHECKING
 
-from plumelab.errors import PlumelabError
+from plumelab.core.errors import PlumelabError
 from plumelab_app.cli.inputs import add_output_options
 
 if TYPE_CHECKING:
-    from plumelab.runs.monitor import Monitor
-    from plumelab.runs.result import Result
+    from plumelab.core.monitor import Monitor
+    from plumelab.results.result import Result
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -31,7 +31,7 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> None:
     from plumelab.reports.replay import replay_command
-    from plumelab.runs.result_file import load_result
+    from plumelab.results.result_file import load_result
     from plumelab_app.cli.progress import progress_bar
 
     prints = arguments.list or arguments.replay
@@ -52,7 +52,7 @@ def run(arguments: Namespace) -> None:
 
 def _list(results: "list[Result]") -> None:
     from plumelab.reports.catalogue import available
-    from plumelab_app.exports import KINDS, catalogue
+    from plumelab_app.common.exports import KINDS, catalogue
 
     for kind in KINDS:
         entries = catalogue(kind)
@@ -63,7 +63,7 @@ def _list(results: "list[Result]") -> None:
 def _write(results: "list[Result]", arguments: Namespace, monitor: "Monitor") -> None:
     from plumelab.reports.catalogue import input_files
     from plumelab.reports.exports import export_all, export_plumes, export_recipe
-    from plumelab_app.exports import KINDS, only_result, write_entry
+    from plumelab_app.common.exports import KINDS, only_result, write_entry
 
     out, inputs = arguments.out, [*arguments.results, *input_files(results)]
     safety = {"overwrite": arguments.overwrite, "inputs": inputs}

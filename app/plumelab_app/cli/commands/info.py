@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from plumelab.errors import ChoiceNeeded
+from plumelab.core.errors import ChoiceNeeded
 from plumelab.formats.rasters import open_raster
 from plumelab.formats.unit_inference import sample_patches, thermal_bands
+from plumelab.model.cube import RADIANCE_UNIT, Cube
 from plumelab.physics.planck import brightness_temperature
-from plumelab.scene.cube import RADIANCE_UNIT, Cube
 from plumelab_app.cli import inputs
 
 

@@ -4,7 +4,7 @@ import json
 from argparse import ArgumentParser, Namespace
 from typing import Any
 
-from plumelab.scene.library import Library, peak
+from plumelab.model.library import Library, peak
 from plumelab_app.cli import inputs
 
 

@@ -17,7 +17,7 @@ def run(arguments: Namespace) -> None:
     from plumelab.campaigns.sweep_file import is_sweep, load_sweep
     from plumelab.reports.document import check_report_path
     from plumelab.reports.gas_report import write_report
-    from plumelab.runs.result_file import load_result
+    from plumelab.results.result_file import load_result
     from plumelab_app.cli.progress import progress_bar
 
     check_report_path(arguments.out, overwrite=arguments.overwrite, inputs=arguments.results)

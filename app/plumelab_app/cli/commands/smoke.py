@@ -6,16 +6,16 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from plumelab.files import check_output, check_outputs
+from plumelab.core.files import check_output, check_outputs
 from plumelab.smoke.settings import MaskCoding, SmokeSettings
 from plumelab_app.cli.inputs import add_output_options
 from plumelab_app.cli.progress import progress_bar
 from plumelab_app.cli.settings import parsing
-from plumelab_app.setting_fields import setting_fields
+from plumelab_app.common.setting_fields import setting_fields
 
 if TYPE_CHECKING:
+    from plumelab.model.cube import OpenOptions
     from plumelab.reports.tables import Table
-    from plumelab.scene.cube import OpenOptions
     from plumelab.smoke.dataset import LabelledImage, Role
 
 
@@ -96,7 +96,7 @@ def _add_settings(parser: ArgumentParser) -> None:
 
 
 def _options(arguments: Namespace) -> "OpenOptions":
-    from plumelab.scene.cube import OpenOptions
+    from plumelab.model.cube import OpenOptions
 
     return OpenOptions(array=arguments.array, band_axis=arguments.band_axis)
 

@@ -5,16 +5,16 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING, get_args
 
-from plumelab.errors import PlumelabError, Stopped
+from plumelab.core.errors import PlumelabError, Stopped
 from plumelab.methods.table import METHODS
-from plumelab.scene.plume import Plume, Profile, Shape
+from plumelab.model.plume import Plume, Profile, Shape
 from plumelab_app.cli import inputs
 from plumelab_app.cli.campaigns import add_place_options
 from plumelab_app.cli.settings import add_settings, settings_from
 
 if TYPE_CHECKING:
     from plumelab.campaigns.sweep_plan import SweepPlan
-    from plumelab.scene.library import Library
+    from plumelab.model.library import Library
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -151,7 +151,7 @@ def _outputs(arguments: Namespace) -> list[Path]:
 
 def _check_outputs(arguments: Namespace, sources: list[Path]) -> None:
     """All of them before the sweep, which may take hours."""
-    from plumelab.files import check_outputs
+    from plumelab.core.files import check_outputs
     from plumelab.reports.document import check_report_path
     from plumelab.reports.figures.saving import FIGURE_FORMATS
 

@@ -3,8 +3,8 @@
 from plumelab.methods.auto.preparation import prepare
 from plumelab.methods.auto.results import add_negatives, plume_findings
 from plumelab.methods.auto.survey import Survey
-from plumelab.runs.findings import Findings
-from plumelab.runs.problem import Problem
+from plumelab.methods.problem import Problem
+from plumelab.model.findings import Findings
 
 
 def run(problem: Problem) -> Findings:

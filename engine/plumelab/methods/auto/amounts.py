@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from plumelab.evidence.beer_fit import Belief, Fit, Fitter
+from plumelab.methods.auto.beer_fit import Belief, Fit, Fitter
 from plumelab.methods.auto.naming import at_temperature, average_of, ground_temperature
 from plumelab.methods.auto.outline import profiled, smoothed
 from plumelab.methods.auto.pixel_evidence import PixelEvidence, Template
 from plumelab.methods.auto.scene import Footprint, Scene
 from plumelab.methods.auto.tracing import Trace
-from plumelab.runs.findings import Amount
+from plumelab.model.findings import Amount
 
 _NINETY_PERCENT = 1.645  # standard deviations
 _DETERMINED = 0.25  # the temperature's error, as a share of the contrast, below which it is known

@@ -12,8 +12,8 @@ from plumelab.methods.auto.amounts import amount_maps, measure
 from plumelab.methods.auto.naming import average_of
 from plumelab.methods.auto.scene import Footprint, Scene
 from plumelab.methods.auto.verdict import Judged, doubt
-from plumelab.runs.findings import Mixture, PlumeFinding
-from plumelab.scene.signature import Signature
+from plumelab.model.findings import Mixture, PlumeFinding
+from plumelab.model.signature import Signature
 
 _MOST_MIXTURES = 6
 _WORTH_LISTING = 1e-3

@@ -7,7 +7,7 @@ from plumelab.background.wide_plumes import HIDDEN, hidden_mixture, in_every_pix
 from plumelab.methods.auto.scene import Scene
 from plumelab.methods.auto.temperature import ambient
 from plumelab.methods.auto.verdict import Judged, doubt
-from plumelab.scene.cube import row_blocks
+from plumelab.model.cube import row_blocks
 
 LIMIT_SIDE = 10  # pixels; the limits are for a square plume of this side
 FOUND_SHARE = 0.95

@@ -7,8 +7,8 @@ import numpy as np
 
 from plumelab.background.screening import SHAPE_DEPTHS
 from plumelab.background.selection import forward_selection, unit_directions
-from plumelab.evidence.beer import UNIFORM, Spread
-from plumelab.evidence.beer_fit import (
+from plumelab.methods.auto.beer import UNIFORM, Spread
+from plumelab.methods.auto.beer_fit import (
     THIN_DEPTH,
     Average,
     Belief,

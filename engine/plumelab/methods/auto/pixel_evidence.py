@@ -11,9 +11,9 @@ from typing import NamedTuple
 import numpy as np
 
 from plumelab.background.maps import moved
-from plumelab.evidence.beer_fit import Average, Fit
+from plumelab.methods.auto.beer_fit import Average, Fit
 from plumelab.methods.auto.scene import Scene
-from plumelab.scene.layers import Window
+from plumelab.model.layers import Window
 
 LEVELS = np.geomspace(1e-3, 100, 41)  # multiples of the fitted amounts
 _NOMINAL = 24  # the index of 1 among them

@@ -5,20 +5,20 @@ from typing import NamedTuple
 
 import numpy as np
 
+from plumelab.background.atmosphere import resolve_atmosphere
 from plumelab.background.candidates import Candidate
 from plumelab.background.cells import cells_of
 from plumelab.background.damage import Damage, find_damage
 from plumelab.background.repair import RepairedData
 from plumelab.background.screening import Screening, screen, unscreened
 from plumelab.background.usable import UsableData
-from plumelab.errors import PlumelabError
-from plumelab.evidence.beer import BeerModel
+from plumelab.core.errors import PlumelabError
+from plumelab.methods.auto.beer import BeerModel
 from plumelab.methods.auto.behaviour import behaviour
 from plumelab.methods.auto.scene import Scene
 from plumelab.methods.auto.tracing import core_of
-from plumelab.physics.atmosphere import resolve_atmosphere
-from plumelab.runs.problem import Problem
-from plumelab.scene.atmosphere import Atmosphere
+from plumelab.methods.problem import Problem
+from plumelab.model.atmosphere import Atmosphere
 
 _FEWEST_BANDS = 6
 

@@ -10,9 +10,9 @@ from plumelab.methods.auto.limits import LIMIT_SIDE, detection_limits, doubts, t
 from plumelab.methods.auto.survey import MOST_REJECTED, Survey
 from plumelab.methods.auto.temperature import ambient
 from plumelab.methods.auto.verdict import Judged
-from plumelab.runs.findings import Findings
-from plumelab.scene.layers import Layers
-from plumelab.scene.signature import Signature
+from plumelab.model.findings import Findings
+from plumelab.model.layers import Layers
+from plumelab.model.signature import Signature
 
 _NOT_THERMAL = (
     "The cube is not thermal radiance, so there is no thermal contrast to turn a signal into "

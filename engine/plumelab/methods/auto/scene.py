@@ -10,10 +10,10 @@ from plumelab.background.candidates import Search
 from plumelab.background.clutter import Clutter, GroundModes
 from plumelab.background.maps import dilated, moved, offset, widened
 from plumelab.background.usable import UsableData
-from plumelab.evidence.beer import BeerModel
-from plumelab.scene.cube import row_blocks
-from plumelab.scene.layers import Window, bounding_window
-from plumelab.threads import thread_map
+from plumelab.core.threads import thread_map
+from plumelab.methods.auto.beer import BeerModel
+from plumelab.model.cube import row_blocks
+from plumelab.model.layers import Window, bounding_window
 
 _BLOCK_VALUES = 2**19  # so that a block and its products stay in the processor's cache
 _JUDGED_TOGETHER = 6  # pixels

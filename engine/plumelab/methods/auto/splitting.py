@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from plumelab.background.maps import labelled
-from plumelab.evidence.beer_fit import USUAL_ERROR
+from plumelab.methods.auto.beer_fit import USUAL_ERROR
 from plumelab.methods.auto.outline import likeliest, smoothed
 from plumelab.methods.auto.pixel_evidence import PixelEvidence
 from plumelab.methods.auto.tracing import Trace, refitted

@@ -7,13 +7,13 @@ import numpy as np
 
 from plumelab.background.candidates import Candidate
 from plumelab.background.screening import SUSPECT_ODDS
+from plumelab.core.monitor import Monitor
 from plumelab.methods.auto import verdict
 from plumelab.methods.auto.naming import first_naming
 from plumelab.methods.auto.scene import Footprint, Scene
 from plumelab.methods.auto.splitting import parts_of
 from plumelab.methods.auto.tracing import Trace, core_of, refitted, traced
 from plumelab.methods.auto.verdict import Judged
-from plumelab.runs.monitor import Monitor
 
 WORTH_NAMING = 3.0  # log odds at a glance
 MOST_REJECTED = 200  # that are kept

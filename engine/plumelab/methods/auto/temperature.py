@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from plumelab.background.maps import blurred
-from plumelab.evidence.beer_fit import Belief
+from plumelab.methods.auto.beer_fit import Belief
 from plumelab.methods.auto.pixel_evidence import PixelEvidence
 from plumelab.methods.auto.scene import Scene
 

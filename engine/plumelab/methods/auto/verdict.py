@@ -6,12 +6,12 @@ import numpy as np
 
 from plumelab.background.screening import SUSPECT_ODDS
 from plumelab.background.unseen import USUAL_NOVELTY
-from plumelab.evidence.beer_fit import USUAL_ERROR
+from plumelab.methods.auto.beer_fit import USUAL_ERROR
 from plumelab.methods.auto.behaviour import behaviour
 from plumelab.methods.auto.naming import Naming, average_of
 from plumelab.methods.auto.scene import Footprint, Scene
 from plumelab.methods.auto.tracing import Trace
-from plumelab.runs.findings import GAS_VERDICTS, Verdict
+from plumelab.model.findings import GAS_VERDICTS, Verdict
 
 _RARITY = 7.0  # prior log odds against gas at any one place
 _CLEAR = 3.0  # log odds, by which one account of some bands must beat another

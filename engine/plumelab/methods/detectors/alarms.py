@@ -5,9 +5,9 @@ from collections.abc import Callable
 import numpy as np
 
 from plumelab.background.statistics import FEWEST_PIXELS
-from plumelab.errors import PlumelabError
-from plumelab.runs.findings import Findings
-from plumelab.runs.problem import MOST_PROJECTIONS, Problem
+from plumelab.core.errors import PlumelabError
+from plumelab.methods.problem import MOST_PROJECTIONS, Problem
+from plumelab.model.findings import Findings
 
 Scorer = Callable[[np.ndarray], np.ndarray]
 """From whitened float32 pixels, (n, bands), to scores, (layers, n)."""

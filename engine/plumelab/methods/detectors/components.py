@@ -7,8 +7,8 @@ import numpy as np
 from plumelab.background.statistics import Background, estimate_background
 from plumelab.methods.detectors.alarms import detect, sample_pixels
 from plumelab.methods.detectors.filters import energy
-from plumelab.runs.findings import Findings
-from plumelab.runs.problem import Problem
+from plumelab.methods.problem import Problem
+from plumelab.model.findings import Findings
 
 _PURSUED_COMPONENTS, _KEPT_PROJECTIONS, _PURSUIT_PIXELS = 24, 8, 20_000
 _GAUSSIAN_LOG_COSH = 0.374567  # E ln cosh x for a standard normal x

@@ -5,10 +5,10 @@ Below, r² = y'y and t = z'y / ‖z‖. The sign of t is that of the plume's the
 
 import numpy as np
 
-from plumelab.errors import PlumelabError
+from plumelab.core.errors import PlumelabError
 from plumelab.methods.detectors.alarms import Scorer, detect, sample_pixels
-from plumelab.runs.findings import Findings
-from plumelab.runs.problem import Problem
+from plumelab.methods.problem import Problem
+from plumelab.model.findings import Findings
 
 _TAIL_PIXELS = 50_000
 _MOST_FREEDOM = 1e6  # as good as Gaussian

@@ -7,8 +7,8 @@ import numpy as np
 from plumelab.methods.detectors.alarms import check_size, detect, sample_pixels
 from plumelab.methods.detectors.filters import directions, energy
 from plumelab.methods.detectors.training import with_gases
-from plumelab.runs.findings import Findings
-from plumelab.runs.problem import Problem
+from plumelab.methods.problem import Problem
+from plumelab.model.findings import Findings
 
 _LOOK_ALIKES = 3
 _CLEAN_PIXELS, _PLUME_PIXELS = 6000, 400  # the second for each kind of plume

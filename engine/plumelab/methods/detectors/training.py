@@ -2,11 +2,11 @@
 
 import numpy as np
 
+from plumelab.methods.problem import Problem
+from plumelab.model.cube import ArraySource, Cube
 from plumelab.physics.beer import fine_grid, gas_column
-from plumelab.physics.embedded_source import EmbeddedSource, PlumeLayer
 from plumelab.physics.planck import brightness_temperature, planck
-from plumelab.runs.problem import Problem
-from plumelab.scene.cube import ArraySource, Cube
+from plumelab.simulate.embedded_source import EmbeddedSource, PlumeLayer
 
 _FAINTEST, _STRONGEST = 2.5, 60.0  # a gas's signal-to-noise ratio, if it were thin
 _THICKEST = 3.0  # optical depth in the strongest band

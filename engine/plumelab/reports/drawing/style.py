@@ -19,8 +19,8 @@ from matplotlib.lines import Line2D
 from matplotlib.textpath import text_to_path
 from matplotlib.ticker import MaxNLocator
 
+from plumelab.core.wording import printable
 from plumelab.reports.plots import INK
-from plumelab.reports.wording import printable
 
 FONT_SIZE = 7.5
 LINE = 0.165  # the height of a row of text

@@ -4,7 +4,8 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from pathlib import Path
 
-from plumelab.files import StrPath, check_outputs, make_folder
+from plumelab.core.files import StrPath, check_outputs, make_folder
+from plumelab.core.monitor import SILENT, Monitor
 from plumelab.formats.envi import envi_paths
 from plumelab.reports.catalogue import available, input_files
 from plumelab.reports.exports.geojson import export_plumes
@@ -12,8 +13,7 @@ from plumelab.reports.exports.maps import MAPS, export_map
 from plumelab.reports.exports.recipe import export_recipe
 from plumelab.reports.figures import FIGURES, save_figure
 from plumelab.reports.tables import TABLES, write_csv
-from plumelab.runs.monitor import SILENT, Monitor
-from plumelab.runs.result import Result
+from plumelab.results.result import Result
 
 
 def export_all(

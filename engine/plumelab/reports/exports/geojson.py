@@ -8,17 +8,17 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from plumelab.errors import PlumelabError
-from plumelab.files import StrPath, atomic_output, check_output
+from plumelab.core.errors import PlumelabError
+from plumelab.core.files import StrPath, atomic_output, check_output
+from plumelab.core.monitor import SILENT, Monitor
+from plumelab.core.wording import printable
 from plumelab.formats.map_info import coordinate_system
+from plumelab.model.cube import Georeference
+from plumelab.model.findings import PlumeFinding
 from plumelab.reports import summary
 from plumelab.reports.catalogue import input_files
-from plumelab.reports.wording import printable
-from plumelab.runs.findings import PlumeFinding
-from plumelab.runs.monitor import SILENT, Monitor
-from plumelab.runs.result import Result
-from plumelab.scene.cube import Georeference
-from plumelab.scoring.confusion import mixture_classes
+from plumelab.results.confusion import mixture_classes
+from plumelab.results.result import Result
 
 Polygon = list[np.ndarray]  # rings of (x, y), the outer one first
 Properties = dict[str, Any]

@@ -6,15 +6,15 @@ from pathlib import Path
 
 import numpy as np
 
-from plumelab.errors import PlumelabError
-from plumelab.files import StrPath
+from plumelab.core.errors import PlumelabError
+from plumelab.core.files import StrPath
+from plumelab.core.monitor import SILENT, Monitor
 from plumelab.formats.raster import Raster
+from plumelab.model.cube import RADIANCE_UNIT, PixelSource
+from plumelab.model.layers import Layers
 from plumelab.reports import summary
 from plumelab.reports.catalogue import Entry, input_files, make
-from plumelab.runs.monitor import SILENT, Monitor
-from plumelab.runs.result import Result
-from plumelab.scene.cube import RADIANCE_UNIT, PixelSource
-from plumelab.scene.layers import Layers
+from plumelab.results.result import Result
 
 # With more candidates than this, a gas whose map is all zero gets no band.
 MOST_EMPTY_BANDS = 32

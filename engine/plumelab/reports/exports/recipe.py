@@ -5,17 +5,17 @@ from pathlib import Path
 
 from msgspec.structs import asdict
 
-from plumelab.errors import PlumelabError
-from plumelab.files import StrPath, check_output
+from plumelab.core.errors import PlumelabError
+from plumelab.core.files import StrPath, check_output
 from plumelab.reports.catalogue import input_files
 from plumelab.reports.replay import embedding_of
-from plumelab.runs.result import Result
+from plumelab.results.result import Result
 
 
 def export_recipe(
     result: Result, path: StrPath, *, overwrite: bool = False, inputs: Iterable[StrPath] = ()
 ) -> Path:
-    from plumelab.formats.plume_file import EmbeddingRecord, write_plumes
+    from plumelab.simulate.plume_file import EmbeddingRecord, write_plumes
 
     provenance = result.provenance
     if not provenance.plumes:

@@ -4,12 +4,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from plumelab.core.curve import Curve
+from plumelab.core.wording import counted
+from plumelab.model.cube import RADIANCE_UNIT
+from plumelab.model.findings import Findings, PlumeFinding
 from plumelab.reports import summary
 from plumelab.reports.plots import GREY, INK, PALETTE, Figure, Line, LinePlot
-from plumelab.reports.wording import counted
-from plumelab.runs.findings import Curve, Findings, PlumeFinding
-from plumelab.runs.result import Result
-from plumelab.scene.cube import RADIANCE_UNIT
+from plumelab.results.result import Result
 
 WAVELENGTH = "Wavelength (µm)"
 

@@ -2,11 +2,11 @@
 
 import numpy as np
 
+from plumelab.core.wording import number
 from plumelab.reports import summary
 from plumelab.reports.figures.curves import WAVELENGTH, excerpt, leading_chemicals, spectral_line
 from plumelab.reports.plots import GREY, INK, PALETTE, Figure, Line, LinePlot, Matrix
-from plumelab.reports.wording import number
-from plumelab.runs.result import Result
+from plumelab.results.result import Result
 from plumelab.scoring.roc import ANY_GAS, Roc, result_rocs
 from plumelab.scoring.similarity import similarity
 

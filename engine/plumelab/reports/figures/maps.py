@@ -6,16 +6,16 @@ from dataclasses import replace
 
 import numpy as np
 
+from plumelab.model.cube import RADIANCE_UNIT
+from plumelab.model.findings import PlumeFinding
+from plumelab.model.layers import Layers, bounding_window
+from plumelab.model.names import name_key
 from plumelab.reports import summary
 from plumelab.reports.figures.curves import excerpt, leading_chemicals
 from plumelab.reports.plots import INK, PALETTE, Figure, Map, Outline, Panel
 from plumelab.reports.tables.scores import same_scene
-from plumelab.runs.findings import PlumeFinding
-from plumelab.runs.result import Result
-from plumelab.scene.cube import RADIANCE_UNIT
-from plumelab.scene.layers import Layers, bounding_window
-from plumelab.scene.names import name_key
-from plumelab.scoring.confusion import mixture_classes
+from plumelab.results.confusion import mixture_classes
+from plumelab.results.result import Result
 
 _MARGIN = 5  # pixels around a region
 _OTHER = "#5b626b"

@@ -5,11 +5,11 @@ from pathlib import Path
 
 import numpy as np
 
-from plumelab.errors import PlumelabError
-from plumelab.files import StrPath, atomic_output, check_output
+from plumelab.core.errors import PlumelabError
+from plumelab.core.files import StrPath, atomic_output, check_output
+from plumelab.core.monitor import SILENT, Monitor
 from plumelab.reports.plots import Figure, LinePlot, Panel
 from plumelab.reports.tables.table import Table, write_csv
-from plumelab.runs.monitor import SILENT, Monitor
 
 FIGURE_FORMATS = ("png", "svg", "pdf")
 

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from plumelab.model.findings import PlumeFinding
 from plumelab.reports import summary
 from plumelab.reports.tables.table import Cell, Table
-from plumelab.runs.findings import PlumeFinding
-from plumelab.runs.result import Result
+from plumelab.results.result import Result
 
 PROBABILITY = ".3f"
 

@@ -2,13 +2,13 @@
 
 from typing import get_type_hints
 
+from plumelab.core.wording import number
 from plumelab.methods.table import METHODS
+from plumelab.model.cube import RADIANCE_UNIT
+from plumelab.model.settings import Settings
 from plumelab.reports import summary
 from plumelab.reports.tables.table import Cell, Table
-from plumelab.reports.wording import number
-from plumelab.runs.result import Result
-from plumelab.runs.settings import Settings
-from plumelab.scene.cube import RADIANCE_UNIT
+from plumelab.results.result import Result
 
 _ABOUT = {
     name: hint.__metadata__[-1]

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from plumelab.core.wording import counted
 from plumelab.reports import summary
 from plumelab.reports.tables.table import Cell, Table
-from plumelab.reports.wording import counted
-from plumelab.runs.result import Result
+from plumelab.results.result import Result
 from plumelab.scoring.roc import result_rocs
 from plumelab.scoring.similarity import similarity
 from plumelab.scoring.tallies import Tally, tallies

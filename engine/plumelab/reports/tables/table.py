@@ -8,8 +8,8 @@ from numbers import Integral, Real
 
 import numpy as np
 
-from plumelab.files import StrPath, atomic_output, check_output
-from plumelab.reports.wording import number, printable
+from plumelab.core.files import StrPath, atomic_output, check_output
+from plumelab.core.wording import number, printable
 
 Cell = str | int | float | bool | None
 

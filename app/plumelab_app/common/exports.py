@@ -1,0 +1,89 @@
+"""Exports as `plumelab export` and the window's worker both make them. Nothing here may import Qt.
+
+Each writer ends in a path and the keywords `overwrite`, `inputs` and `monitor`.
+"""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+from plumelab.core.errors import PlumelabError
+from plumelab.core.files import check_output
+from plumelab.core.monitor import Monitor
+from plumelab.reports.catalogue import Entry, make
+from plumelab.reports.figures import FIGURES, save_figure
+from plumelab.reports.tables import TABLES, Table, write_csv
+from plumelab.results.result import Result
+
+if TYPE_CHECKING:
+    from plumelab.campaigns.sweep_result import Sweep
+    from plumelab.project.scene import Scene
+
+Kind = Literal["figure", "table", "map"]
+KINDS: tuple[Kind, ...] = ("figure", "table", "map")
+
+
+def catalogue(kind: Kind) -> Mapping[str, Entry[Any]]:
+    if kind == "map":
+        from plumelab.reports.exports import MAPS
+
+        return MAPS
+    return FIGURES if kind == "figure" else TABLES
+
+
+def only_result(results: Sequence[Result]) -> Result:
+    if len(results) > 1:
+        raise PlumelabError(f"That is exported from one result, but {len(results)} were given.")
+    return results[0]
+
+
+def write_entry(
+    kind: Kind, name: str, results: Sequence[Result], path: Path, **options: Any
+) -> None:
+    if kind == "figure":
+        save_figure(make(FIGURES, name, results), path, **options)
+    elif kind == "table":
+        write_table(make(TABLES, name, results), path, **options)
+    else:
+        from plumelab.reports.exports import export_map
+
+        export_map(only_result(results), name, path, **options)
+
+
+def write_table(table: Table, path: Path, *, monitor: Monitor, **options: Any) -> None:
+    if path.suffix.lower() != ".csv":
+        raise PlumelabError(f"Cannot write {path}: a table's name must end in .csv.")
+    write_csv(table, path, **options)
+
+
+def write_result(result: Result, path: Path, *, monitor: Monitor, **options: Any) -> None:
+    result.save(check_output(path, **options), overwrite=True)
+
+
+def write_sweep(sweep: "Sweep", path: Path, *, monitor: Monitor, **options: Any) -> None:
+    from plumelab.campaigns.sweep_file import save_sweep
+
+    save_sweep(sweep, check_output(path, **options), overwrite=True)
+
+
+def write_cube(scene: "Scene", path: Path, **options: Any) -> None:
+    from plumelab.simulate.export import export_embedded
+
+    settings = scene.project.settings
+    export_embedded(
+        path,
+        scene.plain,
+        scene.library or scene.candidates,
+        scene.project.plumes,
+        atmosphere=settings.atmosphere,
+        air_temperature=settings.air_temperature,
+        **options,
+    )
+
+
+def write_gas_report(
+    results: Sequence[Result], sweeps: "Sequence[Sweep]", path: Path, **options: Any
+) -> None:
+    from plumelab.reports.gas_report import write_report
+
+    write_report(results, path, sweeps=sweeps, **options)

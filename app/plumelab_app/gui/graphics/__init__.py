@@ -1,0 +1,1 @@
+"""Colours, icons and pictures as values, which state makes and widgets show."""

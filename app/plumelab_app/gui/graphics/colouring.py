@@ -1,0 +1,68 @@
+"""From numbers to colours."""
+
+import functools
+
+import numpy as np
+from PySide6.QtGui import QColor, QImage
+
+from plumelab_app.gui.graphics.drawings import Picture
+
+
+@functools.cache
+def colour_table(name: str) -> np.ndarray:
+    """(256, 4) RGBA bytes."""
+    table = np.full((256, 4), 255, np.uint8)
+    if name == "gray":
+        table[:, :3] = np.arange(256)[:, None]
+    else:
+        from pyqtgraph import colormap
+
+        # CET-D1 is the perceptually even blue-grey-red map that stands in for matplotlib's.
+        known = colormap.get("CET-D1" if name in ("coolwarm", "RdBu_r") else name)
+        table[:, :3] = known.getLookupTable(nPts=256, alpha=False)
+    return table
+
+
+def rgba(colour: str, alpha: int = 255) -> tuple[int, int, int, int]:
+    parsed = QColor(colour)
+    return parsed.red(), parsed.green(), parsed.blue(), alpha
+
+
+def tint(mask: np.ndarray, colour: str, alpha: int = 255) -> Picture:
+    """One colour where `mask` is set, and clear elsewhere."""
+    ink = np.array(rgba(colour, alpha), np.uint8).view(np.uint32)
+    return Picture((mask.astype(bool, copy=False) * ink)[..., None].view(np.uint8))
+
+
+def stretch(values: np.ndarray, percent: float = 1.0) -> tuple[float, float]:
+    """Levels that leave `percent` of the finite values beyond each end."""
+    sample = values.ravel()[:: values.size // 50_000 | 1]
+    finite = sample[np.isfinite(sample)]
+    if not finite.size:
+        return 0.0, 1.0
+    low, high = map(float, np.percentile(finite, [percent, 100 - percent]))
+    if low == high:
+        low, high = float(finite.min()), float(finite.max())
+    return (low, high) if low < high else (low - 0.5, high + 0.5)
+
+
+def to_bytes(values: np.ndarray, levels: tuple[float, float]) -> np.ndarray:
+    low, high = levels
+    with np.errstate(over="ignore", invalid="ignore"):
+        scaled = (values.astype(np.float32) - low) * np.float32(255 / ((high - low) or 1))
+    return np.fmin(np.fmax(scaled, 0), 255).astype(np.uint8)
+
+
+def to_image(picture: Picture, part: tuple[slice, slice] = (slice(None), slice(None))) -> QImage:
+    values = picture.values[part]
+    if values.ndim == 2:
+        packed = colour_table(picture.colour_map).view(np.uint32)[:, 0]
+        coloured = packed[to_bytes(values, picture.levels)] * ~np.isnan(values)
+        values = np.ascontiguousarray(coloured)[..., None].view(np.uint8)
+    values = np.ascontiguousarray(values)
+    rows, cols, channels = values.shape
+    layout = QImage.Format.Format_RGBA8888 if channels == 4 else QImage.Format.Format_RGB888
+    # The conversion copies, so the image outlives the array, and gives the fastest form to draw.
+    return QImage(values.data, cols, rows, cols * channels, layout).convertToFormat(
+        QImage.Format.Format_ARGB32_Premultiplied
+    )

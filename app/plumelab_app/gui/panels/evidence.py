@@ -1,0 +1,220 @@
+"""Why a plume, pixel or region is said to hold what it does: spectrum, fit, mixtures, amounts."""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+from PySide6.QtCore import QTimer
+
+from plumelab.core.errors import PlumelabError
+from plumelab.core.wording import counted, number, percent
+from plumelab.model.cube import RADIANCE_UNIT
+from plumelab.model.findings import PlumeFinding
+from plumelab.reports import summary
+from plumelab.reports.plots import INK, Line, LinePlot
+from plumelab_app.gui.graphics.theme import NO_GAS_COLOUR
+from plumelab_app.gui.panels.base import Actions, Panel
+from plumelab_app.gui.state import jobs
+from plumelab_app.gui.state.outcome import short_label
+from plumelab_app.gui.state.session import Session
+from plumelab_app.gui.state.tasks import LatestTask
+from plumelab_app.gui.state.viewing import WAVELENGTH, Probe
+from plumelab_app.gui.widgets.cards import Card, CardList
+from plumelab_app.gui.widgets.controls import Label, Number, button, column, holder, row
+from plumelab_app.gui.widgets.plot_view import PlotView
+
+_ADVICE = "Click a plume or a pixel, or draw a region, to see its spectrum against the best fit."
+_SETTLE_MS = 150  # so that a drag asks once, at its end
+
+
+class EvidencePanel(Panel):
+    def __init__(self, session: Session, actions: Actions) -> None:
+        super().__init__(session, actions)
+        self.evidence: jobs.Evidence | None = None
+        self.plot, self.cards = PlotView(_ADVICE), CardList()
+        self.temperature = Number(
+            100, 2000, lambda _kelvin: self.invalidate(), unit="K", blank="automatic"
+        )
+        self.temperature.display(None)
+        self.temperature.setToolTip("The plume's temperature. Amounts depend on it.")
+        self.caution = Label("", "warning")
+        self.apply = button(
+            "Use for all", self._run_at_temperature, "Run Auto with this plume temperature"
+        )
+        controls = row(
+            Label("Plume at", "muted"), self.temperature, self.apply, grow=self.temperature
+        )
+        self._side = holder(column(self.caution, self.cards, controls, grow=self.cards, spacing=3))
+        self._side.setMinimumWidth(268)
+        self._side.setMaximumWidth(400)
+        self._side.hide()
+        halves = row(self.plot, self._side, margin=6)
+        halves.setStretchFactor(self.plot, 11)
+        halves.setStretchFactor(self._side, 10)
+        self.setLayout(halves)
+        self._wanted: object = None
+        self._job = LatestTask(session.chores)
+        self._ask: Callable[[], None] = lambda: None
+        self._settle = QTimer(self, singleShot=True, interval=_SETTLE_MS)
+        self._settle.timeout.connect(lambda: self._ask())
+        self.follow(session.selection.probe_changed, session.scene_changed, session.runs.changed)
+        session.display.axis_changed.connect(lambda: self.evidence and self._show(self.evidence))
+        session.started.connect(lambda: self.temperature.display(None))
+
+    def refresh(self) -> None:
+        session, probe, kelvin = self.session, self.session.selection.probe, self.temperature.number
+        run, scene, project = session.runs.current, session.scene, session.project
+        outcome = run.outcome if run else None
+        self.apply.setEnabled(kelvin is not None and scene is not None)
+        stored = probe.finding_in(outcome.result) if probe and outcome and outcome.result else None
+        if probe and probe.kind == "rejected":
+            kelvin = None  # it has no amounts to work out again
+        # Only a run's own plume can be stale; anything else is worked out on the scene as it is.
+        self.caution.say(
+            "Stale: the scene has changed"
+            if run and stored and kelvin is None and session.runs.stale_because(run)
+            else ""
+        )
+        lost = probe and (
+            (probe.kind in ("plume", "rejected") and not stored)
+            or (probe.kind == "region" and not (scene and scene.has_region))
+        )
+        if probe is None or lost:
+            self._want(None, lambda: self._say(_ADVICE))
+        elif stored and outcome and outcome.result and kelvin is None:
+            found = jobs.Evidence(stored, outcome.result.bands, outcome.modelled)
+            self._want((stored, outcome), lambda: self._show(found))
+        elif scene is None or (probe.kind != "region" and outcome and outcome.shape != scene.shape):
+            self._want(
+                "no scene", lambda: self._say("This needs the cube that the run was made on.")
+            )
+        else:
+            result = run.result if run and not session.runs.stale_because(run) else None
+            region = (project.region, project.region_file) if probe.kind == "region" else None
+            key = (
+                probe,
+                scene.pixels_key,
+                scene.library,
+                project.ticked,
+                project.settings,
+                region,
+                result,
+                kelvin,
+            )
+            self._want(key, lambda: self._compute(probe, kelvin))
+
+    def _want(self, key: object, fetch: Callable[[], None]) -> None:
+        if key != self._wanted:
+            self._wanted = key
+            self._settle.stop()
+            self._job.cancel()
+            fetch()
+
+    def _compute(self, probe: Probe, kelvin: float | None) -> None:
+        session, scene = self.session, self.session.require_scene()
+        run = session.runs.current
+        findings = run.outcome.findings if run and run.outcome else None
+        fresh = run.result if run and not session.runs.stale_because(run) else None
+        where: Callable[[], np.ndarray | None] = partial(jobs.pixel_mask, scene.shape, probe.pixel)
+        if probe.kind == "region":
+            where = scene.region
+        elif findings and probe.kind == "plume":
+            where = partial(jobs.plume_mask, findings, probe.plume_id)
+        elif findings and probe.kind == "patch":
+            where = partial(jobs.patch_mask, findings, probe.pixel)
+        try:
+            ticked = scene.candidates.names
+            given = {} if kelvin is None else {"plume_temperature": kelvin}
+            settings = scene.project.settings.updated(**given)
+        except PlumelabError as error:
+            self._say(str(error))
+            return
+        same_gases = run and run.record.project.ticked == ticked
+        result = fresh if same_gases else None
+
+        call = partial(jobs.explain, scene, where, result, settings)
+        self.evidence = None
+        self.cards.show_cards([])
+        self.plot.show_message("Weighing the evidence…")
+        self._ask = lambda: self._job.request(
+            "Weighing the evidence", call, self._show, lambda error: self._say(str(error))
+        )
+        self._settle.start()
+
+    def _say(self, text: str) -> None:
+        self.evidence = None
+        self.plot.show_message(text)
+        self._side.setVisible(self.temperature.number is not None)
+        self.cards.show_cards([])
+
+    def _show(self, evidence: jobs.Evidence) -> None:
+        self.evidence, finding, scene = evidence, evidence.finding, self.session.scene
+        probe = self.session.selection.probe
+        name = (
+            f"Plume {probe.plume_id}" if probe and probe.plume_id else summary.plume_name(finding)
+        )
+        if probe and probe.kind == "rejected":
+            name = summary.candidate_name(probe.place)
+        name = summary.marked(name, finding)
+        unit = RADIANCE_UNIT if scene is None or scene.plain.thermal else "cube units"
+        self.plot.show_plot(self.session.display.on_axis(_plot(evidence, name, unit)))
+        self.plot.fit()
+        self.cards.show_cards(self._describe(finding, evidence.modelled, name))
+        self._side.show()
+
+    def _describe(self, finding: PlumeFinding, modelled: frozenset[str], name: str) -> list[Card]:
+        size = f"{counted(finding.area, 'pixel')} · S/N {number(finding.signal_to_noise, 2)}"
+        gases, lines = summary.plume_gases(finding), []
+        for gas in gases:
+            amount = finding.amounts.get(gas)
+            lines.append(
+                summary.gas_label(gas, modelled)
+                + (f": {summary.amount_text(amount)}" if amount else "")
+            )
+            if alike := finding.alternatives.get(gas):
+                lines.append(
+                    f"  or {', '.join(summary.gas_label(each, modelled) for each in alike)}"
+                )
+        if not gases:
+            lines.append(f"{summary.verdict_text(finding).capitalize()}.")
+        lines += filter(None, [summary.reason_text(finding)])
+        if finding.amounts and (kelvin := summary.temperature_text(finding)):
+            contrast = (
+                ""
+                if finding.contrast is None
+                else f", {finding.contrast:+.1f} K from the ground".replace("-", "−")
+            )
+            lines.append(f"At {kelvin}{contrast}; 90% intervals.")
+        colours = tuple(map(self.session.colour, gases)) or (NO_GAS_COLOUR,)
+        cards = [Card(0, name, size, "\n".join(lines), colours)]
+        ranked = [
+            f"{percent(each.probability) if finding.identified else '–'}   "
+            + short_label(each.chemicals, modelled)
+            for each in finding.mixtures[:6]
+        ]
+        if ranked:
+            title = "Ranked mixtures" if finding.identified else "Nearest, though none fits"
+            cards.append(Card(None, title, text="\n".join(ranked)))
+        if finding.notes:
+            cards.append(Card(None, "", text="\n".join(finding.notes)))
+        return cards
+
+    def _run_at_temperature(self) -> None:
+        session, kelvin = self.session, self.temperature.number
+        session.change_settings("Change plume temperature", plume_temperature=kelvin)
+        session.attempt(session.runs.launch, method="auto")
+        self.temperature.display(None)
+        self.invalidate()
+
+
+def _plot(evidence: jobs.Evidence, name: str, unit: str) -> LinePlot:
+    finding, x = evidence.finding, evidence.bands.wavelength
+    observed, fitted, lines = np.array(finding.observed), np.array(finding.fitted), []
+    if fitted.size:
+        lines = [
+            Line(x, observed - fitted, "residual", "thin", "#d55e00"),
+            Line(x, fitted, "fit" if finding.identified else "nearest fit", colour="#56b4e9"),
+        ]
+    if observed.size:
+        lines.append(Line(x, observed, "observed − background", "points", INK))
+    return LinePlot(lines, WAVELENGTH, unit, name, y_marks=[0])

@@ -1,0 +1,245 @@
+"""The image of the cube, with the outlines of its plumes, region and pins."""
+
+import numpy as np
+from PySide6.QtCore import Signal
+from PySide6.QtGui import QDragEnterEvent, QDragLeaveEvent, QDragMoveEvent, QDropEvent
+
+from plumelab.core.errors import PlumelabError
+from plumelab.model.plume import Region
+from plumelab.simulate.regions import outline
+from plumelab_app.gui.graphics.colouring import tint
+from plumelab_app.gui.graphics.drawings import Outline, Picture
+from plumelab_app.gui.graphics.theme import series_colour
+from plumelab_app.gui.panels.run_map import REGION_COLOUR
+from plumelab_app.gui.state import rendering, shapes
+from plumelab_app.gui.state.outcome import starred_label
+from plumelab_app.gui.state.session import Session
+from plumelab_app.gui.state.threads import Latest
+from plumelab_app.gui.state.viewing import CHEMICAL_MIME, letter
+from plumelab_app.gui.widgets.image_view import Camera, ImageView
+
+MODES = {
+    "band": "One band",
+    "depth": "Band depth",
+    "mean": "Mean of bands",
+    "false-colour": "False colour",
+    "temperature": "Temperature",
+}
+PLUME_VIEWS = {"after": "With plumes", "before": "Without plumes", "difference": "Difference"}
+_WHOLE, _DETAIL, _MASK, _REGION = range(4)
+_MASK_COLOUR = "#ff5c5c"
+_DROPPED_SIZE = 84  # screen points across a plume made by dropping a chemical
+
+
+class SceneView(ImageView):
+    drawn = Signal()
+    detailed = Signal()
+
+    def __init__(self, session: Session, camera: Camera) -> None:
+        super().__init__(camera)
+        self._session = session
+        self.whole: rendering.Overview | None = None
+        self._wanted: object = None
+        self._masks_wanted: object = None
+        self._problem = ""
+        self._last_detail: tuple[rendering.Overview | None, Picture | None] = None, None
+        self._whole_job, self._detail_job = Latest(session.threads), Latest(session.threads)
+        self._mask_job = Latest(session.threads)
+        self.setAcceptDrops(True)
+        for signal in (session.scene_changed, session.display.look_changed):
+            signal.connect(self._refresh)
+        selection = session.selection
+        for signal in (selection.shape_changed, selection.probe_changed, self.view_changed):
+            signal.connect(self._draw_outlines)
+        session.display.axis_changed.connect(self._write_caption)
+        self.view_changed.connect(self._fetch_detail)
+        self.hovered.connect(self._point)
+
+    def _point(self, point: shapes.Point | None) -> None:
+        if pixel := self.pixel_at(point):
+            self._session.selection.point_at(pixel)
+
+    def _refresh(self) -> None:
+        scene, look = self._session.scene, self._session.display.look
+        if scene is None or (self.whole and self.whole.plain.source is not scene.plain.source):
+            for job in (self._whole_job, self._detail_job, self._mask_job):
+                job.cancel()
+            self.whole = self._wanted = self._masks_wanted = None
+            self.clear()
+        self.placeholder = "Reading the cube…" if scene else "The cube is not open."
+        if scene is None:
+            self.set_shape(0, 0)
+            return
+        self.set_shape(*scene.shape)
+        if (wanted := (scene.pixels_key, look)) != self._wanted:
+            self._wanted = wanted
+            self._whole_job.request(lambda: rendering.overview(scene, look), self._show, self._fail)
+        self._draw_outlines()
+        self._draw_masks()
+        if self.whole:
+            self._session.likeness.refresh()
+
+    def _show(self, whole: rendering.Overview) -> None:
+        scene = self._session.scene
+        if scene is None or whole.plain.source is not scene.plain.source:
+            return
+        first, self.whole = self.whole is None, whole
+        if first:
+            self.start_view()
+        self.set_picture(whole.picture, _WHOLE)
+        if whole.picture.step == 1:
+            self.set_picture(None, _DETAIL)
+        self._fetch_detail()
+        self._write_caption()
+        loading = "library" in self._session.inputs.activity
+        if whole.problem and whole.problem != self._problem and not loading:
+            self._session.notify(whole.problem, "error")
+        self._problem = whole.problem
+        self._session.likeness.refresh()
+        self.drawn.emit()
+
+    def _fail(self, error: PlumelabError) -> None:
+        self.whole = None
+        self.placeholder = str(error)
+        self.clear()
+
+    def _fetch_detail(self) -> None:
+        whole, part = self.whole, self.visible_part()
+        if whole is None or whole.picture.step == 1:
+            return
+        if part[0].step >= whole.picture.step or any(span.stop <= span.start for span in part):
+            self._detail_job.cancel()
+            self.set_picture(None, _DETAIL)
+        else:
+            self._detail_job.request(
+                lambda: self._read_detail(whole, part), self._show_detail, self._fail
+            )
+
+    def _read_detail(self, whole: rendering.Overview, part: rendering.Part) -> Picture:
+        """On a thread, but one job at a time, so each can build on the one before."""
+        of, earlier = self._last_detail
+        picture = rendering.detail(whole, part, earlier if of is whole else None)
+        self._last_detail = whole, picture
+        return picture
+
+    def _show_detail(self, picture: Picture) -> None:
+        self.set_picture(picture, _DETAIL)
+        self.detailed.emit()
+
+    def _write_caption(self) -> None:
+        if (whole := self.whole) is None:
+            return
+        look, cube, display = whole.look, whole.cube, self._session.display
+        if look.mode == "mean":
+            step = rendering.mean_band_step(cube)
+            title = "Mean of bands" if step == 1 else f"Mean of one band in {step}"
+        elif look.mode == "false-colour":
+            title = "False colour, decorrelated"
+        else:
+            centre = display.band_text(cube.bands, look.band)
+            title = f"Band {look.band + 1} of {len(cube.bands)}, {centre}"
+            title += ", minus its neighbours" * (look.mode == "depth")
+        if look.plumes != "after":
+            title += (
+                " · without plumes" if look.plumes == "before" else " · with minus without plumes"
+            )
+        marks = {
+            "No values": whole.empty,
+            "Bad band": look.one_band and look.band in whole.plain.bad_bands,
+            "Plumes not embedded": bool(whole.problem),
+            "Synthetic": cube.synthetic,
+        }
+        legend = [("left out of the background", _MASK_COLOUR)] if _MASK in self.pictures else []
+        if self._session.modelled(gas for plume in cube.plumes for gas in plume.chemicals):
+            legend.append(("* modelled signature", ""))
+        self.set_caption(title, legend, " · ".join(mark for mark, true in marks.items() if true))
+
+    def _draw_outlines(self) -> None:
+        session, found = self._session, []
+        project, selection = session.project, session.selection
+
+        def add(region: Region, colour: str, label: str, selected: bool, dashed: bool) -> None:
+            grips = shapes.grips(region, self.zoom) if selected else ()
+            handles = tuple(grip.point for grip in grips if grip.verb != "Rotate")
+            lever = next((grip.point for grip in grips if grip.verb == "Rotate"), None)
+            found.append(
+                Outline(
+                    outline(region), colour, label, dashed, selected, handles=handles, lever=lever
+                )
+            )
+
+        for index, plume in enumerate(project.plumes):
+            colour = session.colour(next(iter(plume.chemicals), ""))
+            for name in plume.chemicals:
+                session.colour(name)
+            add(
+                plume,
+                colour,
+                starred_label(list(plume.chemicals), session.modelled(plume.chemicals)),
+                index == selection.plume_index,
+                False,
+            )
+        if project.region:
+            add(project.region, REGION_COLOUR, "Region", selection.region_selected, True)
+        for place, pixel in enumerate(project.pins):
+            colour = series_colour(place)
+            found.append(Outline(np.array([pixel]), colour, letter(place), handles=(pixel,)))
+        if (probe := selection.probe) and probe.kind == "pixel":
+            found.append(Outline(np.array([probe.pixel]), REGION_COLOUR, handles=(probe.pixel,)))
+        self.set_outlines("project", found)
+
+    def _draw_masks(self) -> None:
+        scene, project = self._session.require_scene(), self._session.project
+        wanted = project.background_file, project.background_edits, project.region_file
+        if wanted == self._masks_wanted:
+            return
+        self._masks_wanted = wanted
+
+        def read() -> tuple[Picture | None, Picture | None]:
+            allowed = scene.allowed_background()
+            region = scene.region() if project.region_file else None
+            return (
+                None if allowed is None else tint(~allowed, _MASK_COLOUR, 90),
+                None if region is None else tint(region, REGION_COLOUR, 90),
+            )
+
+        def show(pictures: tuple[Picture | None, Picture | None]) -> None:
+            self.set_picture(pictures[0], _MASK)
+            self.set_picture(pictures[1], _REGION)
+            self._write_caption()
+
+        self._mask_job.request(read, show)
+
+    # Chemicals dragged from the library. Files are left for the window to take.
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        event.setAccepted(event.mimeData().hasFormat(CHEMICAL_MIME) and self.whole is not None)
+
+    def dragMoveEvent(self, event: QDragMoveEvent) -> None:
+        session, point = self._session, self.to_pixel(event.position())
+        chemical = _chemical(event)
+        if self.pixel_at(point) is None:
+            self.set_outlines("drop", ())
+            event.ignore()
+            return
+        target = session.editing.drop_target(point, _DROPPED_SIZE / self.zoom)
+        verb = "Mix in" if session.editing.plume_at(point) is not None else "New plume of"
+        label = f"{verb} {session.gas_label(chemical)}"
+        self.set_outlines("drop", [Outline(outline(target), "#ffffff", label, True, True)])
+        event.acceptProposedAction()
+
+    def dragLeaveEvent(self, event: QDragLeaveEvent) -> None:
+        self.set_outlines("drop", ())
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        self.set_outlines("drop", ())
+        point, session = self.to_pixel(event.position()), self._session
+        session.attempt(
+            session.editing.drop_chemical, _chemical(event), point, _DROPPED_SIZE / self.zoom
+        )
+        self.setFocus()
+        event.acceptProposedAction()
+
+
+def _chemical(event: QDropEvent) -> str:
+    return bytes(event.mimeData().data(CHEMICAL_MIME).data()).decode()

@@ -1,0 +1,119 @@
+"""How a run is getting on: its chains overlaid, or its objective and BIC curves."""
+
+from dataclasses import replace
+from functools import partial
+
+from PySide6.QtCore import Signal
+
+from plumelab.model.findings import Findings
+from plumelab.model.layers import Layers
+from plumelab.reports.figures import curves
+from plumelab.reports.plots import Figure, LinePlot
+from plumelab.results.result import Result
+from plumelab_app.gui.panels.base import Actions, Panel
+from plumelab_app.gui.state import jobs
+from plumelab_app.gui.state.run import Run
+from plumelab_app.gui.state.session import Session
+from plumelab_app.gui.state.tasks import LatestTask
+from plumelab_app.gui.widgets.controls import Choice, ElidedLabel, column, holder, row, set_role
+from plumelab_app.gui.widgets.plot_view import PlotView
+
+
+class TracesPanel(Panel):
+    drawn = Signal()
+
+    def __init__(self, session: Session, actions: Actions) -> None:
+        super().__init__(session, actions)
+        self.verdict = ElidedLabel("", "info")
+        self.plots = [PlotView(), PlotView()]
+        self.choices = [Choice({}, partial(self._pick, n), "What to plot") for n in (0, 1)]
+        self._picked = ["", ""]
+        self._halves = [
+            holder(column(choice, plot, grow=plot, spacing=2))
+            for choice, plot in zip(self.choices, self.plots, strict=True)
+        ]
+        halves = row(*self._halves)
+        self.setLayout(column(halves, self.verdict, grow=halves, margin=6, spacing=3))
+        self._roc: tuple[Result | None, LinePlot | None] = None, None
+        self._roc_job = LatestTask(session.chores)
+        self.follow(session.runs.updated)
+
+    def refresh(self) -> None:
+        run = self.session.runs.current
+        traces = run.traces if run else {}
+        names = [*traces, *(run.curves if run else ())]
+        convergence = run.outcome.findings.convergence if run and run.outcome else None
+        self.verdict.setVisible(convergence is not None)
+        if run and convergence:
+            self.verdict.setText(convergence.verdict)
+            set_role(
+                self.verdict,
+                "info" if run.active else "good" if convergence.converged else "warning",
+            )
+        self._halves[1].setVisible(len(names) > 1)
+        self.choices[0].setVisible(bool(names))
+        if run and run.result and run.result.scores and run.result.truth:
+            self._show_roc(run.result)
+            return
+        if not (run and names):
+            self.plots[0].show_message(
+                "A sampler's chains, a penalised fit's curves or a detector's ROC are drawn here."
+            )
+            return
+        modelled = run.outcome.modelled if run.outcome else ()
+        titles = {
+            name: f"{name} (modelled)" if any(name.endswith(gas) for gas in modelled) else name
+            for name in names
+        }
+        for place, usual in enumerate(_usual(run, names)[: len(names)]):
+            name = self._picked[place] if self._picked[place] in names else usual
+            plot = _plot(run, name)
+            self.choices[place].offer(titles)
+            self.choices[place].display(name)
+            self.plots[place].show_plot(plot)
+        self.drawn.emit()
+
+    def _show_roc(self, result: Result) -> None:
+        def built(figure: Figure | None) -> None:
+            plot = figure.panels[0] if figure else None
+            if isinstance(plot, LinePlot):
+                self._roc = result, replace(plot, y_label="Detection rate")
+                self.invalidate()
+
+        if self._roc[0] is not result:
+            self._roc = result, None
+            build = partial(jobs.build_entry, "figure", "roc", [result])
+            self._roc_job.request("Tracing the ROC", build, built, self.session.complain)
+        if plot := self._roc[1]:
+            self.plots[0].show_plot(plot)
+        else:
+            self.plots[0].show_message("")
+
+    def _pick(self, place: int, name: str) -> None:
+        self._picked[place] = name
+        self.refresh()
+        self.plots[place].fit()
+
+
+def _usual(run: Run, names: list[str]) -> list[str]:
+    """The likelihood and the area of the largest gas, or the objective and the latest BIC curve."""
+    outcome = run.outcome
+    largest = next((outcome.chemicals[index] for index in outcome.areas), "") if outcome else ""
+    first = next((name for name in names if "likelihood" in name.lower()), names[0])
+    areas = [name for name in names if "area" in name.lower()]
+    seconds = [name for name in areas if name.endswith(largest)] or areas
+    seconds = seconds or [name for name in reversed(names) if name.startswith("BIC")]
+    return [first, next((name for name in (*seconds, *names) if name != first), first)]
+
+
+def _plot(run: Run, name: str) -> LinePlot:
+    if name in run.curves:
+        return curves.curve_plot(name, run.curves[name])
+    convergence = run.outcome.findings.convergence if run.outcome else None
+    one = Findings(
+        Layers((0, 0, 0), bool), traces={name: run.traces[name]}, convergence=convergence
+    )
+    figure = curves.traces(one)
+    plot = figure.panels[0] if figure else LinePlot([], "Sweep", "")
+    assert isinstance(plot, LinePlot)
+    return plot

@@ -1,0 +1,138 @@
+"""The tools, and commands that edit the project."""
+
+from functools import partial
+
+from plumelab_app.gui.shell.commands.command import Command
+from plumelab_app.gui.state.session import Session
+
+TOOLS = {
+    "select": (
+        "Select",
+        "V",
+        "cursor-default-outline",
+        "Click a plume to edit it, or a pixel for its evidence. Double-click pins a spectrum.",
+    ),
+    "region": (
+        "Draw a region",
+        "G",
+        "selection-drag",
+        "Drag a box, or click corners and double-click, for its evidence or a second stage.",
+    ),
+    "pin": (
+        "Pin a spectrum",
+        "N",
+        "pin-outline",
+        "Click a pixel to keep its spectrum on show, and again to remove it.",
+    ),
+    "rectangle": (
+        "Rectangular plume",
+        "R",
+        "rectangle-outline",
+        "Drag to embed the gas highlighted in the library.",
+    ),
+    "ellipse": (
+        "Elliptical plume",
+        "E",
+        "ellipse-outline",
+        "Drag to embed the gas highlighted in the library.",
+    ),
+    "polygon": (
+        "Polygonal plume",
+        "P",
+        "vector-polygon",
+        "Click corners and double-click, or drag freehand, to embed the highlighted gas.",
+    ),
+    "wind": (
+        "Wind-blown plume",
+        "W",
+        "weather-windy",
+        "Drag from the source downwind, to embed the highlighted gas.",
+    ),
+    "exclude": (
+        "Leave out of the background",
+        "X",
+        "vector-square-remove",
+        "Drag a box, or click corners, around pixels that must not count as background.",
+    ),
+    "allow": (
+        "Allow in the background",
+        "A",
+        "vector-square-plus",
+        "Drag a box, or click corners, around pixels that may count as background.",
+    ),
+}
+
+
+def edit_commands(session: Session) -> dict[str, Command]:
+    editing, selection, display = session.editing, session.selection, session.display
+
+    def escape() -> None:
+        if display.tool == "select":
+            selection.clear()
+        display.use_tool("select")
+
+    def use(tool: str) -> None:
+        display.use_tool(tool)
+        session.wanted.emit("scene")
+
+    tools = {
+        f"tool-{name}": Command(
+            text,
+            partial(use, name),
+            lambda: session.scene,
+            key,
+            symbol,
+            tip,
+            partial(lambda name: display.tool == name, name),
+        )
+        for name, (text, key, symbol, tip) in TOOLS.items()
+    }
+    return tools | {
+        "duplicate": Command(
+            "&Duplicate plume",
+            editing.duplicate_plume,
+            lambda: selection.plume,
+            "Ctrl+D",
+            "content-duplicate",
+        ),
+        "delete": Command(
+            "Delete",
+            editing.delete_selected,
+            lambda: selection.plume or selection.region_selected,
+            "Del Backspace",
+            "trash-can-outline",
+            "The selected plume or region",
+        ),
+        "escape": Command("Select nothing", escape, key="Esc"),
+        "clear-plumes": Command(
+            "Remove every plume",
+            lambda: session.edit("Remove plumes", plumes=()),
+            lambda: session.project.plumes,
+        ),
+        "clear-pins": Command(
+            "Clear pinned spectra",
+            lambda: session.edit("Clear pins", pins=()),
+            lambda: session.project.pins,
+        ),
+        "clear-region": Command(
+            "Clear the region",
+            editing.clear_region,
+            lambda: session.project.region or session.project.region_file,
+        ),
+        "clear-truth": Command(
+            "Forget the truth file",
+            lambda: session.edit("Forget truth", truth_file="", truth_gas=""),
+            lambda: session.project.truth_file,
+        ),
+        "reset-background": Command(
+            "Reset the background mask",
+            editing.reset_background,
+            lambda: session.project.background_file or session.project.background_edits,
+        ),
+        "bad-band": Command(
+            "Mark this band bad or good",
+            lambda: editing.toggle_bad_band(display.look.band),
+            lambda: session.scene,
+            "B",
+        ),
+    }

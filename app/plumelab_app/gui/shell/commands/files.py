@@ -1,0 +1,115 @@
+"""Commands that open, save and export."""
+
+from typing import TYPE_CHECKING
+
+from plumelab.project.record import STARTER
+from plumelab_app.gui.shell.commands.command import Command
+
+if TYPE_CHECKING:
+    from plumelab_app.gui.shell.window import MainWindow
+
+
+def file_commands(window: "MainWindow") -> dict[str, Command]:
+    session, files = window.session, window.files
+
+    def project() -> bool:
+        return session.project.cube is not None or bool(session.runs.all)
+
+    def scene() -> object:
+        return session.scene
+
+    return {
+        "open": Command(
+            "&Open…",
+            files.open,
+            key="Ctrl+O",
+            icon="folder-open-outline",
+            tip="A cube, a project or a result",
+        ),
+        "save": Command("&Save project", files.save, project, "Ctrl+S", "content-save-outline"),
+        "save-as": Command("Save project &as…", files.save_as, project, "Ctrl+Shift+S"),
+        "close": Command("&Close project", files.close_project, project, "Ctrl+W"),
+        "relink": Command(
+            "Relink the cube…",
+            files.relink,
+            lambda: session.project.cube and session.project.cube.path,
+            tip="Find a cube that has moved",
+        ),
+        "quit": Command("&Quit", window.close, key="Ctrl+Q", everywhere=True),
+        "add-library": Command(
+            "Add a &library folder…",
+            files.add_library,
+            key="Ctrl+L",
+            tip="PNNL, NIST, HITRAN and other signatures",
+        ),
+        "add-signatures": Command("Add signature files…", files.add_signatures),
+        "add-starter": Command(
+            "Add the modelled starter set",
+            lambda: session.inputs.add_library([STARTER]),
+            lambda: STARTER not in session.project.library_paths,
+            tip="Approximate signatures, for simulation and teaching",
+        ),
+        "load-plumes": Command(
+            "Plumes…", files.load_plumes, scene, tip="Embed the plumes of a TOML file"
+        ),
+        "load-truth": Command(
+            "Truth…", files.load_truth, scene, tip="Load a truth file to score runs against"
+        ),
+        "load-truth-mask": Command(
+            "Truth mask for the highlighted gas…",
+            files.load_truth_mask,
+            lambda: scene() and session.selection.chemical,
+            tip="An image of where one gas really is",
+        ),
+        "load-region": Command(
+            "Region mask…", files.load_region, scene, tip="Load a mask to serve as the region"
+        ),
+        "load-background": Command(
+            "Background mask…",
+            files.load_background,
+            scene,
+            tip="Load a mask of the pixels that may count as background",
+        ),
+        "load-transmittance": Command(
+            "Transmittance…", files.load_transmittance, scene, tip="Use your own atmosphere"
+        ),
+    }
+
+
+def export_commands(window: "MainWindow") -> dict[str, Command]:
+    session, exports = window.session, window.exports
+
+    def result() -> object:
+        return session.runs.current and session.runs.current.result
+
+    return {
+        "report": Command(
+            "&Report…",
+            exports.report,
+            lambda: session.runs.finished or session.sweeps.all,
+            "Ctrl+P",
+            "file-document-outline",
+            "A PDF or web page of the finished runs on this scene",
+        ),
+        "export-result": Command(
+            "Result file…",
+            exports.result,
+            result,
+            tip="The current run as HDF5, for scripts and the command line",
+        ),
+        "export-sweep": Command(
+            "Sweep file…",
+            exports.sweep,
+            lambda: session.sweeps.current,
+            tip="The current sweep as HDF5, for scripts and the command line",
+        ),
+        "export-plumes": Command("Plume outlines as GeoJSON…", exports.plumes, result),
+        "export-all": Command("Every figure, table and map…", exports.everything, result),
+        "export-cube": Command(
+            "Embedded cube, truth and recipe…",
+            exports.embedded_cube,
+            lambda: session.scene and session.project.plumes,
+            tip="A copy of the cube with the plumes in it, marked synthetic",
+        ),
+        "copy-replay": Command("Copy the replay command", exports.copy_replay, result),
+    }

@@ -1,0 +1,101 @@
+"""Commands that start and control runs."""
+
+from collections.abc import Callable
+
+from plumelab_app.gui.shell.commands.command import Command
+from plumelab_app.gui.state.run import Run
+from plumelab_app.gui.state.session import Session
+from plumelab_app.gui.state.tasks import Status
+
+
+def run_commands(session: Session) -> dict[str, Command]:
+    runs, sweeps = session.runs, session.sweeps
+
+    def on_current(
+        text: str,
+        do: Callable[[Run], object],
+        applies: Callable[[Run], object],
+        key: str = "",
+        symbol: str = "",
+        tip: str = "",
+    ) -> Command:
+        return Command(
+            text,
+            lambda: runs.current and do(runs.current),
+            lambda: runs.current and applies(runs.current),
+            key,
+            symbol,
+            tip,
+        )
+
+    def status(run: Run) -> Status | None:
+        return run.task.status if run.task else None
+
+    def find() -> None:
+        if not session.require_scene().library:
+            session.wanted.emit("library")
+        runs.launch()
+
+    def resume(run: Run) -> None:
+        run.task.resume() if run.task and run.active else runs.resume(run)
+
+    return {
+        "run": Command(
+            "&Find plumes",
+            find,
+            lambda: session.scene,
+            "Ctrl+Return F5",
+            "play",
+            "Run the chosen method on the whole cube, with the ticked gases",
+        ),
+        "run-region": Command(
+            "Run on the &region",
+            lambda: runs.launch(on_region=True),
+            lambda: session.scene and session.scene.has_region,
+            "Ctrl+Shift+Return",
+            "play-box-outline",
+            "Run the chosen method on the drawn region alone, keeping it out of the background",
+        ),
+        "run-found": on_current(
+            "Second stage on what was found",
+            lambda run: runs.launch(first_pass=run),
+            lambda run: session.scene and not run.active and run.final and run.final.has_alarms,
+            tip="Run the chosen method on this run's plumes alone, against a new background",
+        ),
+        "pause": on_current(
+            "&Pause",
+            lambda run: run.task.pause() if run.task else None,
+            lambda run: status(run) == Status.RUNNING,
+            "F6",
+            "pause",
+        ),
+        "resume": on_current(
+            "Res&ume",
+            resume,
+            lambda run: status(run) == Status.PAUSED or (session.scene and run.can_resume),
+            "F7",
+            "play-outline",
+            "Carry on from where it paused, stopped or crashed",
+        ),
+        "stop": on_current(
+            "&Stop and keep",
+            runs.stop,
+            lambda run: run.active,
+            "F8",
+            "stop",
+            "A sampler keeps what it has. Press again to stop at once.",
+        ),
+        "extend": on_current(
+            "&Extend",
+            runs.extend,
+            lambda run: session.scene and run.can_extend,
+            tip="Sample for as long again",
+        ),
+        "repeat": on_current("Run again on this scene", runs.repeat, lambda run: session.scene),
+        "remove-run": on_current("Remove this run", runs.remove, lambda run: True),
+        "remove-sweep": Command(
+            "Remove this sweep",
+            lambda: sweeps.remove(sweeps.current) if sweeps.current else None,
+            lambda: sweeps.current,
+        ),
+    }

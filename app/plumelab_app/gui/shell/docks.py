@@ -1,0 +1,177 @@
+"""The panels around the image, and where they stand."""
+
+from itertools import pairwise
+
+from PySide6.QtCore import QByteArray, QSize, Qt, QTimer
+from PySide6.QtWidgets import (
+    QAbstractSpinBox,
+    QApplication,
+    QDockWidget,
+    QLineEdit,
+    QMainWindow,
+    QTabWidget,
+)
+
+from plumelab_app.gui.panels.base import Actions, Panel
+from plumelab_app.gui.panels.confusion import ConfusionPanel
+from plumelab_app.gui.panels.cube import CubePanel
+from plumelab_app.gui.panels.evidence import EvidencePanel
+from plumelab_app.gui.panels.findings import FindingsPanel
+from plumelab_app.gui.panels.library import LibraryPanel
+from plumelab_app.gui.panels.plume import PlumePanel
+from plumelab_app.gui.panels.runs import RunsPanel
+from plumelab_app.gui.panels.settings import SettingsPanel
+from plumelab_app.gui.panels.signature import SignaturePanel
+from plumelab_app.gui.panels.spectrum import SpectrumPanel
+from plumelab_app.gui.panels.traces import TracesPanel
+from plumelab_app.gui.state.session import Session
+from plumelab_app.gui.widgets.controls import holder, row
+
+_Area = Qt.DockWidgetArea
+# Each group shares one place, as tabs.
+_GROUPS: tuple[tuple[_Area, dict[str, type[Panel]]], ...] = (
+    (_Area.LeftDockWidgetArea, {"library": LibraryPanel, "cube": CubePanel}),
+    (_Area.BottomDockWidgetArea, {"spectrum": SpectrumPanel, "signature": SignaturePanel}),
+    (
+        _Area.BottomDockWidgetArea,
+        {"evidence": EvidencePanel, "traces": TracesPanel},
+    ),
+    (_Area.RightDockWidgetArea, {"runs": RunsPanel}),
+    (
+        _Area.RightDockWidgetArea,
+        {
+            "findings": FindingsPanel,
+            "confusion": ConfusionPanel,
+            "plume": PlumePanel,
+            "settings": SettingsPanel,
+        },
+    ),
+)
+_LAYOUT_VERSION = 1
+
+
+class Docks:
+    def __init__(self, window: QMainWindow, session: Session, actions: Actions) -> None:
+        self._window, self._preferences = window, session.preferences
+        self.panels: dict[str, Panel] = {}
+        self.all: dict[str, QDockWidget] = {}
+        self._shown: frozenset[str] | None = frozenset()  # None is the user's whole layout
+        self._layout = self._preferences.layout("docks")
+        window.setDockOptions(
+            QMainWindow.DockOption.GroupedDragging
+            | QMainWindow.DockOption.AllowTabbedDocks
+            | QMainWindow.DockOption.AllowNestedDocks
+        )
+        self._rehearsed_at: QSize | None = None
+        self._titles_due = QTimer(window, singleShot=True, interval=0)
+        self._titles_due.timeout.connect(self._fit_titles)
+        window.setTabPosition(_Area.AllDockWidgetAreas, QTabWidget.TabPosition.North)
+        window.setCorner(Qt.Corner.BottomRightCorner, _Area.RightDockWidgetArea)
+        for area, group in _GROUPS:
+            for name, kind in group.items():
+                self.panels[name] = panel = kind(session, actions)
+                self.all[name] = dock = QDockWidget(name.capitalize(), window)
+                dock.setObjectName(name)
+                dock.setWidget(panel)
+                dock.visibilityChanged.connect(panel.set_exposed)
+                for moved in (
+                    dock.topLevelChanged,
+                    dock.dockLocationChanged,
+                    dock.visibilityChanged,
+                ):
+                    moved.connect(lambda _how: self._titles_due.start(0))
+                window.addDockWidget(area, dock)
+                dock.hide()
+
+    def show_only(self, names: frozenset[str] | None) -> None:
+        """Pages that need the room put panels away; None brings back the user's layout."""
+        if names == self._shown:
+            return
+        if self._shown is None:
+            self._layout = self._window.saveState(_LAYOUT_VERSION)
+        elif self._rehearsed_at not in (None, self._window.size()):
+            self._layout = QByteArray()  # it was arranged for a window of another size
+        self._shown, self._rehearsed_at = names, None
+        if names != frozenset() and not self._window.restoreState(self._layout, _LAYOUT_VERSION):
+            self._arrange()
+        for name, dock in self.all.items():
+            if names is not None and name not in names:
+                dock.hide()
+
+    def rehearse(self) -> None:
+        """Showing a panel is slow only the first time."""
+        if (shown := self._shown) is not None:
+            unarranged = self._layout.isEmpty()
+            self.show_only(None)
+            self._fit_titles()
+            self.show_only(shown)
+            self._rehearsed_at = self._window.size() if unarranged else None
+
+    def reveal(self, name: str) -> None:
+        if self._shown is None or name in self._shown:
+            self.all[name].show()
+            self.all[name].raise_()
+
+    def suggest(self, name: str) -> None:
+        """Reveal a panel unasked, unless that would cover one that is being typed in."""
+        focus = QApplication.focusWidget()
+        rivals = self._window.tabifiedDockWidgets(self.all[name])
+        typing = isinstance(focus, QLineEdit | QAbstractSpinBox)
+        if not (typing and focus and any(each.isAncestorOf(focus) for each in rivals)):
+            self.reveal(name)
+
+    def reset(self) -> None:
+        self._layout = QByteArray()
+        if self._shown is None:
+            self._arrange()
+
+    def remember(self) -> None:
+        if self._rehearsed_at is not None:
+            return  # the user has not seen it yet
+        whole = self._shown is None
+        self._preferences.set(
+            "docks", self._window.saveState(_LAYOUT_VERSION) if whole else self._layout
+        )
+
+    def _fit_titles(self) -> None:
+        """A panel that has a tab needs no title bar: the tab names it, and drags it."""
+        if QApplication.mouseButtons():
+            self._titles_due.start(100)  # not in the middle of a drag
+            return
+        for dock in filter(QDockWidget.isVisible, self.all.values()):
+            beside = any(not other.isHidden() for other in self._window.tabifiedDockWidgets(dock))
+            tabbed, blank = beside and not dock.isFloating(), dock.titleBarWidget()
+            if tabbed and blank is None:
+                dock.setTitleBarWidget(holder(row()))
+            elif blank is not None and not tabbed:
+                dock.setTitleBarWidget(None)  # type: ignore[arg-type]
+                blank.deleteLater()
+
+    def _arrange(self) -> None:
+        window, docks = self._window, self.all
+        for dock in docks.values():
+            dock.setFloating(False)
+            window.removeDockWidget(dock)
+        for area, group in _GROUPS:
+            window.addDockWidget(area, docks[next(iter(group))])
+        for _, group in _GROUPS:
+            for first, second in pairwise(group):
+                window.tabifyDockWidget(docks[first], docks[second])
+            for name in group:
+                docks[name].show()
+            docks[next(iter(group))].raise_()
+        width, height = window.width(), window.height()
+        left, right = max(230, width * 16 // 100), min(width * 28 // 100, 460)
+        bottom = width - right
+        for orientation, sizes in (
+            (Qt.Orientation.Horizontal, {"library": left, "runs": right}),
+            (
+                Qt.Orientation.Horizontal,
+                {"spectrum": bottom * 36 // 100, "evidence": bottom * 64 // 100},
+            ),
+            (Qt.Orientation.Vertical, {"spectrum": height * 29 // 100}),
+            (Qt.Orientation.Vertical, {"runs": height * 22 // 100, "findings": height * 66 // 100}),
+        ):
+            window.resizeDocks([docks[name] for name in sizes], list(sizes.values()), orientation)
+        self._fit_titles()
+        self._layout = window.saveState(_LAYOUT_VERSION)

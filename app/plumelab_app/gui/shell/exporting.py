@@ -1,0 +1,150 @@
+"""Asking where to write something, and having a worker write it."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+from PySide6.QtCore import QUrl
+from PySide6.QtGui import QDesktopServices
+from PySide6.QtWidgets import QApplication
+
+from plumelab.core.errors import PlumelabError
+from plumelab.reports.figures import save_figure
+from plumelab.reports.plots import Figure, LinePlot, Map
+from plumelab.reports.tables import Table
+from plumelab.results.result import Result
+from plumelab_app.common import exports
+from plumelab_app.common.file_names import unused_path
+from plumelab_app.gui.graphics.drawings import Snapshot
+from plumelab_app.gui.graphics.map_conversion import to_figure
+from plumelab_app.gui.shell.dialogs import Dialogs
+from plumelab_app.gui.state.session import Session
+from plumelab_app.gui.state.tasks import Task
+
+_FORMATS = {
+    "figure": ["PNG image (*.png)", "SVG drawing (*.svg)", "PDF (*.pdf)"],
+    "table": ["CSV table (*.csv)"],
+    "map": ["GeoTIFF (*.tif)", "ENVI (*.hdr)"],
+}
+
+
+class Exports:
+    def __init__(self, session: Session, dialogs: Dialogs) -> None:
+        self._session, self._dialogs = session, dialogs
+        self._tasks: list[Task] = []
+
+    @property
+    def writing(self) -> bool:
+        return any(task.active for task in self._tasks)
+
+    def drawing(self, drawing: Figure | LinePlot | Map | Snapshot | Table) -> None:
+        """Any plot, map or table on screen."""
+        title = getattr(drawing, "title", "") or "figure"
+        if isinstance(drawing, Table):
+            self._export("table", title, _FORMATS["table"], exports.write_table, drawing)
+        elif not isinstance(drawing, Snapshot):
+            formats = _FORMATS["figure"] + _FORMATS["table"] * isinstance(drawing, LinePlot)
+            self._export("figure", title, formats, save_figure, drawing)
+        elif path := self._dialogs.save_file("Export figure", title, _FORMATS["figure"]):
+            self._session.threads.run(
+                lambda: to_figure(drawing), lambda figure: self._write(path, save_figure, figure)
+            )
+
+    def entry(self, kind: exports.Kind, name: str) -> None:
+        """One of the current run's figures, tables or maps, by its name in the catalogue."""
+        self._export(kind, name, _FORMATS[kind], exports.write_entry, kind, name, [self._result])
+
+    def plumes(self) -> None:
+        from plumelab.reports.exports import export_plumes
+
+        formats = ["GeoJSON (*.geojson)"]
+        self._export("plume outlines", "plumes", formats, export_plumes, self._result)
+
+    def result(self) -> None:
+        stem = f"{self._stem}-{self._result.settings.method}"
+        self._export("result", stem, ["Result (*.h5)"], exports.write_result, self._result)
+
+    def sweep(self) -> None:
+        stem, sweep = f"{self._stem}-sweep", self._session.sweeps.current
+        self._export("sweep", stem, ["Sweep (*.h5)"], exports.write_sweep, sweep)
+
+    def everything(self) -> None:
+        """Into a new folder, since there are dozens of files and none may replace another."""
+        from plumelab.reports.exports import export_all
+
+        result = self._result
+        if parent := self._dialogs.folder("Make a folder of every figure, table and map in"):
+            folder = unused_path(parent / f"{self._stem}-{result.settings.method}")
+            self._write(folder, export_all, [result])
+
+    def embedded_cube(self) -> None:
+        formats = ["ENVI (*.hdr)", "HDF5 (*.h5)", "GeoTIFF (*.tif)"]
+        stem, scene = f"{self._stem}-synthetic", self._session.require_scene()
+        self._export("cube, truth and recipe", stem, formats, exports.write_cube, scene)
+
+    def report(self) -> None:
+        """Of the finished runs that still describe the scene, the current one first."""
+        runs = self._session.runs
+        chosen = [run for run in runs.finished if not runs.stale_because(run)]
+        latest = next(reversed(chosen or runs.finished), None)
+        current = runs.current if runs.current in runs.finished else latest
+        if current and current not in chosen:
+            chosen = [
+                run
+                for run in runs.finished
+                if not run.record.project.changes_since(current.record.project)
+            ]
+        results = [run.result for run in sorted(chosen, key=lambda run: run is not current)]
+        stem, sweeps = f"{self._stem}-report", self._session.sweeps.all
+        formats = ["PDF (*.pdf)", "Web page (*.html)"]
+        self._export("report", stem, formats, exports.write_gas_report, results, sweeps)
+
+    def copy_replay(self) -> None:
+        def command() -> str:
+            from plumelab.reports.replay import replay_command
+
+            return replay_command(result)
+
+        def copy(text: str) -> None:
+            QApplication.clipboard().setText(text)
+            self._session.notify("Copied the command that repeats this run.")
+
+        result = self._result
+        self._session.threads.run(command, copy)
+
+    @property
+    def _stem(self) -> str:
+        return self._session.storage.stem
+
+    @property
+    def _result(self) -> Result:
+        run = self._session.runs.current
+        assert run and run.result  # these commands are disabled otherwise
+        return run.result
+
+    def _export(
+        self, what: str, stem: str, formats: Sequence[str], job: Callable[..., object], *values: Any
+    ) -> None:
+        if path := self._dialogs.save_file(f"Export {what}", stem, formats):
+            self._write(path, job, *values)
+
+    def _write(self, path: Path, job: Callable[..., object], *values: Any) -> None:
+        session = self._session
+        inputs = [*session.input_files(), *filter(None, [session.storage.path])]
+        task = session.chores.submit(
+            f"Writing {path.name}",
+            job,
+            *values,
+            path,
+            # The dialog asked about this file alone, so companions of a new file are not replaced.
+            overwrite=path.is_file(),
+            inputs=inputs,
+        )
+        show = "Open", lambda: QDesktopServices.openUrl(QUrl.fromLocalFile(str(path)))
+        task.finished.connect(lambda _value: session.notify(f"Wrote {path.name}.", "good", show))
+        task.failed.connect(lambda error: session.notify(_without_options(error), "error"))
+        self._tasks = [*(each for each in self._tasks if each.active), task]
+
+
+def _without_options(error: PlumelabError) -> str:
+    return str(error).replace("Use --overwrite to replace it.", "Choose another name.")

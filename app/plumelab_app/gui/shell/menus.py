@@ -1,0 +1,136 @@
+"""Where each command appears in the menus and the toolbar."""
+
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from PySide6.QtCore import QSize, Qt
+from PySide6.QtWidgets import QMenu, QSizePolicy, QToolBar, QToolButton, QWidget
+
+from plumelab.methods.table import DETECTORS, METHODS
+from plumelab.simulate.examples import EXAMPLES
+from plumelab_app.common.exports import KINDS, catalogue
+from plumelab_app.gui.graphics.theme import icon
+from plumelab_app.gui.shell.commands.editing import TOOLS
+from plumelab_app.gui.shell.commands.viewing import PAGES
+from plumelab_app.gui.text import menu_text
+from plumelab_app.gui.widgets.controls import Choice, button, icon_button, tooltip
+
+if TYPE_CHECKING:
+    from plumelab_app.gui.shell.window import MainWindow
+
+# A dash is a separator, and a capital letter begins the title of a submenu.
+_MENUS = {
+    "&File": "open Recent Examples - add-library add-signatures add-starter Load relink "
+    "- save save-as close - report Export - quit",
+    "&Edit": "undo redo - duplicate delete escape "
+    "- bad-band clear-plumes clear-pins clear-region clear-truth reset-background",
+    "&Tools": " ".join(f"tool-{name}" for name in TOOLS),
+    "&Run": "run run-region run-found repeat - pause resume stop extend - remove-run remove-sweep",
+    "&View": " ".join(f"page-{name}" for name in PAGES) + " - zoom-in zoom-out fit "
+    "- next-band previous-band before-after wavenumbers search - Panels reset-layout dark",
+    "&Help": "keys about",
+    "Load": "load-plumes load-truth load-truth-mask load-region load-background load-transmittance",
+    "Export": "Figure Table Map export-plumes export-result export-all "
+    "- export-sweep export-cube - copy-replay",
+}
+_TOOLBAR = (
+    "open save - undo redo - tool-select tool-region tool-pin "
+    "- tool-rectangle tool-ellipse tool-polygon tool-wind - tool-exclude tool-allow"
+)
+
+
+def build_menus(window: "MainWindow") -> None:
+    for title in _MENUS:
+        if title.startswith("&"):
+            _fill(window, window.menuBar().addMenu(title), _MENUS[title])
+
+
+def _fill(window: "MainWindow", menu: QMenu, words: str) -> None:
+    for word in words.split():
+        if word == "-":
+            menu.addSeparator()
+        elif word in _MENUS:
+            _fill(window, menu.addMenu(word), _MENUS[word])
+        elif word[0].isupper():
+            submenu = menu.addMenu(word)
+            submenu.aboutToShow.connect(partial(_refill, window, submenu, word))
+        else:
+            menu.addAction(window.commands[word])
+
+
+def _refill(window: "MainWindow", menu: QMenu, which: str) -> None:
+    """The submenus whose entries depend on the moment."""
+    session, files, exports = window.session, window.files, window.exports
+    result = session.runs.current.result if session.runs.current else None
+    menu.clear()
+    if which == "Panels":
+        menu.addActions([dock.toggleViewAction() for dock in window.docks.all.values()])
+        return
+    entries: Mapping[Any, str] = {}
+    choose: Callable[[Any], object] = window.open_example
+    if which == "Examples":
+        entries = {name: recipe.title for name, recipe in EXAMPLES.items()}
+    elif which == "Recent":
+        entries = {(path,): str(path) for path in session.preferences.recent}
+        choose = files.open_paths
+    elif result:
+        kind = next(kind for kind in KINDS if kind == which.lower())
+        entries = {name: f"{each.title}…" for name, each in catalogue(kind).items()}
+        choose = partial(exports.entry, kind)
+    for key, text in entries.items():
+        menu.addAction(menu_text(text), partial(session.attempt, choose, key))
+    if not entries:
+        menu.addAction("None yet" if which == "Recent" else "Finish a run first").setEnabled(False)
+
+
+class ToolBar(QToolBar):
+    def __init__(self, window: "MainWindow") -> None:
+        super().__init__("Toolbar", movable=False)
+        self.setObjectName("toolbar")
+        self._session, actions = window.session, window.commands
+        self.setIconSize(QSize(19, 19))
+        self.toggleViewAction().setVisible(False)
+        for word in _TOOLBAR.split():
+            self.addSeparator() if word == "-" else self.addAction(actions[word])
+        self._add_space()
+        for name in PAGES:
+            self.addAction(actions[f"page-{name}"])
+            self.widgetForAction(actions[f"page-{name}"]).setStyleSheet("padding: 5px 9px")
+        self._add_space()
+        self.method = Choice(
+            {
+                name: "Detector: " * (name in DETECTORS) + each.title
+                for name, each in METHODS.items()
+            },
+            lambda name: self._session.change_settings("Change method", method=name),
+            "The method that Find plumes runs",
+        )
+        self.method.setMinimumContentsLength(13)
+        for place, each in enumerate(METHODS.values()):
+            self.method.setItemData(place, tooltip(each.summary), Qt.ItemDataRole.ToolTipRole)
+        settings = icon_button(
+            "tune-variant", lambda: window.reveal("settings"), "This method's settings"
+        )
+        self.find_button = button(" Find plumes", actions["run"].trigger, primary=True)
+        self.find_button.setIcon(icon("play", "#ffffff"))
+        self.find_button.setToolTip(actions["run"].toolTip())
+        for control in (self.method, settings, self.find_button):
+            self.addWidget(control)
+            control.setEnabled(False)
+            actions["run"].enabledChanged.connect(control.setEnabled)
+        self.addSeparator()
+        self.addAction(actions["report"])
+        actions["report"].setIconText("Report")
+        report = self.widgetForAction(actions["report"])
+        assert isinstance(report, QToolButton)
+        report.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
+        self._session.scene_changed.connect(self._show_method)
+
+    def _show_method(self) -> None:
+        self.method.display(self._session.project.settings.method)
+
+    def _add_space(self) -> None:
+        space = QWidget()
+        space.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
+        self.addWidget(space)

@@ -1,0 +1,191 @@
+"""The window's two ways of speaking: notices over the page, and the status bar under it."""
+
+import math
+from collections.abc import Callable
+from functools import partial
+
+from PySide6.QtCore import QEvent, QObject, Qt, QTimer
+from PySide6.QtWidgets import QFrame, QProgressBar, QStatusBar, QWidget
+
+from plumelab.core.wording import number, printable
+from plumelab.model.cube import RADIANCE_UNIT
+from plumelab.physics.planck import brightness_temperature
+from plumelab_app.gui.shell.commands.editing import TOOLS
+from plumelab_app.gui.state.session import Notice, Session
+from plumelab_app.gui.state.threads import Latest
+from plumelab_app.gui.widgets.controls import ElidedLabel, Label, button, column, icon_button, row
+
+_FADE_MS = {"good": 5000, "info": 12_000}
+_MOST_NOTICES, _MOST_CHARACTERS = 3, 900
+
+
+class Notices(QWidget):
+    """They float, so that the image does not jump. Good news fades; the rest stays until closed."""
+
+    def __init__(self, parent: QWidget, session: Session) -> None:
+        super().__init__(parent)
+        self.shown: dict[QFrame, Notice] = {}
+        self._session, self._host = session, parent
+        self._column = column(spacing=4)
+        self.setLayout(self._column)
+        self.hide()
+        parent.installEventFilter(self)
+        session.notified.connect(self.add)
+        session.started.connect(self._clear_unless_asking)
+
+    def add(self, notice: Notice) -> None:
+        for frame, earlier in list(self.shown.items()):
+            if earlier.text == notice.text or earlier.role == "good":
+                self._remove(frame)
+        if len(self.shown) >= _MOST_NOTICES:
+            self._remove(min(self.shown, key=lambda frame: bool(self.shown[frame].actions)))
+        frame = QFrame()
+        frame.setProperty("notice", notice.role)
+        text = printable(notice.text)
+        label = Label(
+            text if len(text) <= _MOST_CHARACTERS else f"{text[:_MOST_CHARACTERS]}…", wrap=True
+        )
+        buttons = [
+            button(title, partial(self._act, frame, action)) for title, action in notice.actions
+        ]
+        close = icon_button("close", partial(self._remove, frame), "Dismiss")
+        layout = row(label, *buttons, close, grow=label)
+        layout.setContentsMargins(12, 5, 5, 5)
+        frame.setLayout(layout)
+        self.shown[frame] = notice
+        self._column.addWidget(frame)
+        frame.show()
+        if notice.role in _FADE_MS:
+            QTimer.singleShot(_FADE_MS[notice.role], frame, partial(self._remove, frame))
+        self._place()
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if event.type() == QEvent.Type.Resize:
+            self._place()
+        return False
+
+    def _act(self, frame: QFrame, action: Callable[[], object]) -> None:
+        self._remove(frame)
+        self._session.attempt(action)
+
+    def _clear_unless_asking(self) -> None:
+        for frame, notice in list(self.shown.items()):
+            if not (notice.actions and notice.role == "warning"):
+                self._remove(frame)
+
+    def _remove(self, frame: QFrame) -> None:
+        if self.shown.pop(frame, None):
+            self._column.removeWidget(frame)
+            frame.hide()
+            frame.deleteLater()
+            self._place()
+
+    def _place(self) -> None:
+        self.setVisible(bool(self.shown))
+        metrics = self.fontMetrics()
+        wanted = [
+            metrics.horizontalAdvance(each.text[:200]) + 70 + 100 * len(each.actions)
+            for each in self.shown.values()
+        ]
+        width = min(max(wanted, default=0), 640, self._host.width() - 24)
+        height = self._column.totalHeightForWidth(width)
+        self.setGeometry(
+            (self._host.width() - width) // 2, self._host.height() - height - 30, width, height
+        )
+        self.raise_()
+
+
+class StatusBar(QStatusBar):
+    def __init__(self, session: Session) -> None:
+        super().__init__(sizeGripEnabled=False)
+        self._session, self._page = session, ""
+        self.hint, self.readout, self.facts = ElidedLabel("", "muted"), Label(), Label("", "muted")
+        self.hint.setContentsMargins(6, 0, 0, 0)
+        self.facts.setContentsMargins(12, 0, 6, 0)
+        self.readout.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
+        self._progress = QProgressBar(textVisible=False)
+        self._progress.setMaximumWidth(90)
+        self._cancel = icon_button("close", lambda: session.chores.queue[0].stop(), "Stop")
+        self._cancel.setFixedHeight(18)
+        self.addWidget(self._progress)
+        self.addWidget(self._cancel)
+        self.addWidget(self.hint, 1)
+        self.addPermanentWidget(self.readout)
+        self.addPermanentWidget(self.facts)
+        self._job = Latest(session.threads)
+        for signal in (
+            session.inputs.activity_changed,
+            session.chores.changed,
+            session.display.tool_changed,
+            session.tasks.changed,
+        ):
+            signal.connect(self._show_activity)
+        session.scene_changed.connect(self._show_facts)
+        session.selection.pointer_moved.connect(self._read_pointer)
+        session.display.look_changed.connect(self._read_pointer)
+        self._show_activity()
+
+    def set_page(self, name: str) -> None:
+        self._page = name
+        self.facts.setHidden(name == "smoke")
+        self.readout.setHidden(name == "smoke")
+        self._show_activity()
+
+    def _show_activity(self) -> None:
+        session = self._session
+        chore = session.chores.queue[0] if session.chores.queue else None
+        doing = [
+            *session.inputs.activity.values(),
+            *([f"{chore.title}: {chore.describe()}"] if chore else []),
+        ]
+        self._cancel.setVisible(chore is not None)
+        # Each has a display of its own on one page only.
+        if not doing and self._page != "scene" and (run := session.runs.under_way):
+            chore, doing = run.task, [f"{run.title}: {run.describe()[0]}"]
+        elif not doing and self._page != "sweep" and (sweep := session.sweeps.task):
+            chore, doing = sweep, [f"{sweep.title}: {sweep.describe()}"]
+        self._progress.setVisible(bool(doing))
+        known = chore is not None and chore.fraction is not None
+        self._progress.setRange(0, 100 if known or not doing else 0)
+        self._progress.setValue(int(100 * (chore.fraction or 0)) if chore else 0)
+        advice = TOOLS[session.display.tool][3] if self._page == "scene" else ""
+        self.hint.setText("  ".join(doing) or advice)
+
+    def _show_facts(self) -> None:
+        if scene := self._session.scene:
+            cube, (rows, cols) = scene.plain, scene.shape
+            unit = f"read as {cube.stored_unit}" if cube.thermal else "not thermal radiance"
+            self.facts.setText(f"{rows:,} × {cols:,} pixels · {len(cube.bands):,} bands · {unit}")
+        else:
+            self.facts.setText("")
+
+    def _read_pointer(self) -> None:
+        session = self._session
+        scene, pixel, band = session.scene, session.selection.pointer, session.display.look.band
+        if scene is None or pixel is None:
+            self._job.cancel()
+            self.readout.setText("")
+            return
+        outcome = session.runs.current.outcome if session.runs.current else None
+
+        def read() -> str:
+            cube, (down, along) = scene.cube_or_plain(), pixel
+            value = float(
+                cube.read(slice(down, down + 1), slice(along, along + 1), slice(band, band + 1))[
+                    0, 0, 0
+                ]
+            )
+            parts = [
+                f"row {down}, column {along}",
+                number(value, 4) if math.isfinite(value) else "no value",
+            ]
+            if cube.thermal and 0 < value < math.inf:
+                parts[-1] += f" {RADIANCE_UNIT}"
+                parts.append(
+                    f"{float(brightness_temperature(cube.bands.wavelength[band], value)):.1f} K"
+                )
+            if outcome and outcome.shape == scene.shape:
+                parts += outcome.describe_pixel(pixel)
+            return " · ".join(parts)
+
+        self._job.request(read, self.readout.setText, lambda _error: self.readout.setText(""))

@@ -1,0 +1,263 @@
+"""Edits to plumes, regions, bands and the library's ticks. Each is one step to undo."""
+
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from msgspec.structs import asdict, replace
+
+from plumelab.core.errors import PlumelabError
+from plumelab.model.plume import Plume, Region
+from plumelab.project.record import BackgroundEdit
+from plumelab.project.scene import Scene
+from plumelab_app.gui.state import shapes
+from plumelab_app.gui.state.threads import Value
+from plumelab_app.gui.state.viewing import Pixel, Probe
+
+if TYPE_CHECKING:
+    from plumelab_app.gui.state.session import Session
+
+_NEW_DEPTH = 0.4  # optical depth at the densest point of a new plume
+_MOST_PINS = 10
+
+
+class Editing:
+    def __init__(self, session: "Session") -> None:
+        self._session = session
+
+    # Plumes
+
+    def plume_at(self, point: shapes.Point) -> int | None:
+        """The selected plume if it is there, or else the topmost."""
+        plumes, selected = self._session.project.plumes, self._session.selection.plume_index
+        under = [index for index, plume in enumerate(plumes) if shapes.contains(plume, point)]
+        return selected if selected in under else max(under, default=None)
+
+    def add_plume(self, region: Region, chemical: str = "") -> None:
+        """Of the given gas, or else the highlighted one, or else the first ticked."""
+        session, scene = self._session, self._session.require_scene()
+        highlighted = session.selection.chemical
+        if not chemical:
+            known = scene.library and highlighted in scene.library.names
+            chemical = highlighted if known else scene.candidates.names[0]
+
+        def add(amount: float) -> None:
+            plumes = session.project.plumes
+            plume = Plume(
+                **asdict(shapes.moved(region, (0, 0), scene.shape)),
+                chemicals={chemical: amount},
+                profile="gaussian" if region.shape in ("wind", "ellipse") else "uniform",
+            )
+            session.edit("Add plume", plumes=(*plumes, plume), ticked=self._with_tick(chemical))
+            session.selection.select_shape(len(plumes))
+            session.wanted.emit("plume")
+
+        self._with_amount(scene, chemical, add)
+
+    def drop_target(self, point: shapes.Point, size: float) -> Region:
+        """The plume that is there, or else the shape of a new one about `size` pixels across."""
+        if (index := self.plume_at(point)) is not None:
+            return self._session.project.plumes[index]
+        rows, cols = self._session.require_scene().shape
+        box = round(min(0.62 * size, 0.4 * rows)), round(min(size, 0.4 * cols))
+        centre = round(point[0]), round(point[1])
+        return shapes.resized(Region(shape="ellipse", centre=centre), box)
+
+    def drop_chemical(self, chemical: str, point: shapes.Point, size: float) -> None:
+        if (index := self.plume_at(point)) is not None:
+            self.mix_in(index, chemical)
+        else:
+            self.add_plume(self.drop_target(point, size), chemical)
+
+    def mix_in(self, index: int, chemical: str) -> None:
+        session = self._session
+
+        def mix(amount: float) -> None:
+            if index < len(session.project.plumes):
+                plume = session.project.plumes[index]
+                mixed = replace(
+                    plume,
+                    chemicals=plume.chemicals | {chemical: plume.chemicals.get(chemical, amount)},
+                )
+                self.set_plume(index, mixed, f"Mix in {chemical}", ticked=self._with_tick(chemical))
+                session.selection.select_shape(index)
+                session.wanted.emit("plume")
+
+        self._with_amount(session.require_scene(), chemical, mix)
+
+    def set_plume(self, index: int, plume: Plume, text: str, **more: Any) -> None:
+        plumes = list(self._session.project.plumes)
+        if index < len(plumes):
+            plumes[index] = plume
+            self._session.edit(text, plumes=tuple(plumes), **more)
+
+    def duplicate_plume(self) -> None:
+        session = self._session
+        if (plume := session.selection.plume) and session.scene:
+            (_, cols), (_, col) = session.scene.shape, shapes.centre_of(plume)
+            aside = 1.15 * shapes.size_of(plume)[1]
+            copy = shapes.moved(
+                plume, (0, aside if col + aside < cols else -aside), session.scene.shape
+            )
+            plumes = (*session.project.plumes, replace(copy, name=""))
+            session.edit("Duplicate plume", plumes=plumes)
+            session.selection.select_shape(len(plumes) - 1)
+
+    def nudge(self, by: shapes.Point) -> None:
+        session = self._session
+        index, plume = session.selection.plume_index, session.selection.plume
+        if index is not None and plume and session.scene:
+            self.set_plume(index, shapes.moved(plume, by, session.scene.shape), "Move plume")
+
+    def delete_selected(self) -> None:
+        session, index = self._session, self._session.selection.plume_index
+        if index is not None:
+            plumes = session.project.plumes
+            session.edit("Delete plume", plumes=plumes[:index] + plumes[index + 1 :])
+        elif session.selection.region_selected:
+            self.clear_region()
+        session.selection.select_shape(None)
+
+    def load_plumes(self, path: Path) -> None:
+        """With the atmosphere and air temperature of a recipe that gives them."""
+        session, scene = self._session, self._session.require_scene()
+
+        def load() -> tuple[tuple[Plume, ...], dict[str, Any]]:
+            from plumelab.simulate.plume_file import read_recipe
+
+            recipe = read_recipe(path)
+            how = recipe.embedding
+            air: dict[str, Any] = (
+                {} if how.atmosphere == "scene" else {"atmosphere": how.atmosphere}
+            )
+            if how.air_temperature is not None:
+                air["air_temperature"] = how.air_temperature
+            settings = scene.project.settings.updated(**air)
+            project = replace(scene.project, plumes=recipe.plumes, settings=settings)
+            return Scene.of(project, scene.opened, scene.loaded, scene).cube().plumes, air
+
+        def add(found: tuple[tuple[Plume, ...], dict[str, Any]]) -> None:
+            (plumes, air), before = found, session.project
+            settings = before.settings.updated(**air)
+            session.edit("Load plumes", plumes=before.plumes + plumes, settings=settings)
+            if settings != before.settings:
+                session.notify("The recipe's atmosphere is now the project's.", "info")
+
+        self._in_background(load, add)
+
+    def _in_background(self, read: Callable[[], Value], use: Callable[[Value], object]) -> None:
+        """What was read is dropped if another cube has been opened meanwhile."""
+        session, cube = self._session, self._session.inputs.cube
+        session.threads.run(read, lambda value: session.inputs.cube is cube and use(value))
+
+    def _with_tick(self, chemical: str) -> tuple[str, ...] | None:
+        ticked = self._session.project.ticked
+        return ticked if ticked is None or chemical in ticked else (*ticked, chemical)
+
+    def _with_amount(self, scene: Scene, chemical: str, then: Callable[[float], None]) -> None:
+        """Find an amount that shows, and turn to the band where it shows best."""
+
+        def measure() -> tuple[float, int]:
+            from plumelab.physics.response import band_average
+            from plumelab.simulate.embedding import embed
+            from plumelab.simulate.visibility import suggested_amount
+
+            assert scene.library
+            # A trial, so that a gas or a cube that cannot be used says why before any edit.
+            trial = Plume(size=(2, 2), chemicals={chemical: 1.0})
+            atmosphere = scene.atmosphere()
+            cube, _ = embed(scene.plain, scene.library, [trial], atmosphere)
+            signature = scene.library[chemical]
+            strength = band_average([signature], cube.bands)[:, 0] * atmosphere.transmittance
+            strength[list(cube.bad_bands)] = 0
+            return suggested_amount(scene.plain, signature, _NEW_DEPTH), int(
+                np.nan_to_num(strength).argmax()
+            )
+
+        def measured(found: tuple[float, int]) -> None:
+            then(found[0])
+            self._session.display.change(band=found[1])
+
+        self._in_background(measure, measured)
+
+    # Regions, masks and pins
+
+    def set_region(self, region: Region) -> None:
+        session = self._session
+        session.edit("Draw region", region=region, region_file="")
+        session.selection.select_shape("region")
+        session.selection.examine(Probe("region"))
+        session.wanted.emit("evidence")
+
+    def clear_region(self) -> None:
+        self._session.edit("Clear region", region=None, region_file="")
+
+    def edit_background(self, region: Region, allowed: bool) -> None:
+        edits = (*self._session.project.background_edits, BackgroundEdit(region, allowed))
+        self._session.edit("Edit background mask", background_edits=edits)
+
+    def reset_background(self) -> None:
+        self._session.edit("Reset background mask", background_file="", background_edits=())
+
+    def load_truth(self, path: Path, gas: str = "") -> None:
+        self._edit_if_readable(
+            "Load truth", Scene.truth, truth_file=str(path.absolute()), truth_gas=gas
+        )
+
+    def load_region(self, path: Path) -> None:
+        self._edit_if_readable(
+            "Load region", Scene.region, region=None, region_file=str(path.absolute())
+        )
+
+    def load_background(self, path: Path) -> None:
+        self._edit_if_readable(
+            "Load background mask",
+            Scene.allowed_background,
+            background_file=str(path.absolute()),
+            background_edits=(),
+        )
+
+    def load_transmittance(self, path: Path) -> None:
+        settings = self._session.project.settings.updated(atmosphere=path.absolute())
+        self._edit_if_readable("Load transmittance", Scene.atmosphere, settings=settings)
+
+    def toggle_pin(self, pixel: Pixel) -> None:
+        pins = self._session.project.pins
+        if pixel in pins:
+            self._session.edit("Unpin spectrum", pins=tuple(each for each in pins if each != pixel))
+        else:
+            self._session.edit("Pin spectrum", pins=(*pins, pixel)[-_MOST_PINS:])
+            self._session.wanted.emit("spectrum")
+
+    def _edit_if_readable(self, text: str, read: Callable[[Scene], object], **changes: Any) -> None:
+        session, scene = self._session, self._session.require_scene()
+        trial = Scene.of(replace(scene.project, **changes), scene.opened, scene.loaded, scene)
+
+        def accept(_value: object) -> None:
+            session.edit(text, **changes)
+            session.notify(f"Loaded the {text.removeprefix('Load ')}.")
+
+        self._in_background(lambda: read(trial), accept)
+
+    # Bands and candidates
+
+    def set_bad_bands(self, bands: Iterable[int]) -> None:
+        scene, marked = self._session.require_scene(), tuple(sorted(set(bands)))
+        if len(marked) == len(scene.plain.bands):
+            raise PlumelabError("At least one band must stay in use.")
+        as_filed = marked == scene.opened.bad_bands
+        self._session.edit("Change bad bands", bad_bands=None if as_filed else marked)
+
+    def toggle_bad_band(self, band: int) -> None:
+        self.set_bad_bands({*self._session.require_scene().plain.bad_bands} ^ {band})
+
+    def tick(self, names: Iterable[str], ticked: bool = True, *, only: bool = False) -> None:
+        library, now = self._session.inputs.loaded, self._session.project.ticked
+        everything = library.names if library else ()
+        chosen = set() if only else set(everything if now is None else now)
+        chosen = chosen | set(names) if ticked else chosen - set(names)
+        kept = tuple(name for name in everything if name in chosen)
+        self._session.edit(
+            "Change candidates", ticked=None if len(kept) == len(everything) else kept
+        )

@@ -1,0 +1,187 @@
+"""The maps that a run can show, live or finished."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from plumelab.model.layers import Layers
+from plumelab.reports import summary
+from plumelab.reports.figures import FIGURES, maps
+from plumelab.reports.plots import INK, Map
+from plumelab_app.gui.graphics.colouring import rgba, stretch
+from plumelab_app.gui.graphics.drawings import Picture, Snapshot
+from plumelab_app.gui.graphics.map_conversion import dimmed, to_snapshot
+from plumelab_app.gui.graphics.theme import NO_GAS_COLOUR
+from plumelab_app.gui.state.outcome import Outcome
+
+Layer = tuple[str, str]  # a kind of map, and the gas that it is for, if any
+GASES, ALL_INCLUSION, TRUTH = ("present", ""), ("inclusion", ""), ("truth", "")
+_STRIPE = 4  # pixels
+_PER_GAS = {
+    "column_density": ("Amount", "Amount (ppm·m)"),
+    "inclusion": ("Inclusion", "Probability"),
+    "scores": ("Score", "Score"),
+    "coefficients": ("Coefficient", "Contrast × amount"),
+}
+_FROM_REPORTS = {
+    "thermal-contrast": "Thermal contrast",
+    "errors": "Errors",
+    "scene": "Background pixels",
+}
+
+
+def layers_of(outcome: Outcome) -> dict[Layer, str]:
+    """Their titles, in the order to offer them."""
+    findings, result = outcome.findings, outcome.result
+    titles = {GASES: "Alarms" if findings.scores else "Gases found"}
+    if findings.inclusion:
+        titles[ALL_INCLUSION] = "Inclusion: every gas"
+    if findings.most_probable:
+        titles["most_probable", ""] = "Most probable mixture"
+    if result:
+        applies = {
+            "thermal-contrast": findings.thermal_contrast is not None,
+            "errors": bool(result.truth),
+        }
+        titles |= {
+            (name, ""): title for name, title in _FROM_REPORTS.items() if applies.get(name, True)
+        }
+        if result.truth:
+            titles[TRUTH] = "Truth"
+    for kind, (title, _) in _PER_GAS.items():
+        if not (layers := getattr(findings, kind)):
+            continue
+        if kind == "scores" and not names_gases(outcome):
+            titles[kind, ""] = "Score: any gas"
+            continue
+        few = range(len(outcome.chemicals)) if kind == "inclusion" and layers.shape[2] <= 16 else ()
+        for index in dict.fromkeys([*outcome.areas, *few, *layers.occupied]):
+            titles[kind, outcome.chemicals[index]] = f"{title}: {outcome.label(index)}"
+    return titles
+
+
+def names_gases(outcome: Outcome) -> bool:
+    """A detector of anomalies marks its alarms in `plume_id` instead."""
+    return outcome.findings.scores is None or outcome.findings.plume_id is None
+
+
+def usual_layer(outcome: Outcome) -> Layer:
+    findings = outcome.findings
+    if findings.scores:
+        return next((layer for layer in layers_of(outcome) if layer[0] == "scores"), GASES)
+    return ALL_INCLUSION if findings.inclusion and findings.plume_id is None else GASES
+
+
+def gases_on_show(outcome: Outcome) -> list[str]:
+    """Those that need a colour, the largest first."""
+    truth = outcome.result and outcome.result.truth
+    found = [outcome.chemicals[index] for index in outcome.areas]
+    return [*(truth.chemicals if truth else ()), *found]
+
+
+def draw(outcome: Outcome, layer: Layer, colours: Mapping[str, str]) -> Snapshot:
+    findings, result, (kind, gas) = outcome.findings, outcome.result, layer
+    backdrop = dimmed(outcome.backdrop, outcome.backdrop_step)
+    if layer == ALL_INCLUSION:
+        return _every_inclusion(outcome, colours, backdrop)
+    if kind in _PER_GAS:
+        panel = _one_gas(outcome, kind, gas)
+    elif kind in _FROM_REPORTS:
+        figure = FIGURES[kind].build(result)
+        assert figure and isinstance(figure.panels[-1], Map)
+        panel = figure.panels[-1]
+    elif layer == TRUTH:
+        assert result and result.truth
+        panel = _mixtures(result.truth.present, result.truth.chemicals, outcome, colours)
+    else:
+        panel = _mixtures(getattr(findings, kind), outcome.chemicals, outcome, colours)
+        if findings.plume_id is not None:
+            panel = _with_unnamed(panel, outcome)
+    if result:
+        panel = replace(panel, backdrop=result.backdrop)
+    if layer != TRUTH:
+        panel = replace(panel, outlines=maps.outlines(findings.plumes))
+    return to_snapshot(panel, backdrop)
+
+
+def _striped(present: Layers) -> np.ndarray:
+    """1 + the index of a gas that is present, taking turns in diagonal stripes in a mixture."""
+    count, seen, shown = np.zeros((3, *present.shape[:2]), np.uint16)
+    patches = [(index, *patch) for index in present.occupied for patch in present.patches[index]]
+    for _, window, values in patches:
+        count[window] += values.astype(bool)
+    for index, window, values in patches:
+        rows, cols = np.nonzero(values)
+        rows, cols = rows + window[0].start, cols + window[1].start
+        mine = (rows + cols) // _STRIPE % count[rows, cols] == seen[rows, cols]
+        shown[rows[mine], cols[mine]] = index + 1
+        seen[rows, cols] += 1
+    return shown
+
+
+def _mixtures(
+    present: Layers, chemicals: Sequence[str], outcome: Outcome, colours: Mapping[str, str]
+) -> Map:
+    shown = _striped(present)
+    sizes = {n: sum(np.count_nonzero(v) for _, v in found) for n, found in present.patches.items()}
+    order = sorted(sizes, key=lambda index: -sizes[index])
+    rank = np.zeros(len(chemicals) + 1, np.uint16)
+    rank[np.array(order, int) + 1] = np.arange(1, len(order) + 1)
+    names = [chemicals[index] for index in order]
+    return Map(
+        rank[shown],
+        classes=[summary.gas_label(name, outcome.modelled) for name in names],
+        class_colours=[colours.get(name, NO_GAS_COLOUR) for name in names] or [INK],
+    )
+
+
+def _with_unnamed(panel: Map, outcome: Outcome) -> Map:
+    unnamed = (np.asarray(outcome.findings.plume_id) > 0) & (panel.values == 0)
+    if not unnamed.any():
+        return panel
+    classes = [*(panel.classes or ()), "unidentified" if names_gases(outcome) else "alarm"]
+    colours = [*panel.class_colours[: len(classes) - 1], INK]
+    values = np.where(unnamed, len(classes), panel.values)
+    return replace(panel, values=values, classes=classes, class_colours=colours)
+
+
+def _every_inclusion(outcome: Outcome, colours: Mapping[str, str], backdrop: Picture) -> Snapshot:
+    """The likeliest gas's colour, as opaque as it is probable."""
+    findings = outcome.findings
+    assert findings.inclusion
+    top, which = np.zeros(outcome.shape, np.float32), np.zeros(outcome.shape, np.uint16)
+    for index, patches in findings.inclusion.patches.items():
+        for window, values in patches:
+            np.copyto(which[window], index + 1, where=values > top[window])
+            np.maximum(top[window], values, out=top[window])
+    called = _striped(findings.present)
+    np.copyto(which, called, where=called > 0)
+    inks = [rgba(colours.get(name, NO_GAS_COLOUR)) for name in ("", *outcome.chemicals)]
+    pixels = np.array(inks, np.uint8).view(np.uint32)[:, 0][which][..., None].view(np.uint8)
+    pixels[..., 3] = 255 * np.minimum(top, 1)
+    legend = tuple((outcome.label(n), colours[outcome.chemicals[n]]) for n in outcome.areas)
+    printed = (
+        FIGURES["inclusion"].build(outcome.result) if outcome.result and top.size < 2**20 else None
+    )
+    return Snapshot(outcome.shape, (backdrop, Picture(pixels)), (), legend, "", printed)
+
+
+def _one_gas(outcome: Outcome, kind: str, gas: str) -> Map:
+    findings, label = outcome.findings, _PER_GAS[kind][1]
+    index = outcome.chemicals.index(gas) if gas else 0
+    values = getattr(findings, kind).plane(index).astype(np.float32, copy=False)
+    if outcome.result:
+        values[~outcome.result.analysed] = np.nan
+    if kind == "inclusion":
+        return Map(values, label, limits=(0, 1))
+    if kind == "scores":
+        threshold = findings.thresholds[index] if findings.thresholds else 0
+        top = max(stretch(np.abs(values), 0.1)[1], 1.5 * threshold)
+        label = f"Score; alarm above {threshold:.3g}"
+    else:
+        top = float(np.nan_to_num(np.fmax.reduce(np.abs(values), axis=None))) or 1.0
+        values[values == 0] = np.nan
+    if (values < 0).any():
+        return Map(values, label, limits=(-top, top), colours="RdBu_r")
+    return Map(values, label, limits=(0, top))

@@ -1,0 +1,100 @@
+"""One run: what it was asked to do, and what it has given so far."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from plumelab.core.curve import Curve
+from plumelab.methods.table import METHODS
+from plumelab.project.record import RunRecord
+from plumelab.results.result import Result
+from plumelab_app.gui.state.outcome import Outcome
+from plumelab_app.gui.state.tasks import Status, Task
+
+if TYPE_CHECKING:
+    from plumelab.model.library import Library
+
+
+class Run:
+    def __init__(self, record: RunRecord, outcome: Outcome | None = None) -> None:
+        self.record = record
+        self.task: Task | None = None
+        self.outcome: Outcome | None = None  # the latest, live or final
+        self.final: Outcome | None = None
+        self.curves: dict[str, Curve] = {}
+        self.cut_short = False  # by the user, before it would have ended
+        self._traces: dict[str, list[np.ndarray]] = {}
+        self._compared: tuple[object, bool] = None, False
+        self.settle(outcome)
+
+    @property
+    def title(self) -> str:
+        record = self.record
+        method = METHODS.get(record.project.settings.method)
+        name = method.title if method else record.project.settings.method
+        return f"{record.number}. {name}{', region' * bool(record.on_region or record.first_pass)}"
+
+    @property
+    def result(self) -> Result | None:
+        return self.final.result if self.final else None
+
+    @property
+    def active(self) -> bool:
+        return self.task is not None and self.task.active
+
+    @property
+    def traces(self) -> dict[str, np.ndarray]:
+        for pieces in self._traces.values():
+            pieces[:] = [np.hstack(pieces)] if len(pieces) > 1 else pieces
+        return {name: pieces[0] for name, pieces in self._traces.items()}
+
+    @property
+    def can_resume(self) -> bool:
+        """It stopped, failed or crashed before its end."""
+        unfinished = self.result is None or (self.task is not None and self.task.error is not None)
+        return not self.active and (unfinished or (self.cut_short and self.can_extend))
+
+    @property
+    def can_extend(self) -> bool:
+        return not self.active and self.result is not None and bool(self.result.sampler_state)
+
+    def describe(self) -> tuple[str, str]:
+        """Its state in a few words, and the name of the theme colour to say it in."""
+        if self.task and self.task.active:
+            return self.task.describe(), "muted"
+        if self.task and self.task.error:
+            stopped = self.task.status == Status.STOPPED
+            return self.task.status.capitalize(), "muted" if stopped else "error"
+        if self.result is None:
+            return "Interrupted", "warning"
+        seconds = self.result.provenance.seconds
+        took = f"{seconds:.1f} s" if seconds < 100 else f"{seconds / 60:.0f} min"
+        if not self.result.converged:
+            return f"{'Stopped, not' if self.cut_short else 'Not'} converged · {took}", "warning"
+        return f"{'Converged' if self.result.traces else 'Finished'} · {took}", "good"
+
+    def differs_from(self, library: "Library | None") -> bool:
+        """Whether the library now gives another spectrum for any of the run's gases."""
+        if not (library and (result := self.result)):
+            return False
+        if self._compared[0] is not library:
+            used = result.provenance.chemicals
+            now = ((used[name], library.chemical(name)) for name in used if name in library)
+            self._compared = (
+                library,
+                any(then.source != each.entry.source for then, each in now),
+            )
+        return self._compared[1]
+
+    def add_sweeps(self, rows: dict[str, np.ndarray]) -> None:
+        for name, sweeps in rows.items():
+            self._traces.setdefault(name, []).append(sweeps)
+
+    def forget_sweeps(self) -> None:
+        self._traces = {}
+
+    def settle(self, outcome: Outcome | None) -> None:
+        """Show a final outcome, or none, in place of whatever arrived live."""
+        self.outcome = self.final = outcome
+        self._traces = {n: [each] for n, each in outcome.findings.traces.items()} if outcome else {}
+        self.curves = dict(outcome.findings.curves) if outcome else {}

@@ -1,0 +1,157 @@
+"""What is drawn over an image at a fixed size on screen: outlines, title, legend, colour bar."""
+
+import functools
+from collections.abc import Sequence
+
+import numpy as np
+from PySide6.QtCore import QPointF, QRect, QRectF, Qt
+from PySide6.QtGui import QColor, QFont, QImage, QPainter, QPen, QTransform
+
+from plumelab_app.gui.graphics.colouring import to_image
+from plumelab_app.gui.graphics.drawings import Outline, Picture
+from plumelab_app.gui.graphics.theme import colours, icon
+
+BAR = 24  # the height of the title and of the key
+_MOST_LABELS = 40
+_MIDDLE_LEFT = Qt.AlignmentFlag.AlignVCenter | Qt.AlignmentFlag.AlignLeft
+
+
+def draw_placeholder(painter: QPainter, area: QRect, text: str) -> None:
+    painter.setPen(QColor(colours().muted))
+    flags = Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap
+    painter.drawText(area.adjusted(24, 0, -24, 0), flags, text)
+
+
+def draw_outlines(painter: QPainter, transform: QTransform, outlines: Sequence[Outline]) -> None:
+    from pyqtgraph import arrayToQPath
+
+    labels = []
+    for outline in sorted(outlines, key=lambda each: each.bold):
+        points = np.asarray(outline.points, float).reshape(-1, 2)
+        if not len(points):
+            continue
+        if outline.closed:
+            points = np.vstack([points, points[:1]])
+        path = transform.map(arrayToQPath(points[:, 1], points[:, 0]))
+        width = 2.2 if outline.bold else 1.5
+        # A dark edge keeps the line visible on any ground.
+        painter.strokePath(path, QPen(QColor(0, 0, 0, 110), width + 1.6))
+        style = Qt.PenStyle.DashLine if outline.dashed else Qt.PenStyle.SolidLine
+        painter.strokePath(path, QPen(QColor(outline.colour), width, style))
+        painter.setPen(QPen(QColor("#20232b"), 1.2))
+        painter.setBrush(QColor("white"))
+        for row, col in outline.handles:
+            painter.drawEllipse(transform.map(QPointF(col, row)), 3.8, 3.8)
+        if outline.lever:
+            centre = transform.map(QPointF(*outline.lever[::-1])).toPoint()
+            painter.drawEllipse(centre, 7, 7)
+            icon("rotate-left", "#20232b").paint(painter, centre.x() - 6, centre.y() - 6, 12, 12)
+        if outline.label:
+            labels.append((outline, path.boundingRect()))
+    taken: list[QRectF] = []
+    for outline, box in sorted(labels, key=lambda pair: not pair[0].bold)[:_MOST_LABELS]:
+        _draw_label(
+            painter,
+            outline,
+            box,
+            taken,
+            [each for _, each in labels[:_MOST_LABELS] if each is not box],
+        )
+
+
+def _draw_label(
+    painter: QPainter, outline: Outline, box: QRectF, taken: list[QRectF], boxes: list[QRectF]
+) -> None:
+    """Put a label above or below its outline, covering no label and as few `boxes` as it can."""
+    view = painter.window()
+    if not box.adjusted(-1, -1, 1, 1).intersects(QRectF(view)):
+        return
+    metrics = painter.fontMetrics()
+    text = metrics.elidedText(outline.label, Qt.TextElideMode.ElideMiddle, 240)
+    width = metrics.horizontalAdvance(text) + 10
+    left = max(2.0, min(box.center().x() - width / 2, view.width() - width - 2))
+    tops = max(box.top() - 21, BAR), min(box.bottom() + 5, view.height() - BAR - 16)
+    places = [QRectF(left, top, width, 16) for top in tops]
+    if free := [each for each in places if not any(map(each.intersects, taken))]:
+        place = min(free, key=lambda each: sum(map(each.intersects, boxes)))
+        taken.append(place)
+        _draw_pill(painter, place, text, QColor(outline.colour).lighter(135), "#d8101218")
+
+
+def _draw_pill(painter: QPainter, place: QRectF, text: str, ink: QColor, ground: str) -> None:
+    painter.setPen(Qt.PenStyle.NoPen)
+    painter.setBrush(QColor(ground))
+    painter.drawRoundedRect(place, 4, 4)
+    painter.setPen(ink)
+    painter.drawText(place, Qt.AlignmentFlag.AlignCenter, text)
+
+
+def draw_position(painter: QPainter, stage: QRectF, whole: QRectF) -> None:
+    """Thin bars, like scroll bars, that show which part of the `whole` image is in view."""
+    ink = QColor(colours().accent_hover)
+    if (share := stage.height() / whole.height()) < 1:
+        top = stage.top() + (stage.top() - whole.top()) * share
+        painter.fillRect(QRectF(stage.right() + 2, top, 3, max(stage.height() * share, 8)), ink)
+    if (share := stage.width() / whole.width()) < 1:
+        left = stage.left() + (stage.left() - whole.left()) * share
+        painter.fillRect(QRectF(left, stage.bottom() - 3, max(stage.width() * share, 8), 3), ink)
+
+
+def draw_title(painter: QPainter, area: QRect, taken: int, title: str, warning: str) -> None:
+    """`taken` is the width kept free at the right."""
+    theme, metrics = colours(), painter.fontMetrics()
+    painter.fillRect(QRect(0, 0, area.width(), BAR), theme.canvas)
+    right = area.width() - 6 - taken
+    if warning:
+        warning = metrics.elidedText(warning, Qt.TextElideMode.ElideRight, right * 2 // 3)
+        width = metrics.horizontalAdvance(warning) + 14
+        right -= width
+        place = QRectF(right, 3, width, BAR - 6)
+        _draw_pill(painter, place, warning, QColor(theme.warning), theme.warning_ground)
+    painter.save()
+    font = painter.font()
+    font.setWeight(QFont.Weight.DemiBold)
+    painter.setFont(font)
+    painter.setPen(QColor(theme.text))
+    title = painter.fontMetrics().elidedText(title, Qt.TextElideMode.ElideRight, right - 12)
+    painter.drawText(QRect(8, 0, right - 8, BAR), _MIDDLE_LEFT, title)
+    painter.restore()
+
+
+@functools.cache
+def _ramp(colour_map: str) -> QImage:
+    return to_image(Picture(np.linspace(0, 1, 96)[None], colour_map=colour_map))
+
+
+def draw_key(
+    painter: QPainter, area: QRect, legend: Sequence[tuple[str, str]], scale: Picture | None
+) -> None:
+    """The legend from the left and the colour bar from the right, along the bottom edge."""
+    theme, metrics, top = colours(), painter.fontMetrics(), area.height() - BAR
+    painter.fillRect(QRect(0, top, area.width(), BAR), theme.canvas)
+    painter.setPen(QColor(theme.muted))
+
+    def write(left: int, text: str) -> None:
+        painter.drawText(QRect(left, top, area.width(), BAR), _MIDDLE_LEFT, text)
+
+    right = area.width() - 8
+    if scale is not None:
+        low, high = (f"{level:.4g}" for level in scale.levels)
+        right -= metrics.horizontalAdvance(high)
+        write(right, high)
+        right -= 102
+        painter.drawImage(QRect(right, top + 8, 96, 8), _ramp(scale.colour_map))
+        room = right - metrics.horizontalAdvance(low) - 24
+        text = f"{metrics.elidedText(scale.label, Qt.TextElideMode.ElideRight, room)}   {low}"
+        right -= metrics.horizontalAdvance(text) + 6
+        write(right, text)
+    left = 8
+    for index, (label, colour) in enumerate(legend):
+        width = metrics.horizontalAdvance(label) + 26
+        if left + width > right - (0 if index == len(legend) - 1 else 50):
+            write(left, f"+{len(legend) - index} more")
+            break
+        if colour:
+            painter.fillRect(QRect(left, top + 7, 10, 10), colour)
+        write(left + 14 * bool(colour), label)
+        left += width

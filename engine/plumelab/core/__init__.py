@@ -1,0 +1,1 @@
+"""What every layer uses: errors, files, threads, compiled kernels, progress and wording."""

@@ -1,0 +1,1 @@
+"""Bayesian choice of mixture: evidences, priors, and the sampler that joins them."""

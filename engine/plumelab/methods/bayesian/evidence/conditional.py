@@ -1,0 +1,45 @@
+"""What a sampler needs of an evidence: the odds for one chemical, given the others."""
+
+from typing import Protocol
+
+import numpy as np
+
+from plumelab.core.compiled import kernel
+from plumelab.core.errors import PlumelabError
+from plumelab.methods.bayesian.evidence.table import MixtureEvidence
+
+MOST_SAMPLED = 64  # chemicals, one for each bit of a mixture's number
+MOST_TABLE_VALUES = 2**28
+
+
+class ConditionalOdds(Protocol):
+    chemicals: np.ndarray
+
+    def log_odds(self, chemical: int, mixtures: np.ndarray, out: np.ndarray) -> None:
+        """Fill float32 `out` from unsigned `mixtures`, both (pixels,). Any thread may call."""
+        ...
+
+
+class TabulatedOdds:
+    """The odds of any `MixtureEvidence`, from its whole table."""
+
+    def __init__(self, evidence: MixtureEvidence, pixels: int) -> None:
+        self.chemicals = evidence.chemicals
+        if pixels << len(self.chemicals) > MOST_TABLE_VALUES:
+            raise PlumelabError(
+                f"{pixels:,} pixels × {2 ** len(self.chemicals):,} mixtures is past this sampler's "
+                f"limit of {MOST_TABLE_VALUES:,}. Choose fewer chemicals, or a region."
+            )
+        self._table = np.empty((2 ** len(self.chemicals), pixels), np.float32)
+        for span, block in evidence.blocks():
+            self._table[:, span] = block
+
+    def log_odds(self, chemical: int, mixtures: np.ndarray, out: np.ndarray) -> None:
+        _look_up(self._table, chemical, mixtures, out)
+
+
+@kernel
+def _look_up(table: np.ndarray, chemical: int, mixtures: np.ndarray, out: np.ndarray) -> None:
+    bit = np.uint64(1) << np.uint64(chemical)
+    for pixel in range(len(mixtures)):
+        out[pixel] = table[mixtures[pixel] | bit, pixel] - table[mixtures[pixel] & ~bit, pixel]

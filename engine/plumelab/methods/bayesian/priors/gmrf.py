@@ -1,0 +1,135 @@
+"""The clipped Gaussian Markov random field of section 3.2, with all its hyperparameters.
+
+The data see only the field's sign, so it is held at unit precision: the thesis's ℓ times √u, with
+mean `level` = α√u. Drawing u given the level then rescales field, α and u together, which plain
+Gibbs sampling takes many thousands of sweeps to do.
+
+Pixels with no data stay in the field, unobserved. The graph is then always a whole rectangle,
+whose determinant follows from two small eigenproblems.
+"""
+
+import math
+from typing import TYPE_CHECKING
+
+import numpy as np
+from scipy.linalg import eigvalsh_tridiagonal
+
+from plumelab.core.compiled.scalar import f32
+from plumelab.core.errors import PlumelabError
+from plumelab.methods.bayesian.priors.bumps import bump_shapes, lift_all, lift_places
+from plumelab.methods.bayesian.priors.checkerboard import Checkerboard, sweep_field
+from plumelab.methods.bayesian.priors.hyperparameters import (
+    PRECISION_RATE,
+    PRECISION_SHAPE,
+    RHO,
+    draw_hyperparameters,
+)
+from plumelab.methods.bayesian.priors.swaps import swap_clusters
+from plumelab.model.names import name_key
+
+if TYPE_CHECKING:
+    from plumelab.methods.problem import Problem
+
+REFLECTIONS = 12
+_SETTLING_SWEEPS = 10  # ρ is held until the flat starting field has grown its own texture
+
+
+def log_determinants(rows: int, cols: int) -> np.ndarray:
+    """ln det(D − ρW) for each of `RHO`. It is the Kronecker sum of a row's and a column's."""
+    return np.array(
+        [np.log(np.add.outer(_path_modes(rows, rho), _path_modes(cols, rho))).sum() for rho in RHO]
+    )
+
+
+def _path_modes(length: int, rho: float) -> np.ndarray:
+    """Eigenvalues of D − ρW along a line of pixels."""
+    if length == 1:
+        return np.zeros(1)
+    return eigvalsh_tridiagonal(np.r_[1, np.full(length - 2, 2.0), 1], np.full(length - 1, -rho))
+
+
+class ClippedField:
+    """An `IndicatorPrior`: one field per chemical and chain."""
+
+    def __init__(
+        self, start: np.ndarray, problem: "Problem", chemicals: np.ndarray, rng: np.random.Generator
+    ) -> None:
+        chains, count, rows, cols = start.shape
+        self._board = Checkerboard(rows, cols)
+        self._log_determinants = log_determinants(*self._board.shape)
+        self._bumps = bump_shapes()
+        self._prior_mean = _prior_means(problem)[chemicals]
+        level = -rng.permuted(np.tile(np.linspace(2, 4, chains), (count, 1)), axis=1)
+        field = np.empty((count, chains, *self._board.framed(start[0, 0]).shape), np.float32)
+        for chemical, chain in np.ndindex(count, chains):
+            values = np.where(start[chain, chemical], 0.5, level[chemical, chain])
+            field[chemical, chain] = self._board.framed(values)
+        self.state = {
+            "field": field,
+            "level": level,
+            "precision": rng.gamma(PRECISION_SHAPE, 1 / PRECISION_RATE, level.shape) + 0.5,
+            "rho": np.full(level.shape, len(RHO) - 1),
+            "energy": np.zeros(level.shape),
+        }
+
+    def update(
+        self,
+        chain: int,
+        chemical: int,
+        log_odds: np.ndarray,
+        present: np.ndarray,
+        keys: np.ndarray,
+        sweep: int,
+    ) -> None:
+        state, at, board = self.state, (chemical, chain), self._board
+        field, level, precision, index = (
+            state[name][at] for name in ("field", "level", "precision", "rho")
+        )
+        rho, prior_mean, sums = f32(RHO[index]), self._prior_mean[chemical], np.empty(3)
+        if log_odds.shape == board.shape:
+            lift_places(field, log_odds, self._bumps, rho, f32(level), keys[3])
+            slope = (level - prior_mean * precision**0.5) / precision  # α√u has variance u
+            level += lift_all(field, log_odds, f32(slope), f32(1 / precision), keys[3])
+        drift = f32((1 - rho) * level)
+        sweep_field(
+            field, board.inverse_degree, log_odds, present, rho, drift, keys, REFLECTIONS, sums
+        )
+        graph, settling = (board.total_degree, self._log_determinants), sweep <= _SETTLING_SWEEPS
+        state["level"][at], state["rho"][at], state["energy"][at], state["precision"][at] = (
+            draw_hyperparameters(sums, *graph, prior_mean, precision, index, settling, keys[4])
+        )
+
+    def swap(
+        self, chain: int, first: int, second: int, preference: np.ndarray, key: np.uint64
+    ) -> tuple[np.ndarray, np.ndarray]:
+        field, level, rho = (self.state[name][:, chain] for name in ("field", "level", "rho"))
+        # Fields of different ρ are not alike enough to exchange.
+        if preference.shape == self._board.shape and rho[first] == rho[second]:
+            gap = level[first] - level[second]
+            swap_clusters(field[first], field[second], preference, RHO[rho[first]], gap, key)
+        image = np.s_[2 : len(preference) + 2, : preference.shape[1]]
+        return field[first][image] > 0, field[second][image] > 0
+
+    def log_density(self, chain: int) -> float:
+        """Of the thesis's own ℓ, α, u and ρ."""
+        level, precision, rho, energy = (
+            self.state[name][:, chain] for name in ("level", "precision", "rho", "energy")
+        )
+        power = math.prod(self._board.shape) / 2 + PRECISION_SHAPE - 1
+        gap = level / np.sqrt(precision) - self._prior_mean
+        field = (self._log_determinants[rho] - energy - gap**2) / 2
+        return (field + power * np.log(precision) - PRECISION_RATE * precision).sum()
+
+    def hyperparameters(self, chain: int) -> dict[str, np.ndarray]:
+        level, precision, rho = (
+            self.state[name][:, chain] for name in ("level", "precision", "rho")
+        )
+        return {"α√u": level, "α": level / np.sqrt(precision), "u": precision, "ρ": RHO[rho]}
+
+
+def _prior_means(problem: "Problem") -> np.ndarray:
+    given = {name_key(name): value for name, value in problem.settings.alpha0.items()}
+    known = {name_key(name) for name in problem.library.names}
+    if unknown := [name for name in problem.settings.alpha0 if name_key(name) not in known]:
+        raise PlumelabError(f"α₀ is given for {', '.join(unknown)}, which is not a candidate.")
+    return np.array([given.get(name_key(name), 0.0) for name in problem.chemicals])

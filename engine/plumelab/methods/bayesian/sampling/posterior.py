@@ -1,0 +1,27 @@
+"""From posterior summaries to maps."""
+
+import numpy as np
+
+from plumelab.methods.problem import Problem
+from plumelab.model.findings import Findings
+
+
+def posterior_findings(
+    problem: Problem, chemicals: np.ndarray, inclusion: np.ndarray, best: np.ndarray
+) -> Findings:
+    """From (M, pixels) inclusion probabilities and each pixel's most probable mixture."""
+
+    def as_maps(values: np.ndarray) -> np.ndarray:
+        return np.moveaxis(values.reshape(-1, *problem.active.shape), 0, -1)
+
+    most_probable = np.array([best & (1 << bit) != 0 for bit in range(len(chemicals))])
+    present = most_probable
+    if problem.settings.decision == "median":
+        present = inclusion > 0.5
+        if problem.settings.require_gas:
+            present |= most_probable & ~present.any(0)
+    return Findings(
+        present=problem.layers(as_maps(present), chemicals),
+        inclusion=problem.layers(as_maps(inclusion), chemicals),
+        most_probable=problem.layers(as_maps(most_probable), chemicals),
+    )

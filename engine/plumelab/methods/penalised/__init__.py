@@ -1,0 +1,1 @@
+"""Penalised regression: the LASSO and the fused LASSO."""

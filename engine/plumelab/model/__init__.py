@@ -1,0 +1,1 @@
+"""Values with units: cubes, bands, signatures, plumes, maps, settings and findings."""

@@ -1,0 +1,111 @@
+"""What a method reports. Chemicals are numbered in the order of the run's candidates."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+import msgspec
+import numpy as np
+
+from plumelab.core.curve import Curve
+from plumelab.model.layers import Layers
+
+Verdict = Literal["named", "poor fit", "unidentified", "surface", "air", "sensor", "nothing"]
+"""The first three are gas. "nothing" is for a pixel or region that is like its background."""
+GAS_VERDICTS = ("named", "poor fit", "unidentified")
+
+
+def area_trace(chemical: str) -> str:
+    """The name of a sampler's trace of the pixels that hold a chemical."""
+    return f"area: {chemical}"
+
+
+class Amount(msgspec.Struct, frozen=True):
+    """A plume's mean column density of one gas, with a 90% interval, in ppm·m."""
+
+    mean: float
+    low: float
+    high: float | None  # None where the data set no upper limit
+    peak: float
+
+
+class Mixture(msgspec.Struct, frozen=True):
+    chemicals: tuple[str, ...]
+    probability: float
+
+
+class PlumeFinding(msgspec.Struct, frozen=True, kw_only=True):
+    """A plume, a candidate that is not gas, or the explanation of a pixel or drawn region.
+
+    Spectra are on the bands used.
+    """
+
+    id: int  # its value in `plume_id`; 0 for anything but a plume
+    area: int  # pixels
+    centre: tuple[float, float]  # row, column
+    outline: tuple[tuple[tuple[float, float], ...], ...] = ()  # closed rings of (row, column)
+    signal_to_noise: float
+    identified: bool  # False where no mixture in the library explains it
+    verdict: Verdict = "named"
+    reason: str = ""  # for the verdict, in a sentence or two
+    mixtures: tuple[Mixture, ...] = ()  # the most probable first; no chemicals means "no gas"
+    inclusion: dict[str, float] = {}
+    alternatives: dict[str, tuple[str, ...]] = {}  # gas: look-alikes the data cannot rule out
+    amounts: dict[str, Amount] = {}
+    temperature: float | None = None  # kelvin, as used for the amounts
+    source_temperature: float | None = None  # kelvin, where it cools from there to `temperature`
+    temperature_basis: str = ""  # "given", "fitted" or "assumed"
+    contrast: float | None = None  # plume minus ground, kelvin
+    observed: tuple[float, ...] = ()  # mean radiance minus background
+    fitted: tuple[float, ...] = ()
+    notes: tuple[str, ...] = ()  # such as "only amount × contrast is identifiable"
+
+
+class Diagnostic(msgspec.Struct, frozen=True):
+    """One trace's convergence after warm-up. The figures are None for a constant trace."""
+
+    name: str
+    rhat: float | None  # rank-normalised, split
+    gelman_rubin: float | None  # the thesis's figure
+    effective_draws: float | None
+    monitored: bool  # whether the stopping rule looks at it
+
+
+class Convergence(msgspec.Struct, frozen=True):
+    converged: bool
+    verdict: str  # one plain sentence
+    sweeps: int = 0  # per chain
+    warm_up: int = 0
+    diagnostics: tuple[Diagnostic, ...] = ()
+
+
+@dataclass(eq=False)
+class Findings:
+    """Every map has the cube's rows and columns, even if only a region was analysed."""
+
+    present: Layers  # bool: the decision
+    inclusion: Layers | None = None
+    most_probable: Layers | None = None  # bool: each pixel's most probable mixture
+    coefficients: Layers | None = None  # of the linear model: contrast × amount, never ppm·m
+    column_density: Layers | None = None  # ppm·m
+    scores: Layers | None = None  # a detector's: a layer per chemical, or one for any gas
+    thresholds: tuple[float, ...] = ()  # one per layer of `scores`
+    plume_id: np.ndarray | None = None  # 0 for none; also marks alarms that name no gas
+    plumes: tuple[PlumeFinding, ...] = ()  # strongest first
+    rejected: tuple[PlumeFinding, ...] = ()  # candidates that are not gas, strongest first
+    thermal_contrast: np.ndarray | None = None  # plume minus ground, kelvin
+    detection_limits: dict[str, float] = field(default_factory=dict)  # ppm·m; earned negatives
+    withheld_limits: dict[str, str] = field(default_factory=dict)
+    """For each gas that was searched for, and neither named nor ruled out: the reason."""
+    not_searched: dict[str, str] = field(default_factory=dict)
+    """The library's gases that were not chosen, or that the run left out, each with the reason."""
+    traces: dict[str, np.ndarray] = field(default_factory=dict)  # each (chains, sweeps)
+    curves: dict[str, Curve] = field(default_factory=dict)
+    convergence: Convergence | None = None  # iterative methods only
+    chosen: dict[str, float] = field(default_factory=dict)  # values picked from the data
+    notes: tuple[str, ...] = ()
+    sampler_state: dict[str, np.ndarray] = field(default_factory=dict)  # to resume or extend
+
+    def alarms(self) -> np.ndarray:
+        """Where anything was found, named or not."""
+        named = self.present.largest()
+        return named if self.plume_id is None else named | (self.plume_id > 0)

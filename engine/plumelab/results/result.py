@@ -1,0 +1,135 @@
+"""A finished run: what was found, with everything needed to check and repeat it."""
+
+import math
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple
+
+import msgspec
+import numpy as np
+
+from plumelab.core.files import StrPath
+from plumelab.model.atmosphere import Atmosphere
+from plumelab.model.bands import Bands
+from plumelab.model.cube import Georeference, OpenOptions
+from plumelab.model.embedding_choices import EmbeddingChoices
+from plumelab.model.findings import Findings
+from plumelab.model.plume import Plume
+from plumelab.model.settings import Settings
+from plumelab.model.truth import Truth
+
+if TYPE_CHECKING:
+    from plumelab.results.confusion import Score
+
+
+class InputFile(msgspec.Struct, frozen=True):
+    path: str
+    size: int
+    sha256: str
+
+
+class ChemicalSource(msgspec.Struct, frozen=True):
+    source: str
+    modelled: bool
+    quantitative: bool
+    file: InputFile | None
+
+
+class Provenance(msgspec.Struct, frozen=True, kw_only=True):
+    version: str
+    started: str  # ISO 8601
+    seconds: float
+    cube_name: str
+    cube_files: tuple[InputFile, ...]
+    open_options: OpenOptions
+    thermal: bool
+    stored_unit: str
+    bad_bands: tuple[int, ...]  # those the cube came with
+    synthetic: bool
+    plumes: tuple[Plume, ...]  # embedded after the cube's files were read
+    embedding: EmbeddingChoices | None = None  # how; absent from results stored by 0.1.0
+    library_paths: tuple[str, ...]
+    chemicals: dict[str, ChemicalSource]
+    atmosphere_file: InputFile | None = None
+    georeference: Georeference | None
+
+    def input_paths(self) -> list[str]:
+        signatures = (each.file for each in self.chemicals.values())
+        return [file.path for file in (*self.cube_files, *signatures, self.atmosphere_file) if file]
+
+
+class Negatives(NamedTuple):
+    limits: dict[str, float]  # ppm·m, finite, the lowest first
+    withheld: dict[str, str]  # gas: reason
+
+
+@dataclass(eq=False, kw_only=True)
+class Result(Findings):
+    chemicals: tuple[str, ...]
+    settings: Settings
+    provenance: Provenance
+    bands: Bands  # those used
+    signatures: np.ndarray  # (bands, chemicals): S, before whitening
+    background_mean: np.ndarray
+    background_covariance: np.ndarray
+    background_mask: np.ndarray  # the pixels the background came from
+    analysed: np.ndarray  # the valid pixels inside the region, if there was one
+    backdrop: np.ndarray  # (rows, cols) mean over bands, to draw findings on
+    atmosphere: Atmosphere | None  # on the bands used; None unless the cube is thermal
+    gas_spectra: dict[str, np.ndarray] = field(default_factory=dict)
+    """Where there are no `plumes` to carry spectra: the mean radiance where each gas is called."""
+    region: np.ndarray | None = None  # the masks that the user gave, if any
+    allowed_background: np.ndarray | None = None
+    truth: Truth | None = None
+    from_version_1: bool = False
+    """Then its limits were computed and not tested, and `not_searched` was not recorded."""
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        """Names for people, with modelled signatures marked."""
+        sources = self.provenance.chemicals
+        return tuple(
+            f"{name} (modelled)" if sources[name].modelled else name for name in self.chemicals
+        )
+
+    @property
+    def converged(self) -> bool:
+        return self.convergence is None or self.convergence.converged
+
+    def negatives(self) -> Negatives:
+        """Each gas that was searched for and not named has a limit, or a reason for having none.
+
+        Anything that states a limit goes through here, so that doubt always prevails over one.
+        """
+        settled = {self.chemicals[index] for index in self.present.occupied} | {*self.not_searched}
+        alike = {
+            rival
+            for plume in self.plumes
+            for name in settled & plume.alternatives.keys()
+            for rival in plume.alternatives[name]
+        }
+        limits, withheld = {}, {}
+        for name in (name for name in self.chemicals if name not in settled):
+            limit = self.detection_limits.get(name)
+            if name in self.withheld_limits:
+                withheld[name] = self.withheld_limits[name]
+            elif name in alike:
+                withheld[name] = "it cannot be told from a gas that was named"
+            elif limit is None:
+                withheld[name] = "this run sets no detection limit"
+            elif not math.isfinite(limit):
+                withheld[name] = "no amount of it would be seen in this scene"
+            else:
+                limits[name] = limit
+        return Negatives(dict(sorted(limits.items(), key=lambda item: item[1])), withheld)
+
+    @cached_property
+    def score(self) -> "Score | None":
+        from plumelab.results.confusion import score
+
+        return score(self.truth, self.chemicals, self, self.analysed) if self.truth else None
+
+    def save(self, path: StrPath, *, overwrite: bool = False) -> None:
+        from plumelab.results.result_file import save_result
+
+        save_result(self, path, overwrite=overwrite)

@@ -1,0 +1,107 @@
+"""What is in one pixel, or in a region that the user has drawn, after any method or none."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import msgspec
+import numpy as np
+
+from plumelab.background.maps import dilated, widened
+from plumelab.core.errors import PlumelabError
+from plumelab.core.monitor import SILENT, Monitor
+from plumelab.core.threads import use_threads
+from plumelab.methods.auto.describe import describe
+from plumelab.methods.auto.naming import first_naming
+from plumelab.methods.auto.preparation import prepare
+from plumelab.methods.auto.scene import Footprint, Scene
+from plumelab.methods.auto.tracing import Trace, refitted
+from plumelab.methods.auto.verdict import Judged, by_behaviour, by_spectrum, promising
+from plumelab.methods.problem import Problem
+from plumelab.model.bands import Bands
+from plumelab.model.cube import ArraySource, Cube
+from plumelab.model.findings import PlumeFinding
+from plumelab.model.layers import Window, bounding_window
+from plumelab.model.settings import Settings
+from plumelab.results.result import Result
+
+if TYPE_CHECKING:
+    from plumelab.model.library import Library
+
+_WHOLE_CUBE_VALUES = 2**25  # past this, only the region's surroundings are read
+_MOST_VALUES_READ = 2**27
+_SURROUNDINGS = 150  # pixels
+_FEWEST_TO_PROFILE = 16
+
+
+def explain(
+    cube: Cube,
+    library: "Library",
+    mask: np.ndarray,
+    result: Result | None = None,
+    settings: Settings | None = None,
+    monitor: Monitor = SILENT,
+) -> PlumeFinding:
+    """Rank the mixtures, "no gas" among them, for the pixels in the (rows, cols) `mask`.
+
+    A `result` supplies the plume-free pixels and, unless they are given, the settings.
+    """
+    return explain_with_bands(cube, library, mask, result, settings, monitor)[0]
+
+
+def explain_with_bands(
+    cube: Cube,
+    library: "Library",
+    mask: np.ndarray,
+    result: Result | None = None,
+    settings: Settings | None = None,
+    monitor: Monitor = SILENT,
+) -> tuple[PlumeFinding, Bands]:
+    """`explain`, and the bands that its spectra are on."""
+    settings = settings or (result.settings if result else Settings())
+    mask = np.asarray(mask, bool)
+    if mask.shape != cube.shape[:2]:
+        raise PlumelabError(f"The region has shape {mask.shape}, but the cube {cube.shape[:2]}.")
+    if not (box := bounding_window(mask)):
+        raise PlumelabError("The region holds no pixel.")
+    near = _surroundings(cube, box)
+    if mask[near].size < mask.size:
+        cube = replace(cube, source=ArraySource(cube.read(*near)))
+    known = result is not None and result.background_mask.shape == mask.shape
+    allowed = result.background_mask[near] if result and known else np.ones_like(mask[near])
+    # The region is kept out of its own background, unless that would leave too little.
+    if (outside := allowed & ~dilated(mask[near])).sum() > allowed.sum() / 4:
+        allowed = outside
+    screened = known and result is not None and result.settings.background == "clean"
+
+    with use_threads(settings.threads):
+        clean = settings.updated(background="clean")
+        problem = Problem(cube, library, clean, monitor, mask[near], allowed)
+        footprint = Footprint.of(problem.window, problem.active)
+        # The user has chosen the place, and what lies round it may show how it behaves.
+        scene = replace(prepare(problem, screened).scene, analysed=problem.data.valid, places=1)
+        monitor.step("Fitting the region")
+        finding = describe(_judged(scene, footprint), problem.spectra).finding
+    top, left = near[0].start, near[1].start
+    placed = msgspec.structs.replace(
+        finding,
+        centre=(finding.centre[0] + top, finding.centre[1] + left),
+        outline=tuple(tuple((r + top, c + left) for r, c in ring) for ring in finding.outline),
+    )
+    return placed, problem.bands
+
+
+def _surroundings(cube: Cube, box: Window) -> Window:
+    rows, cols, bands = cube.shape
+    near = widened(box, _SURROUNDINGS, cube.shape)
+    values = (near[0].stop - near[0].start) * (near[1].stop - near[1].start) * bands
+    small = rows * cols * bands <= _WHOLE_CUBE_VALUES
+    return (slice(0, rows), slice(0, cols)) if small or values > _MOST_VALUES_READ else near
+
+
+def _judged(scene: Scene, footprint: Footprint) -> Judged:
+    naming = first_naming(scene, footprint)
+    trace = Trace(scene.near(footprint), footprint, naming) if naming else None
+    if trace and promising(trace.naming) and footprint.area >= _FEWEST_TO_PROFILE:
+        trace = refitted(refitted(trace))
+    judged = (trace and by_spectrum(trace)) or by_behaviour(scene, footprint, trace)
+    return judged if judged.gases else replace(judged, footprint=footprint)

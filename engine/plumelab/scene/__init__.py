@@ -1,1 +1,0 @@
-"""Values with units: cubes, bands, signatures, plumes and per-chemical maps."""

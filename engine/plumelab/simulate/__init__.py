@@ -1,0 +1,1 @@
+"""Simulated scenes, plumes embedded in cubes, and the files that describe them."""
