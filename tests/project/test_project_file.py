@@ -21,7 +21,7 @@ KILLED_SAVE = """
 import os, signal, sys
 from msgspec.structs import replace
 from plumelab.project.file import Work, load_project, save_project
-from plumelab.runs import result_file
+from plumelab.results import result_file
 
 def die(group, result):
     group.file.flush()
