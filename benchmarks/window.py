@@ -22,7 +22,7 @@ from benchmarks.harness import Row, scene, uncached
 
 _START = """
 import time
-from plumelab_app import launch
+from plumelab_app.gui import launch
 from plumelab_app.cli.main import main
 
 def open_window(*arguments, open_window=launch.open_window):
