@@ -19,7 +19,7 @@ from plumelab.background.robust import thinned
 from plumelab.background.selection import forward_selection, unit_directions
 from plumelab.background.unseen import Unseen
 from plumelab.background.usable import UsableData
-from plumelab.background.wide_plumes import beside_wide_plume
+from plumelab.background.wide_plumes import HIDDEN, clear_end, hidden_mixture
 from plumelab.core.monitor import SILENT, Monitor
 from plumelab.model.bands import Bands
 from plumelab.model.cube import row_blocks
@@ -96,7 +96,13 @@ def screen(whole: Screening, contrast: np.ndarray, monitor: Monitor = SILENT) ->
     """
     cells = whole.search.cells
     screening = _trimmed(_trimmed(whole))
-    screening = screening.using(beside_wide_plume(screening.search, screening.clean, contrast))
+    trimmed, (ratio, weights) = screening.clean, hidden_mixture(screening.search)
+    for _ in range(_ROUNDS):
+        if ratio < HIDDEN:
+            break
+        # The less of the gas is left in the background, the better its map.
+        screening = screening.using(clear_end(screening.search, trimmed, weights, contrast))
+        ratio = hidden_mixture(screening.search)[0]
     for _ in range(_ROUNDS):
         monitor.step("Looking for plume-free pixels")
         clean = cells.pool & ~screening.suspects(lambda _: True)

@@ -62,15 +62,14 @@ def in_every_pixel(search: Search, bands: Bands, contrast: np.ndarray) -> np.nda
     return mean @ whitening @ directions * np.sign(search.signatures @ contrast)
 
 
-def beside_wide_plume(search: Search, clean: np.ndarray, contrast: np.ndarray) -> np.ndarray:
-    """Those of the `clean` cells that hold least of such a gas; all of them if there is none."""
-    ratio, weights = hidden_mixture(search)
-    if ratio < HIDDEN:
-        return clean
+def clear_end(
+    search: Search, clean: np.ndarray, weights: np.ndarray, contrast: np.ndarray
+) -> np.ndarray:
+    """Those of the `clean` cells that hold least of a mixture."""
     cells, clutter, signal = search.cells, search.clutter, weights @ search.signatures
     covariance = clutter.noise(cells.scale.pixels) + USUAL_NOVELTY * search.unseen.beyond(clutter)
     matched = np.linalg.solve(covariance, signal).astype(np.float32)
-    total, count = blurred(np.array([cells.scale.means @ matched * clean, clean]), 1.0)
+    total, count = blurred(np.array([cells.scale.means @ matched * clean, clean]), 2.0)
     level = total / (count + 1e-6)
     ends = []
     for oriented in (level, -level):

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from plumelab.methods.auto.beer_fit import Belief, Fit, Fitter
+from plumelab.background.optics import sharpened
+from plumelab.methods.auto.beer_fit import USUAL_ERROR, Belief, Fit, Fitter
 from plumelab.methods.auto.naming import at_temperature, average_of, ground_temperature
 from plumelab.methods.auto.outline import profiled, smoothed
 from plumelab.methods.auto.pixel_evidence import PixelEvidence, Template
@@ -15,6 +16,7 @@ from plumelab.model.findings import Amount
 
 _NINETY_PERCENT = 1.645  # standard deviations
 _DETERMINED = 0.25  # the temperature's error, as a share of the contrast, below which it is known
+_OUTSKIRTS_ERROR = 0.06  # of the mean, from its faint and its low-contrast pixels
 _AGREEMENT = 2.5  # standard deviations
 _GIVEN_ERROR = (0.4, 0.07)  # K, and per K above the air: how a temperature looks through the air
 
@@ -31,21 +33,14 @@ class Measurement(NamedTuple):
 
 def amount_maps(scene: Scene, footprint: Footprint, fit: Fit, fitter: Fitter) -> np.ndarray:
     """Each gas keeps to the plume's profile, except as far as the pixels show otherwise."""
-    levels = footprint.profile[None]
+    evidence = PixelEvidence.of(scene, Template.of(scene, fit, fitter.average), footprint.window)
+    profile = profiled(evidence, footprint).profile
+    levels = profile[None]
     if len(fit.gases) > 1:
-        evidence = PixelEvidence.of(
-            scene, Template.of(scene, fit, fitter.average), footprint.window
-        )
-        own, information = evidence.by_gas(footprint.profile, footprint.heat)
-        information *= footprint.mask / (1 + (0.05 * evidence.signal) ** 2)
-        levels = np.array(
-            [smoothed(footprint.profile, *each) for each in zip(own, information, strict=True)]
-        )
-        # The mean spectrum, with its errors allowed for, is the better guide to each total.
-        weights = np.square(footprint.weights) / np.maximum(footprint.profile, 1e-9)
-        levels *= np.vdot(weights, footprint.profile) / (levels * weights + 1e-30).sum(
-            (1, 2), keepdims=True
-        )
+        own, information = evidence.by_gas(profile, footprint.heat)
+        information *= footprint.mask / (1 + (USUAL_ERROR * evidence.signal) ** 2)
+        levels = np.array([smoothed(profile, *each) for each in zip(own, information, strict=True)])
+    levels = sharpened(levels, footprint.mask, scene.spill)
     return levels * footprint.mask * fit.amounts.astype(np.float32)[:, None, None]
 
 
@@ -72,6 +67,8 @@ def measure(trace: Trace) -> Measurement:
     maps = amount_maps(scene, footprint, fit, fitter)
     errors = np.sqrt(fit.covariance.diagonal()[:-1]) / fit.amounts
     errors = np.hypot(errors, [fitter.amount_errors.get(gas, 0) for gas in fit.gases])
+    # The fit rests on the pixels of greatest contrast, but the mean counts all alike.
+    errors = np.hypot(errors, _OUTSKIRTS_ERROR)
     amounts = []
     for values, reach in zip(
         maps[:, footprint.mask], (_NINETY_PERCENT * errors).tolist(), strict=True

@@ -23,6 +23,7 @@ USUAL_ERROR = float(np.hypot(_BAND_ERROR, _SMOOTH_ERROR))
 _SMOOTH_MICRONS = 0.6
 _BASELINE_ERROR = 0.005  # of the signal's peak, slowly with wavelength
 _AIR_ERROR = 1.5  # K
+_SOURCE_ERROR = 0.5  # K, slowly with wavelength, since the air is not all at one temperature
 
 THIN_DEPTH = 0.7  # optical depth, below which saturation hardly matters
 _WORTH_REFITTING = 12.0  # in log evidence below the best
@@ -338,7 +339,8 @@ class Fitter:
         if air := model.atmosphere:
             emitted, kelvin = absorbed * average.total, air.air_temperature
             glow = model.source(fit.temperature) - model.source(kelvin)
-            size = np.hypot(size, emitted * glow)
+            uneven = model.source_slope(kelvin) * _SOURCE_ERROR / _SMOOTH_ERROR
+            size = np.hypot(size, emitted * np.hypot(glow, uneven))
             # Warmer air brightens its own lines; what it does to all bands is the plume's affair.
             lines = air.transmittance.mean() - air.transmittance
             warmer = planck(microns, kelvin + _AIR_ERROR) - planck(microns, kelvin)

@@ -58,11 +58,10 @@ def average_of(scene: Scene, footprint: Footprint) -> Average:
 
 
 def _spread(footprint: Footprint) -> Spread:
-    levels, signal = footprint.profile[footprint.mask], footprint.weights[footprint.mask]
+    levels = footprint.profile[footprint.mask]
     if np.ptp(levels) < 0.05:
         return Spread(levels.mean(keepdims=True), UNIFORM.shares)
-    # A pixel counts by its weight times its contrast, and its contrast is signal / amount.
-    shares = signal**2 / levels + 1e-30
+    shares = np.abs(footprint.weights * footprint.contrast)[footprint.mask] + 1e-30
     groups = np.log2(levels / levels.max()).clip(-6).astype(int) + 6
     totals, moments = np.bincount(groups, shares), np.bincount(groups, shares * levels)
     used = totals > 0.005 * totals.sum()

@@ -15,8 +15,9 @@ from plumelab.methods.auto.scene import Footprint, Scene
 
 GAP = 3  # pixels, across which parts of an outline are joined
 _COUPLING = 2.0  # half the log odds that a pixel gains from having gas all round it
+_PLAIN = 2.5  # standard deviations
 _FAINTEST = 0.8  # signal-to-noise in a typical pixel; the outline claims nothing fainter
-_OUTLINE_SCALES, _FINE_SCALES = (12.0, 6.0, 3.0, 3.0), (1.5, 0.7)  # pixels
+_OUTLINE_SCALES, _FINE_SCALES = (12.0, 6.0, 3.0, 3.0), (1.5, 0.7, 0.7)  # pixels
 
 
 def likeliest(log_odds: np.ndarray) -> np.ndarray:
@@ -67,11 +68,13 @@ def profiled(evidence: PixelEvidence, start: Footprint, match: Match | None = No
         return start
     for _ in range(2):
         match = match or evidence.match(profile, heat)
-        profile, match = _refined(profile, match, mask, _OUTLINE_SCALES + _FINE_SCALES), None
+        weights = mask / np.float32(max(evidence.template.noise_share, 1e-6))
+        profile, match = _refined(profile, match, weights, _OUTLINE_SCALES + _FINE_SCALES), None
     # Weights that followed each pixel's own noise would put that noise into the mean.
     total, count = blurred(np.array([profile * mask, mask]), 1.5)
     weights = evidence.match(total / (count + 1e-9), heat).signal * evidence.trust * mask
-    return Footprint(start.window, mask, weights, profile, heat)
+    contrast = evidence.template.contrast + evidence.contrast + heat
+    return Footprint(start.window, mask, weights, profile, heat, contrast)
 
 
 def _refined(
@@ -101,5 +104,7 @@ def smoothed(
         pull, certainty = np.float32(4 * np.pi * scale**2) * blurred(pulls, scale)
         excess = np.vdot(pull**2 / (certainty + 1e-9) - 1, used)
         variance = max(float(excess / (np.vdot(certainty, used) + 1e-9)), 1e-6)
-        smooth *= np.clip(1 + pull / (certainty + 1 / (4 * variance)), 0.3, 3)
+        # A plume's detail is uneven: where a correction is plain, as near a source, it is made.
+        local = np.maximum(pull**2 / (certainty + 1e-9) - _PLAIN**2, 0) / (certainty + 1e-9)
+        smooth *= np.clip(1 + pull / (certainty + 1 / (4 * (variance + local))), 0.3, 4)
     return np.clip(smooth, LEVELS[0], LEVELS[-1], dtype=np.float32)

@@ -33,6 +33,7 @@ class Template:
     thermometer: np.ndarray  # (bands,), reads the kelvin of the ground beneath
     reference: float  # its reading for the ground that the fit was made over
     strangeness: np.ndarray  # (modes, bands), whiten the ground beneath
+    noise_share: float  # of the signal's variance; the rest is the ground's, and is not fine detail
 
     @classmethod
     def of(cls, scene: Scene, fit: Fit, average: Average) -> "Template":
@@ -90,8 +91,9 @@ class Template:
         thermometer = beneath.filters @ (beneath.spectra @ (absorbed * gauge))
         reference = float((ground - clutter.mean) @ (absorbed * gauge))
         strangeness = scene.blind_to(possible, clutter.whitening(1)[:, clutter.varied]).T
+        share = float(np.square(clutter.inverse @ gauge).sum() * (warming @ warming))
         return cls(
-            filters, scores[:, 0], scores[:, 1:], detail, thermometer, reference, strangeness
+            filters, scores[:, 0], scores[:, 1:], detail, thermometer, reference, strangeness, share
         )
 
     @cached_property

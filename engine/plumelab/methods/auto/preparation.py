@@ -9,6 +9,7 @@ from plumelab.background.atmosphere import resolve_atmosphere
 from plumelab.background.candidates import Candidate
 from plumelab.background.cells import cells_of
 from plumelab.background.damage import Damage, find_damage
+from plumelab.background.optics import spill
 from plumelab.background.repair import RepairedData
 from plumelab.background.screening import Screening, screen, unscreened
 from plumelab.background.usable import UsableData
@@ -45,11 +46,12 @@ def prepare(problem: Problem, screened: bool = False) -> Prepared:
     level = problem.data.survey.mean(0)
     slope = model.source_slope(float(model.apparent_temperature(level.mean())))
     signatures, shapes = model.thin * slope, model.shapes * slope
+    blur = spill(problem.data.backdrop)
     places = int(np.count_nonzero(problem.analysed))
 
     def scene_of(data: UsableData, screening: Screening, analysed: np.ndarray) -> Scene:
         kelvin = problem.settings.plume_temperature
-        return Scene(data, analysed, model, screening.search, screening.clean, kelvin, places)
+        return Scene(data, analysed, model, screening.search, screening.clean, kelvin, blur, places)
 
     gas = None
     while True:

@@ -12,6 +12,7 @@ from plumelab.background.maps import dilated, moved, offset, widened
 from plumelab.background.usable import UsableData
 from plumelab.core.threads import thread_map
 from plumelab.methods.auto.beer import BeerModel
+from plumelab.methods.auto.beer_fit import Belief
 from plumelab.model.cube import row_blocks
 from plumelab.model.layers import Window, bounding_window
 
@@ -28,11 +29,12 @@ class Footprint:
     weights: np.ndarray  # each pixel's share in the mean spectrum, signed as its signal is
     profile: np.ndarray  # the amount of gas, as a multiple of the fitted amounts
     heat: np.ndarray  # K above the fitted temperature
+    contrast: np.ndarray  # K, of the plume against each pixel's ground; only its ratios matter
 
     @classmethod
     def of(cls, window: Window, mask: np.ndarray, weights: np.ndarray | float = 1.0) -> "Footprint":
         flat = mask.astype(np.float32)
-        return cls(window, mask, flat * weights, flat, np.zeros_like(flat))
+        return cls(window, mask, flat * weights, flat, np.zeros_like(flat), flat)
 
     @property
     def area(self) -> int:
@@ -43,7 +45,7 @@ class Footprint:
         return self.window[0].start, self.window[1].start
 
     def _maps(self) -> tuple[np.ndarray, ...]:
-        return self.mask, self.weights, self.profile, self.heat
+        return self.mask, self.weights, self.profile, self.heat, self.contrast
 
     def on(self, window: Window) -> "Footprint":
         """The same maps, cut or padded to another window."""
@@ -78,7 +80,9 @@ class Scene:
     search: Search
     clean: np.ndarray  # the cells that the background comes from
     given_temperature: float | None
+    spill: float  # see `optics.spill`
     places: int  # at which gas is sought, each one more chance of a false alarm
+    air_near_ground: Belief | None = None  # its temperature, as other plumes show it
 
     @property
     def thermal(self) -> bool:

@@ -12,6 +12,7 @@ from plumelab.methods.auto import verdict
 from plumelab.methods.auto.naming import first_naming
 from plumelab.methods.auto.scene import Footprint, Scene
 from plumelab.methods.auto.splitting import parts_of
+from plumelab.methods.auto.temperature import shared_ambient
 from plumelab.methods.auto.tracing import Trace, core_of, refitted, traced
 from plumelab.methods.auto.verdict import Judged
 
@@ -38,6 +39,7 @@ class Survey:
             self._monitor.step("Searching for plumes", 0.7 * done / len(candidates))
             worth_naming = each.gas_odds > WORTH_NAMING and self._is_new(each)
             unexplained.append((each, self._name(each) if worth_naming else None))
+        self._share_the_air()
         self._examined = ~self.scene.analysed
         for plume in self.plumes.values():
             self._mark(plume.footprint)
@@ -46,6 +48,18 @@ class Survey:
             listed = each.odds > SUSPECT_ODDS or len(self.rejected) < MOST_REJECTED
             if listed and not self._examined[each.row, each.col]:
                 self._classify(each, trace)
+
+    def _share_the_air(self) -> None:
+        """Measure each plume again, with what the others say of the air's temperature."""
+        traces = {key: each.trace for key, each in self.plumes.items() if each.gases and each.trace}
+        found = {key: each.temperatures for key, each in traces.items() if each.temperatures}
+        for key in found if len(found) > 1 else ():
+            self._monitor.step("Searching for plumes", 0.7)
+            air = shared_ambient(
+                self.scene, [each for other, each in found.items() if other != key]
+            )
+            trace = replace(traces[key], scene=replace(traces[key].scene, air_near_ground=air))
+            self.plumes[key] = verdict.by_spectrum(refitted(trace)) or self.plumes[key]
 
     def _is_new(self, candidate: Candidate) -> bool:
         """Inside a plume, a strong candidate is tried once for each gas that the plume lacks."""

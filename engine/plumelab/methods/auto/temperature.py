@@ -16,13 +16,16 @@ from plumelab.methods.auto.scene import Scene
 
 # The air near the ground, less the mean along the path, and the doubt in that: K.
 _AMBIENT = Belief(1.5, 1.5)
+_NEARBY = np.linspace(-3, 3, 17)  # standard deviations
+_UNEVEN = 0.6  # K, by which one air seems to differ between the bands of different gases
 _DETAILS = (1.0, 3.0)  # pixels; finer detail than this is the ground's
 _MOST_PIXELS = 600
-_SHARED = 1.5  # neighbouring pixels to one independent one
+_SHARED = 3.0  # neighbouring pixels to one independent one
 _CONTRASTS = 2 * np.sinh(np.linspace(-5.5, 5.5, 221))  # K
 _SOURCE_HEAT = np.geomspace(5, 160, 6)  # K above the air
 _WIDENING = (4.0, 12.0)  # pixels downwind, in which a plume's width doubles
-_HOT_SHARE = 0.3  # of plumes
+_HOT_SHARE, _AMBIENT_SHARE = 0.3, 0.8  # of plumes: hot at the source, and at last as the air
+_OTHER_SPREAD = 8.0  # K, of the others about the air
 _CONTRAST_ERROR, _HEAT_ERROR = 0.04, 0.25  # relative; what no number of pixels removes
 
 
@@ -30,6 +33,7 @@ class Temperatures(NamedTuple):
     belief: Belief  # about the temperature far from the source
     heat: np.ndarray  # K above that, on the evidence's window
     following: float  # log odds that the signal follows the ground as a gas's does, or not at all
+    at_ambient: np.ndarray  # the odds that it ends at each of `_NEARBY`, and not some other
 
 
 class _Detail(NamedTuple):
@@ -69,11 +73,21 @@ def ambient(scene: Scene) -> Belief:
     return Belief(air.air_temperature + _AMBIENT.kelvin, _AMBIENT.error)
 
 
+def shared_ambient(scene: Scene, others: list[Temperatures]) -> Belief:
+    """`ambient`, sharpened by other plumes: those that have cooled all end in the same air."""
+    prior = ambient(scene)
+    chance = np.exp(-(_NEARBY**2) / 2) * np.prod([1 + each.at_ambient for each in others], axis=0)
+    mean = np.average(_NEARBY, weights=chance)
+    spread = np.sqrt(np.average((_NEARBY - mean) ** 2, weights=chance))
+    return Belief(prior.kelvin + prior.error * mean, float(np.hypot(prior.error * spread, _UNEVEN)))
+
+
 def temperatures(
     scene: Scene, evidence: PixelEvidence, mask: np.ndarray, kelvin: float
 ) -> Temperatures:
     """For the pixels in `mask`. The evidence's template was made for a plume at `kelvin`."""
-    model, prior, trust = scene.model, ambient(scene), evidence.trust * mask
+    model, trust = scene.model, evidence.trust * mask
+    prior = scene.air_near_ground or ambient(scene)
     maps = max((_Detail.of(evidence, trust, each) for each in _DETAILS), key=_Detail.worth)
     worth = trust * maps.signal**2
     telling = worth * maps.texture**2 / maps.variance
@@ -85,7 +99,7 @@ def temperatures(
     slope = model.source_slope(kelvin).mean()
     level = model.source(kelvin).mean()
     uniform = _CONTRASTS - shares @ contrast
-    nearby = prior.kelvin + prior.error * np.linspace(-3, 3, 17)
+    nearby = prior.kelvin + prior.error * _NEARBY
     cooled = (model.source(nearby).mean(1) - level) / slope
     heats = np.concatenate([np.zeros((1, *mask.shape), np.float32), _heats(worth)])
     which = np.r_[np.zeros(len(uniform), int), np.arange(1, len(heats)).repeat(len(cooled))]
@@ -93,8 +107,14 @@ def temperatures(
     far = model.apparent_temperature(level + change * slope)
     widths = np.r_[np.gradient(uniform), np.tile(np.gradient(cooled), len(heats) - 1)]
     chance = np.where(which, _HOT_SHARE / (len(heats) - 1), 1 - _HOT_SHARE) * widths
-    surprise = ((far - prior.kelvin) / prior.error) ** 2
-    chance *= (0.3 * np.exp(-surprise / 2) + 0.02 / (1 + surprise / 16)) / prior.error
+    surprise = (far - prior.kelvin) / prior.error
+    as_air = _AMBIENT_SHARE * np.exp(-(surprise**2) / 2) / np.sqrt(2 * np.pi) / prior.error
+    other = (
+        (1 - _AMBIENT_SHARE)
+        / np.pi
+        * _OTHER_SPREAD
+        / (_OTHER_SPREAD**2 + (far - prior.kelvin) ** 2)
+    )
 
     extra = heats.reshape(len(heats), -1)[:, chosen]
     trial = contrast + (extra[which] + change[:, None]).astype(np.float32)
@@ -105,10 +125,15 @@ def temperatures(
         return -(4 * np.log1p(misfit / 6)) @ trust.ravel()[chosen] / (_SHARED * maps.sigma)
 
     # A signal that has the wrong sign for its contrast is not explained at all.
-    unexplained = (trial * np.sign(signal) < -1) @ np.log1p(signal**2) / _SHARED
-    log_posterior = log_likelihood(amount) - unexplained + np.log(chance)
-    posterior = np.exp(log_posterior - log_posterior.max())
-    following = log_posterior.max() + np.log(posterior.sum()) - log_likelihood(0 * signal)
+    unexplained = (trial * np.sign(signal) < -1) @ np.log1p(signal**2) / (4 * np.pi * maps.sigma**2)
+    fitness = log_likelihood(amount) - unexplained
+    support = chance * np.exp(fitness.astype(float) - fitness.max())
+    posterior = support * (as_air + other)
+    following = fitness.max() + np.log(posterior.sum()) - log_likelihood(0 * signal)
+    near = np.exp(-(((surprise[:, None] - _NEARBY) * prior.error / _UNEVEN) ** 2) / 2)
+    at_ambient = (
+        support @ near / (np.sqrt(2 * np.pi) * _UNEVEN) * _AMBIENT_SHARE / (support @ other)
+    )
 
     mean_heat = (extra @ shares)[which]
     low, high = np.quantile(far + mean_heat, [0.16, 0.84], weights=posterior, method="inverted_cdf")
@@ -122,7 +147,7 @@ def temperatures(
     )
     belief = Belief(float(middle), float(np.hypot((high - low) / 2, floor) + 0.1))
     heat = np.tensordot(np.bincount(which, posterior).astype(np.float32), heats, 1)
-    return Temperatures(belief, heat, float(following))
+    return Temperatures(belief, heat, float(following), at_ambient)
 
 
 def _heats(worth: np.ndarray) -> np.ndarray:

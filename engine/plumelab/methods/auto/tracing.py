@@ -10,7 +10,7 @@ from plumelab.methods.auto.naming import Naming, renamed
 from plumelab.methods.auto.outline import outlined, profiled, standing_out
 from plumelab.methods.auto.pixel_evidence import PixelEvidence, Template
 from plumelab.methods.auto.scene import Footprint, Scene
-from plumelab.methods.auto.temperature import temperatures
+from plumelab.methods.auto.temperature import Temperatures, temperatures
 
 _MARGIN = 10  # pixels
 _CORE = 0.3  # of a candidate's peak
@@ -23,7 +23,11 @@ class Trace:
     scene: Scene  # with the background around it
     footprint: Footprint
     naming: Naming
-    following: float = 0.0  # see `Temperatures`
+    temperatures: Temperatures | None = None
+
+    @property
+    def following(self) -> float:
+        return self.temperatures.following if self.temperatures else 0.0
 
     @property
     def template(self) -> Template:
@@ -72,8 +76,8 @@ def traced(start: Trace) -> Trace | None:
     evidence, footprint = spread_out(scene, start.template, start.footprint)
     scene = scene.near(footprint.only(footprint.mask))
     trace = _refitted(Trace(scene, footprint, naming), evidence)
-    for _ in range(3):
-        window = widened(trace.footprint.window, _MARGIN, scene.data.shape)
+    for margin in (2 * _MARGIN, 4 * _MARGIN, 8 * _MARGIN):
+        window = widened(trace.footprint.window, margin, scene.data.shape)
         evidence = PixelEvidence.of(scene, trace.template, window)
         footprint = outlined(scene, evidence, _with_heat(trace, evidence))
         if not footprint.area:
@@ -99,17 +103,16 @@ def _with_heat(trace: Trace, evidence: PixelEvidence) -> Footprint:
 
 def _refitted(trace: Trace, evidence: PixelEvidence) -> Trace:
     scene, footprint, naming = trace.scene, trace.footprint, trace.naming
-    belief, change, following = None, 0.0, 0.0
+    found, change = None, 0.0
     if scene.thermal:
         kelvin = naming.fit.temperature
-        belief, heat, following = temperatures(scene, evidence, footprint.mask, kelvin)
-        footprint = replace(footprint, heat=heat)
-        source = scene.model.source(np.array([kelvin, belief.kelvin])).mean(1)
+        found = temperatures(scene, evidence, footprint.mask, kelvin)
+        footprint = replace(footprint, heat=found.heat)
+        source = scene.model.source(np.array([kelvin, found.belief.kelvin])).mean(1)
         change = float(np.diff(source)[0] / scene.model.source_slope(kelvin).mean())
     footprint = profiled(evidence, replace(footprint, heat=footprint.heat + np.float32(change)))
     footprint = replace(footprint, heat=footprint.heat - np.float32(change)).only(footprint.mask)
     level = np.average(footprint.profile, weights=footprint.weights**2 + 1e-30)
     footprint = replace(footprint, profile=footprint.profile / np.float32(level))
-    return Trace(
-        scene, footprint, renamed(scene, footprint, naming, belief, float(level)), following
-    )
+    naming = renamed(scene, footprint, naming, found.belief if found else None, float(level))
+    return Trace(scene, footprint, naming, found)
