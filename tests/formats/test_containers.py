@@ -222,22 +222,43 @@ def test_a_damaged_table_of_strings_is_an_error_not_a_hang(tmp_path):
     content[first_entry : first_entry + 16] = bytes(16)
     path.write_bytes(content)
     # In another process, since nothing can interrupt the HDF5 library.
-    script = "import sys, plumelab; plumelab.open_cube(sys.argv[1])"
-    done = subprocess.run([sys.executable, "-c", script, path], capture_output=True, timeout=60)
-    assert "µ.h5 as an HDF5 cube: its table of strings is damaged" in done.stderr.decode()
+    script = """
+import sys, plumelab
+from plumelab.formats import hdf5_trial
+hdf5_trial._PATIENCE = 2
+for path in sys.argv[1:]:
+    try:
+        print(plumelab.open_cube(path).shape)
+    except plumelab.PlumelabError as error:
+        print(error)
+"""
+    command = [sys.executable, "-c", script, path, hdf5(tmp_path / "sound.h5", arrays)]
+    damaged, sound = subprocess.check_output(command, timeout=60).decode().splitlines()
+    assert "µ.h5 as an HDF5 cube: it is damaged" in damaged
+    assert sound == str(VALUES.shape)
 
 
-@pytest.mark.parametrize("length_bytes", [4, 8])
-def test_sound_tables_of_strings_are_read(tmp_path, length_bytes):
-    creation = h5py.h5p.create(h5py.h5p.FILE_CREATE)
-    creation.set_sizes(8, length_bytes)
-    words = ["x" * length for length in (*range(200), 9000)]
-    with h5py.File(h5py.h5f.create(bytes(tmp_path / "x.h5"), fcpl=creation)) as file:
-        file["words"] = words[::-1]
-        file["words"][:] = words
-    with open_hdf5(tmp_path / "x.h5") as file:
-        assert list(file["words"].asstr()) == words
-        assert file.filename == str(tmp_path / "x.h5")
+@pytest.mark.parametrize("layout", ["earliest", "latest"])
+def test_a_file_that_another_program_has_locked(tmp_path, layout):
+    with h5py.File(path := tmp_path / "x.h5", "w", libver=layout) as file:
+        file.create_dataset("radiance", data=VALUES, compression="gzip")
+        file["wavelength"] = MICRONS
+    script = "import sys, h5py; file = h5py.File(sys.argv[1], 'r+'); print(flush=True); input()"
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+    with subprocess.Popen([sys.executable, "-c", script, path], **pipes) as other:
+        other.stdout.readline()
+        if layout == "earliest":
+            assert_array_equal(open_cube(path).read(), VALUES)
+        else:  # which records in the file that it is being written
+            with pytest.raises(PlumelabError, match="another program has it open for writing"):
+                open_cube(path)
+
+
+@pytest.mark.parametrize("stored", [bytes, np.bytes_])
+def test_latin_1_attributes(tmp_path, stored):
+    units = {"radiance": {"units": stored("µW/cm²/sr/µm".encode("latin-1"))}}
+    path = hdf5(tmp_path / "x.h5", {"radiance": 100 * VALUES, "wavelength": MICRONS}, units)
+    assert open_raster(path).value_unit == "µW/cm²/sr/µm"
 
 
 def test_absurd_hdf5_is_refused(tmp_path):

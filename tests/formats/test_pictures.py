@@ -2,12 +2,14 @@ import numpy as np
 import pytest
 import rasterio
 from numpy.testing import assert_allclose, assert_array_equal
-from PIL import Image
+from PIL import Image, ImageOps
 
 from plumelab.core.errors import PlumelabError
 from plumelab.formats.cubes import open_cube
 from plumelab.formats.masks import read_mask
 from plumelab.formats.rasters import open_raster, raster_files
+from plumelab.formats.truth import read_truth
+from plumelab.model.cube import Georeference
 from tests.formats.samples import MICRONS, envi, listed, radiance, save
 
 TRANSFORM = (2.0, 0.0, 500000.0, 0.0, -2.0, 4000000.0)
@@ -122,12 +124,19 @@ def test_a_folder_lists_each_image_once(tmp_path):
     assert [path.name for path in raster_files(tmp_path)] == ["a.tif", "b.PNG", "x.hdr"]
 
 
-def palette_with_white_first(path):
-    image = Image.fromarray((~DISC).astype("u1")).convert("P")
-    image.putpalette([255, 255, 255, 0, 0, 0])
-    image.save(path)
+def indexed(path, indices, colours, **options):
+    image = Image.frombytes("P", indices.shape[::-1], indices.astype("u1").tobytes())
+    image.putpalette(colours)
+    image.save(path, **options)
 
 
+def soft_edged_greys(path):
+    """As an optimiser stores them: the palette is in no order of brightness."""
+    greys = np.where(DISC, 255, np.arange(50))
+    indexed(path, 255 - greys, np.repeat(np.arange(256)[::-1], 3).tolist())
+
+
+WHITE, BLACK, RED = [255] * 3, [0] * 3, [255, 0, 0]
 MASKS = {
     "one bit.png": lambda path: Image.fromarray(DISC).save(path),
     "ones.png": lambda path: Image.fromarray(DISC.astype("u1")).save(path),
@@ -135,7 +144,12 @@ MASKS = {
     "layer.png": lambda path: Image.fromarray(DISC[..., None] * np.uint8([0, 0, 0, 255])).save(
         path
     ),
-    "palette.png": palette_with_white_first,
+    "red on white.png": lambda path: indexed(path, DISC, WHITE + RED),
+    "black on white.png": lambda path: indexed(path, DISC, WHITE + BLACK),
+    "black on white.bmp": lambda path: indexed(path, DISC, WHITE + BLACK),
+    "indexed layer.png": lambda path: indexed(path, ~DISC, RED + WHITE, transparency=1),
+    "void.png": lambda path: indexed(path, np.where(DISC, 1, 255 * np.eye(40, 50)), RED * 256),
+    "soft.png": soft_edged_greys,
     "ringing.jpg": lambda path: Image.fromarray(DISC.astype("u1") * 255).save(path),
     "unknown.tif": lambda path: geotiff(
         path, np.where(DISC, 1, 255).astype("u1")[..., None], nodata=255
@@ -160,3 +174,64 @@ def test_one_of_several_masks_and_the_wrong_size(tmp_path):
     assert_array_equal(read_mask(f"{path}:outside"), ~DISC)
     with pytest.raises(PlumelabError, match=r"40 rows and 50 columns.* 50 and 40"):
         read_mask(f"{path}:outside", (50, 40))
+
+
+def test_an_indexed_image_keeps_its_colours(tmp_path):
+    indexed(tmp_path / "x.png", DISC, WHITE + RED)
+    assert_array_equal(open_raster(tmp_path / "x.png").read(), np.array([WHITE, RED])[DISC * 1])
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+@pytest.mark.parametrize("name", ["x.jpg", "x.png", "x.tif"])
+def test_exif_orientation(tmp_path, name, orientation):
+    exif = Image.Exif()
+    exif[274] = orientation
+    options = {"quality": 100, "subsampling": 0} if name == "x.jpg" else {}
+    Image.fromarray(COLOURS).save(path := tmp_path / name, exif=exif, **options)
+    shown = Image.fromarray(COLOURS)
+    shown.getexif()[274] = orientation
+    expected, raster = np.asarray(ImageOps.exif_transpose(shown)), open_raster(path)
+    assert raster.shape == expected.shape
+    for window in (np.s_[:, :], np.s_[3:30:4, 5:], np.s_[::-2, 20:2:-3], np.s_[7:7, :1]):
+        assert_allclose(raster.read(*window), expected[window], atol=6 if name == "x.jpg" else 0)
+
+
+LOPSIDED = np.roll(DISC, (5, -9), (0, 1))
+UTM = Georeference(TRANSFORM, "EPSG:32610")
+
+
+def placed(path, mask, transform, crs=UTM.crs):
+    profile = {"height": len(mask), "width": mask.shape[1], "count": 1, "dtype": "uint8"}
+    with rasterio.open(
+        path, "w", crs=crs, transform=rasterio.Affine(*transform), **profile
+    ) as file:
+        file.write(mask.astype("u1"), 1)
+    return path
+
+
+@pytest.mark.parametrize(
+    ("mask", "transform", "crs"),
+    [
+        (LOPSIDED[::-1], (2, 0, 500000, 0, 2, 3999920), UTM.crs),
+        (LOPSIDED.repeat(3, 0).repeat(2, 1), (1, 0, 500000, 0, -2 / 3, 4000000), UTM.crs),
+        (np.pad(LOPSIDED, ((3, 0), (4, 9))), (2, 0, 499992, 0, -2, 4000006), None),
+        (LOPSIDED, (2, 0, 500001, 0, -2, 3999999), UTM.crs),
+        (LOPSIDED[:, ::-1], (-2, 0, 500100, 0, -2, 14000000), "EPSG:32710"),
+    ],
+    ids=["south up", "finer", "larger", "half a pixel", "another system"],
+)
+def test_a_mask_is_put_on_the_images_grid(tmp_path, mask, transform, crs):
+    path = placed(tmp_path / "ammonia.tif", mask, transform, crs)
+    assert_array_equal(read_mask(path, (40, 50), UTM), LOPSIDED)
+    for named in (path, f"SF6={path}", tmp_path):
+        assert_array_equal(read_truth(named, (40, 50), UTM).plume_id, LOPSIDED)
+
+
+@pytest.mark.parametrize(
+    ("east", "crs", "covered"),
+    [(600000, UTM.crs, "0"), (500050, UTM.crs, "1,000"), (500000, "EPSG:32611", "0")],
+)
+def test_a_mask_of_another_place_is_refused(tmp_path, east, crs, covered):
+    path = placed(tmp_path / "x.tif", DISC, (2, 0, east, 0, -2, 4000000), crs)
+    with pytest.raises(PlumelabError, match=f"covers {covered} of the image's 2,000 pixels"):
+        read_mask(path, (40, 50), UTM)

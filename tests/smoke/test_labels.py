@@ -9,12 +9,19 @@ from plumelab import smoke
 from plumelab.core.errors import PlumelabError
 from plumelab.formats.geotiff import write_geotiff
 from plumelab.formats.rasters import Raster
+from plumelab.model.cube import Georeference
 from plumelab.smoke.images import open_image
 
 TRUTH = np.zeros((32, 48), np.uint8)
 TRUTH[8:24, 16:32] = 1
 PARTLY = TRUTH.copy()
 PARTLY[:4] = 255
+
+
+def indexed(labels, colours):
+    picture = Image.frombytes("P", labels.shape[::-1], labels.astype("u1").tobytes())
+    picture.putpalette(colours)
+    return picture
 
 
 def coded(labels, clear, smoky, unknown=0):
@@ -40,7 +47,8 @@ def test_codings(labels, codes):
         ("bits.png", Image.fromarray(TRUTH > 0)),
         ("rgb.png", Image.fromarray(TRUTH * 255).convert("RGB")),
         ("rgba.png", Image.fromarray(TRUTH * 255).convert("RGBA")),
-        ("palette.png", Image.fromarray(TRUTH * 255).convert("RGB").quantize(2)),
+        ("black on white.png", indexed(TRUTH, [255, 255, 255, 0, 0, 0])),
+        ("red on green.png", indexed(TRUTH, [0, 255, 0, 255, 0, 0])),
         ("red.png", Image.fromarray(TRUTH[..., None] * np.uint8([128, 0, 0]))),
         ("lossy.jpg", Image.fromarray(TRUTH * 255).convert("RGB")),
     ],
@@ -48,6 +56,24 @@ def test_codings(labels, codes):
 def test_pictures(tmp_path, name, picture):
     picture.save(tmp_path / name)
     assert_array_equal(smoke.read_labels(tmp_path / name), TRUTH)
+
+
+def test_the_void_index_is_unknown(tmp_path):
+    indexed(PARTLY, [0, 0, 0, 128, 0, 0, *[0] * 759, 224, 224, 192]).save(tmp_path / "voc.png")
+    assert_array_equal(smoke.read_labels(tmp_path / "voc.png"), PARTLY)
+
+
+def test_labels_are_put_on_their_images_grid(tmp_path):
+    def write(name, values, step, top):
+        place = Georeference((30, 0, 500000, 0, step, top), "EPSG:32610")
+        return write_geotiff(tmp_path / name, Raster.from_array(values, (), place))[0]
+
+    labels = np.tri(6, 8, dtype="u1")
+    image = write("image.tif", labels + 5, -30, 4200000)
+    south_up, far = write("a.tif", labels[::-1], 30, 4199820), write("b.tif", labels, -30, 4300000)
+    assert_array_equal(smoke.LabelledImage(image, south_up).open()[1], labels)
+    with pytest.raises(PlumelabError, match=r"b\.tif lies elsewhere"):
+        smoke.LabelledImage(image, far).open()
 
 
 def test_other_arrays_in_a_masks_file_are_not_read_as_labels(tmp_path):

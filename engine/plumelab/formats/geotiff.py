@@ -19,6 +19,7 @@ from plumelab.formats import sidecars
 from plumelab.formats.band_response import line_shape_in
 from plumelab.formats.envi import centres_in_names
 from plumelab.formats.map_info import coordinate_system
+from plumelab.formats.orientation import upright
 from plumelab.formats.raster import Raster
 from plumelab.formats.reading import check_loadable, check_shape, check_version, reading
 from plumelab.formats.sources import Decoding, forwards
@@ -131,6 +132,13 @@ def _palette(dataset: Any) -> np.ndarray | None:
     return colours[:, : 1 if grey else 3]
 
 
+def _palette_indices(source: PictureSource) -> PictureSource | None:
+    if source.palette is None:
+        return None
+    indices = np.where(np.isnan(source.palette[:, :1]), np.nan, np.arange(256)[:, None])
+    return replace(source, shape=(*source.shape[:2], 1), palette=indices.astype(np.float32))
+
+
 def _source(path: Path, dataset: Any) -> PictureSource:
     check_shape((dataset.height, dataset.width, dataset.count))
     if "complex" in dataset.dtypes[0]:
@@ -216,10 +224,11 @@ def open_picture(path: Path, driver: str) -> Raster:
         synthetic=shared.get("synthetic") == "1",
         settled="plumelab_version" in shared,
         line_shape=line_shape,
+        palette_indices=_palette_indices(source),
     )
     if len(raster.band_names) != source.shape[2]:
         raster = replace(raster, band_names=())
-    return sidecars.completed(raster)
+    return upright(sidecars.completed(raster), driver)
 
 
 def write_geotiff(

@@ -14,6 +14,7 @@ from plumelab.core.files import StrPath, check_output
 from plumelab.core.monitor import SILENT, Monitor
 from plumelab.formats.container import raster_in
 from plumelab.formats.hdf5 import open_hdf5, read_whole, text_of
+from plumelab.formats.hdf5_access import open_despite_lock
 from plumelab.formats.hdf5_output import create_hdf5
 from plumelab.formats.raster import Raster
 from plumelab.formats.reading import check_loadable, first_bytes, reading
@@ -43,7 +44,7 @@ class ChunkedSource:
 
     @cached_property
     def _kept_open(self) -> h5py.Dataset:
-        file = h5py.File(self.path, "r")
+        file = open_despite_lock(self.path)
         access = h5py.h5p.create(h5py.h5p.DATASET_ACCESS)
         access.set_chunk_cache(100_003, self.cached_bytes, 0.0)
         return h5py.Dataset(h5py.h5d.open(file.id, self.name.encode(), access))
@@ -53,7 +54,7 @@ class ChunkedSource:
         with reading(self.path, "an HDF5 cube"):
             if self.cached_bytes:
                 return self._read(self._kept_open, rows, cols, bands)
-            with h5py.File(self.path, "r") as file:
+            with open_despite_lock(self.path) as file:
                 return self._read(file[self.name], rows, cols, bands)
 
     def _read(self, dataset: h5py.Dataset, rows: slice, cols: slice, bands: slice) -> np.ndarray:

@@ -1,19 +1,22 @@
 """Masks from pictures, rasters, arrays and grids of text."""
 
 import os
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from plumelab.core.errors import ChoiceNeeded, PlumelabError
 from plumelab.core.files import StrPath
+from plumelab.formats.alignment import aligned
 from plumelab.formats.raster import Raster
 from plumelab.formats.rasters import open_raster
 from plumelab.formats.reading import check_loadable, first_bytes, reading
 from plumelab.formats.text_table import read_table
-from plumelab.model.cube import OpenOptions
+from plumelab.model.cube import Georeference, OpenOptions
 
 _MOST_CLASSES = 16  # more grey levels than this come from soft edges, not from labels
+_VOID = 255  # the index that labelling tools give to pixels of no class
 
 
 def open_mask(path: StrPath) -> Raster:
@@ -34,12 +37,26 @@ def open_mask(path: StrPath) -> Raster:
         ) from choice
     with reading(file, "a mask"):
         check_loadable(4 * int(np.prod(raster.shape)))
-    return raster
+    return by_index(raster)
+
+
+def by_index(raster: Raster) -> Raster:
+    """An indexed picture's classes are its indices, whatever colours they are shown in.
+
+    The exception is a grey picture with soft edges, whose palette only saves space.
+    """
+    if raster.palette_indices is None:
+        return raster
+    if raster.shape[2] == 1 and len(np.unique(raster.read())) > _MOST_CLASSES:
+        return replace(raster, palette_indices=None)
+    return replace(raster, source=raster.palette_indices)
 
 
 def marked(raster: Raster) -> np.ndarray:
     """(rows, cols, bands): where each band of a mask is set."""
     values = raster.read()
+    if raster.palette_indices and (values == 1).any():
+        return (values > 0) & (values != _VOID)
     start = first_bytes(raster.files[0], 4) if raster.files else b""
     if start.startswith(b"\xff\xd8"):
         return values > 127  # JPEG rings around every edge
@@ -51,12 +68,11 @@ def marked(raster: Raster) -> np.ndarray:
     return values > 0
 
 
-def read_mask(path: StrPath, shape: tuple[int, ...] | None = None) -> np.ndarray:
-    """(rows, cols), true where any band is above zero. `shape` is that of the image it is for."""
-    raster = open_mask(path)
-    if shape is not None and raster.shape[:2] != tuple(shape[:2]):
-        raise PlumelabError(
-            f"The mask {path} has {raster.shape[0]} rows and {raster.shape[1]} columns, "
-            f"but the image has {shape[0]} and {shape[1]}."
-        )
-    return marked(raster).max(2)
+def read_mask(
+    path: StrPath, shape: tuple[int, ...] | None = None, georeference: Georeference | None = None
+) -> np.ndarray:
+    """(rows, cols), true where any band is above zero.
+
+    Given the `shape` and `georeference` of the image it is for, it is put on that grid or refused.
+    """
+    return marked(aligned(open_mask(path), shape, georeference)).max(2)

@@ -27,6 +27,7 @@ class Raster:
     synthetic: bool = False
     settled: bool = False  # written by Plumelab, so its units need no checking
     line_shape: LineShape | None = None
+    palette_indices: PixelSource | None = None  # of an indexed picture, whose `source` is colours
 
     @classmethod
     def from_array(

@@ -1,6 +1,5 @@
 """What every reader shares: size limits, and failures that name the file and the cause."""
 
-import json
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -20,6 +19,10 @@ MOST_VALUES = 2**35
 MOST_LOADED_BYTES = 2**31  # for formats that can only be read whole
 MOST_TEXT_BYTES = 2**27
 MOST_POINTS = 2**23  # in one spectrum
+
+# Offered every code page, the detector takes a lone "µ" among numbers for half a Chinese character.
+_WESTERN = ["cp1252", "latin_1"]
+_UNICODE = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32"]
 
 # Parsers signal a damaged file with any of these.
 _DAMAGE = (ValueError, LookupError, TypeError, ArithmeticError, RuntimeError, EOFError, MemoryError)
@@ -58,13 +61,24 @@ def first_bytes(path: Path, count: int) -> bytes:
         return file.read(count)
 
 
-def read_text(path: StrPath) -> str:
+def read_bytes(path: StrPath) -> bytes:
+    """All of a text file, undecoded."""
     path = existing_file(path)
     with reading(path, "text"):
         if (size := path.stat().st_size) > MOST_TEXT_BYTES:
             raise ValueError(f"it has {size:,} bytes, and the limit is {MOST_TEXT_BYTES:,}")
-        data = path.read_bytes()
-    return data.decode(json.detect_encoding(data), errors="replace")
+        return path.read_bytes()
+
+
+def read_text(path: StrPath) -> str:
+    return _decoded(read_bytes(path), [*_UNICODE, *_WESTERN])
+
+
+def _decoded(data: bytes, encodings: list[str]) -> str:
+    from charset_normalizer import from_bytes
+
+    # No threshold, since packed spectra look nothing like prose. Latin-1 accepts any bytes.
+    return str(from_bytes(data, cp_isolation=encodings, threshold=np.inf).best())
 
 
 def check_shape(shape: tuple[int, int, int]) -> None:
@@ -98,4 +112,9 @@ def text_of(value: Any) -> str:
     """A string attribute or dataset, whether stored as text, bytes or an array of either."""
     if isinstance(value, np.ndarray):
         value = value.flat[0] if value.size else ""
-    return (value.decode(errors="replace") if isinstance(value, bytes) else str(value)).strip()
+    # h5py escapes the bytes of a string that is not the UTF-8 it claims to be.
+    data = value if isinstance(value, bytes) else str(value).encode(errors="surrogateescape")
+    try:
+        return data.decode().strip()
+    except UnicodeDecodeError:
+        return _decoded(data, _WESTERN).strip()

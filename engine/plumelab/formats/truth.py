@@ -9,12 +9,14 @@ import numpy as np
 
 from plumelab.core.errors import PlumelabError
 from plumelab.core.files import StrPath, check_output
+from plumelab.formats.alignment import aligned
 from plumelab.formats.hdf5 import open_hdf5, read_whole, text_of
 from plumelab.formats.hdf5_output import create_hdf5
 from plumelab.formats.layers import read_layers, write_layers
 from plumelab.formats.masks import marked, open_mask, read_mask
 from plumelab.formats.rasters import raster_files
 from plumelab.formats.reading import check_shape, check_version
+from plumelab.model.cube import Georeference
 from plumelab.model.layers import Layers
 from plumelab.model.synonyms import known_gas
 from plumelab.model.truth import Truth
@@ -22,30 +24,40 @@ from plumelab.model.truth import Truth
 VERSION = 1
 
 
-def read_truth(path: StrPath) -> Truth:
+def read_truth(
+    path: StrPath, shape: tuple[int, ...] | None = None, georeference: Georeference | None = None
+) -> Truth:
     """Read a truth file, or masks.
 
     A mask's chemical is given as `NAME=FILE`, by its bands' names, or by the name of its file.
-    A folder holds one mask for each chemical.
+    A folder holds one mask for each chemical. Given the cube's `shape` and `georeference`, masks
+    are put on its grid or refused.
     """
     name, _, mask = str(path).partition("=")
     if mask and not os.path.lexists(path):
-        return read_truth_mask(mask, name)
+        return read_truth_mask(mask, name, shape, georeference)
     if Path(path).is_dir():
         if not (files := raster_files(path)):
             raise PlumelabError(f"{path} holds no masks.")
-        first = read_mask(files[0])
-        masks = [first, *(read_mask(each, first.shape) for each in files[1:])]
+        if shape is None:
+            first = open_mask(files[0])
+            shape, georeference = first.shape, first.georeference
+        masks = [read_mask(each, shape, georeference) for each in files]
         return _from_masks([each.stem for each in files], np.dstack(masks))
     if Path(path).suffix.lower() not in (".h5", ".hdf5"):
-        return read_truth_mask(path)
+        return read_truth_mask(path, None, shape, georeference)
     with open_hdf5(path, "a truth file") as file:
         check_version(int(file.attrs.get("truth_version", 0)), VERSION)
         return truth_in(file)
 
 
-def read_truth_mask(path: StrPath, chemical: str | None = None) -> Truth:
-    raster = open_mask(path)
+def read_truth_mask(
+    path: StrPath,
+    chemical: str | None = None,
+    shape: tuple[int, ...] | None = None,
+    georeference: Georeference | None = None,
+) -> Truth:
+    raster = aligned(open_mask(path), shape, georeference)
     names = raster.band_names
     if not chemical and names and (len(names) > 1 or known_gas(names[0])):
         return _from_masks(names, marked(raster))

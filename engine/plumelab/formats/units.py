@@ -62,9 +62,9 @@ _SPELLINGS = (
 
 
 def _plain(text: str) -> str:
-    """Lower-case ASCII symbols. A Latin-1 "µ" reaches here as the replacement character."""
+    """Lower-case ASCII symbols."""
     text = unicodedata.normalize("NFKC", text).lower()
-    text = text.translate(str.maketrans("μ\ufffd−–_", "uu-- ", "^{}*"))
+    text = text.translate(str.maketrans("μ−–_", "u-- ", "^{}*"))
     for spelling, symbol in _SPELLINGS:
         text = re.sub(spelling, symbol, text)
     return text
@@ -84,7 +84,7 @@ def radiance_unit_in(text: str) -> RadianceUnit | None:
     if flick := re.search(r"\b(u?) ?flicks?\b|^uf$", plain):
         return RADIANCE_UNITS["W/cm²/sr/µm" if flick[1] == "" else "microflick"]
     power = re.search(r"(?<![a-z])([mun]?)w(?![a-z])(.*)", plain)
-    area = power and re.search(r"(?<![a-z])(c?m)(?: ?-?2|u)", power[2])
+    area = power and re.search(r"(?<![a-z])(c?m) ?-?2", power[2])
     if not (power and area):
         return None
     per = re.search(r"(?<![a-z])(um|nm|cm)", power[2].replace(area[0], " ", 1))

@@ -49,7 +49,7 @@ class LabelledImage:
             raise PlumelabError(self.problem or f"{where(raster)} has no mask.")
         if self.mask is self.image and not is_himawari(open_any(self.image)):
             raise PlumelabError(f"{where(raster)} has no mask.")
-        return raster, read_labels(self.mask, raster.shape[:2], self.coding)
+        return raster, read_labels(self.mask, raster.shape[:2], self.coding, raster.georeference)
 
 
 def labelled_images(

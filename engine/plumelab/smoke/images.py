@@ -14,6 +14,7 @@ from plumelab.core.wording import counted, listed
 from plumelab.formats.rasters import Raster, open_raster
 from plumelab.formats.reading import reading
 from plumelab.model.cube import OpenOptions, PixelSource
+from plumelab.smoke.border import WithoutBorder
 
 MOST_PIXELS = 2**25
 # An algorithm's outputs, stored beside the bands in the Himawari smoke files. As predictors they
@@ -68,12 +69,14 @@ def open_any(image: Image, options: OpenOptions | None = None) -> Raster:
 
 
 def open_image(image: Image, options: OpenOptions | None = None) -> Raster:
-    """The bands that may serve as predictors."""
+    """The bands that may serve as predictors, with no data in a black border."""
     raster = open_any(image, options)
-    if not is_himawari(raster):
+    if is_himawari(raster):
+        names = enumerate(raster.band_names)
+        raster = _with_bands(raster, [at for at, name in names if name not in HIMAWARI_PRODUCTS])
+    if isinstance(raster.source, WithoutBorder):
         return raster
-    names = enumerate(raster.band_names)
-    return _with_bands(raster, [band for band, name in names if name not in HIMAWARI_PRODUCTS])
+    return replace(raster, source=WithoutBorder(raster.source))
 
 
 def where(raster: Raster) -> str:

@@ -11,7 +11,10 @@ import numpy as np
 
 from plumelab.core.errors import ChoiceNeeded, PlumelabError
 from plumelab.core.wording import listed
+from plumelab.formats.alignment import aligned
+from plumelab.formats.masks import by_index
 from plumelab.formats.rasters import Raster, open_raster
+from plumelab.model.cube import Georeference
 from plumelab.smoke.images import Image, is_himawari, open_any, where
 from plumelab.smoke.settings import MaskCoding
 
@@ -25,15 +28,16 @@ _ASK = "Say which mean smoke with --smoke-value, and which unknown with --unknow
 
 
 def read_labels(
-    mask: Image, shape: tuple[int, int] | None = None, coding: MaskCoding = INFERRED
+    mask: Image,
+    shape: tuple[int, int] | None = None,
+    coding: MaskCoding = INFERRED,
+    georeference: Georeference | None = None,
 ) -> np.ndarray:
-    """A mask as CLEAR, SMOKE and UNKNOWN. `shape` is the size of the image it must fit."""
-    raster = _open_mask(mask)
-    rows, cols, _ = raster.shape
-    if shape and (rows, cols) != shape:
-        raise PlumelabError(
-            f"{where(raster)} is {rows} × {cols} pixels, but its image is {shape[0]} × {shape[1]}."
-        )
+    """A mask as (rows, cols) uint8: 0 clear, 1 smoke, 255 unknown.
+
+    Given the `shape` and `georeference` of the image it is for, it is put on that grid or refused.
+    """
+    raster = aligned(_open_mask(mask), shape, georeference)
     if is_himawari(raster):
         return _himawari_labels(raster)
     values = _levels(raster)
@@ -56,9 +60,9 @@ def read_labels(
 def _open_mask(mask: Image) -> Raster:
     """Other arrays in a mask's file, such as a confidence map, are not its colours."""
     if isinstance(mask, np.ndarray | Raster):
-        return open_any(mask)
+        return by_index(open_any(mask))
     with suppress(ChoiceNeeded):
-        raster = open_any(mask)
+        raster = by_index(open_any(mask))
         if raster.shape[2] == 1 or is_himawari(raster):
             return raster
     try:

@@ -11,9 +11,10 @@ from plumelab.core.curve import Curve
 from plumelab.core.files import StrPath, atomic_output, check_output
 from plumelab.core.wording import printable
 from plumelab.formats.rasters import Raster
-from plumelab.formats.reading import read_text, reading
+from plumelab.formats.reading import read_bytes, reading
 from plumelab.model.cube import OpenOptions
 from plumelab.mrf.grid import Couplings
+from plumelab.smoke.border import WithoutBorder
 from plumelab.smoke.features import KINDS
 from plumelab.smoke.images import BandList, Image, open_image, where
 from plumelab.smoke.labels import SMOKE
@@ -93,11 +94,14 @@ class SmokeModel(msgspec.Struct, frozen=True, kw_only=True):
 
     def segment(self, image: Image, options: OpenOptions | None = None) -> Segmentation:
         """`image` is a path, a Raster, or a (rows, cols, bands) array."""
-        raster = self.bands.arrange(open_image(image, options))
+        opened = open_image(image, options)
+        raster = self.bands.arrange(opened)
         (log_odds,), contrast, outside = evaluate(
             raster, [self.predictor], self.needed_bands, self.smoothing.adaptive
         )
         cautions = []
+        if isinstance(opened.source, WithoutBorder) and opened.source.found:
+            cautions.append(f"{where(raster)} has a black border, which is taken as no data.")
         if outside:
             cautions.append(
                 f"{where(raster)} is brighter or darker than anything the model was trained on. "
@@ -117,7 +121,7 @@ class SmokeModel(msgspec.Struct, frozen=True, kw_only=True):
 
 
 def load_model(path: StrPath) -> SmokeModel:
-    text = read_text(path)
+    text = read_bytes(path)
     with reading(path, "a smoke model"):
         check_header(text, FORMAT, FORMAT_VERSION)
         return msgspec.json.decode(text, type=SmokeModel)

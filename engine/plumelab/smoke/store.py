@@ -22,7 +22,7 @@ from PIL import Image as Png
 from plumelab.core.errors import PlumelabError
 from plumelab.core.files import StrPath, atomic_output, make_folder
 from plumelab.core.monitor import SILENT, Monitor
-from plumelab.formats.reading import read_text, reading
+from plumelab.formats.reading import read_bytes, reading
 from plumelab.model.cube import OpenOptions
 from plumelab.smoke.dataset import LabelledImage, with_masks
 from plumelab.smoke.labels import CLEAR, INFERRED, SMOKE, UNKNOWN, read_labels
@@ -84,7 +84,7 @@ class Store:
         self.model_path = self.folder / "smoke-model.json"
         self._index, path = _Index(), self.folder / INDEX_NAME
         if path.exists():
-            text = read_text(path)
+            text = read_bytes(path)
             with reading(path, "a smoke workspace"):
                 check_header(text, FORMAT, FORMAT_VERSION)
                 self._index = msgspec.json.decode(text, type=_Index)

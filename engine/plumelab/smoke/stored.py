@@ -17,7 +17,7 @@ class _Header(msgspec.Struct, frozen=True):
     version: int = 0
 
 
-def check_header(text: str, expected: str, newest: int) -> None:
+def check_header(text: bytes, expected: str, newest: int) -> None:
     """Refuse JSON of another format or a later version. Call it inside `reading`."""
     header = msgspec.json.decode(text, type=_Header)
     if header.format != expected:
