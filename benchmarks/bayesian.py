@@ -42,7 +42,9 @@ def identify_cost(folder, method, *options):
     with tempfile.TemporaryDirectory() as scratch:
         out = Path(scratch, "result.h5")
         inputs = folder / "cube.hdr", "--library", folder / "library"
-        cost = command("identify", *inputs, "--method", method, "--out", out, *options)
+        cost = command(
+            "identify", *inputs, "--method", method, "--preset", "thesis", "--out", out, *options
+        )
         return cost, plumelab.load_result(out)
 
 

@@ -43,7 +43,7 @@ def run(seed: int = 0) -> Iterator[Row]:
         cube, truth = scene.embedded(seed)
         for method in SIX_METHODS:
             start = time.perf_counter()
-            result = identify(cube, scene.library, method=method, truth=truth)
+            result = identify(cube, scene.library, method=method, preset="thesis", truth=truth)
             seconds = f"{time.perf_counter() - start:.1f} s"
             ours = _figures(result.score.accuracy, result.score.mcc, seconds)
             yield (

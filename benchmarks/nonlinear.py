@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from benchmarks._direct_sampler import DirectModel
 from benchmarks._inputs import inputs, mcc_by_seed
 from benchmarks.harness import Row, best_time, command, scene
+from tests.methods.bayesian.evidence.direct_sampler import DirectModel
 
 _THESIS_ITERATIONS = 10_000
 _PIXELS, _SAMPLED_PIXELS = 1000, 6
@@ -32,8 +32,8 @@ def _against_sampler(kind: str, plume: int, target: str) -> list[Row]:
     opened = inputs(kind)
     region = opened.truth.plume_id == plume
     region &= region.cumsum().reshape(region.shape) <= _PIXELS
-    result = opened.identify("npbims", region=region)
-    seconds = best_time(lambda: opened.identify("npbims", region=region), 2)
+    result = opened.identify("npbims", preset="thesis", region=region)
+    seconds = best_time(lambda: opened.identify("npbims", preset="thesis", region=region), 2)
 
     # Where inclusion is 0 or 1 any two methods agree, so half the pixels are the least certain.
     ours = np.asarray(result.inclusion)[region]
@@ -66,6 +66,15 @@ def _whole_command(method: str, kind: str, target: str) -> Row:
     folder = scene(kind)
     with tempfile.TemporaryDirectory() as scratch:
         files = folder / "cube.hdr", "--library", folder / "library"
-        cost = command("identify", *files, "--method", method, "--out", Path(scratch, "result.h5"))
+        cost = command(
+            "identify",
+            *files,
+            "--method",
+            method,
+            "--preset",
+            "thesis",
+            "--out",
+            Path(scratch, "result.h5"),
+        )
     measured = f"{cost.seconds:.1f} s, {cost.peak_gib:.2f} GiB"
     return Row(f"`identify --method {method}`, all of `{kind}`", measured, target=target)

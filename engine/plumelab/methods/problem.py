@@ -50,9 +50,17 @@ def checked_mask(mask: np.ndarray | None, what: str, cube: Cube) -> np.ndarray |
     return None if mask is None else np.asarray(mask, bool)
 
 
+@dataclass(eq=False, kw_only=True)
+class FindingsWithBackground(Findings):
+    """From a method that estimates its own background, which the result then records."""
+
+    background: Background
+    background_mask: np.ndarray  # (rows, cols): the pixels it came from
+
+
 @dataclass(eq=False)
 class Problem:
-    """A method may assign `background` and `background_mask`; the result records them."""
+    """A cube, its candidate gases and the settings, with what methods derive from them."""
 
     cube: Cube
     library: "Library"
@@ -71,6 +79,15 @@ class Problem:
         self.allowed_background = checked_mask(
             self.allowed_background, "background mask", self.cube
         )
+        if self.settings.preset == "thesis" and not self.every_candidate:
+            self.notes.append(f"Preset thesis has no effect on method {self.settings.method}.")
+
+    @property
+    def every_candidate(self) -> bool:
+        """Whether a library that is too large is refused, rather than shortlisted."""
+        settings = self.settings
+        applies = "identifier" in find_method(settings.method).setting_groups
+        return applies and settings.preset == "thesis"
 
     @cached_property
     def data(self) -> UsableData:
@@ -128,7 +145,7 @@ class Problem:
         )
 
     @cached_property
-    def _sound(self) -> np.ndarray:
+    def _undamaged(self) -> np.ndarray:
         """The valid pixels, less the hot ones unless the method corrects those itself."""
         if find_method(self.settings.method).corrects_damage:
             return self.data.valid
@@ -139,8 +156,8 @@ class Problem:
     @cached_property
     def _background_pool(self) -> np.ndarray:
         if self.allowed_background is None:
-            return self._sound
-        return self._sound & self.allowed_background
+            return self._undamaged
+        return self._undamaged & self.allowed_background
 
     @cached_property
     def background_mask(self) -> np.ndarray:
@@ -171,7 +188,13 @@ class Problem:
         """The indices, ascending, of the `size` chemicals most likely to be in the scene."""
         if len(self.chemicals) <= size:
             return np.arange(len(self.chemicals))
-        # The last places go by chance, so a sampler that is carried on keeps its own.
+        if self.every_candidate:
+            raise PlumelabError(
+                f"Preset thesis weighs every candidate, and method {self.settings.method} can take "
+                f"{size} here, not {len(self.chemicals)}. Choose fewer chemicals, or leave the "
+                "preset out to have them shortlisted."
+            )
+        # Near-ties may rank differently in another version, so a resumed sampler keeps its list.
         traces = self.resume.traces if self.resume else {}
         best = np.flatnonzero([area_trace(name) in traces for name in self.chemicals])
         if len(best) != size:
@@ -187,7 +210,7 @@ class Problem:
 
     @cached_property
     def analysed(self) -> np.ndarray:
-        return self._sound if self.region is None else self._sound & self.region
+        return self._undamaged if self.region is None else self._undamaged & self.region
 
     @cached_property
     def window(self) -> Window:
@@ -222,6 +245,12 @@ class Problem:
         for rows, output in thread_map(apply, self.data.row_blocks(all_rows)):
             self.monitor.step(stage, rows.stop / len(self.active))
             yield rows, output
+
+    def whitened_pixels(self, rows: slice) -> np.ndarray:
+        """The active pixels, (n, bands), of some of the window's rows."""
+        top, cols = self.window[0].start, self.window[1]
+        radiance = self.data.read(slice(top + rows.start, top + rows.stop), cols)
+        return self.background.whiten(radiance[self.active[rows]])
 
     def blocks(self, stage: str = "Whitening") -> Iterator[tuple[slice, np.ndarray]]:
         return self.map_blocks(stage, lambda whitened: whitened)

@@ -22,6 +22,14 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
     """A setting left at None is chosen from the data."""
 
     method: str = "auto"
+    preset: Annotated[
+        Literal["default", "thesis"],
+        _about(
+            "Preset",
+            "'thesis' for the published priors, every candidate and one Gaussian background",
+            "identifier",
+        ),
+    ] = "default"
 
     background: Annotated[
         Literal["clean", "all"],

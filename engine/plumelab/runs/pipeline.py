@@ -15,7 +15,7 @@ from plumelab.core.threads import use_threads
 from plumelab.formats.cubes import open_cube
 from plumelab.formats.libraries import load_library
 from plumelab.formats.truth import read_truth
-from plumelab.methods.problem import Problem
+from plumelab.methods.problem import FindingsWithBackground, Problem
 from plumelab.methods.table import DETECTORS, find_method
 from plumelab.model.cube import Cube
 from plumelab.model.findings import Findings
@@ -122,7 +122,8 @@ def _assemble(
         **problem.passed_over,
         **findings.not_searched,
     }
-    found["chosen"] = {"background rank": problem.background.rank, **findings.chosen}
+    used = findings if isinstance(findings, FindingsWithBackground) else problem
+    found["chosen"] = {"background rank": used.background.rank, **findings.chosen}
     return Result(
         **found,
         chemicals=problem.chemicals,
@@ -130,9 +131,9 @@ def _assemble(
         provenance=recorder.provenance(),
         bands=problem.bands,
         signatures=problem.signatures,
-        background_mean=problem.background.mean,
-        background_covariance=problem.background.covariance,
-        background_mask=problem.background_mask,
+        background_mean=used.background.mean,
+        background_covariance=used.background.covariance,
+        background_mask=used.background_mask,
         analysed=problem.analysed,
         backdrop=problem.data.backdrop,
         atmosphere=problem.atmosphere,

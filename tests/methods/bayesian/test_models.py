@@ -17,6 +17,12 @@ def whitened(result, cube):
     return pixels @ root.T, root @ result.signatures
 
 
+def plain_models(shared):
+    spec = importlib.util.spec_from_file_location("plain", shared / "tools/plain_models.py")
+    spec.loader.exec_module(plain := importlib.util.module_from_spec(spec))
+    return plain
+
+
 def line_library(count):
     wavenumber, rng = np.arange(700, 1400, 1.0), np.random.default_rng(0)
     curves = np.exp(-(((wavenumber - rng.uniform(810, 1230, (count, 3, 1))) / 6) ** 2)).sum(1)
@@ -46,7 +52,7 @@ def test_plumes_are_kept_out_of_the_background_unless_asked(two_plumes):
 @pytest.mark.parametrize("require_gas", [False, True])
 def test_sampled_bims_equals_enumeration(two_plumes, require_gas):
     cube, library, _ = two_plumes
-    shared = {"method": "bims", "prior_b": 3.0, "require_gas": require_gas}
+    shared = {"method": "bims", "preset": "thesis", "prior_b": 3.0, "require_gas": require_gas}
     exact = identify(cube, library, **shared)
     sampled = identify(cube, library, sample=True, min_sweeps=1500, **shared)
     assert np.abs(np.subtract(exact.inclusion, sampled.inclusion)).mean() < 0.02
@@ -61,7 +67,7 @@ def test_a_library_too_large_to_enumerate_is_sampled_to_the_same_answer(two_plum
     cube, library, _ = two_plumes
     wide = Library.from_signatures([*library.signatures, *line_library(11)])
     region = plumelab.region_mask(plumelab.Region(centre=(20, 20), size=(9, 21)), cube.shape[:2])
-    result = identify(cube, wide, method="bims", region=region, min_sweeps=800)
+    result = identify(cube, wide, method="bims", preset="thesis", region=region, min_sweeps=800)
     pixels, signatures = whitened(result, cube)
     pixels = pixels[region.ravel()]
     evidence = LinearEvidence(signatures, pixels @ signatures, (pixels**2).sum(1))
@@ -80,11 +86,38 @@ def test_past_64_chemicals_a_shortlist_keeps_those_present(two_plumes):
     assert not result.converged
 
 
-def test_sbims_equals_the_plain_sampler(shared, two_plumes):
-    spec = importlib.util.spec_from_file_location("plain", shared / "tools/plain_models.py")
-    spec.loader.exec_module(plain := importlib.util.module_from_spec(spec))
+@pytest.mark.parametrize(
+    ("method", "most"),
+    [("bims", 64), ("sbims", 64), ("npbims", 10), ("snpbims", 10), ("fused-lasso", 12)],
+)
+def test_preset_thesis_refuses_rather_than_shortlists(two_plumes, method, most):
+    wide = Library.from_signatures(line_library(most + 1))
+    with pytest.raises(PlumelabError, match=f"every candidate.*take {most} here, not {most + 1}"):
+        identify(two_plumes[0], wide, method=method, preset="thesis")
+
+
+def test_preset_thesis_can_be_recomputed_from_the_result(shared, two_plumes):
     cube, library, _ = two_plumes
-    result = identify(cube, library, method="sbims", min_sweeps=400)
+    values = cube.read().copy()
+    values[:, 30] += 0.02 * values[0, 0]  # a stripe, which must stay
+    values[5, 7, 30] += 40
+    cube = Cube.from_array(values, cube.bands.wavelength, cube.bands.fwhm)
+    result, plain = identify(cube, library, method="bims", preset="thesis"), plain_models(shared)
+    expected = plain.bims(plain.log_bayes_factors(*whitened(result, cube)))
+    assert np.argwhere(~result.analysed).tolist() == [[5, 7]]
+    kept = result.analysed
+    np.testing.assert_allclose(result.inclusion[kept], expected[kept.ravel()], atol=2e-3)
+
+
+def test_a_method_that_the_preset_does_not_change_says_so(two_plumes):
+    result = identify(*two_plumes[:2], method="ace", preset="thesis")
+    assert "Preset thesis has no effect on method ace." in result.notes
+
+
+def test_sbims_equals_the_plain_sampler(shared, two_plumes):
+    plain = plain_models(shared)
+    cube, library, _ = two_plumes
+    result = identify(cube, library, method="sbims", preset="thesis", min_sweeps=400)
     evidence = plain.log_bayes_factors(*whitened(result, cube)).reshape(*cube.shape[:2], -1)
     difference = np.abs(plain.sbims(evidence, 2500)[0] - result.inclusion)
     assert difference.mean() < 0.001
@@ -129,7 +162,7 @@ def test_libraries_that_cannot_work_are_refused_by_name(two_plumes):
 
 def test_the_likelihood_trace_is_that_of_the_last_draw(two_plumes):
     cube, library, _ = two_plumes
-    result = identify(cube, library, method="sbims", max_sweeps=30)
+    result = identify(cube, library, method="sbims", preset="thesis", max_sweeps=30)
     pixels, signatures = whitened(result, cube)
     evidence = LinearEvidence(signatures, pixels @ signatures, (pixels**2).sum(1))
     table = np.hstack([block for _, block in evidence.blocks()])

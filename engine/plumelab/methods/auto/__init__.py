@@ -3,7 +3,7 @@
 from plumelab.methods.auto.preparation import prepare
 from plumelab.methods.auto.results import add_negatives, plume_findings
 from plumelab.methods.auto.survey import Survey
-from plumelab.methods.problem import Problem
+from plumelab.methods.problem import FindingsWithBackground, Problem
 from plumelab.model.findings import Findings
 
 
@@ -22,6 +22,8 @@ def run(problem: Problem) -> Findings:
     problem.monitor.step("Measuring the plumes")
     findings = so_far()
     add_negatives(findings, survey, problem.spectra)
-    problem.background_mask = cells.enlarged(scene.clean) & problem.data.valid
-    problem.background = scene.clutter.background()
-    return findings
+    return FindingsWithBackground(
+        **vars(findings),
+        background=scene.clutter.background(),
+        background_mask=cells.enlarged(scene.clean) & problem.data.valid,
+    )

@@ -1,104 +1,227 @@
-"""The Bayesian methods, each an evidence for a mixture at a pixel times a prior over pixels."""
+"""The Bayesian methods, each an evidence for a mixture at a pixel times a prior over pixels.
 
+Equation and section numbers are those of Mendoza's 2018 thesis. Only this module and `maps` know
+`Problem`: evidences, priors and samplers take arrays.
+"""
+
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
-from plumelab.methods.bayesian.evidence.conditional import MOST_SAMPLED, TabulatedOdds
+import numpy as np
+
+from plumelab.core.errors import PlumelabError
+from plumelab.methods.bayesian.evidence.conditional import (
+    MOST_SAMPLED,
+    ConditionalOdds,
+    TabulatedOdds,
+)
 from plumelab.methods.bayesian.evidence.linear import LinearEvidence
 from plumelab.methods.bayesian.evidence.table import MOST_TABULATED, MixtureEvidence
+from plumelab.methods.bayesian.maps import posterior_findings
 from plumelab.methods.bayesian.priors.gmrf import ClippedField
 from plumelab.methods.bayesian.priors.independent import (
     IndependentPrior,
     enumerate_posterior,
     log_prior_by_size,
 )
-from plumelab.methods.bayesian.sampling.driver import sample
-from plumelab.methods.bayesian.sampling.posterior import posterior_findings
-from plumelab.methods.bayesian.sampling.sampler import PriorType, check_size, fits
+from plumelab.methods.bayesian.sampling.driver import SamplerDriver
+from plumelab.methods.bayesian.sampling.sampler import PriorFactory, Sampler, check_size, fits
 from plumelab.methods.problem import Problem
 from plumelab.model.findings import Convergence, Findings
+from plumelab.model.names import name_key
 
 _SMALL_TABLE = 2**25  # values; past it the linear evidence is cheaper to compute than to store
 
+_PriorChoice = Callable[[Problem, np.ndarray], PriorFactory]
+"""From a problem and the indices of the chemicals that are sampled."""
+
 
 def bims(problem: Problem) -> Findings:
+    """Bayesian identification of mixtures, pixel by pixel (section 2.4).
+
+    A whitened pixel is y = Z_ω β + ε with ε ~ N(0, σ²I), where Z_ω holds the whitened signatures of
+    the mixture ω. β has the Zellner–Siow prior and ω the Beta-binomial prior (2.8); β and σ² are
+    integrated out (2.7). Up to 12 chemicals are enumerated exactly, and more are sampled.
+
+    Parameters
+    ----------
+    problem
+        Radiance (rows, cols, bands) in W/m²/sr/µm and signatures (bands, M) per ppm·m; the answer
+        depends on neither unit. Of its settings, `prior_a` and `prior_b` weigh presence and
+        absence, `require_gas` rules out the empty mixture, `decision` chooses the median or the
+        most probable mixture, and `sample` runs chains even where enumeration is possible.
+
+    Returns
+    -------
+    Findings
+        `inclusion` probabilities and the boolean `present` and `most_probable`, each
+        (rows, cols, M). A sampler adds `traces`, each (chains, sweeps), and `sampler_state`.
+    """
     count = min(len(problem.chemicals), MOST_SAMPLED)
     can_sample = fits(_window_pixels(problem), count, problem.settings.chains)
     if problem.settings.sample or (count > MOST_TABULATED and can_sample):
-        return _sample_linear(problem, IndependentPrior)
-    return _enumerate(problem, _linear(problem, MOST_TABULATED))
+        return _sample_linear(problem, _independent)
+    chemicals = _candidates(problem, MOST_TABULATED)
+    return _enumerate(problem, chemicals, _linear(problem, chemicals))
 
 
 def sbims(problem: Problem) -> Findings:
-    return _sample_linear(problem, ClippedField)
+    """BIMS with a spatial prior (section 3.2), sampled by Markov chains.
+
+    Chemical m is present where its latent field ℓ_m ~ N(α_m, (u_m(D − ρ_m W))⁻¹) is positive. W is
+    the four-neighbour adjacency and D its row sums; α ~ N(α₀, 1), u ~ Gamma(shape 2, rate 8), and ρ
+    is uniform on seven values from 0.5 to 0.999. The likelihood is that of `bims`.
+
+    Parameters
+    ----------
+    problem
+        As for `bims`. The setting `alpha0` gives α₀ by chemical. The `chains` run for between
+        `min_sweeps` and `max_sweeps`, until the log likelihood and every chemical's area reach
+        `target_rhat` and `target_draws`.
+
+    Returns
+    -------
+    Findings
+        As for `bims`, with traces of each chemical's area in pixels, α√u, α, u and ρ.
+    """
+    return _sample_linear(problem, _clipped_field)
 
 
 def abims(problem: Problem) -> Findings:
-    return _sample_linear(problem, _autologistic())
+    """BIMS with an autologistic prior: each chemical's ±1 map s has P(s) ∝ exp(λ Σ s_i s_j).
+
+    The sum is over four neighbours, and λ is the setting `coupling`. Otherwise as `sbims`.
+    """
+    return _sample_linear(problem, _autologistic)
 
 
 def npbims(problem: Problem) -> Findings:
-    if problem.settings.sample:
-        return _sample_gaussian_process(problem, IndependentPrior)
-    return _enumerate(problem, _gaussian_process(problem))
+    """BIMS for optically thick plumes (chapter 4), by quadrature over every mixture.
+
+    A mixture adds a Gaussian process in its signatures S to the linear term, so that a pixel has
+    covariance σ²(Σ + κC(ψ) + c·S(S'Σ⁻¹S)⁻¹S') (4.10). C is the correlation 4.7, scaled so that κ is
+    the nonlinear variance as a share of the background's. ψ, κ, c and σ² are integrated out.
+
+    Parameters
+    ----------
+    problem
+        As for `bims`. The setting `kappa_percent` is κ's prior mean in percent; by default it
+        maximises the evidence of the pixels that hold gas. At zero the method is `bims`.
+
+    Returns
+    -------
+    Findings
+        As for `bims`, with the chosen κ in `chosen` and its evidence in `curves`.
+    """
+    return _nonlinear(problem, _independent if problem.settings.sample else None)
 
 
 def snpbims(problem: Problem) -> Findings:
-    return _sample_gaussian_process(problem, ClippedField)
+    """The likelihood of `npbims` under the spatial prior of `sbims`, with the settings of both."""
+    return _nonlinear(problem, _clipped_field)
 
 
 def anpbims(problem: Problem) -> Findings:
-    return _sample_gaussian_process(problem, _autologistic())
+    """The likelihood of `npbims` under the prior of `abims`, with the settings of both."""
+    return _nonlinear(problem, _autologistic)
 
 
-def _autologistic() -> PriorType:
+def _log_prior(problem: Problem) -> np.ndarray:
+    """By size, for the whole library, so that a shortlist does not weaken the penalty."""
+    settings = problem.settings
+    return log_prior_by_size(len(problem.chemicals), settings.prior_a, settings.prior_b)
+
+
+def _independent(problem: Problem, chemicals: np.ndarray) -> PriorFactory:
+    return lambda start, _: IndependentPrior(start, problem.active, _log_prior(problem))
+
+
+def _clipped_field(problem: Problem, chemicals: np.ndarray) -> PriorFactory:
+    given = {name_key(name): value for name, value in problem.settings.alpha0.items()}
+    known = {name_key(name) for name in problem.library.names}
+    if unknown := [name for name in problem.settings.alpha0 if name_key(name) not in known]:
+        raise PlumelabError(f"α₀ is given for {', '.join(unknown)}, which is not a candidate.")
+    means = np.array([given.get(name_key(name), 0.0) for name in problem.chemicals])
+    return lambda start, rng: ClippedField(start, means[chemicals], rng)
+
+
+def _autologistic(problem: Problem, chemicals: np.ndarray) -> PriorFactory:
     from plumelab.methods.bayesian.priors.autologistic import AutologisticPrior
 
-    return AutologisticPrior
+    return lambda start, _: AutologisticPrior(start, problem.active, problem.settings.coupling)
 
 
-def _linear(problem: Problem, most_chemicals: int) -> LinearEvidence:
+def _candidates(problem: Problem, most: int) -> np.ndarray:
     problem.require_distinct_signatures()
-    chemicals = problem.shortlist(most_chemicals)
+    return problem.shortlist(most)
+
+
+def _linear(problem: Problem, chemicals: np.ndarray) -> LinearEvidence:
     projections = problem.project(chemicals)
-    return LinearEvidence(problem.whitened_signatures[:, chemicals], *projections, chemicals)
+    return LinearEvidence(problem.whitened_signatures[:, chemicals], *projections)
 
 
-def _gaussian_process(problem: Problem) -> MixtureEvidence:
-    from plumelab.methods.bayesian.evidence.gaussian_process import gaussian_process_evidence
+def _sample_linear(problem: Problem, prior: _PriorChoice) -> Findings:
+    pixels, count = _window_pixels(problem), min(len(problem.chemicals), MOST_SAMPLED)
+    check_size(pixels, count, problem.settings.chains)
+    chemicals = _candidates(problem, MOST_SAMPLED)
+    evidence = _linear(problem, chemicals)
+    small = count <= MOST_TABULATED and pixels << count <= _SMALL_TABLE
+    odds = TabulatedOdds(evidence, pixels) if small else evidence
+    return _sample(problem, chemicals, odds, prior(problem, chemicals))
 
-    problem.require_distinct_signatures()
-    return gaussian_process_evidence(problem)
+
+def _nonlinear(problem: Problem, prior: _PriorChoice | None) -> Findings:
+    """Without a `prior` to sample, pixels are independent and every mixture is enumerated."""
+    from plumelab.methods.bayesian.evidence import gaussian_process
+
+    pixels, count = _window_pixels(problem), len(problem.chemicals)
+    if prior:
+        check_size(pixels, min(count, MOST_TABULATED), problem.settings.chains)
+    most = gaussian_process.most_chemicals(
+        np.count_nonzero(problem.active), len(problem.bands), count, problem.every_candidate
+    )
+    chemicals = _candidates(problem, most)
+    evidence = gaussian_process.GaussianProcessEvidence(
+        problem.signatures[:, chemicals],
+        problem.background.whitening,
+        problem.active,
+        problem.whitened_pixels,
+        problem.settings.kappa_percent,
+        problem.monitor,
+    )
+    if prior:
+        odds = TabulatedOdds(evidence, pixels)
+        findings = _sample(problem, chemicals, odds, prior(problem, chemicals))
+    else:
+        findings = _enumerate(problem, chemicals, evidence)
+    return replace(findings, chosen=evidence.chosen, curves=evidence.curves)
 
 
-def _enumerate(problem: Problem, evidence: MixtureEvidence) -> Findings:
-    settings = problem.settings
-    log_prior = log_prior_by_size(len(problem.chemicals), settings.prior_a, settings.prior_b)
-    if settings.require_gas:
+def _enumerate(problem: Problem, chemicals: np.ndarray, evidence: MixtureEvidence) -> Findings:
+    log_prior = _log_prior(problem)
+    if problem.settings.require_gas:
         log_prior[0] = -1e30
     problem.monitor.step("Weighing every mixture")
     inclusion, best = enumerate_posterior(evidence, problem.active.size, log_prior, problem.monitor)
     return replace(
-        posterior_findings(problem, evidence.chemicals, inclusion, best),
+        posterior_findings(problem, chemicals, inclusion, best),
         convergence=Convergence(True, "Exact: every mixture was weighed, so nothing was sampled."),
-        chosen=evidence.chosen,
-        curves=evidence.curves,
     )
 
 
-def _sample_linear(problem: Problem, prior_type: PriorType) -> Findings:
-    pixels, count = _window_pixels(problem), min(len(problem.chemicals), MOST_SAMPLED)
-    check_size(pixels, count, problem.settings.chains)
-    evidence = _linear(problem, MOST_SAMPLED)
-    small = count <= MOST_TABULATED and pixels << count <= _SMALL_TABLE
-    return sample(problem, TabulatedOdds(evidence, pixels) if small else evidence, prior_type)
-
-
-def _sample_gaussian_process(problem: Problem, prior_type: PriorType) -> Findings:
-    pixels = _window_pixels(problem)
-    check_size(pixels, min(len(problem.chemicals), MOST_TABULATED), problem.settings.chains)
-    evidence = _gaussian_process(problem)
-    findings = sample(problem, TabulatedOdds(evidence, pixels), prior_type)
-    return replace(findings, chosen=evidence.chosen, curves=evidence.curves)
+def _sample(
+    problem: Problem, chemicals: np.ndarray, odds: ConditionalOdds, prior: PriorFactory
+) -> Findings:
+    problem.monitor.step("Starting the chains")
+    names = [problem.chemicals[index] for index in chemicals]
+    signatures, settings = problem.whitened_signatures[:, chemicals], problem.settings
+    sampler = Sampler(odds, prior, names, signatures, problem.active, settings)
+    maps = partial(posterior_findings, problem, chemicals)
+    return SamplerDriver(sampler, settings, maps, problem.monitor, problem.resume).run(
+        problem.checkpoint
+    )
 
 
 def _window_pixels(problem: Problem) -> int:

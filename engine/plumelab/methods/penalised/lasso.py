@@ -11,6 +11,23 @@ _BLOCK_VALUES = 2**19
 
 
 def run(problem: Problem) -> Findings:
+    """The LASSO (2.4), solved exactly along each pixel's path.
+
+    Minimises ‖y − Zβ‖² + η‖β‖₁ for each whitened pixel y, with whitened signatures Z.
+
+    Parameters
+    ----------
+    problem
+        Radiance (rows, cols, bands) and signatures (bands, M) per ppm·m. The setting
+        `lasso_penalty` is η; by default each pixel takes the one with the least BIC. `require_gas`
+        rules out the empty solution.
+
+    Returns
+    -------
+    Findings
+        `present` and `coefficients`, (rows, cols, M), the latter in radiance × ppm·m (thermal
+        contrast × amount).
+    """
     problem.require_distinct_signatures()
     settings, signatures = problem.settings, problem.whitened_signatures
     gram, active = signatures.T @ signatures, problem.active

@@ -6,8 +6,7 @@ from scipy.special import logsumexp
 from scipy.stats import invgamma
 
 import plumelab
-from benchmarks._direct_sampler import DirectModel
-from plumelab.methods.bayesian.evidence.gaussian_process import evidence, gaussian_process_evidence
+from plumelab.methods.bayesian.evidence.gaussian_process import GaussianProcessEvidence, evidence
 from plumelab.methods.bayesian.evidence.gaussian_process.kappa import (
     mean_evidence,
     prior_nodes,
@@ -20,10 +19,16 @@ from plumelab.methods.bayesian.evidence.gaussian_process.likelihood import (
 from plumelab.methods.bayesian.evidence.linear import LinearEvidence
 from plumelab.methods.problem import Problem
 from plumelab.model.cube import ArraySource
+from tests.methods.bayesian.evidence.direct_sampler import DirectModel
 
 
 def table_of(source):
     return np.hstack([block for _, block in source.blocks()])
+
+
+def gaussian_process_evidence(problem):
+    arrays = problem.signatures, problem.background.whitening, problem.active
+    return GaussianProcessEvidence(*arrays, problem.whitened_pixels, problem.settings.kappa_percent)
 
 
 @pytest.fixture(scope="module")
@@ -69,7 +74,9 @@ def test_one_gas_matches_quadrature_of_equation_4_10(strength, kappa):
 def test_inclusion_matches_the_direct_sampler(thick):
     cube, library, truth = thick
     region = np.roll(truth.plume_id > 0, 6, axis=0)  # part plume, part clean
-    result = plumelab.identify(cube, library, method="npbims", region=region, kappa_percent=200)
+    result = plumelab.identify(
+        cube, library, method="npbims", preset="thesis", region=region, kappa_percent=200
+    )
     inclusion = np.asarray(result.inclusion)[region]
     doubtful = np.argsort(-(inclusion * (1 - inclusion)).sum(1))[[0, 10, 40, 120]]
     direct = DirectModel(result.signatures, result.background_covariance)
@@ -138,11 +145,11 @@ def test_blocks_do_not_change_the_evidence(thick, monkeypatch):
 
 def test_a_large_library_is_shortlisted_and_a_large_job_refused(thick, monkeypatch):
     cube, _, truth = thick
-    library, settings = plumelab.load_library("starter"), plumelab.Settings(kappa_percent=5)
-    problem = Problem(cube, library, settings)
-    kept = {problem.chemicals[index] for index in gaussian_process_evidence(problem).chemicals}
-    assert set(truth.chemicals) <= kept < set(problem.chemicals)
-    assert "ranked highest" in problem.notes[0]
+    library, settings = plumelab.load_library("starter"), {"method": "npbims", "kappa_percent": 0}
+    result = plumelab.identify(cube, library, **settings)
+    kept = set(result.chemicals) - set(result.not_searched)
+    assert set(truth.chemicals) <= kept < set(result.chemicals)
+    assert "ranked highest" in " ".join(result.notes)
     monkeypatch.setattr(evidence, "MOST_FACTORS", 10**5)
     with pytest.raises(plumelab.PlumelabError, match="limit of 100,000"):
-        gaussian_process_evidence(problem)
+        plumelab.identify(cube, library, **settings)

@@ -1,22 +1,18 @@
 """The autologistic prior of the gas methods, against enumeration."""
 
-from types import SimpleNamespace
-
 import numpy as np
 from numpy.testing import assert_allclose
 
 from plumelab.methods.bayesian.priors.autologistic import AutologisticPrior
 from plumelab.methods.bayesian.priors.spatial import KEYS
-from plumelab.model.settings import Settings
 from plumelab.smoke import Autologistic, Graph
 
 
 def test_chains_sample_the_exact_posterior_and_report_its_prior():
     random, active = np.random.default_rng(0), np.arange(12).reshape(3, 4) != 5
     log_odds = (random.normal(0, 1.5, (3, 4)) * active).astype(np.float32)
-    problem = SimpleNamespace(settings=Settings(coupling=0.4), active=active)
     present = np.zeros((60, 1, 3, 4), bool)
-    prior, draws = AutologisticPrior(present, problem, [0], random), []
+    prior, draws = AutologisticPrior(present, active, 0.4), []
     for sweep in range(1, 200):
         for chain, keys in enumerate(random.integers(2**64, size=(60, KEYS), dtype=np.uint64)):
             prior.update(chain, 0, log_odds, present[chain, 0], keys, sweep)

@@ -1,11 +1,8 @@
-from types import SimpleNamespace
-
 import numpy as np
 import pytest
 
 from plumelab.methods.bayesian.priors.gmrf import RHO, ClippedField, log_determinants
 from plumelab.methods.bayesian.priors.spatial import KEYS
-from plumelab.model.settings import Settings
 
 
 def precision_matrix(rows, cols, rho):
@@ -18,12 +15,6 @@ def precision_matrix(rows, cols, rho):
 def test_determinants_equal_dense_ones(shape):
     expected = [np.linalg.slogdet(precision_matrix(*shape, rho))[1] for rho in RHO]
     np.testing.assert_allclose(log_determinants(*shape), expected, atol=1e-8)
-
-
-def problem_with(*means):
-    names = tuple(f"gas {number}" for number in range(len(means)))
-    settings = Settings(alpha0=dict(zip(names, means, strict=True)))
-    return SimpleNamespace(settings=settings, chemicals=names, library=SimpleNamespace(names=names))
 
 
 def prior_draws(shape, alpha0, seed=0, draws=60_000):
@@ -63,7 +54,7 @@ def by_importance_sampling(log_odds, alpha0):
 def test_posterior_equals_prior_importance_sampling(log_odds, alpha0):
     log_odds, chains, rng = np.array(log_odds, "f4"), 64, np.random.default_rng(1)
     present = np.zeros((chains, *log_odds.shape), bool)
-    prior = ClippedField(present[:, None], problem_with(alpha0), np.arange(1), rng)
+    prior = ClippedField(present[:, None], np.array([alpha0]), rng)
     records = []
     for sweep in range(1, 1500):
         update(prior, 0, [log_odds] * chains, present, rng, sweep)
@@ -91,7 +82,7 @@ def test_swaps_leave_the_posterior_of_two_look_alikes_unchanged():
     expected = weights @ np.c_[first, second] / weights.sum()
 
     rng, present = np.random.default_rng(3), np.zeros((2, 64, 2, 3), bool)
-    prior = ClippedField(present.swapaxes(0, 1), problem_with(*means), np.arange(2), rng)
+    prior = ClippedField(present.swapaxes(0, 1), np.array(means), rng)
     records, swapped = [], 0
     for sweep in range(1, 1200):
         for chemical, other in ((0, present[1]), (1, present[0])):

@@ -13,8 +13,6 @@ MOST_TABLE_VALUES = 2**28
 
 
 class ConditionalOdds(Protocol):
-    chemicals: np.ndarray
-
     def log_odds(self, chemical: int, mixtures: np.ndarray, out: np.ndarray) -> None:
         """Fill float32 `out` from unsigned `mixtures`, both (pixels,). Any thread may call."""
         ...
@@ -24,13 +22,12 @@ class TabulatedOdds:
     """The odds of any `MixtureEvidence`, from its whole table."""
 
     def __init__(self, evidence: MixtureEvidence, pixels: int) -> None:
-        self.chemicals = evidence.chemicals
-        if pixels << len(self.chemicals) > MOST_TABLE_VALUES:
+        if pixels << evidence.count > MOST_TABLE_VALUES:
             raise PlumelabError(
-                f"{pixels:,} pixels × {2 ** len(self.chemicals):,} mixtures is past this sampler's "
+                f"{pixels:,} pixels × {2**evidence.count:,} mixtures is past this sampler's "
                 f"limit of {MOST_TABLE_VALUES:,}. Choose fewer chemicals, or a region."
             )
-        self._table = np.empty((2 ** len(self.chemicals), pixels), np.float32)
+        self._table = np.empty((2**evidence.count, pixels), np.float32)
         for span, block in evidence.blocks():
             self._table[:, span] = block
 

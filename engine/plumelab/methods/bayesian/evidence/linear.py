@@ -10,7 +10,6 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 
 from plumelab.core.compiled import inline_kernel, kernel
 from plumelab.core.compiled.scalar import f32, log32
-from plumelab.core.curve import Curve
 from plumelab.core.threads import thread_map
 from plumelab.methods.bayesian.evidence.table import mixture_bits
 from plumelab.methods.bayesian.evidence.zellner_siow import (
@@ -28,17 +27,9 @@ _DEPENDENT = 1e-10  # share of a signature left by the others, below which a mix
 class LinearEvidence:
     """Serves as a `MixtureEvidence` for a few chemicals, and as `ConditionalOdds` for up to 64."""
 
-    def __init__(
-        self,
-        signatures: np.ndarray,
-        products: np.ndarray,
-        energy: np.ndarray,
-        chemicals: np.ndarray | None = None,
-    ) -> None:
+    def __init__(self, signatures: np.ndarray, products: np.ndarray, energy: np.ndarray) -> None:
         """From whitened (bands, M) signatures, (..., M) products Z'y and (...) energies y'y."""
-        self.chemicals = np.arange(signatures.shape[1]) if chemicals is None else chemicals
-        self.chosen: dict[str, float] = {}
-        self.curves: dict[str, Curve] = {}
+        self.count = signatures.shape[1]
         lengths = np.linalg.norm(signatures, axis=0)
         self._gram = (signatures / lengths).T @ (signatures / lengths)
         self._cosines = np.empty((len(lengths), energy.size))

@@ -1,7 +1,7 @@
 """What a prior needs of an evidence.
 
 A mixture is numbered by its bits: bit m is set when the evidence's chemical m is in it. Pixels
-are those of `Problem.window`, row after row.
+run row after row.
 """
 
 from collections.abc import Iterator
@@ -9,17 +9,13 @@ from typing import Protocol
 
 import numpy as np
 
-from plumelab.core.curve import Curve
-
 MOST_TABULATED = 12  # chemicals; beyond this, pixels × 2^M is never allocated
 
 
 class MixtureEvidence(Protocol):
     """Evidence that can be given for every mixture of a few chemicals."""
 
-    chemicals: np.ndarray  # indices into `Problem.chemicals`: all, or `Problem.shortlist`
-    chosen: dict[str, float]  # values it picked from the data, for `Findings.chosen`
-    curves: dict[str, Curve]  # how it picked them
+    count: int  # of chemicals, M
 
     def blocks(self) -> Iterator[tuple[slice, np.ndarray]]:
         """Runs of pixels, each with float32 (2^M, pixels) log Bayes factors against "no gas".

@@ -6,15 +6,9 @@ over four neighbours. With no unary term it favours neither presence nor absence
 and has no parameter to sample, so its normalising constant is never needed.
 """
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from plumelab.mrf.grid import GridRedrawer
-
-if TYPE_CHECKING:
-    from plumelab.methods.problem import Problem
 
 # Sweeps are cheap beside the evidence that each update needs.
 _SWEEPS = 4
@@ -23,15 +17,8 @@ _SWEEPS = 4
 class AutologisticPrior:
     """An `IndicatorPrior`. Pixels with no data are left out of the graph."""
 
-    def __init__(
-        self,
-        start: np.ndarray,
-        problem: "Problem",
-        chemicals: Sequence[int] | np.ndarray,
-        rng: np.random.Generator,
-    ) -> None:
-        self._coupling = problem.settings.coupling
-        self._grid = GridRedrawer(problem.active, self._coupling)
+    def __init__(self, start: np.ndarray, active: np.ndarray, coupling: float) -> None:
+        self._coupling, self._grid = coupling, GridRedrawer(active, coupling)
         self.state = {"disagreements": np.zeros(start.shape[:2])}
 
     def update(

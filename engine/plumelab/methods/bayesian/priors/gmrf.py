@@ -9,13 +9,11 @@ whose determinant follows from two small eigenproblems.
 """
 
 import math
-from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy.linalg import eigvalsh_tridiagonal
 
 from plumelab.core.compiled.scalar import f32
-from plumelab.core.errors import PlumelabError
 from plumelab.methods.bayesian.priors.bumps import bump_shapes, lift_all, lift_places
 from plumelab.methods.bayesian.priors.checkerboard import Checkerboard, sweep_field
 from plumelab.methods.bayesian.priors.hyperparameters import (
@@ -25,13 +23,9 @@ from plumelab.methods.bayesian.priors.hyperparameters import (
     draw_hyperparameters,
 )
 from plumelab.methods.bayesian.priors.swaps import swap_clusters
-from plumelab.model.names import name_key
-
-if TYPE_CHECKING:
-    from plumelab.methods.problem import Problem
 
 REFLECTIONS = 12
-_SETTLING_SWEEPS = 10  # ρ is held until the flat starting field has grown its own texture
+_FIXED_RHO_SWEEPS = 10  # the starting field is flat, and says nothing about ρ
 
 
 def log_determinants(rows: int, cols: int) -> np.ndarray:
@@ -49,16 +43,17 @@ def _path_modes(length: int, rho: float) -> np.ndarray:
 
 
 class ClippedField:
-    """An `IndicatorPrior`: one field per chemical and chain."""
+    """An `IndicatorPrior`: one field per chemical and chain.
 
-    def __init__(
-        self, start: np.ndarray, problem: "Problem", chemicals: np.ndarray, rng: np.random.Generator
-    ) -> None:
+    `start` is bool (chains, M, rows, cols), and `prior_mean` each chemical's α₀.
+    """
+
+    def __init__(self, start: np.ndarray, prior_mean: np.ndarray, rng: np.random.Generator) -> None:
         chains, count, rows, cols = start.shape
         self._board = Checkerboard(rows, cols)
         self._log_determinants = log_determinants(*self._board.shape)
         self._bumps = bump_shapes()
-        self._prior_mean = _prior_means(problem)[chemicals]
+        self._prior_mean = prior_mean
         level = -rng.permuted(np.tile(np.linspace(2, 4, chains), (count, 1)), axis=1)
         field = np.empty((count, chains, *self._board.framed(start[0, 0]).shape), np.float32)
         for chemical, chain in np.ndindex(count, chains):
@@ -94,9 +89,9 @@ class ClippedField:
         sweep_field(
             field, board.inverse_degree, log_odds, present, rho, drift, keys, REFLECTIONS, sums
         )
-        graph, settling = (board.total_degree, self._log_determinants), sweep <= _SETTLING_SWEEPS
+        graph, hold_rho = (board.total_degree, self._log_determinants), sweep <= _FIXED_RHO_SWEEPS
         state["level"][at], state["rho"][at], state["energy"][at], state["precision"][at] = (
-            draw_hyperparameters(sums, *graph, prior_mean, precision, index, settling, keys[4])
+            draw_hyperparameters(sums, *graph, prior_mean, precision, index, hold_rho, keys[4])
         )
 
     def swap(
@@ -125,11 +120,3 @@ class ClippedField:
             self.state[name][:, chain] for name in ("level", "precision", "rho")
         )
         return {"α√u": level, "α": level / np.sqrt(precision), "u": precision, "ρ": RHO[rho]}
-
-
-def _prior_means(problem: "Problem") -> np.ndarray:
-    given = {name_key(name): value for name, value in problem.settings.alpha0.items()}
-    known = {name_key(name) for name in problem.library.names}
-    if unknown := [name for name in problem.settings.alpha0 if name_key(name) not in known]:
-        raise PlumelabError(f"α₀ is given for {', '.join(unknown)}, which is not a candidate.")
-    return np.array([given.get(name_key(name), 0.0) for name in problem.chemicals])

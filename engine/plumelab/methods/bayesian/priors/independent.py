@@ -1,7 +1,6 @@
 """Independent pixels under the Beta-binomial prior (equation 2.8): exactly, or by sampling."""
 
 from math import lgamma
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -9,9 +8,6 @@ from plumelab.core.compiled import kernel
 from plumelab.core.compiled.scalar import exp32, f32, uniform32
 from plumelab.core.monitor import SILENT, Monitor
 from plumelab.methods.bayesian.evidence.table import MixtureEvidence, mixture_bits
-
-if TYPE_CHECKING:
-    from plumelab.methods.problem import Problem
 
 
 def log_prior_by_size(chemicals: int, a: float, b: float) -> np.ndarray:
@@ -25,7 +21,7 @@ def enumerate_posterior(
     evidence: MixtureEvidence, pixels: int, log_prior: np.ndarray, monitor: Monitor = SILENT
 ) -> tuple[np.ndarray, np.ndarray]:
     """Inclusion probabilities (M, pixels) and most probable mixtures, given a prior by size."""
-    count = len(evidence.chemicals)
+    count = evidence.count
     by_mixture = log_prior[mixture_bits(count).sum(1)].astype(np.float32)
     inclusion, best = np.zeros((count, pixels), np.float32), np.zeros(pixels, np.uint32)
     for span, block in evidence.blocks():
@@ -65,18 +61,11 @@ def _posterior(
 
 
 class IndependentPrior:
-    """An `IndicatorPrior` that needs only the size of each pixel's mixture."""
+    """An `IndicatorPrior` that needs only each mixture's size, and the `log_prior_by_size`."""
 
-    def __init__(
-        self, start: np.ndarray, problem: "Problem", chemicals: np.ndarray, rng: np.random.Generator
-    ) -> None:
-        settings = problem.settings
-        # The whole library's size, so that a shortlist does not weaken the multiplicity penalty.
-        self._log_prior = log_prior_by_size(
-            len(problem.chemicals), settings.prior_a, settings.prior_b
-        )
-        self._steps = np.diff(self._log_prior).astype(np.float32)
-        self._active = problem.active.ravel()
+    def __init__(self, start: np.ndarray, active: np.ndarray, log_prior: np.ndarray) -> None:
+        self._log_prior, self._active = log_prior, active.ravel()
+        self._steps = np.diff(log_prior).astype(np.float32)
         self.state = {"sizes": start.sum(1, dtype=np.uint8).reshape(len(start), -1)}
 
     def update(

@@ -8,11 +8,7 @@ KEYS = 5  # random uint64 values that each update is given
 
 
 class IndicatorPrior(Protocol):
-    """A prior over which chemical is in which pixel, with the state of all its chains.
-
-    It is built as `Prior(start, problem, chemicals, rng)`: `start` is bool (chains, M, rows, cols)
-    and `chemicals` the M indices into `problem.chemicals`.
-    """
+    """A prior over which chemical is in which pixel, with the state of all its chains."""
 
     state: dict[str, np.ndarray]
     """Everything that changes, updated in place: a run resumes by copying into these arrays."""

@@ -43,26 +43,26 @@ class Chain:
             best = np.full(self._odds.shape, -np.inf if forced else needed, np.float32)
             choice = np.full(best.shape, -1, np.int8)
             for chemical in range(len(self._areas)):
-                self._weigh(chemical, self._mixtures)
+                self._conditional_odds(chemical, self._mixtures)
                 better = np.flatnonzero((self._odds > best) & ~self._present & self._active)
                 best[better], choice[better] = self._odds[better], chemical
             for chemical in np.flatnonzero(np.bincount(choice[choice >= 0])).tolist():
-                self._weigh(chemical, self._mixtures)
+                self._conditional_odds(chemical, self._mixtures)
                 self._present |= choice == chemical
                 self._assign(chemical)
                 out[chemical] = self._present.reshape(self._shape)
 
     def update(self, prior: IndicatorPrior, chemical: int, keys: np.ndarray, sweep: int) -> None:
-        self._weigh(chemical, self._mixtures, self._require_gas)
+        self._conditional_odds(chemical, self._mixtures, self._require_gas)
         odds, present = self._odds.reshape(self._shape), self._present.reshape(self._shape)
         prior.update(self._number, chemical, odds, present, keys, sweep)
         self._assign(chemical)
 
     def swap(self, prior: SwappingPrior, first: int, second: int, key: np.uint64) -> None:
         neither = self._mixtures & ~self._bit(1 << first | 1 << second)
-        self._weigh(second, neither)
+        self._conditional_odds(second, neither)
         against = self._odds.copy()
-        self._weigh(first, neither)
+        self._conditional_odds(first, neither)
         self._odds -= against
         present = prior.swap(self._number, first, second, self._odds.reshape(self._shape), key)
         for chemical, where in zip((first, second), present, strict=True):
@@ -79,7 +79,9 @@ class Chain:
             [posterior, self._log_likelihood, self._areas, *hyperparameters]
         )
 
-    def _weigh(self, chemical: int, given: np.ndarray, require_gas: bool = False) -> None:
+    def _conditional_odds(
+        self, chemical: int, given: np.ndarray, require_gas: bool = False
+    ) -> None:
         self._evidence.log_odds(chemical, given, self._odds)
         bit = self._bit(1 << chemical)
         _unpack(self._mixtures, bit, self._active, require_gas, self._odds, self._present)

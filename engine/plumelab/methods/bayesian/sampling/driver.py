@@ -1,52 +1,56 @@
 """Running a sampler until it converges, is stopped, or reaches its last sweep."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 
 from plumelab.core.errors import CannotResume
-from plumelab.methods.bayesian.evidence.conditional import ConditionalOdds
-from plumelab.methods.bayesian.sampling.posterior import posterior_findings
-from plumelab.methods.bayesian.sampling.sampler import PriorType, Sampler
-from plumelab.methods.bayesian.sampling.tally import warm_up_for
-from plumelab.methods.problem import Problem
+from plumelab.core.monitor import Monitor
+from plumelab.methods.bayesian.sampling.counts import warm_up_for
+from plumelab.methods.bayesian.sampling.sampler import Sampler
 from plumelab.model.findings import Convergence, Findings
+from plumelab.model.settings import Settings
 from plumelab.scoring.convergence import judge
 
 _ROUND = 10  # sweeps; every check is at a multiple of it
 
 
-def sample(problem: Problem, evidence: ConditionalOdds, prior_type: PriorType) -> Findings:
-    problem.monitor.step("Starting the chains")
-    return _Run(problem, evidence.chemicals, Sampler(problem, evidence, prior_type)).finish()
+class SamplerDriver:
+    """`maps` makes findings of (M, pixels) inclusion probabilities and most probable mixtures."""
 
-
-class _Run:
-    def __init__(self, problem: Problem, chemicals: np.ndarray, sampler: Sampler) -> None:
-        self._problem, self._chemicals, self._sampler = problem, chemicals, sampler
+    def __init__(
+        self,
+        sampler: Sampler,
+        settings: Settings,
+        maps: Callable[[np.ndarray, np.ndarray], Findings],
+        monitor: Monitor,
+        resume: Findings | None,
+    ) -> None:
+        self._sampler, self._settings, self._maps, self._monitor = sampler, settings, maps, monitor
         self._names: list[str] = []
-        self._history = np.empty((0, problem.settings.chains, 0))  # (trace, chain, room for sweeps)
-        if problem.resume and problem.resume.sampler_state:
-            if not problem.resume.traces.keys() >= set(sampler.monitored):
+        self._history = np.empty((0, settings.chains, 0))  # (trace, chain, room for sweeps)
+        if resume and resume.sampler_state:
+            if not resume.traces.keys() >= set(sampler.monitored):
                 raise CannotResume("Cannot resume: the saved run sampled other chemicals.")
-            sampler.restore(problem.resume.sampler_state)
-            self._record(problem.resume.traces, 0)
-        self._verdict = self._judge(sampler.monitored)
+            sampler.restore(resume.sampler_state)
+            self._record(resume.traces, 0)
+        self._convergence = self._judge(sampler.monitored)
 
-    def finish(self) -> Findings:
-        sampler, monitor, settings = self._sampler, self._problem.monitor, self._problem.settings
+    def run(self, checkpoint: Callable[[Callable[[], Findings]], None]) -> Findings:
+        sampler, monitor, settings = self._sampler, self._monitor, self._settings
         while not self._done() and not (monitor.stop_requested and sampler.sweeps):
             done = sampler.sweeps
             self._record(
                 sampler.advance(min(_ROUND - done % _ROUND, self._last_sweep - done)), done
             )
             if _is_checked(sampler.sweeps):
-                self._verdict = self._judge(sampler.monitored)
+                self._convergence = self._judge(sampler.monitored)
             monitor.offer(self._view)
-            self._problem.checkpoint(self._findings)
+            checkpoint(self._findings)
             # Effective draws grow in proportion to the sweeps, which gives the time remaining.
-            draws = [each.effective_draws for each in self._verdict.diagnostics]
-            rate = min(filter(None, draws), default=0) / max(self._verdict.sweeps, 1)
+            draws = [each.effective_draws for each in self._convergence.diagnostics]
+            rate = min(filter(None, draws), default=0) / max(self._convergence.sweeps, 1)
             expected = max(settings.min_sweeps, settings.target_draws / rate if rate else 0)
             monitor.progress(
                 "Sampling", min(0.95, sampler.sweeps / min(expected, self._last_sweep))
@@ -55,12 +59,12 @@ class _Run:
 
     @property
     def _last_sweep(self) -> int:
-        return self._problem.settings.max_sweeps
+        return self._settings.max_sweeps
 
     def _done(self) -> bool:
         sweeps = self._sampler.sweeps
-        long_enough = sweeps >= self._problem.settings.min_sweeps and _is_checked(sweeps)
-        return sweeps >= self._last_sweep or (long_enough and self._verdict.converged)
+        long_enough = sweeps >= self._settings.min_sweeps and _is_checked(sweeps)
+        return sweeps >= self._last_sweep or (long_enough and self._convergence.converged)
 
     def _record(self, rows: dict[str, np.ndarray], first: int) -> None:
         block = np.array(list(rows.values()))
@@ -71,13 +75,13 @@ class _Run:
                 grown[..., :first] = self._history[..., :first]
             self._names, self._history = list(rows), grown
         self._history[..., first:end] = block
-        self._problem.monitor.trace(rows)
+        self._monitor.trace(rows)
 
     def _traces(self) -> dict[str, np.ndarray]:
         return dict(zip(self._names, self._history[..., : self._sampler.sweeps], strict=True))
 
     def _judge(self, names: list[str]) -> Convergence:
-        settings = self._problem.settings
+        settings = self._settings
         return judge(
             {name: draws for name, draws in self._traces().items() if name in names},
             self._sampler.monitored,
@@ -87,11 +91,9 @@ class _Run:
         )
 
     def _view(self) -> Findings:
-        tally = self._sampler.tally
-        maps = posterior_findings(
-            self._problem, self._chemicals, tally.inclusion(), tally.most_probable()
-        )
-        return replace(maps, convergence=self._verdict)
+        counts = self._sampler.counts
+        maps = self._maps(counts.inclusion(), counts.most_probable())
+        return replace(maps, convergence=self._convergence)
 
     def _findings(self) -> Findings:
         return replace(

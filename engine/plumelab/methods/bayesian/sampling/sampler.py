@@ -1,4 +1,4 @@
-"""Gibbs chains in step. Threads take turns at them, and meet once in a round of sweeps."""
+"""Several Gibbs chains, advanced together. Threads synchronise once in a round of sweeps."""
 
 import json
 from collections.abc import Callable, Iterator
@@ -11,12 +11,13 @@ from plumelab.core.threads import Job, Team
 from plumelab.methods.bayesian.evidence.conditional import ConditionalOdds
 from plumelab.methods.bayesian.priors.spatial import KEYS, IndicatorPrior, SwappingPrior
 from plumelab.methods.bayesian.sampling.chain import Chain
-from plumelab.methods.bayesian.sampling.tally import Tally
-from plumelab.methods.problem import Problem
+from plumelab.methods.bayesian.sampling.counts import PosteriorCounts
 from plumelab.model.findings import area_trace
+from plumelab.model.settings import Settings
 from plumelab.scoring.similarity import cosines
 
-PriorType = Callable[[np.ndarray, Problem, np.ndarray, np.random.Generator], IndicatorPrior]
+PriorFactory = Callable[[np.ndarray, np.random.Generator], IndicatorPrior]
+"""From the chains' starting maps, bool (chains, M, rows, cols)."""
 
 LOG_LIKELIHOOD = "log likelihood"
 _ROUND_VALUES = 6_000_000  # chains × pixels × chemicals × sweeps; more would slow live views
@@ -42,13 +43,25 @@ def check_size(pixels: int, chemicals: int, chains: int) -> None:
 
 
 class Sampler:
-    def __init__(self, problem: Problem, evidence: ConditionalOdds, prior_type: PriorType) -> None:
-        chains, count = problem.settings.chains, len(evidence.chemicals)
-        active, require_gas = problem.active, problem.settings.require_gas
-        self._names = [problem.chemicals[index] for index in evidence.chemicals]
-        alike = np.abs(cosines(problem.whitened_signatures[:, evidence.chemicals]))
-        self._likeness = np.where(np.tri(count, k=-1), 2 * np.log(alike + 0.1), -np.inf)
-        self._rng = np.random.default_rng(problem.settings.seed)
+    """Of the M chemicals in `names`, at the (rows, cols) pixels that are `active`.
+
+    The whitened `signatures`, (bands, M), only say which chemicals to try exchanging.
+    """
+
+    def __init__(
+        self,
+        evidence: ConditionalOdds,
+        prior: PriorFactory,
+        names: list[str],
+        signatures: np.ndarray,
+        active: np.ndarray,
+        settings: Settings,
+    ) -> None:
+        chains, count, require_gas = settings.chains, len(names), settings.require_gas
+        self._names = names
+        alike = np.abs(cosines(signatures))
+        self._log_similarity = np.where(np.tri(count, k=-1), 2 * np.log(alike + 0.1), -np.inf)
+        self._rng = np.random.default_rng(settings.seed)
         # Most runs have few chemicals, and then a byte a pixel keeps a chain in the cache.
         self._mixtures = np.zeros((chains, active.size), np.uint8 if count <= 8 else np.uint64)
         self._log_likelihood = np.zeros(chains)
@@ -58,13 +71,13 @@ class Sampler:
             Chain(number, evidence, active, require_gas, *part) for number, part in enumerate(parts)
         ]
         self._team = Team()
-        # From eager in the first chain to wary in the last.
+        # Dispersed starts: each chain needs higher log odds to include a chemical than the last.
         needed = np.log(count) + np.linspace(0, 4, chains)
         start = np.zeros((chains, count, *active.shape), bool)
         self._team.run(list(map(partial, (chain.start for chain in self._chains), needed, start)))
-        self._prior = prior_type(start, problem, evidence.chemicals, self._rng)
+        self._prior = prior(start, self._rng)
         self._swapping = self._prior if isinstance(self._prior, SwappingPrior) else None
-        self.tally = Tally(count, active.size, self._mixtures.dtype, self._team)
+        self.counts = PosteriorCounts(count, active.size, self._mixtures.dtype, self._team)
         self.sweeps = 0
         symbols = self._prior.hyperparameters(0)
         own = (f"{symbol}: {name}" for symbol in symbols for name in self._names)
@@ -93,8 +106,8 @@ class Sampler:
                 series[number] += self._steps(chain, pairs, keys[number], first + index)
                 outputs = mixtures[index, number], traces[:, number, index]
                 series[number].append(partial(chain.record, self._prior, *outputs))
-        self._team.run(self.tally.take_jobs(), series)
-        self.tally.add(mixtures, first)
+        self._team.run(self.counts.take_jobs(), series)
+        self.counts.add(mixtures, first)
         self.sweeps += sweeps
         return dict(zip(self._trace_names, traces, strict=True))
 
@@ -125,11 +138,11 @@ class Sampler:
 
     def _arrays(self) -> dict[str, np.ndarray]:
         own = {"mixtures": self._mixtures, "likelihood": self._log_likelihood, "areas": self._areas}
-        return own | self._prior.state | self.tally.state()
+        return own | self._prior.state | self.counts.state()
 
     def _pairs(self) -> list[list[int]]:
         """A few pairs of chemicals, drawn mostly from the look-alikes."""
-        scores = self._likeness + self._rng.gumbel(size=self._likeness.shape)
+        scores = self._log_similarity + self._rng.gumbel(size=self._log_similarity.shape)
         count = (len(self._names) + 1) // 3
         best = np.argsort(-scores, axis=None)[:count]
         return np.transpose(np.unravel_index(best, scores.shape)).tolist()

@@ -25,6 +25,24 @@ _SEARCH_ITERATIONS = 2000  # for each trial penalty: enough for its BIC, even wi
 
 
 def run(problem: Problem) -> Findings:
+    """The fused LASSO (3.1): a gas is present where its coefficient is not zero.
+
+    Minimises Σ_j ‖y_j − Zβ_j‖² + ξ Σ_j ‖β_j‖₁ + ζ Σ_(j~k) ‖β_j − β_k‖₁, for whitened pixels y and
+    unit-length whitened signatures Z, with each pair j~k of four-neighbours counted once.
+
+    Parameters
+    ----------
+    problem
+        Radiance (rows, cols, bands) and signatures (bands, M). The settings `lasso_penalty` (ξ) and
+        `fusion_penalty` (ζ) are in standard deviations of the background, and chosen by BIC unless
+        given. `require_gas` gives an empty pixel its nearest neighbour's mixture.
+
+    Returns
+    -------
+    Findings
+        `present` and `coefficients`, (rows, cols, M), the latter in radiance × ppm·m (thermal
+        contrast × amount). `curves` holds the BIC, and `convergence` the duality gap.
+    """
     return _Search(problem).run()
 
 
@@ -54,7 +72,7 @@ class _Search:
             raise PlumelabError(f"On these bands, one of {names} is a mixture of the others.")
         variances = noise_variance(self.sample_energy, explained, bands, rank)
         self.variance = max(float(variances.mean()), 1e-12)
-        self.price = np.log(bands * np.count_nonzero(problem.active))
+        self.bic_penalty = np.log(bands * np.count_nonzero(problem.active))
         self.solver = FusedLasso(self.gram, products, energy.sum(), problem.active)
         self.curves: dict[str, Curve] = {}
         self.chosen: dict[str, float] = {}
@@ -116,7 +134,7 @@ class _Search:
         return best
 
     def _bic(self, residual: float, freedom: int) -> float:
-        return float(residual / self.variance + self.price * freedom)
+        return float(residual / self.variance + self.bic_penalty * freedom)
 
     def _show_bic(self, symbol: str, label: str, scores: dict[float, float]) -> float:
         """Draw the scores so far, and return the penalty with the least."""

@@ -55,7 +55,7 @@ class GaussianProcess:
     """
 
     def __init__(self, signatures: np.ndarray, whitening: np.ndarray) -> None:
-        self._whitened = whitening @ signatures
+        self.whitened = whitening @ signatures
         self._whitening = whitening
         spans = np.ptp(signatures, axis=0)
         scaled = (signatures / np.where(spans > 0, spans, 1)).T
@@ -108,7 +108,7 @@ class GaussianProcess:
 
     def _nodes(self, gases: list[int], kappa: KappaNodes, count: int) -> Iterator[_Node]:
         size, kappas = len(gases), kappa.values[:, None, None]
-        axes = np.linalg.qr(self._whitened[:, gases], "complete").Q.T
+        axes = np.linalg.qr(self.whitened[:, gases], "complete").Q.T
         to_axes, distance = axes @ self._whitening, self._distance[gases]
         for psi in _lattice(size, count):
             # The floor keeps subnormal numbers, which are slow, out of the products.

@@ -10,7 +10,7 @@ from plumelab.core.compiled import kernel
 from plumelab.core.threads import Job, Team
 
 _FIRST_WARM_UP = 25
-_SLOTS = 8
+_MIXTURE_SLOTS = 8
 _CHUNK = 8192
 
 
@@ -27,8 +27,9 @@ def _phase(sweep: int) -> tuple[int, int]:
     return warm_up, 1 + (sweep >= max(2 * warm_up, _FIRST_WARM_UP))
 
 
-class Tally:
-    """Two running counts: since the warm-up ended, and since the point at which it next will.
+class PosteriorCounts:
+    """How often each chemical and mixture was drawn at each pixel. The warm-up doubles as the run
+    grows, so there are two counts: since its present end, and since its next.
 
     Each pixel's commonest mixtures are kept in a few slots by the space-saving algorithm (Metwally
     et al., 2005), which cannot lose one that has more than an eighth of the draws.
@@ -40,8 +41,8 @@ class Tally:
         self._state: dict[str, np.ndarray] = {
             "draws": np.zeros(2, np.int64),
             "inclusions": np.zeros((2, chemicals, pixels), np.uint32),
-            "common": np.zeros((2, pixels, _SLOTS), mixture_type),
-            "visits": np.zeros((2, pixels, _SLOTS), np.uint32),
+            "common": np.zeros((2, pixels, _MIXTURE_SLOTS), mixture_type),
+            "visits": np.zeros((2, pixels, _MIXTURE_SLOTS), np.uint32),
         }
 
     def add(self, mixtures: np.ndarray, first: int) -> None:
@@ -97,7 +98,7 @@ def _count(
                 continue
             for count in range(len(common)):
                 mixture, chosen = np.uint64(mixtures[draw, pixel]), 0
-                for slot in range(_SLOTS):
+                for slot in range(_MIXTURE_SLOTS):
                     if common[count, pixel, slot] == mixture:
                         chosen = slot
                         break

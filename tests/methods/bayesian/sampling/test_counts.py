@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from plumelab.core.threads import Team
-from plumelab.methods.bayesian.sampling.tally import Tally, warm_up_for
+from plumelab.methods.bayesian.sampling.counts import PosteriorCounts, warm_up_for
 
 
 @pytest.mark.parametrize(("dtype", "top_bit"), [(np.uint8, 7), (np.uint64, 63)])
@@ -12,14 +12,14 @@ def test_counts_equal_those_of_the_kept_draws(dtype, top_bit, sweeps):
     chances = rng.random((20_000, 3)) ** 3  # more pixels than one job counts
     included = rng.random((sweeps, 2, 20_000, 3), "f4") < chances
     draws = np.bitwise_or.reduce(included.astype(dtype) << bits, -1)
-    tally = Tally(top_bit + 1, 20_000, dtype, Team())
+    counts = PosteriorCounts(top_bit + 1, 20_000, dtype, Team())
     for done in range(0, sweeps, 7):
-        tally.add(draws[done : done + 7], done + 1)
-        for job in tally.take_jobs() if done % 3 else ():
+        counts.add(draws[done : done + 7], done + 1)
+        for job in counts.take_jobs() if done % 3 else ():
             job()
 
     first = max(warm_up_for(sweeps) - 1, 0)
-    np.testing.assert_allclose(tally.inclusion()[bits].T, included[first:].mean((0, 1)), atol=1e-6)
+    np.testing.assert_allclose(counts.inclusion()[bits].T, included[first:].mean((0, 1)), atol=1e-6)
     kept = draws[first:]
     most_visits = np.max([(kept == mixture).sum((0, 1)) for mixture in np.unique(kept[:3])], 0)
-    np.testing.assert_array_equal((kept == tally.most_probable()).sum((0, 1)), most_visits)
+    np.testing.assert_array_equal((kept == counts.most_probable()).sum((0, 1)), most_visits)
