@@ -14,9 +14,11 @@ def scored(what: str, train: tuple[Path, Path], test: tuple[Path, Path], target:
     runs = [smoke.fit(images, seed=seed).training.test for seed in SEEDS]
 
     def figures(form: str) -> str:
-        tallies = [smoke.Tally.pooled(getattr(score, form) for score in run) for run in runs]
-        overlaps = ", ".join(f"{tally.iou:.3f}" for tally in tallies)
-        first = tallies[0]
+        all_counts = [
+            smoke.PixelCounts.pooled(getattr(score, form) for score in run) for run in runs
+        ]
+        overlaps = ", ".join(f"{counts.iou:.3f}" for counts in all_counts)
+        first = all_counts[0]
         rates = f"{first.clear_error:.1%}, {first.smoke_error:.1%}, {first.error:.1%}"
         return f"IoU {overlaps}; wrong {rates}"
 

@@ -48,8 +48,8 @@ def split(
     return [smoke.LabelledImage(*make(seed=seed), ROLES[seed // each]) for seed in range(3 * each)]
 
 
-def tested(model: smoke.SmokeModel, form: str = "autologistic") -> smoke.Tally:
-    return smoke.Tally.pooled(getattr(score, form) for score in model.training.test)
+def tested(model: smoke.SmokeModel, form: str = "autologistic") -> smoke.PixelCounts:
+    return smoke.PixelCounts.pooled(getattr(score, form) for score in model.training.test)
 
 
 def three_by_three() -> Iterator[Row]:
@@ -91,8 +91,8 @@ def errors_by_class() -> Iterator[Row]:
     for name, settings in fits.items():
         model = smoke.fit(scenes, settings)
         for form in ("logistic", "autologistic"):
-            tally = tested(model, form)
-            rates = f"{tally.clear_error:.1%}, {tally.smoke_error:.1%}, {tally.error:.1%}"
+            counts = tested(model, form)
+            rates = f"{counts.clear_error:.1%}, {counts.smoke_error:.1%}, {counts.error:.1%}"
             yield Row(f"35 bands, {name}, {form}: clear, smoke, all wrong", rates)
 
 

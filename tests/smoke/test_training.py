@@ -28,7 +28,7 @@ def scenes(count, first=0, size=64, role="train", **options):
 
 
 def pooled(scores, form="autologistic"):
-    return smoke.Tally.pooled(getattr(score, form) for score in scores)
+    return smoke.PixelCounts.pooled(getattr(score, form) for score in scores)
 
 
 def test_smoothing_helps_on_unseen_images(quick):

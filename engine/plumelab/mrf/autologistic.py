@@ -28,10 +28,25 @@ def all_states(nodes: int) -> np.ndarray:
 
 @dataclass(frozen=True, eq=False, init=False)
 class Autologistic:
-    """log P(c) = c'α − c'Λμ + c'Λc / 2 − log Z, with Λ the couplings of neighbours.
+    """The distribution of binary codes c on a graph,
 
-    `unary` is α (Xβ in a regression), one value per node; `coupling` is one λ, or one per edge.
-    States are boolean arrays whose last axis is the nodes, true where high, whatever the coding.
+        log P(c) = c'α − c'Λμ + c'Λc / 2 − log Z,
+
+    with Λ the symmetric matrix of couplings between neighbours and μ the variant's centring.
+    States are boolean arrays, (..., nodes), true where high, whatever the coding.
+
+    Parameters
+    ----------
+    graph
+        Which nodes are neighbours.
+    unary
+        α, which is Xβ in a regression: (nodes,) or one number. At λ = 0 a node's log odds of
+        being high are (high − low) α.
+    coupling
+        λ: (edges,), in the order of `graph.edges`, or one number. If positive, neighbours tend to
+        agree. An uncentred neighbour that turns high adds (high − low)² λ to the log odds.
+    variant
+        The codes (low, high) and the centring; ±1 and uncentred by default.
     """
 
     graph: Graph
@@ -91,7 +106,7 @@ class Autologistic:
         unary = solved(target)
         if variant.is_centred:
             unary = minimize(free_energy, unary, jac=True, method="L-BFGS-B", tol=1e-12).x
-            # Damping keeps the polish stable at a minimum when couplings are negative.
+            # Damping keeps the fixed-point iteration stable when couplings are negative.
             damping = 1 + variant.half_range**2 * np.max(-matrix.minimum(0).sum(axis=1), initial=0)
             for _ in range(100_000):
                 step = solved(unary) - unary
@@ -133,7 +148,7 @@ class Autologistic:
 
     def marginals(self, sweeps: int | None = None, seed: int = 0) -> np.ndarray:
         """P(high) at each node: exact for a small graph unless `sweeps` is given, else by Gibbs
-        from the independent answer (1,000 sweeps by default, after a fifth as many of warm-up)."""
+        from the mode at λ = 0 (1,000 sweeps by default, after a fifth as many of warm-up)."""
         if sweeps is None and self.graph.size <= EXACT_NODES:
             return np.einsum("s,sn->n", self.probabilities(), all_states(self.graph.size))
         sweeps, random = sweeps or 1000, np.random.default_rng(seed)
@@ -145,7 +160,7 @@ class Autologistic:
         return self._sampler.advance(states, sweeps, random)[1].mean(axis=0)
 
     def sample(self, draws: int = 1, sweeps: int = 200, seed: int = 0) -> np.ndarray:
-        """(draws, nodes): the ends of separate Gibbs chains from the independent answer."""
+        """(draws, nodes): the ends of separate Gibbs chains from the mode at λ = 0."""
         random = np.random.default_rng(seed)
         if not self.graph.shape or self.graph.size < 1024:
             return self._sampler.advance(self._starts(draws), sweeps, random)[0]

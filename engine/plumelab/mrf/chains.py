@@ -37,12 +37,12 @@ def _run_chain(
                 least += min(one, other)
                 most += max(one, other)
             draw = uniform32(sweep_key, node)
-            chance = f32(1) / (f32(1) + exp32(f32(-2) * least))
-            lower[node] = 1 if draw < chance else -1
+            probability = f32(1) / (f32(1) + exp32(f32(-2) * least))
+            lower[node] = 1 if draw < probability else -1
             upper[node] = lower[node]
             if most != least:
                 upper[node] = 1 if draw < f32(1) / (f32(1) + exp32(f32(-2) * most)) else -1
-            totals[node] += chance
+            totals[node] += probability
 
 
 @parallel_kernel

@@ -54,9 +54,11 @@ def _settle(field: np.ndarray, couplings: Couplings) -> tuple[np.ndarray, np.nda
     high, field = np.zeros(field.shape, bool), np.nan_to_num(field)
     while True:
         before = np.count_nonzero(undecided)
-        settled = undecided & (np.abs(field) > couplings.pull(undecided.astype(field.dtype)))
+        settled = undecided & (
+            np.abs(field) > couplings.neighbour_sum(undecided.astype(field.dtype))
+        )
         high |= settled & (field > 0)
-        field += couplings.pull(np.sign(field) * settled)
+        field += couplings.neighbour_sum(np.sign(field) * settled)
         undecided &= ~settled
         if np.count_nonzero(settled) <= max(before // 8, field.size // 50):
             return field, high, undecided

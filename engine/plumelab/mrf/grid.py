@@ -2,7 +2,7 @@
 
     P(s) ∝ exp(Σ h_i s_i + Σ J_ij s_i s_j),  s = ±1, four neighbours.
 
-A pixel whose field h is NaN is absent: it has no state and pulls on no neighbour.
+A pixel whose field h is NaN is absent: it has no state and no effect on its neighbours.
 
 The kernels see the image padded to an odd width and flattened, so that the colours alternate all
 along it, and then packed as (colour, sites), so that half a sweep is one contiguous loop. Their
@@ -21,7 +21,7 @@ from plumelab.core.threads import thread_count
 i8, u64 = np.int8, np.uint64
 
 _LANES = 64  # loops over a multiple of this have no slow remainder
-_TURN = 8  # half-sweeps between meetings of the threads
+_TURN = 8  # half-sweeps between synchronisations of the threads
 _LEAST_ROWS, _LEAST_PIXELS = 24, 4000  # worth a thread of their own
 _BATCH = 256  # sweeps between chances to interrupt
 _KEY_STEP = u64(0x9E3779B97F4A7C15)
@@ -36,7 +36,7 @@ class Couplings(NamedTuple):
     def scaled(self, factor: float) -> "Couplings":
         return Couplings(self.across * factor, self.down * factor)
 
-    def pull(self, values: np.ndarray) -> np.ndarray:
+    def neighbour_sum(self, values: np.ndarray) -> np.ndarray:
         """Σ_j J_ij v_j at each pixel."""
         total = np.zeros_like(values)
         total[:, :-1] += self.across * values[:, 1:]
@@ -128,19 +128,19 @@ def _update(
         west, east = spins[other, left - start], spins[other, right - start]
         north, south = spins[other, up - start], spins[other, down - start]
         if uniform:
-            pull = coupling * f32(i8(west + east + north + south))
+            neighbour_sum = coupling * f32(i8(west + east + north + south))
         else:
-            pull = (
+            neighbour_sum = (
                 weights[0, other, left] * f32(west)
                 + weights[0, own, site] * f32(east)
                 + weights[1, other, up] * f32(north)
                 + weights[1, own, site] * f32(south)
             )
         unary = field[own, site]
-        inverse_chance = f32(1) + exp32(f32(-2) * (unary + pull))
+        inverse_probability = f32(1) + exp32(f32(-2) * (unary + neighbour_sum))
         if counting:
-            totals[own, site] += f32(1) / inverse_chance
-        spin = i8(1) if uniform32(key, site) * inverse_chance < f32(1) else i8(-1)
+            totals[own, site] += f32(1) / inverse_probability
+        spin = i8(1) if uniform32(key, site) * inverse_probability < f32(1) else i8(-1)
         spins[own, site - start] = i8(0) if np.isnan(unary) else spin
 
 
@@ -180,7 +180,7 @@ def _sweep(
 
 @inline_kernel
 def _border(frame: _Frame, half_sweeps: int) -> int:
-    """How many sites away a spin can be felt after so many half-sweeps."""
+    """How many sites away a spin has influence after so many half-sweeps."""
     return (half_sweeps * (frame.width // 2 + 1) + _LANES - 1) // _LANES * _LANES
 
 
@@ -239,7 +239,7 @@ def _packed_couplings(couplings: Couplings, frame: _Frame, rows: int, cols: int)
 
 
 class GridSampler:
-    """One Gibbs chain, from `start` (true where high) or else the independent answer."""
+    """One Gibbs chain, from `start` (true where high) or else from the sign of the field."""
 
     def __init__(
         self, field: np.ndarray, couplings: Couplings, start: np.ndarray | None = None

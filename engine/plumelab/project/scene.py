@@ -76,8 +76,7 @@ class Scene:
     @property
     def pixels_key(self) -> tuple[object, ...]:
         """Equal for two scenes whose pixels are the same."""
-        plumes, settings = self.project.plumes, self.project.settings
-        physics = (id(self.library), settings.atmosphere, settings.air_temperature)
+        plumes, physics = self.project.plumes, (id(self.library), self.project.embedding_used)
         return self.plain, plumes, physics if plumes else None
 
     @property
@@ -96,11 +95,19 @@ class Scene:
     def has_region(self) -> bool:
         return bool(self.project.region or self.project.region_file)
 
+    @property
+    def plume_library(self) -> "Library":
+        """With the sources that the plumes are embedded from."""
+        if not self.library:
+            raise PlumelabError("The plumes cannot be embedded without their library.")
+        return with_sources(self.library, self.project.embedding_used.signatures)
+
     def atmosphere(self) -> Atmosphere:
+        """That which the plumes are embedded through."""
         from plumelab.background.atmosphere import resolve_atmosphere
 
-        settings = self.project.settings
-        return resolve_atmosphere(self.plain, settings.atmosphere, settings.air_temperature)
+        how = self.project.embedding_used
+        return resolve_atmosphere(self.plain, how.atmosphere, how.air_temperature)
 
     def cube(self) -> Cube:
         """With the plumes embedded."""
@@ -122,7 +129,12 @@ class Scene:
         from plumelab.results.confusion import check_truth
 
         path, gas = self.project.truth_file, self.project.truth_gas
-        stored = read_truth_mask(path, gas) if gas else read_truth(path)
+        grid = self.shape, self.plain.georeference
+        stored = (
+            read_truth_mask(path, gas, *grid)
+            if gas
+            else _in_result(path, "truth") or read_truth(path, *grid)
+        )
         try:
             check_truth(stored, self.shape)
         except PlumelabError as error:
@@ -132,23 +144,27 @@ class Scene:
     def region(self) -> np.ndarray | None:
         if self.project.region:
             return region_mask(self.project.region, self.shape)
-        return self._mask_from(self.project.region_file)
+        return self._mask_from(self.project.region_file, "region")
 
     def allowed_background(self) -> np.ndarray | None:
         """The pixels the background may be taken from; None if the project does not limit them."""
-        mask = self._mask_from(self.project.background_file)
+        mask = self._mask_from(self.project.background_file, "allowed_background")
         for edit in self.project.background_edits:
             # A first stroke that allows pixels means "only these".
             mask = np.full(self.shape, not edit.allowed) if mask is None else mask
             mask = np.where(region_mask(edit.region, self.shape), edit.allowed, mask)
         return mask
 
-    def _mask_from(self, path: str) -> np.ndarray | None:
+    def _mask_from(self, path: str, part: str) -> np.ndarray | None:
         if not path:
             return None
+        if (mask := _in_result(path, part)) is not None:
+            if mask.shape != self.shape:
+                raise PlumelabError(f"{path} was made on a cube of another size.")
+            return mask
         from plumelab.formats.masks import read_mask
 
-        return read_mask(path, self.shape)
+        return read_mask(path, self.shape, self.plain.georeference)
 
     def _embedded(self) -> tuple[Cube, Truth | None]:
         if not self.project.plumes:
@@ -156,12 +172,20 @@ class Scene:
         if self._embedding is None:
             from plumelab.simulate.embedding import embed
 
-            if not self.library:
-                raise PlumelabError("The plumes cannot be embedded without their library.")
-            self._embedding = embed(
-                self.plain, self.library, self.project.plumes, self.atmosphere()
-            )
+            plumes, seed = self.project.plumes, self.project.embedding_used.seed
+            self._embedding = embed(self.plain, self.plume_library, plumes, self.atmosphere(), seed)
         return self._embedding
+
+
+def _in_result(path: str, part: str) -> Any:
+    """A mask or the truth that a result file holds; None for a file of another kind."""
+    from plumelab.results.result_file import is_result, load_result
+
+    if not is_result(path):
+        return None
+    if (stored := getattr(load_result(path), part)) is None:
+        raise PlumelabError(f"{path} is a result that holds no {part.replace('_', ' ')}.")
+    return stored
 
 
 def with_sources(library: "Library", sources: dict[str, str]) -> "Library":

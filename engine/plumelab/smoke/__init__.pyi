@@ -17,7 +17,7 @@ from .model import SmokeModel as SmokeModel
 from .model import load_model as load_model
 from .regression import VARIANTS as VARIANTS
 from .report import write_report as write_report
-from .scores import Tally as Tally
+from .scores import PixelCounts as PixelCounts
 from .settings import MaskCoding as MaskCoding
 from .settings import SmokeSettings as SmokeSettings
 from .simulate import simulate_image as simulate_image

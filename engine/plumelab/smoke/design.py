@@ -130,8 +130,8 @@ def expansion(
     """H and b such that the mean log loss is about β'Hβ / 2 − b'β near `coefficients`."""
     used = weights > 0
     columns, weights = columns.compress(used, axis=1), weights[used] / weights.sum()
-    chances = expit(coefficients.astype(np.float32) @ columns)
-    slopes = columns @ (weights * (smoke[used] - chances)).astype(np.float32)
-    columns *= np.sqrt(weights * chances * (1 - chances)).astype(np.float32)
+    probabilities = expit(coefficients.astype(np.float32) @ columns)
+    slopes = columns @ (weights * (smoke[used] - probabilities)).astype(np.float32)
+    columns *= np.sqrt(weights * probabilities * (1 - probabilities)).astype(np.float32)
     hessian = (columns @ columns.T).astype(float)
     return hessian, hessian @ coefficients + slopes

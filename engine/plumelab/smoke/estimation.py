@@ -113,10 +113,10 @@ class _Pseudolikelihood:
         variant, adjacency, spread = self.variant, self.graph.adjacency, 2 * self.variant.half_range
         linear, coupling = scaled[:-1] @ self.columns, scaled[-1]
         unary = linear / spread
-        pull = adjacency @ (variant.codes(self.high) - variant.centres(unary)) / spread
-        logits = linear + coupling * pull
+        autocovariate = adjacency @ (variant.codes(self.high) - variant.centres(unary)) / spread
+        logits = linear + coupling * autocovariate
         residuals = expit(logits) - self.high
-        coupling_slope = residuals @ pull
+        coupling_slope = residuals @ autocovariate
         if variant.is_centred:
             residuals -= (
                 coupling / spread**2 * variant.centre_slopes(unary) * (adjacency @ residuals)
@@ -158,10 +158,28 @@ def fit_pseudolikelihood(
     starts: int = CENTRED_STARTS,
     seed: int = 0,
 ) -> Estimate:
-    """Maximise Π P(c_i | its neighbours).
+    """Estimate β and λ of `Autologistic(graph, design @ β, λ)` by maximising Π P(c_i | neighbours).
 
-    A centred variant has several local optima, and the one nearest the logistic fit can be the
-    worst. So it is tried from `starts` points, unless one `start` (β, λ) is given.
+    Parameters
+    ----------
+    graph
+        Which nodes are neighbours.
+    design
+        (nodes, predictors) or (observations, nodes, predictors). Add ones for an intercept.
+    response
+        (nodes,) or (observations, nodes): 1 where high, 0 where low, NaN where unknown.
+    variant
+        The coding and centring, which set the scale of β and λ.
+    start
+        β followed by λ, as the only starting point.
+    starts, seed
+        How many starting points a centred variant tries, and the seed of the random ones. It has
+        several local optima, and the one nearest the logistic fit can be the worst.
+
+    Returns
+    -------
+    Estimate
+        Without standard errors, which `bootstrap` adds.
     """
     problem = _Pseudolikelihood(graph, design, response, variant)
     if start is not None:
@@ -171,7 +189,7 @@ def fit_pseudolikelihood(
     independent = problem.scaling @ problem.logistic().parameters
     first = problem.descend(independent)
     coupling = first.coupling * problem.scaling[-1, -1]
-    # Optima differ in the class that μ leans to, and in the sign of the covariates' effect.
+    # Optima differ in the class that μ favours, and in the sign of the covariates' effect.
     constant = problem.columns.mean(axis=1)
     effect = independent[:-1] - constant * (constant @ independent[:-1])
     points = [sign * effect + lean * constant for sign in (1, -1, 0) for lean in (-4, 4)]
@@ -240,10 +258,10 @@ def fit_likelihood(
         linear = unary - coupling * centres
         potentials = linear @ states.T + coupling * pairs
         log_partitions = logsumexp(potentials, axis=1)
-        chances = np.exp(potentials - log_partitions[:, None])
-        excess = chances @ states - seen
+        probabilities = np.exp(potentials - log_partitions[:, None])
+        excess = probabilities @ states - seen
         by_unary = excess - coupling * variant.centre_slopes(unary) * (excess @ adjacency)
-        by_coupling = (chances @ pairs - seen_pairs).sum() - (excess * centres).sum()
+        by_coupling = (probabilities @ pairs - seen_pairs).sum() - (excess * centres).sum()
         slopes = np.append(np.einsum("on,onp->p", by_unary, design), by_coupling)
         value = log_partitions.sum() - (linear * seen).sum() - coupling * seen_pairs.sum()
         return value, slopes @ unscaling

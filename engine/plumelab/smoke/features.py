@@ -1,4 +1,4 @@
-"""What a pixel is judged on: its bands, their surroundings, and their place within the image."""
+"""Predictors per band: its value, local means and texture, also relative to the image's own."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass

@@ -21,7 +21,7 @@ PROBABILITY_FOLDER = "probability"
 
 
 @dataclass(frozen=True)
-class Outcome:
+class WrittenMask:
     """What became of one image. `mask` is None, and `messages` says why, if it failed."""
 
     image: Path
@@ -41,10 +41,30 @@ def predict_folder(
     overwrite: bool = False,
     inputs: Iterable[StrPath] = (),
     monitor: Monitor = SILENT,
-) -> list[Outcome]:
+) -> list[WrittenMask]:
     """Write `out`/<image stem>.tif: 1 smoke, 0 clear, 255 no data, with the image's georeference.
 
-    `images` is a folder or a list of files. Stopping keeps the masks already written.
+    Parameters
+    ----------
+    model
+        From `fit` or `load_model`.
+    images
+        A folder or a list of files, each as `SmokeModel.segment` takes it.
+    out
+        A folder other than the images', made if need be.
+    probability
+        Also write P(smoke) to `out`/probability, as float32 with NaN for no data.
+    options
+        Which array and band axis to read, where a file does not say.
+    overwrite, inputs
+        Whether existing masks may be replaced, and other files that never may.
+    monitor
+        Receives progress. Stopping keeps the masks already written.
+
+    Returns
+    -------
+    list of WrittenMask
+        One per image, in order. An image that fails does not stop the rest.
     """
     paths = (
         list(map(Path, images)) if isinstance(images, list | tuple) else image_files(str(images))
@@ -71,7 +91,7 @@ def export_labels(
     *,
     overwrite: bool = False,
     monitor: Monitor = SILENT,
-) -> list[Outcome]:
+) -> list[WrittenMask]:
     """Write the labels of images on disk as `predict_folder` writes masks."""
     by_path = {Path(str(item.image)): item for item in images}
 
@@ -90,7 +110,7 @@ def _write_each(
     overwrite: bool,
     protected: Sequence[StrPath],
     monitor: Monitor,
-) -> list[Outcome]:
+) -> list[WrittenMask]:
     out = make_folder(out)
     if any(path.parent.is_dir() and path.parent.samefile(out) for path in paths):
         raise PlumelabError(f"{out} holds the images; write the masks to another folder.")
@@ -109,8 +129,8 @@ def _write_each(
                 path, check_output(target, overwrite=overwrite, inputs=protected)
             )
         except PlumelabError as error:
-            outcomes.append(Outcome(path, messages=(str(error),)))
+            outcomes.append(WrittenMask(path, messages=(str(error),)))
             continue
         smoke, clear = (int(np.count_nonzero(mask == label)) for label in (SMOKE, CLEAR))
-        outcomes.append(Outcome(path, target, smoke, clear, cautions))
+        outcomes.append(WrittenMask(path, target, smoke, clear, cautions))
     return outcomes

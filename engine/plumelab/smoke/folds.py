@@ -1,4 +1,4 @@
-"""Which pixels are held out together. Neighbouring pixels are near copies, so never single ones."""
+"""Cross-validation folds of whole images or blocks, since neighbouring pixels are correlated."""
 
 from dataclasses import dataclass
 
@@ -38,7 +38,7 @@ def arrange_folds(sample: Sample) -> Folds:
     if validating.any():
         description = counted(int(validating.sum()), "validation image")
         return Folds(1, description, np.where(validating, 0, NEVER))
-    # Dealing the images out in order of their smoke gives every fold some.
+    # Stratified by each image's share of smoke, so that every fold has some.
     smoke = np.bincount(pixels["image"], pixels["weight"] * pixels["smoke"], images)
     count = min(images, MOST_FOLDS)
     ranks = smoke.argsort(kind="stable").argsort()

@@ -10,16 +10,16 @@ _TOURNAMENT = 3
 
 
 def evolve(
-    cost: Callable[[np.ndarray], float], founders: np.ndarray, random: np.random.Generator
+    cost: Callable[[np.ndarray], float], initial: np.ndarray, random: np.random.Generator
 ) -> Iterator[tuple[np.ndarray, float]]:
     """Yield the best subset and its cost after each generation, for as long as asked.
 
-    `founders` is boolean, (some, items); random subsets fill the first generation. Parents win
+    `initial` is boolean, (some, items); random subsets fill the first generation. Parents win
     tournaments, a child takes each item from either parent, and about two items then flip.
     """
-    items = founders.shape[1]
+    items = initial.shape[1]
     densities = random.uniform(0.1, 0.6, (POPULATION, 1))
-    population = np.vstack([founders, random.random((POPULATION, items)) < densities])
+    population = np.vstack([initial, random.random((POPULATION, items)) < densities])
     while True:
         costs = np.array([cost(subset) for subset in population])
         population = population[costs.argsort(kind="stable")]

@@ -1,4 +1,4 @@
-"""A fitted smoke model, its file, and what it says of an image."""
+"""A fitted smoke model, its file, and its maps of an image."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -19,7 +19,7 @@ from plumelab.smoke.features import KINDS
 from plumelab.smoke.images import BandList, Image, open_image, where
 from plumelab.smoke.labels import SMOKE
 from plumelab.smoke.predictor import Predictor, evaluate
-from plumelab.smoke.scores import ImageScore, Tally
+from plumelab.smoke.scores import ImageScore, PixelCounts
 from plumelab.smoke.settings import SmokeSettings
 from plumelab.smoke.smoothing import Smoothing, edge_weights
 from plumelab.smoke.stored import check_header
@@ -49,8 +49,8 @@ class Segmentation:
     """The maps of one image, each worked out when first asked for."""
 
     raster: Raster
-    log_odds: np.ndarray
-    edges: Couplings | None
+    log_odds: np.ndarray  # of smoke before smoothing, (rows, cols)
+    edges: Couplings | None  # λ_ij / λ, if the smoothing is adaptive
     smoothing: Smoothing
     cautions: tuple[str, ...] = ()
 
@@ -71,11 +71,13 @@ class Segmentation:
         return (1 + np.tanh(self.log_odds / 2)) / 2
 
     def score(self, labels: np.ndarray) -> ImageScore:
-        logistic = Tally.of(labels, Smoothing().mask(self.log_odds))
-        return ImageScore(printable(self.raster.name), logistic, Tally.of(labels, self.mask))
+        logistic = PixelCounts.of(labels, Smoothing().mask(self.log_odds))
+        return ImageScore(printable(self.raster.name), logistic, PixelCounts.of(labels, self.mask))
 
 
 class SmokeModel(msgspec.Struct, frozen=True, kw_only=True):
+    """A fitted autologistic regression; `plumelab.smoke.fit` gives its equation."""
+
     format: str = FORMAT
     version: int = FORMAT_VERSION
     bands: BandList
@@ -93,7 +95,22 @@ class SmokeModel(msgspec.Struct, frozen=True, kw_only=True):
             raise ValueError("its terms do not match its bands")
 
     def segment(self, image: Image, options: OpenOptions | None = None) -> Segmentation:
-        """`image` is a path, a Raster, or a (rows, cols, bands) array."""
+        """Map the smoke in one image.
+
+        Parameters
+        ----------
+        image
+            A path, a Raster, or a (rows, cols, bands) array, in the training images' units. Bands
+            are matched by wavelength or name where both have them, else by position.
+        options
+            Which array and band axis to read, where a file does not say.
+
+        Returns
+        -------
+        Segmentation
+            `mask`, `probability` and `pixel_probability`, each (rows, cols). A pixel that lacks a
+            needed band, or lies in a black border, has no data.
+        """
         opened = open_image(image, options)
         raster = self.bands.arrange(opened)
         (log_odds,), contrast, outside = evaluate(

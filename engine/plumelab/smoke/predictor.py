@@ -78,8 +78,8 @@ class Predictor(msgspec.Struct, frozen=True):
         return sorted({f for spline in self.splines for f in (spline.first, spline.second)})
 
 
-class Evidence(NamedTuple):
-    """What an image says before smoothing."""
+class UnsmoothedMaps(NamedTuple):
+    """The logistic regression's output for one image."""
 
     log_odds: list[np.ndarray]  # one map per predictor; NaN where a band is missing
     contrast: Couplings | None  # squared distance between neighbouring spectra
@@ -110,7 +110,7 @@ def _add_spline(
 
 def evaluate(
     raster: Raster, predictors: Sequence[Predictor], needed: Sequence[int], with_contrast: bool
-) -> Evidence:
+) -> UnsmoothedMaps:
     """A pixel must have all the `needed` bands, or it has no data."""
     rows, cols, _ = raster.shape
     maps = [np.full((rows, cols), p.intercept, np.float32) for p in predictors]
@@ -134,7 +134,7 @@ def evaluate(
                 _add_contrast(strip, band, across[strip.rows], down[strip.rows])
         outside |= not missing.all() and _is_outside(strip, features)
     contrast = Couplings(across[:, :-1], down[:-1]) if with_contrast else None
-    return Evidence(maps, contrast, outside)
+    return UnsmoothedMaps(maps, contrast, outside)
 
 
 def _band_features(

@@ -12,11 +12,11 @@ from plumelab.smoke.folds import NEVER, Folds
 from plumelab.smoke.predictor import Predictor
 from plumelab.smoke.sample import Sample
 from plumelab.smoke.screening import screen
-from plumelab.smoke.selection import Choice, Validator, log_loss, search, straight_choices
+from plumelab.smoke.selection import Submodel, Validator, linear_submodels, log_loss, search
 from plumelab.smoke.settings import SEARCH_CURVE, SmokeSettings
 
 _SHARES = np.linspace(0, 1, 11)
-_SLIGHTEST = 0.02  # the weight below which a model is not worth fitting
+_LEAST_WEIGHT = 0.02  # the weight below which a model is not worth fitting
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ class _Regressor:
         self.training = self.fold == NEVER if folds.count == 1 else self.fold != NEVER
         clear, smoke = np.bincount(self.smoke, pixels["weight"] * self.training)
         self.prevalence = float(np.log(smoke / clear))
-        # Weighting halfway to equal classes lets a rare one shape the fit; the intercept undoes it.
+        # Class weights go halfway (in log odds) to balance; the intercept is corrected afterwards.
         self.weights = pixels["weight"].astype(float) * np.exp(-self.prevalence / 2 * self.smoke)
         terms, weights = Terms(sample.values, settings.piecewise), self.weights * self.training
         self.pool: list[Term] = screen(terms, self.smoke, weights, settings.interactions, monitor)
@@ -71,35 +71,37 @@ class _Regressor:
         return Validator(design, self.smoke, self.weights, self.fold, self.groups, self.monitor)
 
     def _searched_fits(self) -> tuple[np.ndarray, Curve | None]:
-        """With averaging, each fold has a search that is blind to its loss. That keeps the
-        held-out scores honest, and the mean of the searches is steadier than any one."""
+        """With averaging, each fold has a search that does not use its loss. That keeps
+        the held-out scores unbiased, and the mean of the searches varies less than any one."""
         settings, count = self.settings, self.folds.count
-        views = np.ones((count if settings.averaging else 1, self.groups.max() + 1))
-        if len(views) > 1:
-            views[self.fold, self.groups] = 0
+        visible_groups = np.ones((count if settings.averaging else 1, self.groups.max() + 1))
+        if len(visible_groups) > 1:
+            visible_groups[self.fold, self.groups] = 0
         validator = self._validator(self.design)
-        choices, curve = search(
-            validator, self.pool, views, settings.generations, settings.seed, self.monitor
+        submodels, curve = search(
+            validator, self.pool, visible_groups, settings.generations, settings.seed, self.monitor
         )
         del validator
-        if len(choices) == 1:
-            return self._fit(choices[0], list(range(count))), curve
+        if len(submodels) == 1:
+            return self._fit(submodels[0], list(range(count))), curve
         pairs = []
-        for number, choice in enumerate(choices):
+        for number, submodel in enumerate(submodels):
             self.monitor.step("Fitting the chosen terms", number / count)
-            pairs.append(self._fit(choice, [number]))
+            pairs.append(self._fit(submodel, [number]))
         wholes, without = np.swapaxes(pairs, 0, 1)
         return np.vstack([wholes.mean(axis=0), without]), curve
 
     def _straight_fits(self) -> np.ndarray:
-        choices, weights = straight_choices(self._validator(self.design.straightened()), self.pool)
-        kept, numbers = np.flatnonzero(weights > _SLIGHTEST), list(range(self.folds.count))
-        return np.average([self._fit(choices[at], numbers) for at in kept], 0, weights[kept])
+        submodels, weights = linear_submodels(
+            self._validator(self.design.straightened()), self.pool
+        )
+        kept, numbers = np.flatnonzero(weights > _LEAST_WEIGHT), list(range(self.folds.count))
+        return np.average([self._fit(submodels[at], numbers) for at in kept], 0, weights[kept])
 
     def _searched_share(self, straight: np.ndarray, searched: np.ndarray) -> float:
         """The smallest share whose held-out loss is within a standard error of the best.
 
-        Bends and interactions learn a few images' quirks readily, so they must earn their place.
+        Knots and interactions readily overfit a few images, hence the one-standard-error rule.
         """
         held = np.flatnonzero(self.fold != NEVER)
         signs = np.where(self.smoke[held], -1, 1)
@@ -114,12 +116,12 @@ class _Regressor:
         errors = excess.std(axis=1) * np.sqrt(excess.shape[1])
         return float(_SHARES[np.argmax(excess.sum(axis=1) <= errors)])
 
-    def _fit(self, choice: Choice, without: list[int]) -> np.ndarray:
+    def _fit(self, submodel: Submodel, without: list[int]) -> np.ndarray:
         """Uncentred pseudolikelihood is logistic regression with a column of neighbour sums."""
         design = self.design
-        kept = design.columns_of(choice.terms)
-        kept = kept[~design.bends[kept]] if choice.straight else kept
-        columns, ridge = design.columns[kept], design.ridge(choice.penalty)[kept]
+        kept = design.columns_of(submodel.terms)
+        kept = kept[~design.bends[kept]] if submodel.straight else kept
+        columns, ridge = design.columns[kept], design.ridge(submodel.penalty)[kept]
         if self.settings.estimator == "pseudolikelihood":
             variant = VARIANTS[self.settings.variant]
             sums = self.sample.pixels["neighbours"] @ (variant.low, variant.high)

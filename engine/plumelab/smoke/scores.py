@@ -10,7 +10,7 @@ def _share(part: int, whole: int) -> float:
     return part / whole if whole else float("nan")
 
 
-class Tally(msgspec.Struct, frozen=True, array_like=True):
+class PixelCounts(msgspec.Struct, frozen=True, array_like=True):
     """Pixel counts. A rate with nothing to count is NaN."""
 
     clear: int = 0  # rightly called clear
@@ -19,13 +19,13 @@ class Tally(msgspec.Struct, frozen=True, array_like=True):
     found: int = 0
 
     @classmethod
-    def of(cls, labels: np.ndarray, mask: np.ndarray) -> "Tally":
+    def of(cls, labels: np.ndarray, mask: np.ndarray) -> "PixelCounts":
         truths, calls = (labels == 0, labels == 1), (mask == 0, mask == 1)
         return cls(*(int(np.count_nonzero(truth & call)) for truth in truths for call in calls))
 
     @classmethod
-    def pooled(cls, tallies: Iterable["Tally"]) -> "Tally":
-        return cls(*map(sum, zip(*map(msgspec.structs.astuple, tallies), strict=True)))
+    def pooled(cls, all_counts: Iterable["PixelCounts"]) -> "PixelCounts":
+        return cls(*map(sum, zip(*map(msgspec.structs.astuple, all_counts), strict=True)))
 
     @property
     def pixels(self) -> int:
@@ -53,5 +53,5 @@ class ImageScore(msgspec.Struct, frozen=True):
     """One whole image under the independent (logistic) and the smoothed (autologistic) model."""
 
     name: str
-    logistic: Tally
-    autologistic: Tally
+    logistic: PixelCounts
+    autologistic: PixelCounts

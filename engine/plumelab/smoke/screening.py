@@ -70,27 +70,27 @@ class _Screen:
     def add_best(self, candidates: Sequence[Term]) -> None:
         taken = set(self.pool)
         if candidates := [term for term in candidates if term not in taken]:
-            gains = np.fromiter(self._gains(candidates), float)
-            self.pool += [candidates[index] for index in (-gains).argsort()[:_PER_ROUND]]
+            statistics = np.fromiter(self._score_statistics(candidates), float)
+            self.pool += [candidates[index] for index in (-statistics).argsort()[:_PER_ROUND]]
 
-    def _gains(self, candidates: Sequence[Term]) -> Iterator[float]:
+    def _score_statistics(self, candidates: Sequence[Term]) -> Iterator[float]:
         design = self._terms.design(self.pool, self._pixels)
         ridge = design.ridge(PENALTY)
         fitted = fit_ridge(design.columns, self._smoke, self._weights, ridge)
-        chances = expit(fitted @ design.columns)
-        residuals = (self._weights * (self._smoke - chances)).astype(np.float32)
-        roots = np.sqrt(self._weights * chances * (1 - chances)).astype(np.float32)
+        probabilities = expit(fitted @ design.columns)
+        residuals = (self._weights * (self._smoke - probabilities)).astype(np.float32)
+        roots = np.sqrt(self._weights * probabilities * (1 - probabilities)).astype(np.float32)
         inside = design.columns * roots
         inverse = np.linalg.inv(inside @ inside.T + np.diag(ridge))
         for first in range(0, len(candidates), _CHUNK_TERMS):
             chunk = candidates[first : first + _CHUNK_TERMS]
             new = self._terms.design(chunk, self._pixels)
-            slopes, new_ridge = new.columns @ residuals, new.ridge(PENALTY)
+            gradient, new_ridge = new.columns @ residuals, new.ridge(PENALTY)
             outside = new.columns * roots
             shared = outside @ inside.T
             explained = shared @ inverse
             ends = np.searchsorted(new.owners, np.arange(len(chunk) + 1))
             for own in itertools.starmap(slice, itertools.pairwise(ends)):
-                curvature = outside[own] @ outside[own].T - explained[own] @ shared[own].T
-                curvature += np.diag(new_ridge[own])
-                yield slopes[own] @ np.linalg.solve(curvature, slopes[own])
+                information = outside[own] @ outside[own].T - explained[own] @ shared[own].T
+                information += np.diag(new_ridge[own])
+                yield gradient[own] @ np.linalg.solve(information, gradient[own])

@@ -19,18 +19,18 @@ _TERM_COST = 1e-3  # a term must lower the loss by this share to be kept
 _SLOPE_PENALTIES = 1e-4, 1e-3, 5e-3
 _PENALTIES = [Penalty(*pair) for pair in itertools.product(_SLOPE_PENALTIES, (1e-3, 1e-2, 1e-1))]
 _PENALTIES += [Penalty(1e-4, 1e-4), Penalty(1e-5, 1e-5)]
-_MISLABELLED = 0.01  # bounds what one wrongly labelled pixel can cost
+_MISLABELLED = 0.01  # the assumed rate of label noise, which bounds a pixel's loss
 
 
 @dataclass(frozen=True, eq=False)
-class Choice:
+class Submodel:
     terms: np.ndarray  # true for those of the pool that are in
     penalty: Penalty
     straight: bool = False
 
 
 def log_loss(against: np.ndarray) -> np.ndarray:
-    """Of pixels with these log odds against their own label."""
+    """Each pixel's loss, from the log odds against its label, allowing for label noise."""
     return -np.log(0.5 - (0.5 - _MISLABELLED) * np.tanh(against / 2))
 
 
@@ -74,9 +74,9 @@ class Validator:
             shares = weights[held] / weights[fold >= 0].sum()
             self._folds.append(_Fold(*expansion(*data, fitted), signed, shares, groups[held]))
 
-    def losses(self, choice: Choice) -> np.ndarray:
+    def losses(self, submodel: Submodel) -> np.ndarray:
         """Each group's part of the mean held-out log loss."""
-        terms, penalty = choice.terms, choice.penalty
+        terms, penalty = submodel.terms, submodel.penalty
         key = terms.tobytes(), penalty
         if key not in self._known:
             kept = self.design.columns_of(terms)
@@ -92,65 +92,65 @@ class Validator:
 
 
 def _families(pool: list[Term]) -> np.ndarray:
-    """Natural subsets: with and without each sort of term."""
+    """Subsets of the pool with and without per-image, neighbourhood and interaction terms."""
     kinds = [(KINDS[term[0].first.kind], KINDS[term[0].second.kind]) for term in pool]
     relative = np.array([[kind.per_image for kind in pair] for pair in kinds])
     windowed = np.array([any(kind.window for kind in pair) for pair in kinds])
     paired = np.array([len(term) > 1 for term in pool])
     every = np.ones(len(pool), bool)
-    choices = (
+    options = (
         (every, ~relative.any(axis=1), relative.all(axis=1)),
         (every, ~windowed),
         (every, ~paired),
     )
-    families = np.unique([a & b & c for a, b, c in itertools.product(*choices)], axis=0)
+    families = np.unique([a & b & c for a, b, c in itertools.product(*options)], axis=0)
     return families[families.any(axis=1)]
 
 
-def straight_choices(validator: Validator, pool: list[Term]) -> tuple[list[Choice], np.ndarray]:
+def linear_submodels(validator: Validator, pool: list[Term]) -> tuple[list[Submodel], np.ndarray]:
     """A straight-line model for each family of main effects, and weights to average them by."""
     mains = np.array([len(term) == 1 for term in pool])
-    choices, losses = [], []
+    submodels, losses = [], []
     for family in _families(pool):
         if (family <= mains).all():
-            options = [Choice(family, Penalty(slope, slope), True) for slope in _SLOPE_PENALTIES]
-            choices.append(min(options, key=lambda choice: validator.losses(choice).sum()))
-            losses.append(validator.losses(choices[-1]).sum())
-    # A tenth more loss about halves the weight: few images cannot rank close rivals.
+            options = [Submodel(family, Penalty(slope, slope), True) for slope in _SLOPE_PENALTIES]
+            submodels.append(min(options, key=lambda submodel: validator.losses(submodel).sum()))
+            losses.append(validator.losses(submodels[-1]).sum())
+    # A tenth more loss about halves the weight: a few images cannot rank similar models.
     weights = (min(losses) / np.array(losses)) ** 6
-    return choices, weights / weights.sum()
+    return submodels, weights / weights.sum()
 
 
 def search(
     validator: Validator,
     pool: list[Term],
-    views: np.ndarray,
+    visible_groups: np.ndarray,
     generations: int,
     seed: int,
     monitor: Monitor,
-) -> tuple[list[Choice], Curve | None]:
-    """One genetic search for each row of `views`, which marks the groups whose loss it sees."""
+) -> tuple[list[Submodel], Curve | None]:
+    """A genetic search per row of `visible_groups`, which marks the groups in its loss."""
     random = np.random.default_rng(seed)
-    founders = _families(pool) if generations else np.ones((1, len(pool)), bool)
-    starts = [Choice(*start) for start in itertools.product(founders, _PENALTIES)]
+    initial = _families(pool) if generations else np.ones((1, len(pool)), bool)
+    starts = [Submodel(*start) for start in itertools.product(initial, _PENALTIES)]
 
-    def generations_of(view: np.ndarray) -> Iterator[Choice]:
-        start = min(starts, key=lambda choice: validator.losses(choice) @ view)
+    def generations_of(visible: np.ndarray) -> Iterator[Submodel]:
+        start = min(starts, key=lambda submodel: validator.losses(submodel) @ visible)
 
         def cost(terms: np.ndarray) -> float:
-            loss = validator.losses(Choice(terms, start.penalty)) @ view
+            loss = validator.losses(Submodel(terms, start.penalty)) @ visible
             return np.log(loss) + _TERM_COST * terms.sum()
 
         yield start
-        for terms, _ in evolve(cost, founders, random):
-            yield Choice(terms, start.penalty)
+        for terms, _ in evolve(cost, initial, random):
+            yield Submodel(terms, start.penalty)
 
-    searches = list(map(generations_of, views))
+    searches = list(map(generations_of, visible_groups))
     best, curve, history = list(map(next, searches)), None, list[float]()
     for done in range(generations):
         monitor.step("Searching for terms", done / generations)
         best = list(map(next, searches))
-        history.append(float(np.mean([validator.losses(choice).sum() for choice in best])))
+        history.append(float(np.mean([validator.losses(submodel).sum() for submodel in best])))
         curve = Curve("generation", "held-out log loss", tuple(range(1, done + 2)), tuple(history))
         monitor.curve(SEARCH_CURVE, curve)
     return best, curve

@@ -33,7 +33,7 @@ class SmokeSettings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fi
     ] = "most-probable"
     coupling: Annotated[
         Annotated[float, Meta(ge=0, le=1000)] | None,
-        _about("Coupling λ", "pull between neighbours; tuned unless given"),
+        _about("Coupling λ", "how strongly neighbours agree; tuned unless given"),
     ] = None
     piecewise: Annotated[
         bool, _about("Piecewise-linear terms", "let each effect bend; otherwise it is straight")
@@ -49,7 +49,7 @@ class SmokeSettings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fi
         bool, _about("Adaptive smoothing", "try a weaker λ across edges in the image")
     ] = True
     shift: Annotated[
-        bool, _about("Tune the intercept", "offset smoothing's pull towards the commoner class")
+        bool, _about("Tune the intercept", "offset smoothing's bias towards the commoner class")
     ] = True
     averaging: Annotated[
         bool, _about("Average models", "blend searched and straight-line fits, as validation says")

@@ -44,7 +44,7 @@ class Smoothing(msgspec.Struct, frozen=True):
         unary = (log_odds + self.shift) / (2 * half_range)
         if variant.is_centred or (variant.middle and variant.centring == "none"):
             offsets = np.where(np.isnan(unary), 0, variant.middle - variant.centres(unary))
-            unary += couplings.pull(offsets)
+            unary += couplings.neighbour_sum(offsets)
         return half_range * unary, couplings.scaled(half_range**2)
 
     def mask(self, log_odds: np.ndarray, edges: Couplings | None = None) -> np.ndarray:
@@ -60,8 +60,8 @@ class Smoothing(msgspec.Struct, frozen=True):
     def marginals(
         self, log_odds: np.ndarray, edges: Couplings | None = None, start: np.ndarray | None = None
     ) -> np.ndarray:
-        """P(smoke) by Gibbs sampling. At a strong λ a chain stays near where it starts, so these
-        describe the neighbourhood of `start`: by default the independent answer."""
+        """P(smoke) by Gibbs sampling. At a strong λ the chain mixes slowly, so these describe the
+        mode near `start`: by default the unsmoothed mask."""
         start = log_odds + self.shift > 0 if start is None else start
         chain, random = GridSampler(*self._ising(log_odds, edges), start), np.random.default_rng(0)
         chain.advance(_WARM_UP, random)

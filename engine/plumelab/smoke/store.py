@@ -50,7 +50,7 @@ class PackedLabels(NamedTuple):
         return cls(buffer.getvalue(), *(int(np.count_nonzero(labels == x)) for x in (SMOKE, CLEAR)))
 
 
-class Entry(msgspec.Struct, frozen=True):
+class WorkspaceImage(msgspec.Struct, frozen=True):
     key: Annotated[str, msgspec.Meta(pattern=r"^[0-9a-f]{12}\Z")]  # names its label file
     image: str  # relative to the workspace if it lies inside it
     use: Use = "train"
@@ -70,7 +70,7 @@ class Entry(msgspec.Struct, frozen=True):
 class _Index(msgspec.Struct, frozen=True, kw_only=True):
     format: str = FORMAT
     version: int = FORMAT_VERSION
-    entries: tuple[Entry, ...] = ()
+    entries: tuple[WorkspaceImage, ...] = ()
     settings: SmokeSettings = SmokeSettings()
     options: OpenOptions = msgspec.field(default_factory=OpenOptions)  # since version 2
     fitted_to: str = ""  # the fingerprint when the model was fitted; empty for a loaded model
@@ -95,7 +95,7 @@ class Store:
             self._change()
 
     @property
-    def entries(self) -> tuple[Entry, ...]:
+    def entries(self) -> tuple[WorkspaceImage, ...]:
         return self._index.entries
 
     @property
@@ -107,13 +107,13 @@ class Store:
         """How to read the images, where their files do not say."""
         return self._index.options
 
-    def entry(self, key: str) -> Entry | None:
+    def entry(self, key: str) -> WorkspaceImage | None:
         return next((entry for entry in self.entries if entry.key == key), None)
 
-    def image_path(self, entry: Entry) -> Path:
+    def image_path(self, entry: WorkspaceImage) -> Path:
         return self.folder / entry.image
 
-    def set_entries(self, entries: Iterable[Entry]) -> None:
+    def set_entries(self, entries: Iterable[WorkspaceImage]) -> None:
         self._change(entries=tuple(entries))
 
     def set_settings(self, settings: SmokeSettings) -> None:
@@ -132,7 +132,7 @@ class Store:
             partial.write_bytes(encoded)
         self._index = index
 
-    def with_images(self, paths: Iterable[Path]) -> tuple[Entry, ...]:
+    def with_images(self, paths: Iterable[Path]) -> tuple[WorkspaceImage, ...]:
         """The entries as they would be with these added. One whose file has gone takes a new
         file of the same name, so labels follow a folder that was moved."""
         entries, known = list(self.entries), set(map(self.image_path, self.entries))
@@ -144,12 +144,12 @@ class Store:
                 path.relative_to(self.folder) if path.is_relative_to(self.folder) else path
             )
             if (at := lost.pop(path.name, None)) is None:
-                entries.append(Entry(secrets.token_hex(6), stored))
+                entries.append(WorkspaceImage(secrets.token_hex(6), stored))
             else:
                 entries[at] = replace(entries[at], image=stored)
         return tuple(entries)
 
-    def with_split(self, seed: int) -> tuple[Entry, ...]:
+    def with_split(self, seed: int) -> tuple[WorkspaceImage, ...]:
         """The entries with a quarter of the labelled images, at random, set aside for testing."""
         usable = [entry for entry in self.entries if entry.is_labelled and entry.use != "skip"]
         if len(usable) < 2:
@@ -166,15 +166,15 @@ class Store:
 
     # Labels
 
-    def _label_path(self, entry: Entry) -> Path:
+    def _label_path(self, entry: WorkspaceImage) -> Path:
         return self.folder / "smoke-labels" / f"{entry.key}.png"
 
-    def labels(self, entry: Entry, shape: tuple[int, int]) -> np.ndarray:
+    def labels(self, entry: WorkspaceImage, shape: tuple[int, int]) -> np.ndarray:
         if not entry.is_labelled:
             return np.full(shape, UNKNOWN, np.uint8)
         return read_labels(self._label_path(entry), shape, _OWN_CODING)
 
-    def packed_labels(self, entry: Entry) -> PackedLabels:
+    def packed_labels(self, entry: WorkspaceImage) -> PackedLabels:
         with suppress(FileNotFoundError):
             return PackedLabels(self._label_path(entry).read_bytes(), entry.smoke, entry.clear)
         return PackedLabels(b"", 0, 0)

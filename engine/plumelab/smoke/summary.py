@@ -7,7 +7,7 @@ from plumelab.core.curve import Curve
 from plumelab.core.wording import counted, number
 from plumelab.reports.plots import Line, LinePlot
 from plumelab.reports.tables.table import Table
-from plumelab.smoke.scores import ImageScore, Tally
+from plumelab.smoke.scores import ImageScore, PixelCounts
 from plumelab.smoke.settings import SEARCH_CURVE
 
 if TYPE_CHECKING:
@@ -19,8 +19,8 @@ _VALIDATION_NOTE = (
 )
 
 
-def _rates(tally: Tally) -> tuple[float, ...]:
-    return tally.clear_error, tally.smoke_error, tally.error, tally.iou
+def _rates(counts: PixelCounts) -> tuple[float, ...]:
+    return counts.clear_error, counts.smoke_error, counts.error, counts.iou
 
 
 def _rate_table(title: str, keys: Sequence[str], rows: Sequence[Sequence], note: str) -> Table:
@@ -36,7 +36,7 @@ def scored_sets(model: "SmokeModel") -> dict[str, Sequence[ImageScore]]:
 def error_table(sets: Mapping[str, Sequence[ImageScore]]) -> Table:
     """Errors by true class, pooled over the labelled pixels of whole images."""
     rows = [
-        (name, form, *_rates(Tally.pooled(getattr(score, form) for score in scores)))
+        (name, form, *_rates(PixelCounts.pooled(getattr(score, form) for score in scores)))
         for name, scores in sets.items()
         for form in ("autologistic", "logistic")
     ]
@@ -75,9 +75,9 @@ def headline(model: "SmokeModel") -> str:
     form = " (adaptive)" if smoothing.adaptive and smoothing.coupling else ""
     text = f"{counted(len(training.effects), 'term')}, λ = {number(smoothing.coupling)}{form}."
     for name, scores in list(scored_sets(model).items())[:1]:
-        tally = Tally.pooled(score.autologistic for score in scores)
-        overlap = f"IoU {tally.iou:.3f}, " if tally.clear < tally.pixels else ""
-        text += f" On {counted(len(scores), f'{name} image')}: {overlap}{tally.error:.1%} wrong."
+        counts = PixelCounts.pooled(score.autologistic for score in scores)
+        overlap = f"IoU {counts.iou:.3f}, " if counts.clear < counts.pixels else ""
+        text += f" On {counted(len(scores), f'{name} image')}: {overlap}{counts.error:.1%} wrong."
     return text
 
 

@@ -34,7 +34,34 @@ def fit(
     monitor: Monitor = SILENT,
     **setting_changes: Any,
 ) -> SmokeModel:
-    """An image that cannot be used is left out, with its reason in `model.training.skipped`."""
+    """Fit an autologistic regression that maps smoke, or any other two-class cover.
+
+    With s = +1 for smoke and −1 for clear, and j the four neighbours of pixel i, the default is
+
+        logit P(s_i = +1 | other pixels) = f(x_i) + 2 Σ_j λ_ij s_j.
+
+    f is a sum of piecewise-linear functions of the pixel's features x and of their pairs, fitted
+    by ridge logistic regression to sampled pixels. With f fixed, the coupling λ is chosen to
+    predict held-out images best (Wolters and Dean's plug-in estimator).
+
+    Parameters
+    ----------
+    images
+        Images, (rows, cols, bands), with masks, (rows, cols), as from `labelled_images`. Sizes may
+        differ; bands and their units, which may be any, must not. One is read at a time.
+    settings
+        How terms and λ are chosen; see `SmokeSettings`.
+    monitor
+        Receives progress, and can stop the fit.
+    **setting_changes
+        Fields of `SmokeSettings`, such as `pixels=3000`, which overrule `settings`.
+
+    Returns
+    -------
+    SmokeModel
+        Its `training` holds the validation and test scores and, in `skipped`, the reason for each
+        image that could not be used.
+    """
     settings = (settings or SmokeSettings()).updated(**setting_changes)
     variant = VARIANTS[settings.variant]
     if settings.estimator == "pseudolikelihood" and variant.is_centred:
@@ -102,7 +129,7 @@ def _hold_out(
     order = np.random.default_rng(settings.seed).permutation(len(sample.images))
     if folds.of_image is not None:
         order = order[folds.of_image[order] != NEVER]
-    # Overlap means nothing without smoke, so the first has some.
+    # IoU is undefined without smoke, so the first image kept has some.
     smoky = np.isin(order, sample.pixels["image"][sample.pixels["smoke"]])
     order = np.roll(order, -smoky.argmax())
     sizes = np.prod(sample.shapes, axis=1)[order]

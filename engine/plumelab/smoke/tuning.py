@@ -10,12 +10,12 @@ from plumelab.core.curve import Curve
 from plumelab.core.monitor import Monitor
 from plumelab.mrf.grid import Couplings
 from plumelab.mrf.variants import VARIANTS
-from plumelab.smoke.scores import ImageScore, Tally
+from plumelab.smoke.scores import ImageScore, PixelCounts
 from plumelab.smoke.settings import SmokeSettings
 from plumelab.smoke.smoothing import Smoothing
 
 UNIFORM_CURVE, ADAPTIVE_CURVE = "Uniform λ", "Adaptive λ"
-# In ±1 coding. Gibbs sampling freezes beyond about 2, whereas a graph cut goes on smoothing.
+# In ±1 coding. Gibbs chains stop mixing beyond about 2, whereas a graph cut goes on smoothing.
 _COUPLINGS = {
     "most-probable": (0, 0.25, 0.5, 1, 1.5, 2, 3, 4.5, 7, 10),
     "marginal": (0, 0.1, 0.2, 0.3, 0.45, 0.6, 0.8, 1, 1.25, 1.5, 1.75, 2),
@@ -31,11 +31,11 @@ class HeldOut:
     edges: Couplings | None
     labels: np.ndarray
 
-    def tally(self, smoothing: Smoothing) -> Tally:
-        return Tally.of(self.labels, smoothing.mask(self.log_odds, self.edges))
+    def counts(self, smoothing: Smoothing) -> PixelCounts:
+        return PixelCounts.of(self.labels, smoothing.mask(self.log_odds, self.edges))
 
     def score(self, smoothing: Smoothing) -> ImageScore:
-        return ImageScore(self.name, self.tally(Smoothing()), self.tally(smoothing))
+        return ImageScore(self.name, self.counts(Smoothing()), self.counts(smoothing))
 
 
 def tune(
@@ -44,7 +44,7 @@ def tune(
     """`prevalence` is the log odds of smoke over all pixels.
 
     The intercept already counts it once per pixel and smoothing counts it again, which erodes
-    the rarer class; the shift gives some of it back.
+    the rarer class; a shift of the intercept compensates.
     """
     variant = VARIANTS[settings.variant]
     couplings = [value / variant.half_range**2 for value in _COUPLINGS[settings.decision]]
@@ -55,18 +55,18 @@ def tune(
         reach = np.copysign(max(abs(prevalence), 1), -prevalence)
         shifts = [float(reach * share) for share in (0.5, 0, 0.25, 0.75, 1, -0.25)]
     forms = (False, True) if settings.adaptive else (False,)
-    tallies: dict[Smoothing, Tally] = {}
+    all_counts: dict[Smoothing, PixelCounts] = {}
     most = (len(forms) + 1) * len(couplings) + len(shifts)
 
     def loss(smoothing: Smoothing) -> float:
-        if smoothing not in tallies:
+        if smoothing not in all_counts:
             parts = []
             for done, image in enumerate(images):
-                monitor.step("Tuning λ", min((len(tallies) + done / len(images)) / most, 1))
-                parts.append(image.tally(smoothing))
-            tallies[smoothing] = Tally.pooled(parts)
-        tally = tallies[smoothing]
-        return float(np.nan_to_num(tally.error if settings.criterion == "error" else -tally.iou))
+                monitor.step("Tuning λ", min((len(all_counts) + done / len(images)) / most, 1))
+                parts.append(image.counts(smoothing))
+            all_counts[smoothing] = PixelCounts.pooled(parts)
+        counts = all_counts[smoothing]
+        return float(np.nan_to_num(counts.error if settings.criterion == "error" else -counts.iou))
 
     def trace(base: Smoothing) -> list[Smoothing]:
         row = [replace(base, coupling=float(coupling)) for coupling in couplings]

@@ -31,7 +31,7 @@ def test_fit_predict_score(folders, tmp_path, capsys):
     assert not smoke.load_model(model).training.settings.interactions
     assert plumelab("predict", model, images, "--out", out) == 0
     pairs = ((smoke.read_labels(m), smoke.read_labels(out / m.name)) for m in masks.iterdir())
-    overlap = smoke.Tally.pooled(smoke.Tally.of(*pair) for pair in pairs).iou
+    overlap = smoke.PixelCounts.pooled(smoke.PixelCounts.of(*pair) for pair in pairs).iou
     assert overlap > 0.7
     capsys.readouterr()
     assert plumelab("score", model, images, masks, "--out", tmp_path / "scores.csv") == 0
@@ -83,7 +83,7 @@ def test_modis_granules_are_fitted_and_segmented(tmp_path, capsys):
     assert plumelab("predict", tmp_path / "model", unseen, "--out", out) == 0
     found = smoke.read_labels(out / f"{name}.tif")
     assert (found[:2] == 255).all() and (found[2:] != 255).all()
-    assert smoke.Tally.of(labels, found).iou > 0.7
+    assert smoke.PixelCounts.of(labels, found).iou > 0.7
 
 
 def test_bad_pairs_are_named_and_the_rest_is_fitted(folders, tmp_path, capsys):
@@ -95,7 +95,7 @@ def test_bad_pairs_are_named_and_the_rest_is_fitted(folders, tmp_path, capsys):
     assert plumelab("fit", images, masks, "--out", tmp_path / "model", *QUICK) == 1
     errors = capsys.readouterr().err
     assert "simulated-01.tif has no mask" in errors
-    assert "simulated-02.tif is 7 × 9 pixels, but its image is 48 × 48" in errors
+    assert "simulated-02.tif has 7 rows and 9 columns, but the image has 48 and 48" in errors
     assert "grey.png has 1 band, but the rest of the set has 3" in errors
     assert len(smoke.load_model(tmp_path / "model").training.images) == 3
 

@@ -16,7 +16,7 @@ from plumelab.model.cube import OpenOptions
 from plumelab.smoke.images import BandList, open_image
 from plumelab.smoke.labels import CLEAR, SMOKE, UNKNOWN
 from plumelab.smoke.preview import CLEAR_COLOUR, SMOKE_COLOUR, colour_bands, colour_picture
-from plumelab.smoke.store import Entry
+from plumelab.smoke.store import WorkspaceImage
 from plumelab_app.gui.graphics.drawings import Outline, Picture
 from plumelab_app.gui.graphics.theme import icon
 from plumelab_app.gui.smoke import brush, jobs
@@ -153,7 +153,7 @@ class Canvas(QWidget):
         return next(label for label, control in self.classes.items() if control.isChecked())
 
     @property
-    def _entry(self) -> Entry | None:
+    def _entry(self) -> WorkspaceImage | None:
         return self._state.store.entry(self._key)
 
     # Loading

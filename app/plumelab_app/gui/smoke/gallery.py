@@ -21,7 +21,7 @@ from plumelab.core.errors import ChoiceNeeded, PlumelabError
 from plumelab.model.cube import OpenOptions
 from plumelab.smoke.images import open_image
 from plumelab.smoke.preview import colour_picture
-from plumelab.smoke.store import Entry, Use
+from plumelab.smoke.store import Use, WorkspaceImage
 from plumelab_app.gui.graphics.colouring import to_image
 from plumelab_app.gui.graphics.drawings import Picture
 from plumelab_app.gui.graphics.theme import colours
@@ -105,7 +105,7 @@ class _Card(QStyledItemDelegate):
         painter.restore()
 
 
-def _describe(entry: Entry, pixels: int) -> str:
+def _describe(entry: WorkspaceImage, pixels: int) -> str:
     if not entry.is_labelled:
         return "no labels"
     labelled = entry.smoke + entry.clear

@@ -20,7 +20,7 @@ from plumelab.smoke.dataset import files_of
 from plumelab.smoke.images import image_files
 from plumelab.smoke.labels import INFERRED, is_mask_name
 from plumelab.smoke.settings import MaskCoding
-from plumelab.smoke.store import INDEX_NAME, Entry, PackedLabels, Store, Use
+from plumelab.smoke.store import INDEX_NAME, PackedLabels, Store, Use, WorkspaceImage
 from plumelab_app.gui.smoke import jobs
 from plumelab_app.gui.state.autosave import lock_folder
 from plumelab_app.gui.state.preferences import Preferences
@@ -28,7 +28,7 @@ from plumelab_app.gui.state.tasks import Task, Tasks
 from plumelab_app.gui.state.threads import Threads
 
 if TYPE_CHECKING:
-    from plumelab.smoke.folder import Outcome
+    from plumelab.smoke.folder import WrittenMask
     from plumelab.smoke.model import SmokeModel
 
 _RECENT_KEY, _MOST_RECENT = "smoke/recent", 8
@@ -141,7 +141,7 @@ class SmokeState(QObject):
 
     # Edits
 
-    def _set_entries(self, entries: Sequence[Entry]) -> None:
+    def _set_entries(self, entries: Sequence[WorkspaceImage]) -> None:
         with self.reporting():
             self.store.set_entries(entries)
         self.entries_changed.emit()
@@ -157,7 +157,7 @@ class SmokeState(QObject):
             self.store.set_options(options)
         self.options_changed.emit()
 
-    def _edit_entries(self, title: str, entries: Sequence[Entry]) -> None:
+    def _edit_entries(self, title: str, entries: Sequence[WorkspaceImage]) -> None:
         if tuple(entries) != self.store.entries:
             self.undo_stack.push(_Edit(title, self._set_entries, self.store.entries, entries))
 
@@ -328,7 +328,7 @@ class SmokeState(QObject):
             overwrite=overwrite,
         )
 
-    def _announce(self, outcomes: "list[Outcome]", out: Path) -> None:
+    def _announce(self, outcomes: "list[WrittenMask]", out: Path) -> None:
         written = sum(outcome.mask is not None for outcome in outcomes)
         details = [message for outcome in outcomes for message in outcome.messages]
         text = f"Wrote {written} of {counted(len(outcomes), 'mask')} to {out}."
