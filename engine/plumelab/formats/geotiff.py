@@ -228,7 +228,7 @@ def open_picture(path: Path, driver: str) -> Raster:
     )
     if len(raster.band_names) != source.shape[2]:
         raster = replace(raster, band_names=())
-    return upright(sidecars.completed(raster), driver)
+    return upright(sidecars.completed(raster))
 
 
 def write_geotiff(

@@ -22,7 +22,7 @@ _TURNS = {
     7: (True, True, True),
     8: (False, True, True),
 }
-_HEADERS = {"JPEG": JpegImagePlugin.JpegImageFile, "PNG": PngImagePlugin.PngImageFile}
+_HEADERS = {b"\xff\xd8": JpegImagePlugin.JpegImageFile, b"\x89P": PngImagePlugin.PngImageFile}
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,9 +54,9 @@ def _from_the_end(span: slice, size: int) -> slice:
     return slice(wanted.start, None if wanted.stop < 0 else wanted.stop, wanted.step)
 
 
-def upright(raster: Raster, driver: str) -> Raster:
+def upright(raster: Raster) -> Raster:
     """A georeferenced image is left as stored, since its transform refers to the stored pixels."""
-    if raster.georeference or not (turn := _TURNS.get(_orientation(raster.files[0], driver))):
+    if raster.georeference or not (turn := _TURNS.get(exif_orientation(raster.files[0]))):
         return raster
     return replace(
         raster,
@@ -66,17 +66,17 @@ def upright(raster: Raster, driver: str) -> Raster:
     )
 
 
-def _orientation(path: Path, driver: str) -> int:
-    """Only headers are read. Viewers show a picture with damaged EXIF data as stored."""
+def exif_orientation(path: Path) -> int:
+    """1 to 8, from the header alone. 1 is as stored, which is how viewers treat damaged data."""
     exif = Image.Exif()
     with (
         suppress(OSError, SyntaxError, ValueError, struct.error),
         warnings.catch_warnings(action="ignore"),
         path.open("rb") as file,
     ):
-        if driver == "GTiff":
+        if (start := file.peek()[:2]) in (b"II", b"MM"):
             exif.load_from_fp(file)
-        elif driver in _HEADERS:
-            exif.load(_HEADERS[driver](file).info.get("exif", b""))
+        elif start in _HEADERS:
+            exif.load(_HEADERS[start](file).info.get("exif", b""))
         return int(exif.get(ExifTags.Base.Orientation, 1))
     return 1

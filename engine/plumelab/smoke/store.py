@@ -17,14 +17,17 @@ from typing import Annotated, Any, Literal, NamedTuple
 import msgspec
 import numpy as np
 from msgspec.structs import replace
+from PIL import ExifTags
 from PIL import Image as Png
 
 from plumelab.core.errors import PlumelabError
 from plumelab.core.files import StrPath, atomic_output, make_folder
 from plumelab.core.monitor import SILENT, Monitor
+from plumelab.formats.orientation import exif_orientation
 from plumelab.formats.reading import read_bytes, reading
 from plumelab.model.cube import OpenOptions
 from plumelab.smoke.dataset import LabelledImage, with_masks
+from plumelab.smoke.images import open_any
 from plumelab.smoke.labels import CLEAR, INFERRED, SMOKE, UNKNOWN, read_labels
 from plumelab.smoke.settings import MaskCoding, SmokeSettings
 from plumelab.smoke.stored import check_header
@@ -57,6 +60,7 @@ class WorkspaceImage(msgspec.Struct, frozen=True):
     smoke: int = 0  # labelled pixels
     clear: int = 0
     digest: str = ""  # of its labels
+    upright: bool = False  # whether they allow for EXIF orientation, as 0.2.0's did not
 
     @property
     def name(self) -> str:
@@ -88,6 +92,7 @@ class Store:
             with reading(path, "a smoke workspace"):
                 check_header(text, FORMAT, FORMAT_VERSION)
                 self._index = msgspec.json.decode(text, type=_Index)
+            self._turn_old_labels()
         elif self.model_path.exists():
             raise PlumelabError(f"{self.model_path} is in the way; choose another folder.")
         else:
@@ -174,6 +179,21 @@ class Store:
             return np.full(shape, UNKNOWN, np.uint8)
         return read_labels(self._label_path(entry), shape, _OWN_CODING)
 
+    def _turn_old_labels(self) -> None:
+        """Labels that were drawn on a photograph as stored are given its orientation."""
+        for entry in self.entries:
+            image, exif = self.image_path(entry), Png.Exif()
+            if entry.upright or not entry.is_labelled or (turn := exif_orientation(image)) == 1:
+                continue
+            exif[ExifTags.Base.Orientation] = turn
+            # An image or labels that cannot be read are reported when they are shown.
+            with suppress(PlumelabError, OSError), Png.open(self._label_path(entry)) as labels:
+                if not open_any(image).georeference:
+                    labels.save(buffer := io.BytesIO(), "PNG", exif=exif)
+                    labels.close()
+                    packed = PackedLabels(buffer.getvalue(), entry.smoke, entry.clear)
+                    self.set_labels({entry.key: packed})
+
     def packed_labels(self, entry: WorkspaceImage) -> PackedLabels:
         with suppress(FileNotFoundError):
             return PackedLabels(self._label_path(entry).read_bytes(), entry.smoke, entry.clear)
@@ -190,7 +210,7 @@ class Store:
             with atomic_output(self._label_path(entry)) as partial:
                 partial.write_bytes(png)
             digest = hashlib.sha256(png).hexdigest()[:16]
-            entries[index] = replace(entry, smoke=smoke, clear=clear, digest=digest)
+            entries[index] = replace(entry, smoke=smoke, clear=clear, digest=digest, upright=True)
         self.set_entries(entries)
 
     def labelled_images(self, *, skipped_too: bool = False) -> list[LabelledImage]:
