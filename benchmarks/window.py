@@ -126,29 +126,32 @@ def _show_cube(app: Any, watch: _Watch, path: Path, layer: int = 0) -> float:
     return watch.seconds
 
 
-def _frame_rate(app: Any, signal: Any, move: Callable[[int], object], seconds: float = 2) -> float:
-    """New pictures painted a second, while the mouse reports 125 times a second."""
-    from PySide6.QtCore import Qt, QTimer
+def _frame_rate(app: Any, signal: Any, move: Callable[[int], object], seconds: float = 2) -> str:
+    """New pictures painted a second, and the CPU time of each, with the mouse at 125 Hz."""
+    from PySide6.QtCore import QEvent, QObject, Qt, QTimer
 
-    frames, moves, fresh, paint = 0, iter(range(10**9)), [], app.view.paintEvent
+    frames, moves, fresh, surface = 0, iter(range(10**9)), [], app.view.canvas.viewport()
 
-    def painted(event: Any) -> None:
-        nonlocal frames
-        paint(event)
-        frames += bool(fresh)
-        fresh.clear()
+    class Counter(QObject):
+        def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+            nonlocal frames
+            if event.type() == QEvent.Type.Paint:
+                frames += bool(fresh)
+                fresh.clear()
+            return False
 
-    app.view.paintEvent = painted
+    surface.installEventFilter(counter := Counter())
     connection = signal.connect(lambda: fresh.append(True))
     mouse = QTimer(timerType=Qt.TimerType.PreciseTimer, interval=8)
     mouse.timeout.connect(lambda: move(next(moves)))
     mouse.start()
-    start = time.perf_counter()
+    start, used = time.perf_counter(), time.process_time()
     app.pause(seconds)
     mouse.stop()
     signal.disconnect(connection)
-    app.view.paintEvent = paint
-    return frames / (time.perf_counter() - start)
+    surface.removeEventFilter(counter)
+    rate, cost = frames / (time.perf_counter() - start), (time.process_time() - used) / frames
+    return f"{rate:.0f} frames/s, {1000 * cost:.1f} ms of CPU each"
 
 
 def _interaction(app: Any, watch: _Watch, folder: str) -> list[Row]:
@@ -157,7 +160,7 @@ def _interaction(app: Any, watch: _Watch, folder: str) -> list[Row]:
         app.drop_files(Path(folder, "library"), Path(folder, "truth.h5"))
     slider = app.window.scene.bar.slider
     bands = _frame_rate(app, app.view.drawn, lambda step: slider.setValue(step % 85))
-    app.drop_chemical(app.session.scene.library.names[0], (100, 100))
+    app.drop_chemical(app.session.document.scene.library.names[0], (100, 100))
     app.mouse("Press", (100, 100))
     drag = _frame_rate(app, app.view.drawn, lambda step: app.mouse("Move", (100, 110 + 2 * step)))
     app.mouse("Release", (100, 100))
@@ -168,25 +171,23 @@ def _interaction(app: Any, watch: _Watch, folder: str) -> list[Row]:
     views = app.window.scene.map, panels["traces"], panels["confusion"]
     with watch.timing("SBIMS"):
         run = app.run("sbims", settle=False, min_sweeps=10**6, max_sweeps=10**6)
-        app.wait(lambda: run.outcome)
+        app.wait(lambda: run.output)
         app.pause(0.5)
         shown: list[set[int]] = [set() for _ in views]
-        outcomes = []  # kept, so that no two share an id
+        outputs = []  # kept, so that no two share an id
         for view, seen in zip(views, shown, strict=True):
-            view.drawn.connect(
-                lambda s=seen: (outcomes.append(run.outcome), s.add(id(run.outcome)))
-            )
+            view.drawn.connect(lambda s=seen: (outputs.append(run.output), s.add(id(run.output))))
         app.pause(4)
         live = min(map(len, shown)) / 4
         app.do("stop")
-    app.session.change_settings("Reset", min_sweeps=20, max_sweeps=20)
+    app.session.document.change_settings("Reset", min_sweeps=20, max_sweeps=20)
     for method in ("auto", "bims", "npbims", "lasso", "fused-lasso", "ace"):
         with watch.timing(method):
             assert app.run(method).result
     return [
         Row("Cube visible after the drop, 128 × 700 × 85", f"{visible:.2f} s", target="0.5 s"),
-        Row("Plume drag", f"{drag:.0f} frames/s", target="30"),
-        Row("Band change", f"{bands:.0f} frames/s", target="30"),
+        Row("Plume drag", drag, target="30"),
+        Row("Band change", bands, target="30"),
         Row(
             "Live updates of SBIMS's map, traces and confusion table", f"{live:.1f} /s", target="5"
         ),
@@ -244,7 +245,7 @@ def _flight_line(app: Any, watch: _Watch, path: str) -> list[Row]:
         app.mouse("Release", QPointF(300, 0))
     return [
         Row("First image of 14,000 × 512 × 256, not cached", f"{first:.2f} s", target="3 s"),
-        Row("Panning it at full resolution", f"{rate:.0f} new pictures/s, stall {watch.worst()}"),
+        Row("Panning it at full resolution", f"{rate}, stall {watch.worst()}"),
     ]
 
 

@@ -11,8 +11,8 @@ def _start_afresh(app) -> None:
 
 def _open_scene(app, work) -> None:
     """Unless it is open already, as it was loaded."""
-    scene = app.session.scene
-    if scene and scene.library.names[:1] == (work.gas,) and not app.session.project.plumes:
+    scene = app.session.document.scene
+    if scene and scene.library.names[:1] == (work.gas,) and not app.session.document.project.plumes:
         app.window.show_page("scene")
     else:
         _start_afresh(app)
@@ -94,7 +94,7 @@ def sweep(app, work, amounts, positions: int):
 
 def _smoke_workspace(app):
     state = app.page("smoke").state
-    state.open(state.unused_folder("timed"))
+    state.open_new("timed")
     return state
 
 

@@ -166,6 +166,6 @@ def test_background_edits_apply_in_order_and_truths_combine(two_plumes, tmp_path
 def test_a_result_from_a_script_becomes_a_project_that_is_not_stale(two_plumes, tmp_path):
     plumelab.write_cube(tmp_path / "cube.hdr", two_plumes[0])
     made = plumelab.identify(plumelab.open_cube(tmp_path / "cube.hdr"), two_plumes[1], method="rx")
-    project = work_from_result(made, "a").project
+    project = work_from_result(made, "a", "result.h5").project
     assert open_reference(project.cube)[1].identity == project.cube.identity
     assert project.ticked == made.chemicals and project.library_paths == ("starter",)

@@ -1,3 +1,4 @@
+import importlib
 import pickle
 from dataclasses import dataclass, replace
 
@@ -8,7 +9,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 from msgspec.structs import replace as changed
 
-from benchmarks.harness import shared_tool
 from plumelab.core.errors import PlumelabError
 from plumelab.formats.cubes import open_cube
 from plumelab.formats.libraries import load_library
@@ -21,7 +21,7 @@ from plumelab.physics.atmosphere import stock_atmosphere
 from plumelab.physics.planck import planck
 from plumelab.runs.pipeline import identify
 from plumelab.simulate.embedding import embed
-from plumelab.simulate.scenes import even_bands, simulate_scene
+from plumelab.simulate.scenes import even_bands, simulate_plumes, simulate_scene
 
 LIBRARY = load_library("starter")
 BANDS = even_bands(40)
@@ -216,15 +216,43 @@ def test_bad_plumes_are_named(changes, message):
 def test_unfit_signatures_and_cubes_are_refused():
     gas = LIBRARY["Ammonia"]
     unscaled = Library.from_signatures([replace(gas, quantitative=False)])
-    short = replace(gas, wavenumber=gas.wavenumber[:3000], absorption=gas.absorption[:3000])
+    short = replace(gas, wavenumber=gas.wavenumber + 2000)
     for cube, library, message in [
         (SCENE, unscaled, "no absolute scale"),
-        (SCENE, Library.from_signatures([short]), "does not cover"),
+        (SCENE, Library.from_signatures([short]), "covers none of the bands"),
         (replace(SCENE, thermal=False), LIBRARY, "only in thermal radiance"),
         (Cube.from_array(np.full((60, 80, 40), np.nan), BANDS.wavelength), LIBRARY, "no valid"),
     ]:
         with pytest.raises(PlumelabError, match=message):
             embed(cube, library, [BOX])
+
+
+def test_a_partial_signature_absorbs_where_it_was_measured():
+    gas = LIBRARY["Ammonia"]
+    kept = gas.wavenumber < 1000
+    part = replace(gas, wavenumber=gas.wavenumber[kept], absorption=gas.absorption[kept])
+    cube, _ = embed(SCENE, Library.from_signatures([part]), [BOX])
+    whole, microns = embed(SCENE, LIBRARY, [BOX])[0].read(), BANDS.wavelength
+    np.testing.assert_allclose(cube.read()[..., microns > 10.4], whole[..., microns > 10.4], 1e-5)
+    np.testing.assert_allclose(
+        cube.read()[..., microns < 9.6], SCENE.read()[..., microns < 9.6], 1e-4
+    )
+    assert "only where its spectrum was measured" in cube.notes[-1]
+
+
+@pytest.mark.parametrize("path_km", [0.3, 1.0])
+@pytest.mark.parametrize("amount", [300.0, 5000.0])
+def test_methane_is_dimmed_by_the_airs_own(path_km, amount):
+    """`simulate_plumes` puts the plume and the air together line by line."""
+    library = load_library("starter")
+    plume = Plume(centre=(20, 20), size=(9, 9), chemicals={"Methane": amount}, temperature=290.0)
+    conditions = {"effects": ["wide_range"], "noise": 1e-5, "path_km": path_km}
+    (on, truth), (off, _) = (
+        simulate_plumes(library, plumes, 40, 40, 100, **conditions) for plumes in ([plume], [])
+    )
+    ours, _ = embed(off, library, [plume], stock_atmosphere(off.bands, 290, path_km))
+    found, true = ((each.read() - off.read())[truth.plume_id > 0].mean(0) for each in (ours, on))
+    assert found @ true / (true @ true) == pytest.approx(1, abs=0.05)
 
 
 def test_measured_ammonia_and_sf6_come_back(shared):
@@ -240,9 +268,10 @@ def test_measured_ammonia_and_sf6_come_back(shared):
     assert amounts == pytest.approx(dict(zip(truth.chemicals, (200, 5), strict=True)), rel=0.2)
 
 
-def test_thick_plumes_equal_those_of_an_independent_simulator(shared, tmp_path):
+def test_thick_plumes_equal_those_of_an_independent_simulator(shared, tmp_path, monkeypatch):
     """It forms the radiance at fine resolution, where embedding has only the bands to go on."""
-    generator = shared_tool("make_scene")
+    monkeypatch.syspath_prepend(shared / "tools")
+    generator = importlib.import_module("make_scene")
     recipe = replace(generator.RECIPES["nonlinear"], shape=(40, 300), noise=0)
     generator.make_scene(recipe, tmp_path / "on")
     generator.make_scene(replace(recipe, depth=0), tmp_path / "off")

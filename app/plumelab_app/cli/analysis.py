@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from plumelab.core.errors import CannotResume, PlumelabError, Stopped
 from plumelab_app.cli import inputs
+from plumelab_app.common.analysis import load_draws, run_analysis
 
 if TYPE_CHECKING:
     import numpy as np
@@ -45,7 +46,6 @@ def add_analysis_options(parser: ArgumentParser) -> None:
 def analyse(arguments: Namespace) -> None:
     from plumelab.core.files import check_output
     from plumelab.reports.summary import result_summary
-    from plumelab.runs.pipeline import identify
     from plumelab_app.cli.progress import progress_bar
     from plumelab_app.cli.settings import settings_from
 
@@ -58,7 +58,7 @@ def analyse(arguments: Namespace) -> None:
     ]
     named += [*cube.files, *(signature.path for signature in library.signatures)]
     check_output(out, overwrite=arguments.overwrite, inputs=filter(None, named))
-    truth = _read_truth(arguments.truth) if arguments.truth else None
+    truth = _read_truth(arguments.truth, cube) if arguments.truth else None
     if arguments.plumes:
         from plumelab.simulate.export import embed_recipe
         from plumelab.simulate.plume_file import read_recipe
@@ -69,14 +69,12 @@ def analyse(arguments: Namespace) -> None:
         region = _read_mask(arguments.region, cube)
         allowed = _read_mask(arguments.background_mask, cube)
         given: dict[str, Any] = {"region": region, "background_mask": allowed, "truth": truth}
+        run = partial(run_analysis, cube, library, settings, monitor=monitor, **given)
         if first_pass := getattr(arguments, "first_pass", None):
-            from plumelab.runs.two_stage import two_stage
-
-            result = two_stage(cube, library, settings, first=first_pass, monitor=monitor, **given)
+            result = run(first_pass=first_pass)
             if monitor.stop_requested:
                 raise Stopped("Stopped; nothing was written.")
         else:
-            run = partial(identify, cube, library, settings, monitor=monitor, **given)
             result = _run_or_resume(run, arguments)
         result.save(out, overwrite=arguments.overwrite)
     print(result_summary(result))
@@ -102,22 +100,19 @@ def _run_or_resume(run: "partial[Result]", arguments: Namespace) -> "Result":
 
 
 def _earlier_run(resume: Path | None, checkpoint: Path) -> "Result | None":
-    from plumelab.results.result_file import load_result
-
     if not resume and not checkpoint.exists():
         return None
-    earlier = load_result(resume or checkpoint)
-    if not earlier.sampler_state:
-        raise PlumelabError(f"{resume or checkpoint} is not a sampler's run, so cannot go on.")
+    earlier = load_draws(resume or checkpoint)
     print(f"Carrying on from {resume or checkpoint}", file=sys.stderr)
     return earlier
 
 
-def _read_truth(path: str) -> "Truth":
+def _read_truth(path: str, cube: "Cube") -> "Truth":
     from plumelab.formats.truth import read_truth
     from plumelab.results.result_file import is_result, load_result
 
-    truth = load_result(path).truth if is_result(path) else read_truth(path)
+    grid = cube.shape, cube.georeference
+    truth = load_result(path).truth if is_result(path) else read_truth(path, *grid)
     if truth is None:
         raise PlumelabError(f"{path} is a result with no truth in it.")
     return truth
@@ -140,4 +135,6 @@ def _read_mask(text: str | None, cube: "Cube") -> "np.ndarray | None":
         if (mask := getattr(load_result(path), _STORED_MASKS[part])) is None:
             raise PlumelabError(f"{path} was run without a {part} mask.")
         return mask
-    return found_region(load_result(path)) if is_result(path) else read_mask(path, cube.shape[:2])
+    if is_result(path):
+        return found_region(load_result(path))
+    return read_mask(path, cube.shape, cube.georeference)

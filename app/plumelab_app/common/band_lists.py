@@ -1,8 +1,7 @@
 """Lists of bands as people type them, such as "1-3, 40". They count from 1; the code from 0."""
 
 import re
-from collections.abc import Iterable, Sequence
-from itertools import groupby
+from collections.abc import Sequence
 
 from plumelab.core.errors import PlumelabError
 
@@ -21,16 +20,3 @@ def bands_in(spans: Sequence[range], count: int) -> tuple[int, ...]:
     if not all(0 <= span.start < span.stop <= count for span in spans):
         raise PlumelabError(f"Bad bands are ascending numbers from 1 to {count}.")
     return tuple(sorted({band for span in spans for band in span}))
-
-
-def spans_of(bands: Iterable[int]) -> list[range]:
-    """The runs of neighbours among ascending bands."""
-    runs = groupby(enumerate(bands), lambda pair: pair[1] - pair[0])
-    return [range(run[0][1], run[-1][1] + 1) for run in (list(pairs) for _, pairs in runs)]
-
-
-def spans_text(bands: Iterable[int]) -> str:
-    return ", ".join(
-        f"{span.start + 1}-{span.stop}" if len(span) > 1 else f"{span.stop}"
-        for span in spans_of(bands)
-    )

@@ -69,14 +69,15 @@ def write_sweep(sweep: "Sweep", path: Path, *, monitor: Monitor, **options: Any)
 def write_cube(scene: "Scene", path: Path, **options: Any) -> None:
     from plumelab.simulate.export import export_embedded
 
-    settings = scene.project.settings
+    how = scene.project.embedding_used
     export_embedded(
         path,
         scene.plain,
-        scene.library or scene.candidates,
+        scene.plume_library,
         scene.project.plumes,
-        atmosphere=settings.atmosphere,
-        air_temperature=settings.air_temperature,
+        atmosphere=how.atmosphere,
+        air_temperature=how.air_temperature,
+        seed=how.seed,
         **options,
     )
 

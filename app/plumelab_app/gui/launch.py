@@ -18,8 +18,13 @@ if TYPE_CHECKING:
     from plumelab_app.gui.shell.window import MainWindow
 
 _FIRST_PAINT_MS = 50  # left for the window to appear before more is loaded
-# What the first drop will need; imported while the user is still looking for the file.
-_READERS = ("plumelab.formats.cubes", "plumelab.formats.libraries", "plumelab.simulate.visibility")
+# Imported on a thread while the user is still choosing a file.
+_NEEDED_SOON = (
+    "plumelab.formats.cubes",
+    "plumelab.formats.libraries",
+    "plumelab.simulate.visibility",
+    "matplotlib",
+)
 
 
 def launch(path: StrPath | None = None, demo: bool = False) -> int:
@@ -44,7 +49,7 @@ def launch(path: StrPath | None = None, demo: bool = False) -> int:
         kind: type[BaseException], error: BaseException, trace: TracebackType | None
     ) -> None:
         sys.__excepthook__(kind, error, trace)
-        window.session.notify(f"Internal error: {error!r}", "error")
+        window.session.notifier.notify(f"Internal error: {error!r}", "error")
 
     sys.excepthook = report
     return application.exec()
@@ -65,19 +70,19 @@ def open_window(home: Path, path: StrPath | None = None, demo: bool = False) -> 
     window = MainWindow(home)
     window.show()
 
-    def settle_in() -> None:
+    def finish_starting() -> None:
         session = window.session
-        window.rehearse()
+        window.warm_up()
         gc.freeze()  # so that later collections need not look through all of Qt's wrappers
         if demo:
-            window.open_example("demo")
+            window.files.try_example("demo")
         elif path:
             window.open_paths([Path(path)])
         window.files.offer_recovery()
-        session.threads.run(lambda: [importlib.import_module(name) for name in _READERS])
+        session.threads.run(lambda: [importlib.import_module(name) for name in _NEEDED_SOON])
         # Not before the image is up, when they would compete with it for the processor.
         window.scene.view.drawn.connect(session.tasks.warm_up)
         session.runs.ended.connect(lambda _run: session.chores.warm_up())
 
-    QTimer.singleShot(_FIRST_PAINT_MS, window, settle_in)
+    QTimer.singleShot(_FIRST_PAINT_MS, window, finish_starting)
     return window

@@ -9,6 +9,7 @@ from plumelab.background.robust import column_medians, thinned
 from plumelab.core.errors import PlumelabError
 from plumelab.core.monitor import SILENT, Monitor
 from plumelab.core.threads import thread_map
+from plumelab.core.wording import spans_text
 from plumelab.model.cube import ALL, Cube, row_blocks
 
 _SURVEY_PIXELS, _BAND_SURVEY_PIXELS = 12_000, 3000
@@ -69,8 +70,8 @@ class UsableData:
         """What was left out, in sentences."""
         notes = []
         for cause in dict.fromkeys(self.dropped_bands.values()):
-            bands = sorted(band + 1 for band, why in self.dropped_bands.items() if why == cause)
-            notes.append(f"Bands left out as {cause} (counting from 1): {_runs(bands)}.")
+            bands = sorted(band for band, why in self.dropped_bands.items() if why == cause)
+            notes.append(f"Bands left out as {cause} (counting from 1): {spans_text(bands)}.")
         if missing := int((~self.valid).sum()):
             notes.append(f"Pixels left out for missing or fill values: {missing:,}.")
         return notes
@@ -202,9 +203,3 @@ def _dependent_bands(pixels: np.ndarray) -> np.ndarray:
     dependent = spread <= np.maximum(rounding, 0.01 * np.median(spread))
     # Where most bands look dependent the cube is simply free of noise.
     return np.flatnonzero(dependent & (dependent.mean() <= 0.5))
-
-
-def _runs(numbers: list[int]) -> str:
-    """1, 2, 3, 7 as "1–3, 7"."""
-    groups = np.split(numbers, np.flatnonzero(np.diff(numbers) > 1) + 1)
-    return ", ".join(f"{run[0]}–{run[-1]}" if len(run) > 1 else f"{run[0]}" for run in groups)

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Callable, Iterable
+from itertools import groupby
 
 # Control characters and halves of surrogate pairs, which XML and UTF-8 cannot carry.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
@@ -49,3 +50,17 @@ def listed(words: Iterable[str], conjunction: str = "and", most: int = 8) -> str
     if len(items) < 2:
         return "".join(items)
     return f"{', '.join(items[:-1])} {conjunction} {items[-1]}"
+
+
+def spans_of(bands: Iterable[int]) -> list[range]:
+    """The runs of neighbours among ascending bands."""
+    runs = groupby(enumerate(bands), lambda pair: pair[1] - pair[0])
+    return [range(run[0][1], run[-1][1] + 1) for run in (list(pairs) for _, pairs in runs)]
+
+
+def spans_text(bands: Iterable[int]) -> str:
+    """Bands 0, 1, 2 and 6 as people count them: "1–3, 7"."""
+    return ", ".join(
+        f"{span.start + 1}–{span.stop}" if len(span) > 1 else f"{span.stop}"
+        for span in spans_of(bands)
+    )

@@ -13,7 +13,9 @@ import msgspec
 from plumelab.core.errors import PlumelabError
 from plumelab.core.files import StrPath, check_output
 from plumelab.formats.reading import check_version
+from plumelab.model.embedding_choices import EmbeddingChoices
 from plumelab.project.record import CubeReference, Project, RunRecord, fingerprint
+from plumelab.reports.replay import embedding_of
 from plumelab.results.result import Result
 
 if TYPE_CHECKING:
@@ -99,9 +101,14 @@ def load_project(path: StrPath) -> Work:
     return Work(contents.project, contents.runs, results, sweeps).with_paths(followed)
 
 
-def work_from_result(result: Result, run_id: str) -> Work:
-    """A project around a result that the command line or a script made."""
-    made = result.provenance
+def work_from_result(result: Result, run_id: str, path: StrPath) -> Work:
+    """A project that can repeat the run. Masks and truth are read from its file, at `path`."""
+    made, stored, settings = result.provenance, str(Path(path).absolute()), result.settings
+    if made.atmosphere_file:
+        settings = settings.updated(atmosphere=made.atmosphere_file.path)
+    sources = {name: each.source for name, each in made.chemicals.items()}
+    embedding = embedding_of(result) if made.plumes else None
+    libraries = dict.fromkeys([*made.library_paths, *(embedding.libraries if embedding else ())])
     cube = None
     if made.cube_files:
         files = [Path(file.path) for file in made.cube_files]
@@ -112,12 +119,26 @@ def work_from_result(result: Result, run_id: str) -> Work:
     project = Project(
         cube=cube,
         bad_bands=made.bad_bands,
-        library_paths=made.library_paths,
+        library_paths=tuple(libraries),
+        sources=(embedding.signatures if embedding else {}) | sources,
         ticked=result.chemicals,
         plumes=made.plumes,
-        settings=result.settings,
+        embedding=embedding and _own_choices(embedding, sources),
+        settings=settings,
+        region_file="" if result.region is None else stored,
+        background_file="" if result.allowed_background is None else stored,
+        truth_file=stored if result.truth and not made.plumes else "",
     )
-    return Work(project, (RunRecord(id=run_id, number=1, project=project),), {run_id: result})
+    record = RunRecord(id=run_id, number=1, project=project, on_region=result.region is not None)
+    return Work(project, (record,), {run_id: result})
+
+
+def _own_choices(embedding: EmbeddingChoices, sources: dict[str, str]) -> EmbeddingChoices:
+    """Without the libraries and sources that the project already names."""
+    differing = {
+        gas: each for gas, each in embedding.signatures.items() if sources.get(gas, each) != each
+    }
+    return msgspec.structs.replace(embedding, libraries=(), signatures=differing)
 
 
 def to_json(record: msgspec.Struct) -> str:

@@ -8,6 +8,7 @@ import msgspec
 from msgspec.structs import replace
 
 from plumelab.model.cube import OpenOptions
+from plumelab.model.embedding_choices import EmbeddingChoices
 from plumelab.model.names import STARTER
 from plumelab.model.plume import Plume, Region
 from plumelab.model.settings import Settings
@@ -48,6 +49,7 @@ class Project(msgspec.Struct, frozen=True, kw_only=True):
     ticked: tuple[str, ...] | None = None  # the candidates; None is the whole library
     selections: dict[str, tuple[str, ...]] = {}  # saved sets of candidates
     plumes: tuple[Plume, ...] = ()
+    embedding: EmbeddingChoices | None = None  # of an opened result; None follows the settings
     settings: Settings = Settings()
     region: Region | None = None  # for evidence, and for a second stage
     region_file: str = ""  # a mask that serves in place of a drawn region
@@ -56,6 +58,17 @@ class Project(msgspec.Struct, frozen=True, kw_only=True):
     truth_file: str = ""
     truth_gas: str = ""  # if given, the truth file is a mask of where this gas is
     pins: tuple[tuple[int, int], ...] = ()  # pixels whose spectra stay on show
+
+    @property
+    def embedding_used(self) -> EmbeddingChoices:
+        """Its `signatures` are only those that differ from `sources`."""
+        return self.embedding or EmbeddingChoices(
+            seed=0,
+            atmosphere=self.settings.atmosphere,
+            air_temperature=self.settings.air_temperature,
+            libraries=(),
+            signatures={},
+        )
 
     def with_paths(self, change: Callable[[str], str]) -> "Project":
         """The same project with `change` applied to every file and folder it names."""
@@ -70,9 +83,13 @@ class Project(msgspec.Struct, frozen=True, kw_only=True):
                 options = replace(options, wavelengths=moved(options.wavelengths))
             cube = replace(cube, path=moved(cube.path), options=options)
         atmosphere = moved(self.settings.atmosphere, _NAMED_ATMOSPHERES)
+        embedding = self.embedding and replace(
+            self.embedding, atmosphere=moved(self.embedding.atmosphere, _NAMED_ATMOSPHERES)
+        )
         return replace(
             self,
             cube=cube,
+            embedding=embedding,
             library_paths=tuple(moved(path, [STARTER]) for path in self.library_paths),
             settings=replace(self.settings, atmosphere=atmosphere),
             region_file=moved(self.region_file),
@@ -88,10 +105,12 @@ class Project(msgspec.Struct, frozen=True, kw_only=True):
         }
 
         def aspects(project: Project) -> dict[str, object]:
-            air = Path(project.settings.atmosphere).name, project.settings.air_temperature
+            how = project.embedding_used
+            air = Path(how.atmosphere).name, how.air_temperature
             return {
                 "cube": project.cube and project.cube.identity,
                 "plumes": [replace(plume, name="") for plume in project.plumes],
+                "embedding": (how.seed, how.signatures) if earlier.plumes else None,
                 "bad bands": project.bad_bands,
                 "background mask": (Path(project.background_file).name, project.background_edits),
                 "signatures": {name: project.sources.get(name) for name in used},

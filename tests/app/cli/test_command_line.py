@@ -11,9 +11,10 @@ from hypothesis import strategies as st
 
 from plumelab.core.compiled import kernel
 from plumelab.core.errors import PlumelabError
+from plumelab.core.wording import spans_text
 from plumelab_app.cli import progress
 from plumelab_app.cli.main import main
-from plumelab_app.common.band_lists import bands_in, parse_spans, spans_text
+from plumelab_app.common.band_lists import bands_in, parse_spans
 
 
 def test_output_survives_a_stream_that_is_not_unicode(files, monkeypatch):
@@ -38,7 +39,7 @@ def test_a_first_pass_is_not_ignored_in_favour_of_resuming(capsys):
 
 
 def test_compiling_is_announced_and_loading_from_the_cache_is_not(tmp_path, capsys, monkeypatch):
-    monkeypatch.setattr("numba.config.CACHE_DIR", str(tmp_path))
+    monkeypatch.setenv("PLUMELAB_CACHE", str(tmp_path))
     (source := tmp_path / "fresh.py").write_text("def twice(x):\n    return 2 * x\n")
     for expected in (True, False):
         exec(compile(source.read_text(), source, "exec"), names := {"__name__": __name__})
@@ -66,7 +67,7 @@ def test_a_list_of_bands_reads_back(bands):
 
 def test_bands_are_typed_from_one():
     assert bands_in(parse_spans("7 – 9,1 3"), 9) == (0, 2, 6, 7, 8)
-    assert spans_text([0, 2, 6, 7, 8]) == "1, 3, 7-9"
+    assert spans_text([0, 2, 6, 7, 8]) == "1, 3, 7–9"
     for text in ("0", "10", "5-3", "1-2-3", "1.5", "-2"):
         with pytest.raises(PlumelabError):
             bands_in(parse_spans(text), 9)

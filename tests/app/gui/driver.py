@@ -40,7 +40,7 @@ class Driver:
             setattr(user, "dialogs" if user is self.window else "_dialogs", self.dialogs)
         self.session, self.view = self.window.session, self.window.scene.view
         self.notices = []
-        self.session.notified.connect(self.notices.append)
+        self.session.notifier.notified.connect(self.notices.append)
         if window is None:
             self.window.resize(1366, 740)
             self.window.show()
@@ -153,7 +153,7 @@ class Driver:
             LEFT if held and kind != "Release" else NONE,
             PLAIN,
         )
-        QApplication.sendEvent(view, event)
+        QApplication.sendEvent(view.canvas.viewport(), event)
 
     def hover(self, pixel):
         self.mouse("Move", pixel, held=False)
@@ -189,7 +189,7 @@ class Driver:
 
     def run(self, method, command="run", settle=True, **settings):
         self.window.toolbar.method.pick(method)
-        self.session.change_settings("Change settings", **settings)
+        self.session.document.change_settings("Change settings", **settings)
         self.do(command, settle=settle)
         return self.session.runs.all[-1]
 

@@ -1,6 +1,8 @@
 """The four things an analyst comes to do, each from start to finish through the window."""
 
 import json
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -85,7 +87,7 @@ def test_is_there_gas_and_which(app, files, two_plumes):
 def test_what_could_this_sensor_have_seen(app, files, tmp_path):
     hashes = [sha256(files / name) for name in ("clean.hdr", "clean.img")]
     app.drop_files(files / "clean.hdr", files / "library")
-    session, stack = app.session, app.session.history.stack
+    session, stack = app.session, app.session.document.history.stack
     app.drop_chemical("Ammonia", (30, 30))
     app.window.scene.bar.plumes.pick("difference")
     app.settle()
@@ -97,28 +99,32 @@ def test_what_could_this_sensor_have_seen(app, files, tmp_path):
     assert stack.count() == steps + 1
     assert app.image[30, 30] == 0 and app.image[30, 70] != 0
     app.do("undo")
-    assert session.project.plumes[0].centre == (30, 30) and app.image[30, 30] != 0
+    assert session.document.project.plumes[0].centre == (30, 30) and app.image[30, 30] != 0
 
-    before = session.project.plumes[0]
+    before = session.document.project.plumes[0]
     corner = shapes.grips(before, app.view.zoom)[-1].point
     app.drag(corner, (corner[0] + 6, corner[1] + 10))
-    assert session.project.plumes[0].size == pytest.approx(np.add(before.size, (6, 10)), abs=0.1)
-    centre = session.project.plumes[0].centre
-    lever = shapes.grips(session.project.plumes[0], app.view.zoom)[0].point
+    assert session.document.project.plumes[0].size == pytest.approx(
+        np.add(before.size, (6, 10)), abs=0.1
+    )
+    centre = session.document.project.plumes[0].centre
+    lever = shapes.grips(session.document.project.plumes[0], app.view.zoom)[0].point
     app.drag(lever, (centre[0] - 15, centre[1] + 15))
-    assert session.project.plumes[0].angle == pytest.approx(45, abs=1)
+    assert session.document.project.plumes[0].angle == pytest.approx(45, abs=1)
 
     app.drop_chemical("SF6", centre)
-    assert [list(plume.chemicals) for plume in session.project.plumes] == [["Ammonia", "SF6"]]
+    assert [list(plume.chemicals) for plume in session.document.project.plumes] == [
+        ["Ammonia", "SF6"]
+    ]
     app.do("duplicate")
-    assert len(session.project.plumes) == 2
+    assert len(session.document.project.plumes) == 2
     app.do("delete")
     app.click(centre)
 
     # The inspector says why a plume cannot be seen.
     inspector = app.panel("plume")
     app.type(inspector.amounts["Ammonia"], "400")
-    assert session.project.plumes[0].chemicals["Ammonia"] == 400
+    assert session.document.project.plumes[0].chemicals["Ammonia"] == 400
     assert inspector.verdict.text().startswith("Visible")
     for amount in inspector.amounts.values():
         app.type(amount, "0.001")
@@ -132,12 +138,12 @@ def test_what_could_this_sensor_have_seen(app, files, tmp_path):
     app.do("tool-polygon")
     for pixel in ((3, 60), (3, 90), (20, 80), (3, 60)):
         app.click(pixel)
-    drawn = [plume.shape for plume in session.project.plumes[1:]]
+    drawn = [plume.shape for plume in session.document.project.plumes[1:]]
     assert drawn == ["rectangle", "ellipse", "wind", "polygon"]
 
     app.do("export-cube", tmp_path / "made.hdr")
     made = plumelab.open_cube(tmp_path / "made.hdr")
-    assert made.synthetic and np.allclose(made.read(), session.scene.cube().read())
+    assert made.synthetic and np.allclose(made.read(), session.document.scene.cube().read())
     (recipe,), (truth,) = tmp_path.glob("made*.toml"), tmp_path.glob("made*.h5")
     assert len(read_plumes(recipe)) == 5 and plumelab.read_truth(truth).present.at(30, 33).any()
 
@@ -175,8 +181,8 @@ def test_run_compare_and_report(app, files, tmp_path):
     app.wait(lambda: sweeps() > 30 and run_map.pictures)
     app.window.scene.layer_choice.pick(("inclusion", "SF6"))
     camera.look((38.0, 70.0), 9.0)
-    first = sampler.outcome
-    app.wait(lambda: sampler.outcome is not first and run_map.pictures[1].label)
+    first = sampler.output
+    app.wait(lambda: sampler.output is not first and run_map.pictures[1].label)
     assert camera.zoom == 9 and run_map.pictures[1].levels == (0, 1)
     plot = app.wait(lambda: (plot := app.panel("traces").plots[0].plot) and plot.shaded and plot)
     assert len(plot.lines) == 4
@@ -257,11 +263,11 @@ def test_run_compare_and_report(app, files, tmp_path):
 
 
 def test_real_signatures_embedded_in_the_window_come_back(app, shared, tmp_path):
-    from benchmarks.harness import scene
-
+    make = [sys.executable, shared / "tools" / "make_scene.py", "clean", tmp_path / "clean"]
+    subprocess.run(make, check=True, capture_output=True)
     gases = shared / "data" / "gases"
-    app.drop_files(scene("clean", 0) / "cube.hdr", gases / "pnnl", gases / "nist")
-    library = app.session.scene.library
+    app.drop_files(tmp_path / "clean" / "cube.hdr", gases / "pnnl", gases / "nist")
+    library = app.session.document.scene.library
     ammonia, sf6 = library["ammonia"], library["SF6"]
     assert "PNNL" in ammonia.source and "NIST" in sf6.source
     app.drop_chemical(ammonia.name, (60, 150))

@@ -36,12 +36,14 @@ def test_open_choices_are_asked_in_turn_with_a_preview(app, two_plumes, tmp_path
     assert dialog.plot.plot.y_label == "Brightness temperature (K)"
     dialog.open_button.click()
     app.settle()
-    assert np.allclose(app.session.scene.plain.read(), values[20:], rtol=1e-5)
+    assert np.allclose(app.session.document.scene.plain.read(), values[20:], rtol=1e-5)
     panel = app.panel("cube")
     assert panel.radiance_unit.value == "microflick" and "microflick" in panel.notes.text()
     panel.line_shape.pick("sinc")
     app.settle()
-    assert app.session.scene.plain.bands.line_shape == "sinc" and "Sinc" in panel.facts.text()
+    assert (
+        app.session.document.scene.plain.bands.line_shape == "sinc" and "Sinc" in panel.facts.text()
+    )
 
 
 def test_every_panel_copes_with_cubes_that_hold_almost_nothing(app, files, two_plumes, tmp_path):
@@ -54,6 +56,19 @@ def test_every_panel_copes_with_cubes_that_hold_almost_nothing(app, files, two_p
         "few": (values[18:24, 14:22], wavelength),
         "band": (values[..., :1], wavelength[:1]),
     }
+    refusals = {  # by auto and by BIMS
+        "empty": ("empty.h5 has no valid pixel: all are missing or fill values.",) * 2,
+        "pixel": (
+            "Method auto needs at least 16 background pixels, side by side, and there are 1.",
+            "The background needs at least 4 valid pixels, and there are 1.",
+        ),
+        "row": ("", ""),
+        "few": ("", ""),
+        "band": (
+            "Method auto needs at least 6 usable bands to tell gas from ground, and band.h5 has 1.",
+            "1 usable bands cannot tell gases apart; 3 is the least.",
+        ),
+    }
     for name, (radiance, centres) in cubes.items():
         plumelab.write_cube(tmp_path / f"{name}.h5", plumelab.Cube.from_array(radiance, centres))
         app.dialogs.answers += ["Discard"] * app.session.storage.unsaved
@@ -65,18 +80,24 @@ def test_every_panel_copes_with_cubes_that_hold_almost_nothing(app, files, two_p
             app.hover((0, 0))
         app.session.selection.highlight("SF6")
         app.drop_chemical("Ammonia", (0, 0))
-        for method in ("auto", "bims"):
+        expected = [refusals[name][0]] * (name == "empty")  # no plume can be dropped on it
+        for method, refusal in zip(("auto", "bims"), refusals[name], strict=True):
             run = app.run(method)
-            assert run.result or str(run.task.error) in app.errors[-1]
+            assert str(run.task.error or "") == refusal and bool(run.result) != bool(refusal)
+            expected += [f"{run.title}: {refusal}"] * bool(refusal)
             for panel in app.window.docks.panels:
                 app.panel(panel).grab()
         app.session.selection.select_shape(None)
         app.window.scene.tools._examine((0, 0))
-        app.pause(0.2)
+        evidence, refusal = app.panel("evidence"), refusals[name][0]
+        app.wait(
+            lambda panel=evidence: not panel.plot.placeholder.text().endswith("…") or panel.evidence
+        )
+        assert evidence.plot.placeholder.text() == refusal if refusal else evidence.evidence
         for page in ("compare", "catalogue", "sweep", "scene"):
             app.page(page).grab()
-        assert not [text for text in app.errors if "Internal" in text], name
-        assert "Internal" not in app.panel("evidence").plot.placeholder.text(), name
+        assert app.errors == expected
+        app.notices.clear()
 
 
 def test_a_flight_line_is_read_only_where_it_is_seen(app, files, monkeypatch):

@@ -52,7 +52,7 @@ def test_each_method_shows_its_own_settings_and_refuses_bad_ones(app, files):
     for text in ("2", "often"):
         app.type(panel.form.controls["false_alarm_rate"], text)
         assert "false_alarm_rate" in panel.problem.text()
-    assert app.session.project.settings.false_alarm_rate == Settings().false_alarm_rate
+    assert app.session.document.project.settings.false_alarm_rate == Settings().false_alarm_rate
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux leaves these to the system")

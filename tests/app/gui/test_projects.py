@@ -15,6 +15,7 @@ from PySide6.QtCore import QMimeData, QPoint, Qt, QUrl
 from PySide6.QtGui import QDragEnterEvent, QDragMoveEvent
 
 import plumelab
+from plumelab.background.atmosphere import resolve_atmosphere
 from plumelab_app.cli.main import main
 from plumelab_app.gui.state.tasks import Status
 from tests.app.gui.driver import LEFT
@@ -44,7 +45,7 @@ if __name__ == "__main__":
 
 def test_every_edit_is_undone_and_redone(app, files):
     app.drop_files(files / "clean.hdr")
-    session, states = app.session, [app.session.project]
+    session, states = app.session, [app.session.document.project]
 
     def draw(tool):
         app.do(f"tool-{tool}")
@@ -65,17 +66,17 @@ def test_every_edit_is_undone_and_redone(app, files):
     ):
         edit()
         app.settle()
-        assert session.project != states[-1]
-        states.append(session.project)
-    assert session.scene.plain.bad_bands == (0, 1, 2, 39)
+        assert session.document.project != states[-1]
+        states.append(session.document.project)
+    assert session.document.scene.plain.bad_bands == (0, 1, 2, 39)
     assert np.nanmean(app.image) < 0.2  # a hundredth of what it was
     for state in states[-2::-1]:
         app.do("undo")
-        assert session.project == state
-    assert np.nanmean(app.image) > 5 and session.scene.library is None
+        assert session.document.project == state
+    assert np.nanmean(app.image) > 5 and session.document.scene.library is None
     for state in states[1:]:
         app.do("redo")
-        assert session.project == state
+        assert session.document.project == state
 
 
 def test_a_project_reopens_whole_and_its_moved_cube_is_relinked(open_window, files, tmp_path):
@@ -85,7 +86,7 @@ def test_a_project_reopens_whole_and_its_moved_cube_is_relinked(open_window, fil
     app = open_window()
     app.drop_files(here / "clean.hdr", files / "library")
     app.drop_chemical("Ammonia", (30, 30))
-    result, project = app.run("ace").result, app.session.project
+    result, project = app.run("ace").result, app.session.document.project
     app.do("remove-run")
     app.do("undo")
 
@@ -101,14 +102,14 @@ def test_a_project_reopens_whole_and_its_moved_cube_is_relinked(open_window, fil
     assert app.session.preferences.recent[0] == tmp_path / "work.plumelab"
     app.drop_files(tmp_path / "work.plumelab")
     (run,) = app.session.runs.all
-    assert app.session.project == project and not app.session.storage.unsaved
+    assert app.session.document.project == project and not app.session.storage.unsaved
     assert np.array_equal(run.result.scores, result.scores) and app.window.scene.map.pictures
     assert "clean.hdr does not exist" in app.errors[0]
 
     app.do("relink", [files / "plumes.hdr"])
     assert app.session.runs.stale_because(run) == ["cube"]
     app.do("relink", [moved / "clean.hdr"])
-    assert app.session.scene and not app.session.runs.stale_because(run)
+    assert app.session.document.scene and not app.session.runs.stale_because(run)
 
 
 def test_a_library_that_has_moved_is_replaced_by_adding_it_again(app, files, tmp_path):
@@ -118,10 +119,11 @@ def test_a_library_that_has_moved_is_replaced_by_adding_it_again(app, files, tmp
     app.do("close")
     moved = library.rename(tmp_path / "moved")
     app.drop_files(tmp_path / "work.plumelab")
-    assert "gases" in app.errors[0] and app.session.scene.library is None
+    assert "gases" in app.errors[0] and app.session.document.scene.library is None
     app.drop_files(moved)
     assert (
-        app.session.project.library_paths == (str(moved),) and len(app.session.scene.library) == 3
+        app.session.document.project.library_paths == (str(moved),)
+        and len(app.session.document.scene.library) == 3
     )
 
 
@@ -162,7 +164,7 @@ def test_unsaved_work_outlives_a_killed_window(open_window, files, tmp_path, req
     app.window.files.offer_recovery()
     dict(app.notices[-1].actions)["Recover it"]()
     app.settle()
-    assert len(app.session.project.plumes) == 2 and app.session.storage.unsaved
+    assert len(app.session.document.project.plumes) == 2 and app.session.storage.unsaved
     finished, interrupted = app.session.runs.all
     assert finished.result.scores is not None and interrupted.describe()[0] == "Interrupted"
 
@@ -181,16 +183,18 @@ def test_the_starter_library_does_not_follow_the_user_to_their_own_cube(app, fil
     assert "modelled" in app.panel("library").model.remark(0)[0]
     assert "Synthetic" in app.view.warning and ("* modelled signature", "") in app.view.legend
     app.drop_files(files / "clean.hdr")
-    assert app.session.scene.library is None and not app.session.project.plumes
+    assert app.session.document.scene.library is None and not app.session.document.project.plumes
 
 
 def test_a_file_that_cannot_be_read_is_named_and_changes_nothing(app, files, tmp_path):
     app.drop_files(files / "clean.hdr")
-    project = app.session.project
+    project = app.session.document.project
     for name in ("broken.plumelab", "broken.hdr", "broken.h5", "broken.jdx", "broken.toml"):
         (tmp_path / name).write_text("this is something else")
         app.drop_files(tmp_path / name)
-        assert name in app.errors[-1] and app.session.project == project and app.view.pictures
+        assert (
+            name in app.errors[-1] and app.session.document.project == project and app.view.pictures
+        )
 
 
 def test_a_result_from_the_command_line_opens_with_its_scene(app, files, tmp_path):
@@ -201,7 +205,9 @@ def test_a_result_from_the_command_line_opens_with_its_scene(app, files, tmp_pat
     plumelab.identify(cube, library, method="rx").save(tmp_path / "result.h5")
     app.drop_files(tmp_path / "result.h5")
     (run,) = app.session.runs.all
-    assert app.session.scene.library.names == library.names and app.window.scene.map.pictures
+    assert (
+        app.session.document.scene.library.names == library.names and app.window.scene.map.pictures
+    )
     assert not app.session.runs.stale_because(run) and not app.errors
 
     # Its figures, tables and maps go to a folder of their own.
@@ -219,7 +225,7 @@ def test_a_recipe_gives_the_pixels_that_the_command_line_gives(app, files, tmp_p
     assert main([*map(str, command), f"--out={tmp_path / 'made.h5'}"]) == 0
     app.drop_files(files / "clean.hdr", files / "library", recipe)
     made = plumelab.open_cube(tmp_path / "made.h5").spectrum(30, 30)
-    assert np.allclose(app.session.scene.cube().spectrum(30, 30), made)
+    assert np.allclose(app.session.document.scene.cube().spectrum(30, 30), made)
 
 
 def test_a_save_does_not_lend_its_name_to_a_project_opened_meanwhile(app, files, tmp_path):
@@ -267,3 +273,40 @@ def test_the_layout_and_theme_are_remembered(open_window, files):
     assert not app.window.commands["dark"].isChecked()
     assert app.window.minimumSizeHint().width() <= 1366 >= app.window.width()
     assert app.window.minimumSizeHint().height() <= 700
+
+
+def test_an_opened_result_runs_again_as_it_was_made(app, files, tmp_path):
+    for gas, scale in (("Ammonia", 1), ("SF6", 1), ("SF6", 2)):
+        table = np.loadtxt(files / "library" / gas / f"{gas.upper()}_25T.TXT") * (1, scale)
+        (home := tmp_path / "library" / gas).mkdir(parents=True, exist_ok=True)
+        np.savetxt(home / f"{gas.upper()}_{25 * scale}T.TXT", table)
+    usual = plumelab.load_library(tmp_path / "library")
+    default = usual.chemical("SF6").entry.source
+    (other,) = {each.source for each in usual.chemical("SF6").entries} - {default}
+    clean = plumelab.open_cube(files / "clean.hdr")
+    plume = plumelab.Plume(centre=(30, 40), size=(12, 14), chemicals={"SF6": 10.0})
+    air = resolve_atmosphere(clean, "stock", 285.0)
+    cube, _ = plumelab.embed(clean, usual, [plume], air, seed=7)
+    region, allowed = np.zeros((2, 60, 96), bool)
+    region[24:36, 33:47], allowed[:, 55:] = True, True
+    made = plumelab.identify(
+        cube,
+        usual.with_source("SF6", other),
+        method="bims",
+        require_gas=True,
+        region=region,
+        background_mask=allowed,
+    )
+    made.save(tmp_path / "result.h5")
+
+    app.drop_files(tmp_path / "result.h5")
+    assert not app.session.runs.stale_because(app.session.runs.current)
+    assert np.array_equal(app.session.document.scene.cube().read(), cube.read())
+    app.do("repeat")
+    again = app.session.runs.all[1].result
+    assert np.array_equal(again.analysed, region)
+    assert np.array_equal(again.allowed_background, allowed)
+    assert again.provenance.chemicals["SF6"].source == other
+    assert np.array_equal(again.inclusion, made.inclusion)
+    app.session.document.change_settings("Change air", air_temperature=300.0)
+    assert app.session.runs.stale_because(app.session.runs.current) == ["atmosphere"]

@@ -15,7 +15,7 @@ def test_the_window_accounts_for_every_gas_and_marks_a_poor_fit(app, tmp_path):
     assert "1 (poor fit)" in [each.label for group in view.outlines.values() for each in group]
     card = app.panel("evidence").cards.cards[0]
     assert card.title == "Plume 1 (poor fit)" and POOR in card.text
-    assert app.session.runs.current.outcome.describe_pixel((9, 19))[-1] == "poor fit"
+    assert app.session.runs.current.output.describe_pixel((9, 19))[-1] == "poor fit"
 
 
 def test_candidates_that_are_not_gas_are_shown_on_request(app, tmp_path):
@@ -46,6 +46,6 @@ def test_candidates_that_are_not_gas_are_shown_on_request(app, tmp_path):
 
 def test_unticked_gases_were_not_searched_for(app, files):
     app.drop_files(files / "clean.hdr", files / "library")
-    app.session.edit("Untick", ticked=("SF6", "DMMP"))
+    app.session.document.edit("Untick", ticked=("SF6", "DMMP"))
     assert app.run("ace").result.not_searched == {"Ammonia": "not chosen"}
     assert "Not searched for: Ammonia: not chosen" in app.findings()

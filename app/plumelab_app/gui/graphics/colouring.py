@@ -10,17 +10,12 @@ from plumelab_app.gui.graphics.drawings import Picture
 
 @functools.cache
 def colour_table(name: str) -> np.ndarray:
-    """(256, 4) RGBA bytes."""
-    table = np.full((256, 4), 255, np.uint8)
-    if name == "gray":
-        table[:, :3] = np.arange(256)[:, None]
-    else:
-        from pyqtgraph import colormap
+    """(256, 4) RGBA bytes of a matplotlib colour map, so that screen and print agree."""
+    if name == "gray":  # the first image should not wait for matplotlib's import
+        return np.c_[(np.arange(256),) * 3 + (np.full(256, 255),)].astype(np.uint8)
+    from matplotlib import colormaps
 
-        # CET-D1 is the perceptually even blue-grey-red map that stands in for matplotlib's.
-        known = colormap.get("CET-D1" if name in ("coolwarm", "RdBu_r") else name)
-        table[:, :3] = known.getLookupTable(nPts=256, alpha=False)
-    return table
+    return (255 * colormaps[name](np.linspace(0, 1, 256))).round().astype(np.uint8)
 
 
 def rgba(colour: str, alpha: int = 255) -> tuple[int, int, int, int]:
@@ -53,8 +48,8 @@ def to_bytes(values: np.ndarray, levels: tuple[float, float]) -> np.ndarray:
     return np.fmin(np.fmax(scaled, 0), 255).astype(np.uint8)
 
 
-def to_image(picture: Picture, part: tuple[slice, slice] = (slice(None), slice(None))) -> QImage:
-    values = picture.values[part]
+def to_image(picture: Picture) -> QImage:
+    values = picture.values
     if values.ndim == 2:
         packed = colour_table(picture.colour_map).view(np.uint32)[:, 0]
         coloured = packed[to_bytes(values, picture.levels)] * ~np.isnan(values)

@@ -16,7 +16,7 @@ class Picture:
 
     values: np.ndarray
     levels: tuple[float, float] = (0.0, 1.0)
-    colour_map: str = "gray"  # or "viridis", "inferno", "cividis", "coolwarm"
+    colour_map: str = "gray"  # by matplotlib's name
     label: str = ""  # the quantity and its unit; a colour bar is drawn if there is one
     origin: tuple[int, int] = (0, 0)
     step: int = 1

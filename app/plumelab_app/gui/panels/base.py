@@ -7,24 +7,32 @@ from PySide6.QtCore import Qt, QTimer, SignalInstance
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QPushButton, QWidget
 
-from plumelab_app.gui.state.session import Session
+from plumelab_app.gui.state.document import Document
 from plumelab_app.gui.widgets.controls import button
 
 Actions = Mapping[str, QAction]
-# Seconds between refreshes. The longer rest leaves a drag the time to redraw the image.
+# Least seconds between refreshes; longer after an edit, so that a drag redraws the image first.
 _REST, _REST_AFTER_EDIT = 0.035, 0.09
 
 
-class Panel(QWidget):
-    """Redraws itself from the session, once per burst of changes and only while it can be seen."""
+def command_button(action: QAction, text: str, *, primary: bool = False) -> QPushButton:
+    """A button that does what a menu entry does."""
+    control = button(text, action.trigger, action.statusTip(), primary=primary)
+    control.setEnabled(action.isEnabled())
+    action.enabledChanged.connect(control.setEnabled)
+    return control
 
-    def __init__(self, session: Session, actions: Actions) -> None:
+
+class Panel(QWidget):
+    """Redraws itself from the state, once per burst of changes and only while it can be seen."""
+
+    def __init__(self, document: Document) -> None:
         super().__init__()
-        self.session, self.commands = session, actions
+        self._document = document
         self.setProperty("role", "panel")
         self.setAttribute(Qt.WidgetAttribute.WA_StyledBackground)
         self._exposed, self._outdated = False, True
-        self._due, self._project = 0.0, session.project
+        self._due, self._project = 0.0, document.project
         self._timer = QTimer(self, singleShot=True, interval=0)
         self._timer.timeout.connect(self._catch_up)
 
@@ -50,17 +58,12 @@ class Panel(QWidget):
         if exposed and self._outdated:
             self._timer.start(0)
 
-    def command_button(self, name: str, text: str, *, primary: bool = False) -> QPushButton:
-        """A button that does what a menu entry does."""
-        action = self.commands[name]
-        control = button(text, action.trigger, action.statusTip(), primary=primary)
-        control.setEnabled(action.isEnabled())
-        action.enabledChanged.connect(control.setEnabled)
-        return control
-
     def _catch_up(self) -> None:
         if self._exposed and self._outdated:
-            edited, self._project = self.session.project is not self._project, self.session.project
+            edited, self._project = (
+                self._document.project is not self._project,
+                self._document.project,
+            )
             self._outdated = False
             self._due = time.monotonic() + (_REST_AFTER_EDIT if edited else _REST)
             self.refresh()

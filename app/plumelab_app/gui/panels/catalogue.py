@@ -10,11 +10,12 @@ from plumelab.reports.plots import Figure
 from plumelab.reports.tables import Table
 from plumelab.results.result import Result
 from plumelab_app.common.exports import Kind, catalogue
-from plumelab_app.gui.panels.base import Actions, Panel
+from plumelab_app.gui.panels.base import Panel
 from plumelab_app.gui.state import jobs
-from plumelab_app.gui.state.session import Session
-from plumelab_app.gui.state.tasks import LatestTask
-from plumelab_app.gui.state.threads import Latest
+from plumelab_app.gui.state.document import Document
+from plumelab_app.gui.state.runs import Runs
+from plumelab_app.gui.state.tasks import LatestTask, Tasks
+from plumelab_app.gui.state.threads import Latest, Threads
 from plumelab_app.gui.widgets.controls import (
     Choice,
     ElidedLabel,
@@ -29,17 +30,18 @@ from plumelab_app.gui.widgets.figure_view import FigureView, Prepared, prepare
 from plumelab_app.gui.widgets.table_view import TableView
 
 Key = tuple[Kind, str]  # a catalogue, and a name in it
-# Finding what applies means building everything, so a larger result simply lists it all.
+# Hiding the entries that do not apply means building them all, too slow for a larger result.
 _MOST_PIXELS_TO_SIFT = 2**19
 
 
 class CataloguePanel(Panel):
     drawn = Signal()
 
-    def __init__(self, session: Session, actions: Actions) -> None:
-        super().__init__(session, actions)
+    def __init__(self, document: Document, runs: Runs, threads: Threads, chores: Tasks) -> None:
+        super().__init__(document)
+        self._runs = runs
         self.shown: Figure | Table | None = None
-        self.run = Choice({}, session.runs.select, "The run to show")
+        self.run = Choice({}, runs.select, "The run to show")
         self.list = QListWidget()
         self.list.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.list.ensurePolished()  # or its rows grow to their styled height at the first click
@@ -64,13 +66,13 @@ class CataloguePanel(Panel):
         top = row(self.title, self.warning, self.export, grow=self.title)
         main = column(top, self._views, self.caption, grow=self._views)
         self.setLayout(row(side, main, grow=main, margin=8, spacing=14))
-        self._building, self._sifting = LatestTask(session.chores), LatestTask(session.chores)
-        self._preparing = Latest(session.threads)
+        self._building, self._sifting = LatestTask(chores), LatestTask(chores)
+        self._preparing = Latest(threads)
         self._wanted: tuple[Result | None, Key] | None = None
-        self.follow(session.runs.changed, session.scene_changed)
+        self.follow(runs.changed, document.changed)
 
     def refresh(self) -> None:
-        runs, finished = self.session.runs, self.session.runs.finished
+        runs, finished = self._runs, self._runs.finished
         run = runs.current if runs.current in finished else finished[-1] if finished else None
         self.run.offer({each: each.title for each in finished})
         self.run.display(run)

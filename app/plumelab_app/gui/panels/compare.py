@@ -10,13 +10,16 @@ from PySide6.QtWidgets import QMenu, QPushButton, QSplitter
 
 from plumelab.reports.figures import FIGURES
 from plumelab.reports.tables import TABLES, Table
-from plumelab_app.gui.panels.base import Actions, Panel
+from plumelab_app.gui.panels.base import Panel
 from plumelab_app.gui.panels.run_map import RunMap
 from plumelab_app.gui.state import jobs, layers
-from plumelab_app.gui.state.run import Run
-from plumelab_app.gui.state.session import Session
-from plumelab_app.gui.state.tasks import LatestTask
-from plumelab_app.gui.state.threads import Latest
+from plumelab_app.gui.state.document import Document
+from plumelab_app.gui.state.notifier import Notifier
+from plumelab_app.gui.state.run import ProjectRun
+from plumelab_app.gui.state.runs import Runs
+from plumelab_app.gui.state.tasks import LatestTask, Tasks
+from plumelab_app.gui.state.threads import Latest, Threads
+from plumelab_app.gui.state.viewing import Display, Selection
 from plumelab_app.gui.text import menu_text
 from plumelab_app.gui.widgets.controls import Choice, Label, button, column, grid, holder, row
 from plumelab_app.gui.widgets.exporting import request_export
@@ -27,11 +30,22 @@ _MOST_MAPS = 12
 
 
 class ComparePanel(Panel):
-    def __init__(self, session: Session, actions: Actions) -> None:
-        super().__init__(session, actions)
+    def __init__(
+        self,
+        document: Document,
+        runs: Runs,
+        selection: Selection,
+        display: Display,
+        notifier: Notifier,
+        threads: Threads,
+        chores: Tasks,
+    ) -> None:
+        super().__init__(document)
+        self._runs, self._selection, self._display = runs, selection, display
+        self._notifier, self._threads = notifier, threads
         self.camera = Camera()
         self.maps: list[RunMap] = []
-        self._hidden: set[Run] = set()
+        self._hidden: set[ProjectRun] = set()
         self.layer = Choice({}, lambda _layer: self.invalidate(), "What every map shows")
         self.layer.setMinimumContentsLength(18)
         comparing = {name: entry.title for name, entry in TABLES.items() if entry.compares}
@@ -41,8 +55,8 @@ class ComparePanel(Panel):
         self.which_table.display("metrics")
         self.runs_menu = QMenu(self)
         self.runs_menu.aboutToShow.connect(self._fill_menu)
-        runs = QPushButton("Runs")
-        runs.setMenu(self.runs_menu)
+        which_runs = QPushButton("Runs")
+        which_runs.setMenu(self.runs_menu)
         self._export = button(
             "Export figure…", self._export_figure, "These runs and the truth, side by side"
         )
@@ -57,20 +71,20 @@ class ComparePanel(Panel):
         self._split.addWidget(holder(self._grid))
         self._split.addWidget(self.table)
         self._split.setStretchFactor(0, 1)
-        top = row(self.layer, self.which_table, runs, None, self._export, margin=5)
+        top = row(self.layer, self.which_table, which_runs, None, self._export, margin=5)
         self.setLayout(column(top, self._advice, self._split, grow=self._split, spacing=0))
-        self._job = Latest(session.threads)
-        self._task = LatestTask(session.chores)
+        self._job = Latest(threads)
+        self._task = LatestTask(chores)
         self._tabled: object = None
-        self.follow(session.runs.changed, session.scene_changed, session.selection.cell_changed)
-        self.follow(session.selection.probe_changed)
-        session.started.connect(self.camera.fit)
+        self.follow(runs.changed, document.changed, selection.cell_changed)
+        self.follow(selection.probe_changed)
+        document.started.connect(self.camera.fit)
 
-    def _runs(self) -> list[Run]:
-        return [run for run in self.session.runs.finished if run not in self._hidden][-_MOST_MAPS:]
+    def _compared(self) -> list[ProjectRun]:
+        return [run for run in self._runs.finished if run not in self._hidden][-_MOST_MAPS:]
 
     def refresh(self) -> None:
-        runs = self._runs()
+        runs = self._compared()
         self._advice.setVisible(not runs)
         self._split.setVisible(bool(runs))
         self._export.setEnabled(bool(runs))
@@ -79,12 +93,24 @@ class ComparePanel(Panel):
             offered |= layers.layers_of(run.final) if run.final else {}
         has_truth = offered.pop(layers.TRUTH, None)
         self.layer.offer(offered | ({layers.GASES: "Gases found"} if runs else {}))
-        shown: list[tuple[Run | None, layers.Layer]] = [(run, self.layer.value) for run in runs]
+        shown: list[tuple[ProjectRun | None, layers.Layer]] = [
+            (run, self.layer.value) for run in runs
+        ]
         if has_truth:
             known = next(run for run in reversed(runs) if run.result and run.result.truth)
             shown.insert(0, (known, layers.TRUTH))
         while len(self.maps) < len(shown):
-            self.maps.append(RunMap(self.session, self.camera))
+            self.maps.append(
+                RunMap(
+                    self._document,
+                    self._runs,
+                    self._selection,
+                    self._display,
+                    self._notifier,
+                    self._threads,
+                    self.camera,
+                )
+            )
         for place, view in enumerate(self.maps):
             view.show_run(*(shown[place] if place < len(shown) else (None, None)))
         if runs and runs[-1].final:
@@ -110,9 +136,9 @@ class ComparePanel(Panel):
                     self._grid.addWidget(view, *divmod(place, columns))
                 view.setVisible(place < count)
 
-    def _fill_table(self, runs: list[Run]) -> None:
+    def _fill_table(self, runs: list[ProjectRun]) -> None:
         name, results = self.which_table.value, [run.result for run in runs if run.result]
-        stale = [bool(self.session.runs.stale_because(run)) for run in runs]
+        stale = [bool(self._runs.stale_because(run)) for run in runs]
         titles = [run.title + " (stale)" * old for run, old in zip(runs, stale, strict=True)]
         if (wanted := (name, results, titles)) == self._tabled:
             return
@@ -138,22 +164,22 @@ class ComparePanel(Panel):
             self._job.request(metrics, show)
         else:
             build = partial(jobs.build_entry, "table", name, results)
-            self._task.request("Preparing the table", build, show, self.session.complain)
+            self._task.request("Preparing the table", build, show, self._notifier.complain)
 
     def _fill_menu(self) -> None:
         self.runs_menu.clear()
-        for run in self.session.runs.finished:
+        for run in self._runs.finished:
             action = self.runs_menu.addAction(menu_text(run.title), partial(self._toggle, run))
             action.setCheckable(True)
             action.setChecked(run not in self._hidden)
 
-    def _toggle(self, run: Run) -> None:
+    def _toggle(self, run: ProjectRun) -> None:
         self._hidden ^= {run}
         self.invalidate()
 
     def _export_figure(self) -> None:
-        results = [run.result for run in self._runs()]
-        self.session.threads.run(
+        results = [run.result for run in self._compared()]
+        self._threads.run(
             lambda: FIGURES["comparison"].build(*results) or FIGURES["findings"].build(results[0]),
             lambda figure: request_export(self, figure) if figure else None,
         )

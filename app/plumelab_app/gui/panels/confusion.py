@@ -10,11 +10,12 @@ from PySide6.QtGui import QColor
 from plumelab.core.wording import number
 from plumelab.reports.tables import Table
 from plumelab.results.confusion import Score
-from plumelab_app.gui.panels.base import Actions, Panel
+from plumelab_app.gui.panels.base import Panel
+from plumelab_app.gui.state.document import Document
 from plumelab_app.gui.state.layers import names_gases
-from plumelab_app.gui.state.outcome import Outcome, starred_label
-from plumelab_app.gui.state.session import Session
-from plumelab_app.gui.state.viewing import letter
+from plumelab_app.gui.state.output import RunOutput, starred_label
+from plumelab_app.gui.state.runs import Runs
+from plumelab_app.gui.state.viewing import Selection, letter
 from plumelab_app.gui.widgets.controls import Label, column, holder, readings
 from plumelab_app.gui.widgets.table_view import TableView
 
@@ -34,8 +35,9 @@ _NO_TRUTH = (
 class ConfusionPanel(Panel):
     drawn = Signal()
 
-    def __init__(self, session: Session, actions: Actions) -> None:
-        super().__init__(session, actions)
+    def __init__(self, document: Document, runs: Runs, selection: Selection) -> None:
+        super().__init__(document)
+        self._runs, self._selection = runs, selection
         layout, figures = readings(dict(_METRICS.values()))
         self.metrics = dict(zip(_METRICS, figures, strict=True))
         self.table = TableView()
@@ -47,34 +49,34 @@ class ConfusionPanel(Panel):
         self.setLayout(
             column(self._metrics, self.caution, self.table, self.note, grow=self.table, margin=6)
         )
-        self.follow(session.runs.updated, session.scene_changed, session.selection.cell_changed)
+        self.follow(runs.updated, document.changed, selection.cell_changed)
 
     def refresh(self) -> None:
-        runs = self.session.runs
+        runs = self._runs
         run = runs.current
-        outcome = run.outcome if run else None
-        score = outcome.score if outcome else None
+        output = run.output if run else None
+        score = output.score if output else None
         self._metrics.setVisible(score is not None)
         self.caution.say(runs.warning(run) if run and score else "")
-        if not (outcome and score):
+        if not (output and score):
             self.table.show_table(Table("", (), ()))
             self.note.say("" if run and run.active else _NO_TRUTH)
             return
-        named = names_gases(outcome)
+        named = names_gases(output)
         for name, label in self.metrics.items():
             value = getattr(score, name) if named or name.endswith("rate") else None
             rare = name == "false_alarm_rate"
             label.setText("–" if value is None else number(value, 2) if rare else f"{value:.3f}")
         if named:
-            self._show_table(outcome, score)
+            self._show_table(output, score)
         else:
             self.table.show_table(Table("", (), ()))
             self.note.say("This detector names no gas, so it has rates but no confusion table.")
-        if self.session.selection.cell is None:
+        if self._selection.cell is None:
             self.table.clearSelection()
         self.drawn.emit()
 
-    def _show_table(self, outcome: Outcome, score: Score) -> None:
+    def _show_table(self, output: RunOutput, score: Score) -> None:
         """The true mixtures head the columns and, in the same order, the first rows."""
         true, counts = (
             list(score.true_mixtures),
@@ -84,7 +86,7 @@ class ConfusionPanel(Panel):
         called, rest = true + wrong[:_MOST_ROWS], wrong[_MOST_ROWS:]
         self._cells, nothing = (true, called), np.zeros(len(true), int)
 
-        label = partial(starred_label, modelled=outcome.modelled)
+        label = partial(starred_label, modelled=output.modelled)
 
         letters = [letter(place) for place in range(len(true))]
         titles = [f"{letter(place)}  {label(each)}" for place, each in enumerate(true)]
@@ -111,13 +113,13 @@ class ConfusionPanel(Panel):
 
         plain = dict.fromkeys(range(1, len(true) + 1), "d")  # narrower than with commas
         table = Table(
-            "Confusion table", (corner, *map(outcome.mixture_label, true)), rows, formats=plain
+            "Confusion table", (corner, *map(output.mixture_label, true)), rows, formats=plain
         )
         self.table.widest_column = max(96, self.table.width() - 39 * len(true) - 12)
         self.table.show_table(table, shade, (corner, *letters))
-        self.note.say("Click a cell to light its pixels." + "  * modelled" * bool(outcome.modelled))
+        self.note.say("Click a cell to light its pixels." + "  * modelled" * bool(output.modelled))
 
     def _light(self, row: int, col: int) -> None:
-        (true, called), selection = self._cells, self.session.selection
+        (true, called), selection = self._cells, self._selection
         cell = (true[col - 1], called[row]) if col and row < len(called) else None
         selection.light_cell(None if cell == selection.cell else cell)

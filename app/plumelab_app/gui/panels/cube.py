@@ -6,12 +6,15 @@ from typing import Any
 from msgspec.structs import replace
 from PySide6.QtWidgets import QLineEdit
 
-from plumelab.core.wording import counted
+from plumelab.core.wording import counted, spans_text
 from plumelab.formats.units import NOT_RADIANCE, RADIANCE_UNITS, WAVELENGTH_UNITS
 from plumelab.model.bands import LINE_SHAPES
-from plumelab_app.common.band_lists import bands_in, parse_spans, spans_text
-from plumelab_app.gui.panels.base import Actions, Panel
-from plumelab_app.gui.state.session import Session
+from plumelab_app.common.band_lists import bands_in, parse_spans
+from plumelab_app.gui.panels.base import Actions, Panel, command_button
+from plumelab_app.gui.state.document import Document
+from plumelab_app.gui.state.editing import Editing
+from plumelab_app.gui.state.loader import Loader
+from plumelab_app.gui.state.notifier import Notifier
 from plumelab_app.gui.widgets.controls import (
     Choice,
     ElidedLabel,
@@ -25,8 +28,16 @@ from plumelab_app.gui.widgets.controls import (
 
 
 class CubePanel(Panel):
-    def __init__(self, session: Session, actions: Actions) -> None:
-        super().__init__(session, actions)
+    def __init__(
+        self,
+        document: Document,
+        editing: Editing,
+        loader: Loader,
+        notifier: Notifier,
+        actions: Actions,
+    ) -> None:
+        super().__init__(document)
+        self._editing, self._loader = editing, loader
         self.name, self.facts = ElidedLabel("", "heading"), Label(wrap=True)
         self.notes = Label("", "info", wrap=True)
         self.radiance_unit = Choice(
@@ -46,7 +57,7 @@ class CubePanel(Panel):
         self.bad_bands.setToolTip(
             "Bands to leave out, counted from 1. Or right-click the spectrum."
         )
-        self.bad_bands.editingFinished.connect(lambda: session.attempt(self._type_bad_bands))
+        self.bad_bands.editingFinished.connect(lambda: notifier.attempt(self._type_bad_bands))
         self.background, self.region, self.truth = ElidedLabel(), ElidedLabel(), ElidedLabel()
 
         def with_buttons(label: ElidedLabel, load: str, clear: str) -> Any:
@@ -72,13 +83,13 @@ class CubePanel(Panel):
                 ("Truth", with_buttons(self.truth, "load-truth", "clear-truth")),
             ]
         )
-        self._relink = self.command_button("relink", "Locate the cube…", primary=True)
+        self._relink = command_button(actions["relink"], "Locate the cube…", primary=True)
         body = column(self.name, self.facts, self._relink, fields, self.notes, None, margin=8)
         self.setLayout(column(scrolling(body)))
-        self.follow(session.scene_changed)
+        self.follow(document.changed)
 
     def refresh(self) -> None:
-        project, scene = self.session.project, self.session.scene
+        project, scene = self._document.project, self._document.scene
         self.name.setText(project.cube.name if project.cube else "")
         self._relink.setVisible(scene is None)
         from_file = bool(scene and project.cube and project.cube.path)
@@ -118,14 +129,14 @@ class CubePanel(Panel):
             self.bad_bands.setText(spans_text(cube.bad_bands))
 
     def _reread(self, action: str = "Change unit", **changes: str | None) -> None:
-        if cube := self.session.project.cube:
+        if cube := self._document.project.cube:
             options = replace(cube.options, **changes)
-            self.session.inputs.change_cube(action, replace(cube, options=options))
+            self._loader.change_cube(action, replace(cube, options=options))
         self.invalidate()
 
     def _type_bad_bands(self) -> None:
         if self.bad_bands.isModified():
             self.bad_bands.setModified(False)
             self.invalidate()
-            count = len(self.session.require_scene().plain.bands)
-            self.session.editing.set_bad_bands(bands_in(parse_spans(self.bad_bands.text()), count))
+            count = len(self._document.require_scene().plain.bands)
+            self._editing.set_bad_bands(bands_in(parse_spans(self.bad_bands.text()), count))

@@ -5,6 +5,7 @@ from functools import partial
 
 import numpy as np
 from PySide6.QtCore import QTimer
+from PySide6.QtGui import QResizeEvent
 
 from plumelab.core.errors import PlumelabError
 from plumelab.core.wording import counted, number, percent
@@ -13,14 +14,24 @@ from plumelab.model.findings import PlumeFinding
 from plumelab.reports import summary
 from plumelab.reports.plots import INK, Line, LinePlot
 from plumelab_app.gui.graphics.theme import NO_GAS_COLOUR
-from plumelab_app.gui.panels.base import Actions, Panel
+from plumelab_app.gui.panels.base import Panel
 from plumelab_app.gui.state import jobs
-from plumelab_app.gui.state.outcome import short_label
-from plumelab_app.gui.state.session import Session
-from plumelab_app.gui.state.tasks import LatestTask
-from plumelab_app.gui.state.viewing import WAVELENGTH, Probe
+from plumelab_app.gui.state.document import Document
+from plumelab_app.gui.state.notifier import Notifier
+from plumelab_app.gui.state.output import short_label
+from plumelab_app.gui.state.runs import Runs
+from plumelab_app.gui.state.tasks import LatestTask, Tasks
+from plumelab_app.gui.state.viewing import WAVELENGTH, Display, Probe, Selection
 from plumelab_app.gui.widgets.cards import Card, CardList
-from plumelab_app.gui.widgets.controls import Label, Number, button, column, holder, row
+from plumelab_app.gui.widgets.controls import (
+    Label,
+    Number,
+    button,
+    column,
+    holder,
+    row,
+    stack_if_narrow,
+)
 from plumelab_app.gui.widgets.plot_view import PlotView
 
 _ADVICE = "Click a plume or a pixel, or draw a region, to see its spectrum against the best fit."
@@ -28,9 +39,19 @@ _SETTLE_MS = 150  # so that a drag asks once, at its end
 
 
 class EvidencePanel(Panel):
-    def __init__(self, session: Session, actions: Actions) -> None:
-        super().__init__(session, actions)
-        self.evidence: jobs.Evidence | None = None
+    def __init__(
+        self,
+        document: Document,
+        runs: Runs,
+        selection: Selection,
+        display: Display,
+        notifier: Notifier,
+        chores: Tasks,
+    ) -> None:
+        super().__init__(document)
+        self._runs, self._selection, self._display = runs, selection, display
+        self._notifier = notifier
+        self.evidence: jobs.Explanation | None = None
         self.plot, self.cards = PlotView(_ADVICE), CardList()
         self.temperature = Number(
             100, 2000, lambda _kelvin: self.invalidate(), unit="K", blank="automatic"
@@ -45,34 +66,35 @@ class EvidencePanel(Panel):
             Label("Plume at", "muted"), self.temperature, self.apply, grow=self.temperature
         )
         self._side = holder(column(self.caution, self.cards, controls, grow=self.cards, spacing=3))
-        self._side.setMinimumWidth(268)
-        self._side.setMaximumWidth(400)
         self._side.hide()
-        halves = row(self.plot, self._side, margin=6)
-        halves.setStretchFactor(self.plot, 11)
-        halves.setStretchFactor(self._side, 10)
-        self.setLayout(halves)
+        self._halves = column(self.plot, self._side, margin=6)
+        self._halves.setStretchFactor(self.plot, 1)
+        self._halves.setStretchFactor(self._side, 1)
+        self.setLayout(self._halves)
         self._wanted: object = None
-        self._job = LatestTask(session.chores)
+        self._job = LatestTask(chores)
         self._ask: Callable[[], None] = lambda: None
         self._settle = QTimer(self, singleShot=True, interval=_SETTLE_MS)
         self._settle.timeout.connect(lambda: self._ask())
-        self.follow(session.selection.probe_changed, session.scene_changed, session.runs.changed)
-        session.display.axis_changed.connect(lambda: self.evidence and self._show(self.evidence))
-        session.started.connect(lambda: self.temperature.display(None))
+        self.follow(selection.probe_changed, document.changed, runs.changed)
+        display.axis_changed.connect(lambda: self.evidence and self._show(self.evidence))
+        document.started.connect(lambda: self.temperature.display(None))
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        stack_if_narrow(self._halves, event.size())
 
     def refresh(self) -> None:
-        session, probe, kelvin = self.session, self.session.selection.probe, self.temperature.number
-        run, scene, project = session.runs.current, session.scene, session.project
-        outcome = run.outcome if run else None
+        probe, kelvin = self._selection.probe, self.temperature.number
+        run, scene, project = self._runs.current, self._document.scene, self._document.project
+        output = run.output if run else None
         self.apply.setEnabled(kelvin is not None and scene is not None)
-        stored = probe.finding_in(outcome.result) if probe and outcome and outcome.result else None
+        stored = probe.finding_in(output.result) if probe and output and output.result else None
         if probe and probe.kind == "rejected":
             kelvin = None  # it has no amounts to work out again
         # Only a run's own plume can be stale; anything else is worked out on the scene as it is.
         self.caution.say(
             "Stale: the scene has changed"
-            if run and stored and kelvin is None and session.runs.stale_because(run)
+            if run and stored and kelvin is None and self._runs.stale_because(run)
             else ""
         )
         lost = probe and (
@@ -81,15 +103,15 @@ class EvidencePanel(Panel):
         )
         if probe is None or lost:
             self._want(None, lambda: self._say(_ADVICE))
-        elif stored and outcome and outcome.result and kelvin is None:
-            found = jobs.Evidence(stored, outcome.result.bands, outcome.modelled)
-            self._want((stored, outcome), lambda: self._show(found))
-        elif scene is None or (probe.kind != "region" and outcome and outcome.shape != scene.shape):
+        elif stored and output and output.result and kelvin is None:
+            found = jobs.Explanation(stored, output.result.bands, output.modelled)
+            self._want((stored, output), lambda: self._show(found))
+        elif scene is None or (probe.kind != "region" and output and output.shape != scene.shape):
             self._want(
                 "no scene", lambda: self._say("This needs the cube that the run was made on.")
             )
         else:
-            result = run.result if run and not session.runs.stale_because(run) else None
+            result = run.result if run and not self._runs.stale_because(run) else None
             region = (project.region, project.region_file) if probe.kind == "region" else None
             key = (
                 probe,
@@ -111,10 +133,10 @@ class EvidencePanel(Panel):
             fetch()
 
     def _compute(self, probe: Probe, kelvin: float | None) -> None:
-        session, scene = self.session, self.session.require_scene()
-        run = session.runs.current
-        findings = run.outcome.findings if run and run.outcome else None
-        fresh = run.result if run and not session.runs.stale_because(run) else None
+        scene = self._document.require_scene()
+        run = self._runs.current
+        findings = run.output.findings if run and run.output else None
+        fresh = run.result if run and not self._runs.stale_because(run) else None
         where: Callable[[], np.ndarray | None] = partial(jobs.pixel_mask, scene.shape, probe.pixel)
         if probe.kind == "region":
             where = scene.region
@@ -147,9 +169,9 @@ class EvidencePanel(Panel):
         self._side.setVisible(self.temperature.number is not None)
         self.cards.show_cards([])
 
-    def _show(self, evidence: jobs.Evidence) -> None:
-        self.evidence, finding, scene = evidence, evidence.finding, self.session.scene
-        probe = self.session.selection.probe
+    def _show(self, evidence: jobs.Explanation) -> None:
+        self.evidence, finding, scene = evidence, evidence.finding, self._document.scene
+        probe = self._selection.probe
         name = (
             f"Plume {probe.plume_id}" if probe and probe.plume_id else summary.plume_name(finding)
         )
@@ -157,7 +179,7 @@ class EvidencePanel(Panel):
             name = summary.candidate_name(probe.place)
         name = summary.marked(name, finding)
         unit = RADIANCE_UNIT if scene is None or scene.plain.thermal else "cube units"
-        self.plot.show_plot(self.session.display.on_axis(_plot(evidence, name, unit)))
+        self.plot.show_plot(self._display.on_axis(_plot(evidence, name, unit)))
         self.plot.fit()
         self.cards.show_cards(self._describe(finding, evidence.modelled, name))
         self._side.show()
@@ -185,7 +207,7 @@ class EvidencePanel(Panel):
                 else f", {finding.contrast:+.1f} K from the ground".replace("-", "−")
             )
             lines.append(f"At {kelvin}{contrast}; 90% intervals.")
-        colours = tuple(map(self.session.colour, gases)) or (NO_GAS_COLOUR,)
+        colours = tuple(map(self._document.colour, gases)) or (NO_GAS_COLOUR,)
         cards = [Card(0, name, size, "\n".join(lines), colours)]
         ranked = [
             f"{percent(each.probability) if finding.identified else '–'}   "
@@ -200,14 +222,14 @@ class EvidencePanel(Panel):
         return cards
 
     def _run_at_temperature(self) -> None:
-        session, kelvin = self.session, self.temperature.number
-        session.change_settings("Change plume temperature", plume_temperature=kelvin)
-        session.attempt(session.runs.launch, method="auto")
+        kelvin = self.temperature.number
+        self._document.change_settings("Change plume temperature", plume_temperature=kelvin)
+        self._notifier.attempt(self._runs.launch, method="auto")
         self.temperature.display(None)
         self.invalidate()
 
 
-def _plot(evidence: jobs.Evidence, name: str, unit: str) -> LinePlot:
+def _plot(evidence: jobs.Explanation, name: str, unit: str) -> LinePlot:
     finding, x = evidence.finding, evidence.bands.wavelength
     observed, fitted, lines = np.array(finding.observed), np.array(finding.fitted), []
     if fitted.size:

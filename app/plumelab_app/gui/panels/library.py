@@ -20,9 +20,13 @@ from PySide6.QtWidgets import (
 from plumelab.core.wording import counted, listed, printable
 from plumelab.project.record import STARTER
 from plumelab_app.gui.graphics.theme import colours, icon
-from plumelab_app.gui.panels.base import Actions, Panel
-from plumelab_app.gui.state.session import Session
-from plumelab_app.gui.state.viewing import CHEMICAL_MIME
+from plumelab_app.gui.panels.base import Actions, Panel, command_button
+from plumelab_app.gui.state.document import Document
+from plumelab_app.gui.state.editing import Editing
+from plumelab_app.gui.state.likeness import Likeness
+from plumelab_app.gui.state.loader import Loader
+from plumelab_app.gui.state.notifier import Notifier
+from plumelab_app.gui.state.viewing import CHEMICAL_MIME, Selection
 from plumelab_app.gui.text import menu_text
 from plumelab_app.gui.widgets.cards import Index
 from plumelab_app.gui.widgets.controls import (
@@ -44,9 +48,9 @@ _Role = Qt.ItemDataRole
 
 
 class _Chemicals(QAbstractListModel):
-    def __init__(self, session: Session) -> None:
-        super().__init__(session)
-        self._session = session
+    def __init__(self, document: Document, editing: Editing, likeness: Likeness) -> None:
+        super().__init__(document)
+        self._editing, self._likeness = editing, likeness
         self.library: Library | None = None
         self.names: Sequence[str] = ()
         self.ticked: set[str] = set()
@@ -78,7 +82,7 @@ class _Chemicals(QAbstractListModel):
 
     def setData(self, index: Index, value: Any, role: int = _Role.EditRole) -> bool:
         ticked = Qt.CheckState(value) == Qt.CheckState.Checked
-        self._session.editing.tick([self.names[index.row()]], ticked)
+        self._editing.tick([self.names[index.row()]], ticked)
         return True
 
     def mimeTypes(self) -> list[str]:
@@ -93,7 +97,7 @@ class _Chemicals(QAbstractListModel):
         """What stands at the right of a row, and whether it is a caution."""
         assert self.library
         chemical = self.library.chemical(self.names[row])
-        if chemical.name in self._session.likeness.uncovered:
+        if chemical.name in self._likeness.uncovered:
             return "misses bands", True
         if chemical.entry.modelled:
             return "modelled", True
@@ -132,12 +136,23 @@ class _List(QListView):
 
 
 class LibraryPanel(Panel):
-    def __init__(self, session: Session, actions: Actions) -> None:
-        super().__init__(session, actions)
+    def __init__(
+        self,
+        document: Document,
+        selection: Selection,
+        editing: Editing,
+        loader: Loader,
+        likeness: Likeness,
+        notifier: Notifier,
+        actions: Actions,
+    ) -> None:
+        super().__init__(document)
+        self._selection, self._editing, self._loader = selection, editing, loader
+        self._likeness, self._notifier, self._actions = likeness, notifier, actions
         self.search = QLineEdit(placeholderText="Name, formula or CAS", clearButtonEnabled=True)
         self.search.addAction(icon("magnify"), QLineEdit.ActionPosition.LeadingPosition)
         self.search.textChanged.connect(self.invalidate)
-        self.model = _Chemicals(session)
+        self.model = _Chemicals(document, editing, likeness)
         self.list = _List(uniformItemSizes=True)
         self.list.setDragEnabled(True)
         self.list.setModel(self.model)
@@ -146,14 +161,14 @@ class LibraryPanel(Panel):
         self.list.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
         self.list.customContextMenuRequested.connect(self._open_menu)
         self.list.selectionModel().selectionChanged.connect(self._on_selected)
-        self.list.clicked.connect(lambda _index: session.wanted.emit("signature"))
+        self.list.clicked.connect(lambda _index: notifier.wanted.emit("signature"))
         self._seen: object = None
         self.count = ElidedLabel("", "muted")
         self.warning = Label("", "warning", wrap=True)
         self.selections, self.folders = QMenu(self), QMenu(self)
         self.selections.aboutToShow.connect(self._fill_selections)
         self.folders.aboutToShow.connect(self._fill_folders)
-        tick = session.editing.tick
+        tick = editing.tick
         ticks = row(
             self.count,
             icon_button("check-all", lambda: tick(self.model.names), "Tick all that are listed"),
@@ -179,18 +194,18 @@ class LibraryPanel(Panel):
         )
         starter = button(
             "Use the modelled starter set",
-            lambda: session.inputs.add_library([STARTER]),
+            lambda: loader.add_library([STARTER]),
             "Approximate signatures, for simulation and teaching.",
         )
-        add = self.command_button("add-library", "Add a library folder…", primary=True)
-        files = self.command_button("add-signatures", "Add signature files…")
+        add = command_button(actions["add-library"], "Add a library folder…", primary=True)
+        files = command_button(actions["add-signatures"], "Add signature files…")
         self._empty = holder(column(None, advice, add, files, starter, None, margin=6))
         self.setLayout(column(self._full, self._empty, margin=6))
-        self.follow(session.scene_changed, session.likeness.changed)
+        self.follow(document.changed, likeness.changed)
 
     def refresh(self) -> None:
-        session, model = self.session, self.model
-        library = session.scene.library if session.scene else session.inputs.loaded
+        model = self.model
+        library = self._document.library
         self._full.setVisible(bool(library))
         self._empty.setHidden(bool(library))
         names = library.search(self.search.text()) if library and self.search.text() else None
@@ -199,19 +214,19 @@ class LibraryPanel(Panel):
             model.beginResetModel()
             model.library, model.names = library, names
             model.endResetModel()
-            if session.selection.chemical in names:
+            if self._selection.chemical in names:
                 with quietly(self.list.selectionModel()):
-                    self.list.setCurrentIndex(model.index(names.index(session.selection.chemical)))
-        everything, ticked = set(library.names if library else ()), session.project.ticked
+                    self.list.setCurrentIndex(model.index(names.index(self._selection.chemical)))
+        everything, ticked = set(library.names if library else ()), self._document.project.ticked
         ticked_now = everything if ticked is None else everything & set(ticked)
-        if (seen := (ticked_now, session.likeness.uncovered)) != self._seen:
+        if (seen := (ticked_now, self._likeness.uncovered)) != self._seen:
             self._seen, model.ticked = seen, ticked_now
             self.list.viewport().update()
         self.count.setText(f"{len(ticked_now):,} of {len(everything):,} ticked")
         self._warn(ticked_now)
 
     def _warn(self, ticked: set[str]) -> None:
-        alike = self.session.likeness.alike
+        alike = self._likeness.alike
         pairs = sorted(
             (
                 (-cosine, name, other)
@@ -227,28 +242,28 @@ class LibraryPanel(Panel):
 
     def _on_selected(self) -> None:
         if rows := self.list.selectedIndexes():
-            self.session.selection.highlight(self.model.names[rows[0].row()])
+            self._selection.highlight(self.model.names[rows[0].row()])
 
     def _open_menu(self, position: QPoint) -> None:
-        session, index = self.session, self.list.indexAt(position)
+        index = self.list.indexAt(position)
         if not index.isValid():
             return
         name, menu = self.model.names[index.row()], QMenu(self)
         menu.aboutToHide.connect(menu.deleteLater)
-        menu.addAction("Tick only this", lambda: session.editing.tick([name], only=True))
-        if scene := session.scene:
+        menu.addAction("Tick only this", lambda: self._editing.tick([name], only=True))
+        if scene := self._document.scene:
             middle, size = (scene.shape[0] / 2, scene.shape[1] / 2), max(min(scene.shape) / 3, 8)
-            drop = partial(session.attempt, session.editing.drop_chemical, name, middle, size)
+            drop = partial(self._notifier.attempt, self._editing.drop_chemical, name, middle, size)
             menu.addAction("Embed it at the centre", drop)
         menu.popup(self.list.mapToGlobal(position))
 
     def _fill_selections(self) -> None:
-        session, menu = self.session, self.selections
-        saved = session.project.selections
+        menu = self.selections
+        saved = self._document.project.selections
         menu.clear()
         for name, gases in saved.items():
             menu.addAction(
-                menu_text(f"{name} ({len(gases)})"), partial(session.editing.tick, gases, only=True)
+                menu_text(f"{name} ({len(gases)})"), partial(self._editing.tick, gases, only=True)
             )
         menu.addSeparator()
         menu.addAction("Save the ticked gases as…", self._ask_name)
@@ -257,7 +272,8 @@ class LibraryPanel(Panel):
             for name in saved:
                 kept = {key: gases for key, gases in saved.items() if key != name}
                 forget.addAction(
-                    menu_text(name), partial(session.edit, "Forget selection", selections=kept)
+                    menu_text(name),
+                    partial(self._document.edit, "Forget selection", selections=kept),
                 )
 
     def _ask_name(self) -> None:
@@ -266,23 +282,25 @@ class LibraryPanel(Panel):
             self.save_selection(name.strip())
 
     def save_selection(self, name: str) -> None:
-        saved = self.session.project.selections | {name: tuple(sorted(self.model.ticked))}
-        self.session.edit("Save selection", selections=saved)
+        saved = self._document.project.selections | {name: tuple(sorted(self.model.ticked))}
+        self._document.edit("Save selection", selections=saved)
 
     def _fill_folders(self) -> None:
-        session, menu = self.session, self.folders
+        menu = self.folders
         menu.clear()
         menu.addActions(
-            [self.commands[name] for name in ("add-library", "add-signatures", "add-starter")]
+            [self._actions[name] for name in ("add-library", "add-signatures", "add-starter")]
         )
         menu.addSeparator()
-        for path in session.project.library_paths:
-            remove = partial(session.inputs.remove_library, path)
+        for path in self._document.project.library_paths:
+            remove = partial(self._loader.remove_library, path)
             menu.addAction(icon("close"), menu_text(f"Remove {Path(path).name}"), remove)
         if (library := self.model.library) and library.skipped:
             reasons = listed((reason.rstrip(".") for _, reason in library.skipped), most=8)
             title = f"{counted(len(library.skipped), 'file')} skipped: why?"
-            menu.addAction(icon("alert-outline"), title, lambda: session.notify(reasons, "warning"))
+            menu.addAction(
+                icon("alert-outline"), title, lambda: self._notifier.notify(reasons, "warning")
+            )
 
 
 def _menu_button(name: str, menu: QMenu, tip: str) -> QToolButton:

@@ -17,10 +17,11 @@ from plumelab.reports.plots import Line, LinePlot
 from plumelab.simulate.regions import plume_profile
 from plumelab_app.gui.panels.base import Actions, Panel
 from plumelab_app.gui.state import shapes
+from plumelab_app.gui.state.document import Document
+from plumelab_app.gui.state.editing import Editing
 from plumelab_app.gui.state.rendering import mean_spectrum
-from plumelab_app.gui.state.session import Session
-from plumelab_app.gui.state.threads import Latest
-from plumelab_app.gui.state.viewing import WAVELENGTH
+from plumelab_app.gui.state.threads import Latest, Threads
+from plumelab_app.gui.state.viewing import WAVELENGTH, Display, Selection
 from plumelab_app.gui.widgets.controls import (
     Choice,
     ElidedLabel,
@@ -53,9 +54,18 @@ _FIGURES = {
 
 
 class PlumePanel(Panel):
-    def __init__(self, session: Session, actions: Actions) -> None:
-        super().__init__(session, actions)
-        self.which = Choice({}, session.selection.select_shape, "The embedded plumes")
+    def __init__(
+        self,
+        document: Document,
+        selection: Selection,
+        display: Display,
+        editing: Editing,
+        threads: Threads,
+        actions: Actions,
+    ) -> None:
+        super().__init__(document)
+        self._selection, self._display, self._editing = selection, display, editing
+        self.which = Choice({}, selection.select_shape, "The embedded plumes")
         self.amounts: dict[str, Number] = {}
         self._gases, self._gas_rows = column(spacing=3), list[QWidget]()
         self._listed: object = None
@@ -126,26 +136,24 @@ class PlumePanel(Panel):
                 )
             )
         )
-        self._job = Latest(session.threads)
-        self.follow(
-            session.scene_changed, session.selection.shape_changed, session.display.axis_changed
-        )
+        self._job = Latest(threads)
+        self.follow(document.changed, selection.shape_changed, display.axis_changed)
 
     def refresh(self) -> None:
-        session, scene, plume = self.session, self.session.scene, self.session.selection.plume
+        scene, plume = self._document.scene, self._selection.plume
         titles: dict[int | None, str] = {} if plume else {None: "Choose a plume…"}
-        for index, each in enumerate(session.project.plumes):
+        for index, each in enumerate(self._document.project.plumes):
             titles[index] = f"Synthetic {index + 1}: {each.name or ' + '.join(each.chemicals)}"
         self.which.offer(titles)
-        self.which.display(session.selection.plume_index)
-        self._top.setVisible(bool(session.project.plumes))
+        self.which.display(self._selection.plume_index)
+        self._top.setVisible(bool(self._document.project.plumes))
         self._details.setVisible(plume is not None)
         self._advice.setVisible(plume is None)
         if plume is None or scene is None:
             self._job.cancel()
             return
         self._list_gases(plume)
-        colour = session.colour(next(iter(plume.chemicals), ""))
+        colour = self._document.colour(next(iter(plume.chemicals), ""))
         self.temperature.display(plume.temperature)
         self.source_temperature.display(plume.source_temperature)
         self.blur.display(plume.blur)
@@ -164,7 +172,7 @@ class PlumePanel(Panel):
         )
 
     def _list_gases(self, plume: Plume) -> None:
-        labels = {name: self.session.gas_label(name) for name in plume.chemicals}
+        labels = {name: self._document.gas_label(name) for name in plume.chemicals}
         if labels != self._listed:
             self._listed, self.amounts = labels, {}
             while self._gas_rows:
@@ -187,7 +195,7 @@ class PlumePanel(Panel):
     def _show(self, found: "tuple[Visibility, LinePlot | None]") -> None:
         seen, plot = found
         if plot:
-            self.plot.show_plot(self.session.display.on_axis(plot))
+            self.plot.show_plot(self._display.on_axis(plot))
         else:
             self.plot.show_message("")
         tone = "error" if not seen.visible else "warning" if seen.reasons else "good"
@@ -202,30 +210,30 @@ class PlumePanel(Panel):
             label.setText(text if math.isfinite(value) else "–")
 
     def _replace(self, text: str, plume: Plume) -> None:
-        index, scene = self.session.selection.plume_index, self.session.scene
+        index, scene = self._selection.plume_index, self._document.scene
         if index is not None and scene:
-            self.session.editing.set_plume(index, shapes.moved(plume, (0, 0), scene.shape), text)
+            self._editing.set_plume(index, shapes.moved(plume, (0, 0), scene.shape), text)
         self.invalidate()
 
     def _edit(self, text: str, **changes: Any) -> None:
-        if plume := self.session.selection.plume:
+        if plume := self._selection.plume:
             self._replace(text, replace(plume, **changes))
 
     def _type_amount(self, name: str, amount: float) -> None:
-        if (plume := self.session.selection.plume) and name in plume.chemicals:
+        if (plume := self._selection.plume) and name in plume.chemicals:
             self._edit("Change amount", chemicals=plume.chemicals | {name: amount})
 
     def _remove_gas(self, name: str) -> None:
-        if plume := self.session.selection.plume:
+        if plume := self._selection.plume:
             kept = {gas: amount for gas, amount in plume.chemicals.items() if gas != name}
             self._edit(f"Remove {name}", chemicals=kept)
 
     def _pick_shape(self, shape: Shape) -> None:
-        if plume := self.session.selection.plume:
+        if plume := self._selection.plume:
             self._replace("Change shape", shapes.as_shape(plume, shape))
 
     def _type_place(self, _value: float) -> None:
-        if (plume := self.session.selection.plume) and (scene := self.session.scene):
+        if (plume := self._selection.plume) and (scene := self._document.scene):
             down, along = (
                 box.value() - at
                 for box, at in zip(self.centre, shapes.centre_of(plume), strict=True)
@@ -233,7 +241,7 @@ class PlumePanel(Panel):
             self._replace("Move plume", shapes.moved(plume, (down, along), scene.shape))
 
     def _type_size(self, _value: float) -> None:
-        if plume := self.session.selection.plume:
+        if plume := self._selection.plume:
             size = self.extent[0].value(), self.extent[1].value()
             self._replace("Resize plume", shapes.resized(plume, size))
 

@@ -13,11 +13,13 @@ from plumelab_app.gui.graphics.colouring import tint
 from plumelab_app.gui.graphics.drawings import Outline, Snapshot
 from plumelab_app.gui.graphics.theme import REJECTED_COLOUR, icon
 from plumelab_app.gui.state import layers, shapes
-from plumelab_app.gui.state.outcome import Outcome
-from plumelab_app.gui.state.run import Run
-from plumelab_app.gui.state.session import Session
-from plumelab_app.gui.state.threads import Latest
-from plumelab_app.gui.state.viewing import Probe
+from plumelab_app.gui.state.document import Document
+from plumelab_app.gui.state.notifier import Notifier
+from plumelab_app.gui.state.output import RunOutput
+from plumelab_app.gui.state.run import ProjectRun
+from plumelab_app.gui.state.runs import Runs
+from plumelab_app.gui.state.threads import Latest, Threads
+from plumelab_app.gui.state.viewing import Display, Probe, Selection
 from plumelab_app.gui.widgets.image_view import Camera, ImageView, Point
 
 REGION_COLOUR, LIT_COLOUR = "#7df0ff", "#ff3df2"
@@ -26,42 +28,52 @@ REGION_COLOUR, LIT_COLOUR = "#7df0ff", "#ff3df2"
 class RunMap(ImageView):
     drawn = Signal()
 
-    def __init__(self, session: Session, camera: Camera) -> None:
+    def __init__(
+        self,
+        document: Document,
+        runs: Runs,
+        selection: Selection,
+        display: Display,
+        notifier: Notifier,
+        threads: Threads,
+        camera: Camera,
+    ) -> None:
         super().__init__(camera)
-        self._session = session
-        self.run: Run | None = None
+        self._document, self._runs, self._selection = document, runs, selection
+        self._display, self._notifier = display, notifier
+        self.run: ProjectRun | None = None
         self._wanted: object = None
         self._of_truth = False
-        self._job = Latest(session.threads)
+        self._job = Latest(threads)
         self.clicked.connect(self._examine)
         self.hovered.connect(self._point)
         self.menu_opening.connect(self._extend_menu)
-        session.display.rejected_changed.connect(self._annotate)
+        display.rejected_changed.connect(self._annotate)
 
-    def show_run(self, run: Run | None, layer: layers.Layer | None) -> None:
-        """A layer that the run does not have gives way to its usual one."""
-        session, outcome = self._session, run.outcome if run else None
+    def show_run(self, run: ProjectRun | None, layer: layers.Layer | None) -> None:
+        """If the run has no such layer, its default one is shown."""
+        output = run.output if run else None
         if run is not self.run:
             self._job.cancel()
         self.run = run
-        if run is None or outcome is None:
+        if run is None or output is None:
             self._wanted = None
             self._job.cancel()
             self.placeholder = _why_empty(run)
             self.clear()
             return
-        titles = layers.layers_of(outcome)
-        layer = layer if layer in titles else layers.usual_layer(outcome)
+        titles = layers.layers_of(output)
+        layer = layer if layer in titles else layers.usual_layer(output)
         assert layer is not None
         self._of_truth = layer == layers.TRUTH
-        cell = session.selection.cell if run is session.runs.current else None
+        cell = self._selection.cell if run is self._runs.current else None
         title = "Truth" if self._of_truth else f"{run.title} · {titles[layer]}"
-        if (wanted := (outcome, layer, cell)) != self._wanted:
+        if (wanted := (output, layer, cell)) != self._wanted:
             self._wanted = wanted
-            colours = {name: session.colour(name) for name in layers.gases_on_show(outcome)}
+            colours = {name: self._document.colour(name) for name in layers.gases_on_show(output)}
             self._job.request(
                 lambda: replace(
-                    _lit(layers.draw(outcome, layer, colours), outcome, cell), title=title
+                    _lit(layers.draw(output, layer, colours), output, cell), title=title
                 ),
                 self._show,
             )
@@ -73,36 +85,34 @@ class RunMap(ImageView):
         self.drawn.emit()
 
     def _annotate(self) -> None:
-        session, run = self._session, self.run
-        if run is None or run.outcome is None:
+        run = self.run
+        if run is None or run.output is None:
             return
-        probe = session.selection.probe
+        probe = self._selection.probe
         marks = [
             Outline(np.array(ring), REJECTED_COLOUR, dashed=True)
             for each in self._rejected
             for ring in each.outline
         ]
-        chosen = probe.finding_in(run.outcome.findings) if probe else None
-        if chosen and run is session.runs.current:
+        chosen = probe.finding_in(run.output.findings) if probe else None
+        if chosen and run is self._runs.current:
             marks += [
                 Outline(np.array(ring), "#ffe066", dashed=not chosen.id, bold=True)
                 for ring in chosen.outline
             ]
         elif probe and probe.kind in ("pixel", "patch"):
             marks.append(Outline(np.array([probe.pixel]), REGION_COLOUR, handles=(probe.pixel,)))
-        if region := session.project.region:
+        if region := self._document.project.region:
             marks.append(Outline(outline(region), REGION_COLOUR, dashed=True))
-        self.faded = bool(session.runs.stale_because(run))
+        self.set_faded(bool(self._runs.stale_because(run)))
         self.set_outlines("selection", marks)
-        self.set_caption(
-            self.title, self.legend, session.runs.warning(run, of_truth=self._of_truth)
-        )
+        self.set_caption(self.title, self.legend, self._runs.warning(run, of_truth=self._of_truth))
 
     @property
     def _rejected(self) -> tuple[PlumeFinding, ...]:
-        """Those on show."""
-        shown = self._session.display.shows_rejected and not self._of_truth
-        return self.run.outcome.findings.rejected if shown and self.run and self.run.outcome else ()
+        """The rejected candidates that are outlined."""
+        shown = self._display.shows_rejected and not self._of_truth
+        return self.run.output.findings.rejected if shown and self.run and self.run.output else ()
 
     def _probe_at(self, pixel: tuple[int, int]) -> Probe:
         if plume := self._plume_at(pixel):
@@ -114,39 +124,38 @@ class RunMap(ImageView):
         return Probe("patch", pixel)
 
     def _plume_at(self, pixel: tuple[int, int]) -> int:
-        findings = self.run.outcome.findings if self.run and self.run.outcome else None
+        findings = self.run.output.findings if self.run and self.run.output else None
         if findings is None or findings.plume_id is None or not findings.plumes:
             return 0
         return int(findings.plume_id[pixel])
 
     def _point(self, point: Point | None) -> None:
-        scene, pixel = self._session.scene, self.pixel_at(point)
+        scene, pixel = self._document.scene, self.pixel_at(point)
         if pixel and scene and scene.shape == self.shape:
-            self._session.selection.point_at(pixel)
+            self._selection.point_at(pixel)
 
     def _examine(self, point: Point) -> None:
-        session = self._session
         if not (self.pictures and (pixel := self.pixel_at(point))):
-            session.selection.examine(None)
+            self._selection.examine(None)
             return
-        if self.run is not session.runs.current:
-            session.runs.select(self.run)
-        session.selection.examine(self._probe_at(pixel))
-        session.wanted.emit("evidence")
+        if self.run is not self._runs.current:
+            self._runs.select(self.run)
+        self._selection.examine(self._probe_at(pixel))
+        self._notifier.wanted.emit("evidence")
 
     def _extend_menu(self, menu: QMenu, point: Point) -> None:
-        session, pixel = self._session, self.pixel_at(point)
+        pixel = self.pixel_at(point)
         if pixel and self.run and self.run.result and (plume := self._plume_at(pixel)):
             run = self.run
             menu.addSeparator()
             menu.addAction(
                 icon("play-box-outline"),
                 f"Run the chosen method on plume {plume}",
-                lambda: session.attempt(session.runs.launch, first_pass=run, plume=plume),
+                lambda: self._notifier.attempt(self._runs.launch, first_pass=run, plume=plume),
             )
 
 
-def _why_empty(run: Run | None) -> str:
+def _why_empty(run: ProjectRun | None) -> str:
     if run is None:
         return "Press Find plumes, and the map of what is found appears here."
     if run.task and run.task.error:
@@ -155,16 +164,16 @@ def _why_empty(run: Run | None) -> str:
 
 
 def _lit(
-    snapshot: Snapshot, outcome: Outcome, cell: tuple[tuple[str, ...], tuple[str, ...]] | None
+    snapshot: Snapshot, output: RunOutput, cell: tuple[tuple[str, ...], tuple[str, ...]] | None
 ) -> Snapshot:
     """With only the pixels of one cell of the confusion table showing."""
-    if not (cell and (score := outcome.score)):
+    if not (cell and (score := output.score)):
         return snapshot
     true, called = cell
-    mask = np.zeros(outcome.shape, bool)
+    mask = np.zeros(output.shape, bool)
     if true in score.true_mixtures and called in score.called_mixtures:
         mask = score.pixels(score.true_mixtures.index(true), score.called_mixtures.index(called))
-    names = [outcome.mixture_label(each) for each in cell]
+    names = [output.mixture_label(each) for each in cell]
     label = f"{np.count_nonzero(mask):,} pixels of {names[0]} called {names[1]}"
     pictures = snapshot.pictures[0], tint(mask, LIT_COLOUR)
     return replace(snapshot, pictures=pictures, legend=((label, LIT_COLOUR),), source=None)

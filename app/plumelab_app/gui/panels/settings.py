@@ -3,30 +3,31 @@
 from plumelab.core.errors import PlumelabError
 from plumelab.methods.table import METHODS
 from plumelab.model.settings import Settings
-from plumelab_app.gui.panels.base import Actions, Panel
-from plumelab_app.gui.state.session import Session
+from plumelab_app.gui.panels.base import Actions, Panel, command_button
+from plumelab_app.gui.state.document import Document
 from plumelab_app.gui.widgets.controls import Label, button, column, row, scrolling
 from plumelab_app.gui.widgets.settings_form import FROM_FILE, SettingsForm
 
 
 class SettingsPanel(Panel):
-    def __init__(self, session: Session, actions: Actions) -> None:
-        super().__init__(session, actions)
+    def __init__(self, document: Document, actions: Actions) -> None:
+        super().__init__(document)
+        self._actions = actions
         self.summary, self.problem = Label(wrap=True), Label("", "error", wrap=True)
         self.problem.hide()
         self.form = SettingsForm()
         self.form.edited.connect(self._change)
         buttons = row(
             button("Defaults", self._reset, "Put every setting back"),
-            self.command_button("run-region", "Run on the region"),
+            command_button(actions["run-region"], "Run on the region"),
             None,
         )
         body = column(self.summary, self.problem, self.form, buttons, None, margin=8)
         self.setLayout(column(scrolling(body)))
-        self.follow(session.scene_changed)
+        self.follow(document.changed)
 
     def refresh(self) -> None:
-        project, library = self.session.project, self.session.inputs.loaded
+        project, library = self._document.project, self._document.loaded
         method = METHODS.get(project.settings.method, METHODS["auto"])
         self.summary.setText(f"{method.title}: {method.summary}.")
         chemicals = (
@@ -38,14 +39,14 @@ class SettingsPanel(Panel):
         self.problem.say("")
         try:
             if value is FROM_FILE:
-                self.commands["load-transmittance"].trigger()
+                self._actions["load-transmittance"].trigger()
             else:
-                self.session.change_settings(f"Change {name.replace('_', ' ')}", **{name: value})
+                self._document.change_settings(f"Change {name.replace('_', ' ')}", **{name: value})
         except PlumelabError as error:
             self.problem.say(str(error))
         self.invalidate()
 
     def _reset(self) -> None:
-        self.session.edit(
-            "Reset settings", settings=Settings(method=self.session.project.settings.method)
+        self._document.edit(
+            "Reset settings", settings=Settings(method=self._document.project.settings.method)
         )

@@ -7,10 +7,11 @@ from plumelab.model.bands import Bands
 from plumelab.model.signature import Signature
 from plumelab.physics.response import band_average
 from plumelab.reports.plots import GREY, Line, LinePlot
-from plumelab_app.gui.panels.base import Actions, Panel
-from plumelab_app.gui.state.session import Session
-from plumelab_app.gui.state.threads import Latest
-from plumelab_app.gui.state.viewing import WAVELENGTH
+from plumelab_app.gui.panels.base import Panel
+from plumelab_app.gui.state.document import Document
+from plumelab_app.gui.state.likeness import Likeness
+from plumelab_app.gui.state.threads import Latest, Threads
+from plumelab_app.gui.state.viewing import WAVELENGTH, Display, Selection
 from plumelab_app.gui.widgets.controls import Choice, ElidedLabel, Label, column, row
 from plumelab_app.gui.widgets.plot_view import PlotView
 
@@ -18,23 +19,31 @@ _MOST_POINTS = 3000
 
 
 class SignaturePanel(Panel):
-    def __init__(self, session: Session, actions: Actions) -> None:
-        super().__init__(session, actions)
+    def __init__(
+        self,
+        document: Document,
+        selection: Selection,
+        display: Display,
+        likeness: Likeness,
+        threads: Threads,
+    ) -> None:
+        super().__init__(document)
+        self._selection, self._display, self._likeness = selection, display, likeness
         self.name = ElidedLabel("", "heading")
         self.source = Choice({}, self._pick_source, "Where this gas's spectrum comes from")
         self.source.setMinimumContentsLength(9)
         self.caution = Label("", "warning", wrap=True)
         self.plot = PlotView()
         self.plot.setToolTip("Absorption per ppm·m, in natural-log units")
-        self._job = Latest(session.threads)
+        self._job = Latest(threads)
         self._wanted: object = None
         top = row(self.name, self.source, grow=self.name)
         self.setLayout(column(top, self.plot, self.caution, grow=self.plot, margin=6, spacing=3))
-        self.follow(session.scene_changed, session.selection.chemical_changed)
-        self.follow(session.display.axis_changed, session.likeness.changed)
+        self.follow(document.changed, selection.chemical_changed)
+        self.follow(display.axis_changed, likeness.changed)
 
     def refresh(self) -> None:
-        session, scene, name = self.session, self.session.scene, self.session.selection.chemical
+        scene, name = self._document.scene, self._selection.chemical
         library = scene.library if scene else None
         known = bool(library and name in library.names)
         self.source.setVisible(known)
@@ -57,16 +66,16 @@ class SignaturePanel(Panel):
         self.source.display(entry.source)
         alike = [
             f"{other} ({cosine:.2f})"
-            for other, cosine in session.likeness.alike.get(name, {}).items()
+            for other, cosine in self._likeness.alike.get(name, {}).items()
         ]
         cautions = (
             not entry.quantitative and "No absolute scale: it can name a gas but not measure it.",
-            name in session.likeness.uncovered and "It does not cover all of the cube's bands.",
+            name in self._likeness.uncovered and "It does not cover all of the cube's bands.",
             alike and f"Looks like {listed(alike, most=2)}.",
         )
         self.caution.say(" ".join(caution for caution in cautions if caution))
-        bands, colour = scene.plain.bands, session.colour(name)
-        if (wanted := (entry, bands, session.display.in_wavenumbers)) != self._wanted:
+        bands, colour = scene.plain.bands, self._document.colour(name)
+        if (wanted := (entry, bands, self._display.in_wavenumbers)) != self._wanted:
             self._wanted = wanted
             self._job.request(
                 lambda: _plot(library[name], bands, colour),
@@ -75,12 +84,12 @@ class SignaturePanel(Panel):
             )
 
     def _show(self, plot: LinePlot) -> None:
-        self.plot.show_plot(self.session.display.on_axis(plot))
+        self.plot.show_plot(self._display.on_axis(plot))
         self.plot.fit()
 
     def _pick_source(self, source: str) -> None:
-        sources = self.session.project.sources | {self.session.selection.chemical: source}
-        self.session.edit("Change source", sources=sources)
+        sources = self._document.project.sources | {self._selection.chemical: source}
+        self._document.edit("Change source", sources=sources)
 
 
 def _plot(signature: Signature, bands: Bands, colour: str) -> LinePlot:

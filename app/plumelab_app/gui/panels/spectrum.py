@@ -4,18 +4,20 @@ import numpy as np
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QMenu
 
+from plumelab.core.wording import spans_of
 from plumelab.model.cube import RADIANCE_UNIT, Cube
 from plumelab.model.layers import bounding_window
 from plumelab.physics.planck import brightness_temperature
 from plumelab.project.scene import Scene
 from plumelab.reports.plots import INK, Line, LinePlot
-from plumelab_app.common.band_lists import spans_of
 from plumelab_app.gui.graphics.theme import series_colour
-from plumelab_app.gui.panels.base import Actions, Panel
+from plumelab_app.gui.panels.base import Actions, Panel, command_button
+from plumelab_app.gui.state.document import Document
+from plumelab_app.gui.state.editing import Editing
+from plumelab_app.gui.state.notifier import Notifier
 from plumelab_app.gui.state.rendering import mean_spectrum
-from plumelab_app.gui.state.session import Session
-from plumelab_app.gui.state.threads import Latest
-from plumelab_app.gui.state.viewing import WAVELENGTH, Pixel, letter
+from plumelab_app.gui.state.threads import Latest, Threads
+from plumelab_app.gui.state.viewing import WAVELENGTH, Display, Pixel, Selection, letter
 from plumelab_app.gui.widgets.controls import Choice, column, row
 from plumelab_app.gui.widgets.plot_view import PlotView
 
@@ -25,39 +27,47 @@ _REGION_COLOUR = "#22b8cf"
 class SpectrumPanel(Panel):
     drawn = Signal()
 
-    def __init__(self, session: Session, actions: Actions) -> None:
-        super().__init__(session, actions)
+    def __init__(
+        self,
+        document: Document,
+        selection: Selection,
+        display: Display,
+        editing: Editing,
+        notifier: Notifier,
+        threads: Threads,
+        actions: Actions,
+    ) -> None:
+        super().__init__(document)
+        self._selection, self._display, self._editing = selection, display, editing
+        self._notifier = notifier
         self.plot = PlotView()
         self.quantity = Choice(
             {"radiance": "Radiance", "temperature": "Temperature"},
             lambda _quantity: self.invalidate(),
             "Radiance, or brightness temperature",
         )
-        self.axis = Choice(
-            {False: "µm", True: "cm⁻¹"}, session.display.use_wavenumbers, "Spectral axis"
-        )
-        self._clear = self.command_button("clear-pins", "Clear pins")
-        self._job = Latest(session.threads)
+        self.axis = Choice({False: "µm", True: "cm⁻¹"}, display.use_wavenumbers, "Spectral axis")
+        self._clear = command_button(actions["clear-pins"], "Clear pins")
+        self._job = Latest(threads)
         self._region: tuple[object, np.ndarray | None] = None, None
         controls = row(self.quantity, self.axis, None, self._clear)
         self.setLayout(column(controls, self.plot, grow=self.plot, margin=6, spacing=3))
         self.plot.clicked.connect(self._go_to_band)
         self.plot.menu_opening.connect(self._extend_menu)
-        selection, display = session.selection, session.display
-        self.follow(session.scene_changed, selection.pointer_moved)
+        self.follow(document.changed, selection.pointer_moved)
         self.follow(display.look_changed, display.axis_changed)
 
     def refresh(self) -> None:
-        session, scene = self.session, self.session.scene
-        self.axis.display(session.display.in_wavenumbers)
-        self._clear.setVisible(bool(session.project.pins))
+        scene = self._document.scene
+        self.axis.display(self._display.in_wavenumbers)
+        self._clear.setVisible(bool(self._document.project.pins))
         if scene is None:
             self._job.cancel()
             self.plot.show_message("")
             return
         self.quantity.setVisible(scene.plain.thermal)
         kelvin = scene.plain.thermal and self.quantity.value == "temperature"
-        pointer, band = session.selection.pointer, session.display.look.band
+        pointer, band = self._selection.pointer, self._display.look.band
 
         def read() -> LinePlot:
             return _plot(scene.plain, self._spectra(scene, pointer), kelvin, band)
@@ -65,7 +75,7 @@ class SpectrumPanel(Panel):
         self._job.request(read, self._show, lambda error: self.plot.show_message(str(error)))
 
     def _show(self, plot: LinePlot) -> None:
-        self.plot.show_plot(self.session.display.on_axis(plot))
+        self.plot.show_plot(self._display.on_axis(plot))
         self.drawn.emit()
 
     def _spectra(self, scene: Scene, pointer: Pixel | None) -> list[Line]:
@@ -96,19 +106,19 @@ class SpectrumPanel(Panel):
         return lines
 
     def _band_at(self, x: float) -> int:
-        return self.session.display.nearest_band(self.session.require_scene().plain.bands, x)
+        return self._display.nearest_band(self._document.require_scene().plain.bands, x)
 
     def _go_to_band(self, x: float) -> None:
-        if self.session.scene:
-            self.session.display.change(band=self._band_at(x))
+        if self._document.scene:
+            self._display.change(band=self._band_at(x))
 
     def _extend_menu(self, menu: QMenu, x: float) -> None:
-        session, band = self.session, self._band_at(x)
-        bad = band in session.require_scene().plain.bad_bands
+        band = self._band_at(x)
+        bad = band in self._document.require_scene().plain.bad_bands
         menu.addSeparator()
         menu.addAction(
             f"Mark band {band + 1} as {'good' if bad else 'bad'}",
-            lambda: session.attempt(session.editing.toggle_bad_band, band),
+            lambda: self._notifier.attempt(self._editing.toggle_bad_band, band),
         )
 
 

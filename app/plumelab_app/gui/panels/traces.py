@@ -4,26 +4,37 @@ from dataclasses import replace
 from functools import partial
 
 from PySide6.QtCore import Signal
+from PySide6.QtGui import QResizeEvent
 
 from plumelab.model.findings import Findings
 from plumelab.model.layers import Layers
 from plumelab.reports.figures import curves
 from plumelab.reports.plots import Figure, LinePlot
 from plumelab.results.result import Result
-from plumelab_app.gui.panels.base import Actions, Panel
+from plumelab_app.gui.panels.base import Panel
 from plumelab_app.gui.state import jobs
-from plumelab_app.gui.state.run import Run
-from plumelab_app.gui.state.session import Session
-from plumelab_app.gui.state.tasks import LatestTask
-from plumelab_app.gui.widgets.controls import Choice, ElidedLabel, column, holder, row, set_role
+from plumelab_app.gui.state.document import Document
+from plumelab_app.gui.state.notifier import Notifier
+from plumelab_app.gui.state.run import ProjectRun
+from plumelab_app.gui.state.runs import Runs
+from plumelab_app.gui.state.tasks import LatestTask, Tasks
+from plumelab_app.gui.widgets.controls import (
+    Choice,
+    ElidedLabel,
+    column,
+    holder,
+    set_role,
+    stack_if_narrow,
+)
 from plumelab_app.gui.widgets.plot_view import PlotView
 
 
 class TracesPanel(Panel):
     drawn = Signal()
 
-    def __init__(self, session: Session, actions: Actions) -> None:
-        super().__init__(session, actions)
+    def __init__(self, document: Document, runs: Runs, notifier: Notifier, chores: Tasks) -> None:
+        super().__init__(document)
+        self._runs, self._notifier = runs, notifier
         self.verdict = ElidedLabel("", "info")
         self.plots = [PlotView(), PlotView()]
         self.choices = [Choice({}, partial(self._pick, n), "What to plot") for n in (0, 1)]
@@ -32,17 +43,20 @@ class TracesPanel(Panel):
             holder(column(choice, plot, grow=plot, spacing=2))
             for choice, plot in zip(self.choices, self.plots, strict=True)
         ]
-        halves = row(*self._halves)
+        self._plots = halves = column(*self._halves)
         self.setLayout(column(halves, self.verdict, grow=halves, margin=6, spacing=3))
         self._roc: tuple[Result | None, LinePlot | None] = None, None
-        self._roc_job = LatestTask(session.chores)
-        self.follow(session.runs.updated)
+        self._roc_job = LatestTask(chores)
+        self.follow(runs.updated)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        stack_if_narrow(self._plots, event.size())
 
     def refresh(self) -> None:
-        run = self.session.runs.current
+        run = self._runs.current
         traces = run.traces if run else {}
         names = [*traces, *(run.curves if run else ())]
-        convergence = run.outcome.findings.convergence if run and run.outcome else None
+        convergence = run.output.findings.convergence if run and run.output else None
         self.verdict.setVisible(convergence is not None)
         if run and convergence:
             self.verdict.setText(convergence.verdict)
@@ -60,7 +74,7 @@ class TracesPanel(Panel):
                 "A sampler's chains, a penalised fit's curves or a detector's ROC are drawn here."
             )
             return
-        modelled = run.outcome.modelled if run.outcome else ()
+        modelled = run.output.modelled if run.output else ()
         titles = {
             name: f"{name} (modelled)" if any(name.endswith(gas) for gas in modelled) else name
             for name in names
@@ -83,7 +97,7 @@ class TracesPanel(Panel):
         if self._roc[0] is not result:
             self._roc = result, None
             build = partial(jobs.build_entry, "figure", "roc", [result])
-            self._roc_job.request("Tracing the ROC", build, built, self.session.complain)
+            self._roc_job.request("Tracing the ROC", build, built, self._notifier.complain)
         if plot := self._roc[1]:
             self.plots[0].show_plot(plot)
         else:
@@ -95,10 +109,10 @@ class TracesPanel(Panel):
         self.plots[place].fit()
 
 
-def _usual(run: Run, names: list[str]) -> list[str]:
+def _usual(run: ProjectRun, names: list[str]) -> list[str]:
     """The likelihood and the area of the largest gas, or the objective and the latest BIC curve."""
-    outcome = run.outcome
-    largest = next((outcome.chemicals[index] for index in outcome.areas), "") if outcome else ""
+    output = run.output
+    largest = next((output.chemicals[index] for index in output.areas), "") if output else ""
     first = next((name for name in names if "likelihood" in name.lower()), names[0])
     areas = [name for name in names if "area" in name.lower()]
     seconds = [name for name in areas if name.endswith(largest)] or areas
@@ -106,10 +120,10 @@ def _usual(run: Run, names: list[str]) -> list[str]:
     return [first, next((name for name in (*seconds, *names) if name != first), first)]
 
 
-def _plot(run: Run, name: str) -> LinePlot:
+def _plot(run: ProjectRun, name: str) -> LinePlot:
     if name in run.curves:
         return curves.curve_plot(name, run.curves[name])
-    convergence = run.outcome.findings.convergence if run.outcome else None
+    convergence = run.output.findings.convergence if run.output else None
     one = Findings(
         Layers((0, 0, 0), bool), traces={name: run.traces[name]}, convergence=convergence
     )

@@ -8,8 +8,9 @@ from PySide6.QtWidgets import QLabel, QPushButton
 
 from plumelab.simulate.examples import EXAMPLES
 from plumelab_app.gui.graphics.theme import application_icon, icon
-from plumelab_app.gui.panels.base import Actions, Panel
-from plumelab_app.gui.state.session import Session
+from plumelab_app.gui.panels.base import Actions, Panel, command_button
+from plumelab_app.gui.state.document import Document
+from plumelab_app.gui.state.preferences import Preferences
 from plumelab_app.gui.widgets.cards import Card, CardList
 from plumelab_app.gui.widgets.controls import Label, column, grid, holder, row
 
@@ -24,8 +25,9 @@ class WelcomePanel(Panel):
     example_chosen = Signal(str)
     file_chosen = Signal(object)
 
-    def __init__(self, session: Session, actions: Actions) -> None:
-        super().__init__(session, actions)
+    def __init__(self, document: Document, preferences: Preferences, actions: Actions) -> None:
+        super().__init__(document)
+        self._preferences = preferences
         self.setProperty("role", "")
         logo = QLabel()
         logo.setPixmap(application_icon().pixmap(60, 60))
@@ -35,7 +37,7 @@ class WelcomePanel(Panel):
             spacing=0,
         )
         opening = row(
-            self.command_button("open", "Open a cube or project…", primary=True),
+            command_button(actions["open"], "Open a cube or project…", primary=True),
             Label("or drop one, or a library folder, anywhere on this window", "muted"),
             None,
             spacing=10,
@@ -84,10 +86,10 @@ class WelcomePanel(Panel):
         )
         page.setFixedWidth(800)
         self.setLayout(row(None, page, None))
-        self.follow(session.started)
+        self.follow(document.started)
 
     def refresh(self) -> None:
-        recent = [path for path in self.session.preferences.recent if path.exists()][:5]
+        recent = [path for path in self._preferences.recent if path.exists()][:5]
         self._recent.setVisible(bool(recent))
         self.recent.show_cards([Card(path, path.name, str(path.parent)) for path in recent])
 

@@ -123,7 +123,7 @@ def _settled(reference: CubeReference, option: str, text: str) -> CubeReference:
 
 
 def _read(reference: CubeReference, option: str) -> _Preview:
-    """As a cube if the answer settles everything; otherwise as bare numbers."""
+    """Preview the file as a cube, or as a plain array while other choices remain open."""
     from plumelab.formats.cubes import open_cube
     from plumelab.formats.rasters import Raster, open_raster
 

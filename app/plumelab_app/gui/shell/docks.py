@@ -1,5 +1,6 @@
 """The panels around the image, and where they stand."""
 
+from collections.abc import Mapping
 from itertools import pairwise
 
 from PySide6.QtCore import QByteArray, QSize, Qt, QTimer
@@ -12,48 +13,27 @@ from PySide6.QtWidgets import (
     QTabWidget,
 )
 
-from plumelab_app.gui.panels.base import Actions, Panel
-from plumelab_app.gui.panels.confusion import ConfusionPanel
-from plumelab_app.gui.panels.cube import CubePanel
-from plumelab_app.gui.panels.evidence import EvidencePanel
-from plumelab_app.gui.panels.findings import FindingsPanel
-from plumelab_app.gui.panels.library import LibraryPanel
-from plumelab_app.gui.panels.plume import PlumePanel
-from plumelab_app.gui.panels.runs import RunsPanel
-from plumelab_app.gui.panels.settings import SettingsPanel
-from plumelab_app.gui.panels.signature import SignaturePanel
-from plumelab_app.gui.panels.spectrum import SpectrumPanel
-from plumelab_app.gui.panels.traces import TracesPanel
-from plumelab_app.gui.state.session import Session
+from plumelab_app.gui.panels.base import Panel
+from plumelab_app.gui.state.preferences import Preferences
 from plumelab_app.gui.widgets.controls import holder, row
 
 _Area = Qt.DockWidgetArea
-# Each group shares one place, as tabs.
-_GROUPS: tuple[tuple[_Area, dict[str, type[Panel]]], ...] = (
-    (_Area.LeftDockWidgetArea, {"library": LibraryPanel, "cube": CubePanel}),
-    (_Area.BottomDockWidgetArea, {"spectrum": SpectrumPanel, "signature": SignaturePanel}),
-    (
-        _Area.BottomDockWidgetArea,
-        {"evidence": EvidencePanel, "traces": TracesPanel},
-    ),
-    (_Area.RightDockWidgetArea, {"runs": RunsPanel}),
-    (
-        _Area.RightDockWidgetArea,
-        {
-            "findings": FindingsPanel,
-            "confusion": ConfusionPanel,
-            "plume": PlumePanel,
-            "settings": SettingsPanel,
-        },
-    ),
+# Each group shares one place, as tabs. None lies under the images, which get the full height.
+_GROUPS = (
+    (_Area.LeftDockWidgetArea, ("library", "cube")),
+    (_Area.LeftDockWidgetArea, ("runs",)),
+    (_Area.RightDockWidgetArea, ("findings", "confusion", "plume", "settings")),
+    (_Area.RightDockWidgetArea, ("spectrum", "signature", "evidence", "traces")),
 )
-_LAYOUT_VERSION = 1
+_LAYOUT_VERSION = 2  # layouts saved under another number are dropped
 
 
 class Docks:
-    def __init__(self, window: QMainWindow, session: Session, actions: Actions) -> None:
-        self._window, self._preferences = window, session.preferences
-        self.panels: dict[str, Panel] = {}
+    def __init__(
+        self, window: QMainWindow, panels: Mapping[str, Panel], preferences: Preferences
+    ) -> None:
+        self._window, self._preferences = window, preferences
+        self.panels = panels
         self.all: dict[str, QDockWidget] = {}
         self._shown: frozenset[str] | None = frozenset()  # None is the user's whole layout
         self._layout = self._preferences.layout("docks")
@@ -62,18 +42,16 @@ class Docks:
             | QMainWindow.DockOption.AllowTabbedDocks
             | QMainWindow.DockOption.AllowNestedDocks
         )
-        self._rehearsed_at: QSize | None = None
+        self._warmed_at: QSize | None = None
         self._titles_due = QTimer(window, singleShot=True, interval=0)
         self._titles_due.timeout.connect(self._fit_titles)
         window.setTabPosition(_Area.AllDockWidgetAreas, QTabWidget.TabPosition.North)
-        window.setCorner(Qt.Corner.BottomRightCorner, _Area.RightDockWidgetArea)
         for area, group in _GROUPS:
-            for name, kind in group.items():
-                self.panels[name] = panel = kind(session, actions)
+            for name in group:
                 self.all[name] = dock = QDockWidget(name.capitalize(), window)
                 dock.setObjectName(name)
-                dock.setWidget(panel)
-                dock.visibilityChanged.connect(panel.set_exposed)
+                dock.setWidget(panels[name])
+                dock.visibilityChanged.connect(panels[name].set_exposed)
                 for moved in (
                     dock.topLevelChanged,
                     dock.dockLocationChanged,
@@ -89,23 +67,23 @@ class Docks:
             return
         if self._shown is None:
             self._layout = self._window.saveState(_LAYOUT_VERSION)
-        elif self._rehearsed_at not in (None, self._window.size()):
+        elif self._warmed_at not in (None, self._window.size()):
             self._layout = QByteArray()  # it was arranged for a window of another size
-        self._shown, self._rehearsed_at = names, None
+        self._shown, self._warmed_at = names, None
         if names != frozenset() and not self._window.restoreState(self._layout, _LAYOUT_VERSION):
             self._arrange()
         for name, dock in self.all.items():
             if names is not None and name not in names:
                 dock.hide()
 
-    def rehearse(self) -> None:
-        """Showing a panel is slow only the first time."""
+    def warm_up(self) -> None:
+        """Lay the panels out unseen, since showing one is slow the first time."""
         if (shown := self._shown) is not None:
             unarranged = self._layout.isEmpty()
             self.show_only(None)
             self._fit_titles()
             self.show_only(shown)
-            self._rehearsed_at = self._window.size() if unarranged else None
+            self._warmed_at = self._window.size() if unarranged else None
 
     def reveal(self, name: str) -> None:
         if self._shown is None or name in self._shown:
@@ -126,7 +104,7 @@ class Docks:
             self._arrange()
 
     def remember(self) -> None:
-        if self._rehearsed_at is not None:
+        if self._warmed_at is not None:
             return  # the user has not seen it yet
         whole = self._shown is None
         self._preferences.set(
@@ -153,24 +131,19 @@ class Docks:
             dock.setFloating(False)
             window.removeDockWidget(dock)
         for area, group in _GROUPS:
-            window.addDockWidget(area, docks[next(iter(group))])
+            window.addDockWidget(area, docks[group[0]])
         for _, group in _GROUPS:
             for first, second in pairwise(group):
                 window.tabifyDockWidget(docks[first], docks[second])
             for name in group:
                 docks[name].show()
-            docks[next(iter(group))].raise_()
+            docks[group[0]].raise_()
         width, height = window.width(), window.height()
-        left, right = max(230, width * 16 // 100), min(width * 28 // 100, 460)
-        bottom = width - right
+        left, right = max(204, width * 14 // 100), max(312, min(width * 23 // 100, 520))
         for orientation, sizes in (
-            (Qt.Orientation.Horizontal, {"library": left, "runs": right}),
-            (
-                Qt.Orientation.Horizontal,
-                {"spectrum": bottom * 36 // 100, "evidence": bottom * 64 // 100},
-            ),
-            (Qt.Orientation.Vertical, {"spectrum": height * 29 // 100}),
-            (Qt.Orientation.Vertical, {"runs": height * 22 // 100, "findings": height * 66 // 100}),
+            (Qt.Orientation.Horizontal, {"library": left, "findings": right}),
+            (Qt.Orientation.Vertical, {"library": height * 62 // 100, "runs": height * 38 // 100}),
+            (Qt.Orientation.Vertical, {"findings": height // 2, "spectrum": height // 2}),
         ):
             window.resizeDocks([docks[name] for name in sizes], list(sizes.values()), orientation)
         self._fit_titles()

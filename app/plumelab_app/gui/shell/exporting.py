@@ -79,7 +79,7 @@ class Exports:
 
     def embedded_cube(self) -> None:
         formats = ["ENVI (*.hdr)", "HDF5 (*.h5)", "GeoTIFF (*.tif)"]
-        stem, scene = f"{self._stem}-synthetic", self._session.require_scene()
+        stem, scene = f"{self._stem}-synthetic", self._session.document.require_scene()
         self._export("cube, truth and recipe", stem, formats, exports.write_cube, scene)
 
     def report(self) -> None:
@@ -107,7 +107,7 @@ class Exports:
 
         def copy(text: str) -> None:
             QApplication.clipboard().setText(text)
-            self._session.notify("Copied the command that repeats this run.")
+            self._session.notifier.notify("Copied the command that repeats this run.")
 
         result = self._result
         self._session.threads.run(command, copy)
@@ -130,7 +130,7 @@ class Exports:
 
     def _write(self, path: Path, job: Callable[..., object], *values: Any) -> None:
         session = self._session
-        inputs = [*session.input_files(), *filter(None, [session.storage.path])]
+        inputs = [*session.storage.input_files(), *filter(None, [session.storage.path])]
         task = session.chores.submit(
             f"Writing {path.name}",
             job,
@@ -141,8 +141,10 @@ class Exports:
             inputs=inputs,
         )
         show = "Open", lambda: QDesktopServices.openUrl(QUrl.fromLocalFile(str(path)))
-        task.finished.connect(lambda _value: session.notify(f"Wrote {path.name}.", "good", show))
-        task.failed.connect(lambda error: session.notify(_without_options(error), "error"))
+        task.finished.connect(
+            lambda _value: session.notifier.notify(f"Wrote {path.name}.", "good", show)
+        )
+        task.failed.connect(lambda error: session.notifier.notify(_without_options(error), "error"))
         self._tasks = [*(each for each in self._tasks if each.active), task]
 
 

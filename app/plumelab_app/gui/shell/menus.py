@@ -2,22 +2,26 @@
 
 from collections.abc import Callable, Mapping
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from PySide6.QtCore import QSize, Qt
-from PySide6.QtWidgets import QMenu, QSizePolicy, QToolBar, QToolButton, QWidget
+from PySide6.QtCore import QSize, Qt, Signal
+from PySide6.QtWidgets import QMenu, QMenuBar, QSizePolicy, QToolBar, QToolButton, QWidget
 
 from plumelab.methods.table import DETECTORS, METHODS
 from plumelab.simulate.examples import EXAMPLES
 from plumelab_app.common.exports import KINDS, catalogue
 from plumelab_app.gui.graphics.theme import icon
+from plumelab_app.gui.panels.base import Actions
 from plumelab_app.gui.shell.commands.editing import TOOLS
 from plumelab_app.gui.shell.commands.viewing import PAGES
+from plumelab_app.gui.shell.docks import Docks
+from plumelab_app.gui.shell.exporting import Exports
+from plumelab_app.gui.shell.opening import Files
+from plumelab_app.gui.state.document import Document
+from plumelab_app.gui.state.notifier import Notifier
+from plumelab_app.gui.state.session import Session
 from plumelab_app.gui.text import menu_text
 from plumelab_app.gui.widgets.controls import Choice, button, icon_button, tooltip
-
-if TYPE_CHECKING:
-    from plumelab_app.gui.shell.window import MainWindow
 
 # A dash is a separator, and a capital letter begins the title of a submenu.
 _MENUS = {
@@ -27,9 +31,9 @@ _MENUS = {
     "- bad-band clear-plumes clear-pins clear-region clear-truth reset-background",
     "&Tools": " ".join(f"tool-{name}" for name in TOOLS),
     "&Run": "run run-region run-found repeat - pause resume stop extend - remove-run remove-sweep",
-    "&View": " ".join(f"page-{name}" for name in PAGES) + " - zoom-in zoom-out fit "
+    "&View": " ".join(f"page-{name}" for name in PAGES) + " - zoom-in zoom-out fit images-only "
     "- next-band previous-band before-after wavenumbers search - Panels reset-layout dark",
-    "&Help": "keys about",
+    "&Help": "manual keys - about",
     "Load": "load-plumes load-truth load-truth-mask load-region load-background load-transmittance",
     "Export": "Figure Table Map export-plumes export-result export-all "
     "- export-sweep export-cube - copy-replay",
@@ -40,55 +44,63 @@ _TOOLBAR = (
 )
 
 
-def build_menus(window: "MainWindow") -> None:
-    for title in _MENUS:
-        if title.startswith("&"):
-            _fill(window, window.menuBar().addMenu(title), _MENUS[title])
+class MenuBar(QMenuBar):
+    recent_chosen = Signal(object)  # a Path
 
+    def __init__(
+        self, session: Session, actions: Actions, files: Files, exports: Exports, docks: Docks
+    ) -> None:
+        super().__init__()
+        self._session, self._actions, self._docks = session, actions, docks
+        self._files, self._exports = files, exports
+        for title, words in _MENUS.items():
+            if title.startswith("&"):
+                self._fill(self.addMenu(title), words)
 
-def _fill(window: "MainWindow", menu: QMenu, words: str) -> None:
-    for word in words.split():
-        if word == "-":
-            menu.addSeparator()
-        elif word in _MENUS:
-            _fill(window, menu.addMenu(word), _MENUS[word])
-        elif word[0].isupper():
-            submenu = menu.addMenu(word)
-            submenu.aboutToShow.connect(partial(_refill, window, submenu, word))
-        else:
-            menu.addAction(window.commands[word])
+    def _fill(self, menu: QMenu, words: str) -> None:
+        for word in words.split():
+            if word == "-":
+                menu.addSeparator()
+            elif word in _MENUS:
+                self._fill(menu.addMenu(word), _MENUS[word])
+            elif word[0].isupper():
+                submenu = menu.addMenu(word)
+                submenu.aboutToShow.connect(partial(self._refill, submenu, word))
+            else:
+                menu.addAction(self._actions[word])
 
-
-def _refill(window: "MainWindow", menu: QMenu, which: str) -> None:
-    """The submenus whose entries depend on the moment."""
-    session, files, exports = window.session, window.files, window.exports
-    result = session.runs.current.result if session.runs.current else None
-    menu.clear()
-    if which == "Panels":
-        menu.addActions([dock.toggleViewAction() for dock in window.docks.all.values()])
-        return
-    entries: Mapping[Any, str] = {}
-    choose: Callable[[Any], object] = window.open_example
-    if which == "Examples":
-        entries = {name: recipe.title for name, recipe in EXAMPLES.items()}
-    elif which == "Recent":
-        entries = {(path,): str(path) for path in session.preferences.recent}
-        choose = files.open_paths
-    elif result:
-        kind = next(kind for kind in KINDS if kind == which.lower())
-        entries = {name: f"{each.title}…" for name, each in catalogue(kind).items()}
-        choose = partial(exports.entry, kind)
-    for key, text in entries.items():
-        menu.addAction(menu_text(text), partial(session.attempt, choose, key))
-    if not entries:
-        menu.addAction("None yet" if which == "Recent" else "Finish a run first").setEnabled(False)
+    def _refill(self, menu: QMenu, which: str) -> None:
+        """The submenus whose entries depend on the moment."""
+        session, files, exports = self._session, self._files, self._exports
+        result = session.runs.current.result if session.runs.current else None
+        menu.clear()
+        if which == "Panels":
+            menu.addActions([dock.toggleViewAction() for dock in self._docks.all.values()])
+            return
+        entries: Mapping[Any, str] = {}
+        choose: Callable[[Any], object] = files.try_example
+        if which == "Examples":
+            entries = {name: recipe.title for name, recipe in EXAMPLES.items()}
+        elif which == "Recent":
+            entries = {path: str(path) for path in session.preferences.recent}
+            choose = self.recent_chosen.emit
+        elif result:
+            kind = next(kind for kind in KINDS if kind == which.lower())
+            entries = {name: f"{each.title}…" for name, each in catalogue(kind).items()}
+            choose = partial(exports.entry, kind)
+        for key, text in entries.items():
+            menu.addAction(menu_text(text), partial(session.notifier.attempt, choose, key))
+        if not entries:
+            menu.addAction("None yet" if which == "Recent" else "Finish a run first").setEnabled(
+                False
+            )
 
 
 class ToolBar(QToolBar):
-    def __init__(self, window: "MainWindow") -> None:
+    def __init__(self, document: Document, notifier: Notifier, actions: Actions) -> None:
         super().__init__("Toolbar", movable=False)
         self.setObjectName("toolbar")
-        self._session, actions = window.session, window.commands
+        self._document = document
         self.setIconSize(QSize(19, 19))
         self.toggleViewAction().setVisible(False)
         for word in _TOOLBAR.split():
@@ -103,14 +115,14 @@ class ToolBar(QToolBar):
                 name: "Detector: " * (name in DETECTORS) + each.title
                 for name, each in METHODS.items()
             },
-            lambda name: self._session.change_settings("Change method", method=name),
+            lambda name: self._document.change_settings("Change method", method=name),
             "The method that Find plumes runs",
         )
         self.method.setMinimumContentsLength(13)
         for place, each in enumerate(METHODS.values()):
             self.method.setItemData(place, tooltip(each.summary), Qt.ItemDataRole.ToolTipRole)
         settings = icon_button(
-            "tune-variant", lambda: window.reveal("settings"), "This method's settings"
+            "tune-variant", lambda: notifier.wanted.emit("settings"), "This method's settings"
         )
         self.find_button = button(" Find plumes", actions["run"].trigger, primary=True)
         self.find_button.setIcon(icon("play", "#ffffff"))
@@ -125,10 +137,10 @@ class ToolBar(QToolBar):
         report = self.widgetForAction(actions["report"])
         assert isinstance(report, QToolButton)
         report.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
-        self._session.scene_changed.connect(self._show_method)
+        self._document.changed.connect(self._show_method)
 
     def _show_method(self) -> None:
-        self.method.display(self._session.project.settings.method)
+        self.method.display(self._document.project.settings.method)
 
     def _add_space(self) -> None:
         space = QWidget()

@@ -71,7 +71,9 @@ class Files:
             def rest() -> None:
                 self._add_to_project([pair for pair in pairs if pair[0] not in openers])
                 if len({path.name.partition(".")[0] for _, path in mains}) > 1:
-                    session.notify(f"Opened {mains[0][1].name} alone: one at a time.", "info")
+                    session.notifier.notify(
+                        f"Opened {mains[0][1].name} alone: one at a time.", "info"
+                    )
 
             if mains:
                 self.after_saving(lambda: openers[mains[0][0]](mains[0][1], rest))
@@ -92,10 +94,10 @@ class Files:
         def load_the_rest() -> None:
             for kind, path in pairs:
                 if kind in loaders:
-                    session.attempt(loaders[kind], path)
+                    session.notifier.attempt(loaders[kind], path)
 
         if libraries := [path for kind, path in pairs if kind == "library"]:
-            session.inputs.add_library(libraries, load_the_rest)
+            session.loader.add_library(libraries, load_the_rest)
         else:
             load_the_rest()
 
@@ -110,6 +112,10 @@ class Files:
 
         session.tasks.warm_up()
         self.after_saving(lambda: session.storage.open_example(name, start_runs))
+
+    def try_example(self, name: str) -> None:
+        """As chosen by the user, for whom the demonstration also runs."""
+        self.open_example(name, run=name == "demo")
 
     def close_project(self) -> None:
         self.after_saving(self._session.storage.close_project)
@@ -145,7 +151,7 @@ class Files:
         autosave = self._session.autosave
         if abandoned := autosave.find_abandoned():
             when = time.strftime("%d %b at %H:%M", time.localtime(abandoned.modified))
-            self._session.notify(
+            self._session.notifier.notify(
                 f"Plumelab ended on {when} with work unsaved.",
                 "warning",
                 ("Recover it", lambda: self.after_saving(lambda: autosave.recover(abandoned))),
@@ -153,24 +159,24 @@ class Files:
             )
 
     def relink(self) -> None:
-        cube = self._session.project.cube
+        cube = self._session.document.project.cube
         if cube and (
             chosen := self._dialogs.open_files(f"Locate {cube.name}", [f"Cubes ({_CUBES})"])
         ):
-            self._session.inputs.change_cube(
+            self._session.loader.change_cube(
                 "Relink cube", replace(cube, path=str(chosen[0].absolute()))
             )
 
     def add_library(self) -> None:
         if folder := self._dialogs.folder("Add a library folder"):
-            self._session.inputs.add_library([folder])
+            self._session.loader.add_library([folder])
 
     def add_signatures(self) -> None:
         patterns = " ".join(f"*{each} *{each.upper()}" for each in _SIGNATURE_SUFFIXES)
         if files := self._dialogs.open_files(
             "Add signatures", [f"Signatures ({patterns})"], several=True
         ):
-            self._session.inputs.add_library(files)
+            self._session.loader.add_library(files)
 
     def load_plumes(self) -> None:
         self._load("Load plumes", ["Plume files (*.toml)"], self._session.editing.load_plumes)

@@ -1,4 +1,4 @@
-"""The window's two ways of speaking: notices over the page, and the status bar under it."""
+"""Notices that float over the page, and the status bar under it."""
 
 import math
 from collections.abc import Callable
@@ -11,8 +11,14 @@ from plumelab.core.wording import number, printable
 from plumelab.model.cube import RADIANCE_UNIT
 from plumelab.physics.planck import brightness_temperature
 from plumelab_app.gui.shell.commands.editing import TOOLS
-from plumelab_app.gui.state.session import Notice, Session
-from plumelab_app.gui.state.threads import Latest
+from plumelab_app.gui.state.document import Document
+from plumelab_app.gui.state.loader import Loader
+from plumelab_app.gui.state.notifier import Notice, Notifier
+from plumelab_app.gui.state.runs import Runs
+from plumelab_app.gui.state.sweeps import Sweeps
+from plumelab_app.gui.state.tasks import Tasks
+from plumelab_app.gui.state.threads import Latest, Threads
+from plumelab_app.gui.state.viewing import Display, Selection
 from plumelab_app.gui.widgets.controls import ElidedLabel, Label, button, column, icon_button, row
 
 _FADE_MS = {"good": 5000, "info": 12_000}
@@ -22,16 +28,17 @@ _MOST_NOTICES, _MOST_CHARACTERS = 3, 900
 class Notices(QWidget):
     """They float, so that the image does not jump. Good news fades; the rest stays until closed."""
 
-    def __init__(self, parent: QWidget, session: Session) -> None:
+    def __init__(self, parent: QWidget, document: Document, notifier: Notifier) -> None:
         super().__init__(parent)
+        self._notifier = notifier
         self.shown: dict[QFrame, Notice] = {}
-        self._session, self._host = session, parent
+        self._host = parent
         self._column = column(spacing=4)
         self.setLayout(self._column)
         self.hide()
         parent.installEventFilter(self)
-        session.notified.connect(self.add)
-        session.started.connect(self._clear_unless_asking)
+        notifier.notified.connect(self.add)
+        document.started.connect(self._clear_unless_asking)
 
     def add(self, notice: Notice) -> None:
         for frame, earlier in list(self.shown.items()):
@@ -66,7 +73,7 @@ class Notices(QWidget):
 
     def _act(self, frame: QFrame, action: Callable[[], object]) -> None:
         self._remove(frame)
-        self._session.attempt(action)
+        self._notifier.attempt(action)
 
     def _clear_unless_asking(self) -> None:
         for frame, notice in list(self.shown.items()):
@@ -96,33 +103,47 @@ class Notices(QWidget):
 
 
 class StatusBar(QStatusBar):
-    def __init__(self, session: Session) -> None:
+    def __init__(
+        self,
+        document: Document,
+        runs: Runs,
+        sweeps: Sweeps,
+        selection: Selection,
+        display: Display,
+        loader: Loader,
+        threads: Threads,
+        tasks: Tasks,
+        chores: Tasks,
+    ) -> None:
         super().__init__(sizeGripEnabled=False)
-        self._session, self._page = session, ""
+        self._document, self._runs, self._sweeps = document, runs, sweeps
+        self._selection, self._display, self._loader = selection, display, loader
+        self._chores = chores
+        self._page = ""
         self.hint, self.readout, self.facts = ElidedLabel("", "muted"), Label(), Label("", "muted")
         self.hint.setContentsMargins(6, 0, 0, 0)
         self.facts.setContentsMargins(12, 0, 6, 0)
         self.readout.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
         self._progress = QProgressBar(textVisible=False)
         self._progress.setMaximumWidth(90)
-        self._cancel = icon_button("close", lambda: session.chores.queue[0].stop(), "Stop")
+        self._cancel = icon_button("close", lambda: chores.queue[0].stop(), "Stop")
         self._cancel.setFixedHeight(18)
         self.addWidget(self._progress)
         self.addWidget(self._cancel)
         self.addWidget(self.hint, 1)
         self.addPermanentWidget(self.readout)
         self.addPermanentWidget(self.facts)
-        self._job = Latest(session.threads)
+        self._job = Latest(threads)
         for signal in (
-            session.inputs.activity_changed,
-            session.chores.changed,
-            session.display.tool_changed,
-            session.tasks.changed,
+            loader.activity_changed,
+            chores.changed,
+            display.tool_changed,
+            tasks.changed,
         ):
             signal.connect(self._show_activity)
-        session.scene_changed.connect(self._show_facts)
-        session.selection.pointer_moved.connect(self._read_pointer)
-        session.display.look_changed.connect(self._read_pointer)
+        document.changed.connect(self._show_facts)
+        selection.pointer_moved.connect(self._read_pointer)
+        display.look_changed.connect(self._read_pointer)
         self._show_activity()
 
     def set_page(self, name: str) -> None:
@@ -132,27 +153,26 @@ class StatusBar(QStatusBar):
         self._show_activity()
 
     def _show_activity(self) -> None:
-        session = self._session
-        chore = session.chores.queue[0] if session.chores.queue else None
+        chore = self._chores.queue[0] if self._chores.queue else None
         doing = [
-            *session.inputs.activity.values(),
+            *self._loader.activity.values(),
             *([f"{chore.title}: {chore.describe()}"] if chore else []),
         ]
         self._cancel.setVisible(chore is not None)
-        # Each has a display of its own on one page only.
-        if not doing and self._page != "scene" and (run := session.runs.under_way):
+        # The Scene page already shows a run's progress, and the Sweep page a sweep's.
+        if not doing and self._page != "scene" and (run := self._runs.under_way):
             chore, doing = run.task, [f"{run.title}: {run.describe()[0]}"]
-        elif not doing and self._page != "sweep" and (sweep := session.sweeps.task):
+        elif not doing and self._page != "sweep" and (sweep := self._sweeps.task):
             chore, doing = sweep, [f"{sweep.title}: {sweep.describe()}"]
         self._progress.setVisible(bool(doing))
         known = chore is not None and chore.fraction is not None
         self._progress.setRange(0, 100 if known or not doing else 0)
         self._progress.setValue(int(100 * (chore.fraction or 0)) if chore else 0)
-        advice = TOOLS[session.display.tool][3] if self._page == "scene" else ""
+        advice = TOOLS[self._display.tool][3] if self._page == "scene" else ""
         self.hint.setText("  ".join(doing) or advice)
 
     def _show_facts(self) -> None:
-        if scene := self._session.scene:
+        if scene := self._document.scene:
             cube, (rows, cols) = scene.plain, scene.shape
             unit = f"read as {cube.stored_unit}" if cube.thermal else "not thermal radiance"
             self.facts.setText(f"{rows:,} × {cols:,} pixels · {len(cube.bands):,} bands · {unit}")
@@ -160,13 +180,12 @@ class StatusBar(QStatusBar):
             self.facts.setText("")
 
     def _read_pointer(self) -> None:
-        session = self._session
-        scene, pixel, band = session.scene, session.selection.pointer, session.display.look.band
+        scene, pixel, band = self._document.scene, self._selection.pointer, self._display.look.band
         if scene is None or pixel is None:
             self._job.cancel()
             self.readout.setText("")
             return
-        outcome = session.runs.current.outcome if session.runs.current else None
+        output = self._runs.current.output if self._runs.current else None
 
         def read() -> str:
             cube, (down, along) = scene.cube_or_plain(), pixel
@@ -184,8 +203,8 @@ class StatusBar(QStatusBar):
                 parts.append(
                     f"{float(brightness_temperature(cube.bands.wavelength[band], value)):.1f} K"
                 )
-            if outcome and outcome.shape == scene.shape:
-                parts += outcome.describe_pixel(pixel)
+            if output and output.shape == scene.shape:
+                parts += output.describe_pixel(pixel)
             return " · ".join(parts)
 
         self._job.request(read, self.readout.setText, lambda _error: self.readout.setText(""))

@@ -12,20 +12,12 @@ from PySide6.QtGui import (
     QKeySequence,
     QUndoGroup,
 )
-from PySide6.QtWidgets import QDialog, QMainWindow, QStackedWidget, QWidget
+from PySide6.QtWidgets import QMainWindow, QStackedWidget, QWidget
 
-from plumelab import __version__
 from plumelab.reports.plots import Line, LinePlot
-from plumelab.reports.tables import Table
 from plumelab.results.result import Result
 from plumelab_app.gui.graphics import theme
 from plumelab_app.gui.panels.base import Panel
-from plumelab_app.gui.panels.catalogue import CataloguePanel
-from plumelab_app.gui.panels.compare import ComparePanel
-from plumelab_app.gui.panels.library import LibraryPanel
-from plumelab_app.gui.panels.scene import ScenePanel
-from plumelab_app.gui.panels.spectrum import SpectrumPanel
-from plumelab_app.gui.panels.welcome import WelcomePanel
 from plumelab_app.gui.shell.choice_dialog import ChoiceDialog
 from plumelab_app.gui.shell.collector import Collector
 from plumelab_app.gui.shell.commands import make_actions
@@ -33,28 +25,19 @@ from plumelab_app.gui.shell.commands.viewing import PAGES
 from plumelab_app.gui.shell.dialogs import Dialogs
 from plumelab_app.gui.shell.docks import Docks
 from plumelab_app.gui.shell.exporting import Exports
-from plumelab_app.gui.shell.menus import ToolBar, build_menus
+from plumelab_app.gui.shell.help import Help
+from plumelab_app.gui.shell.menus import MenuBar, ToolBar
 from plumelab_app.gui.shell.opening import Files
+from plumelab_app.gui.shell.panels import Panels
 from plumelab_app.gui.shell.status import Notices, StatusBar
-from plumelab_app.gui.state.run import Run
+from plumelab_app.gui.state.run import ProjectRun
 from plumelab_app.gui.state.session import Session
 from plumelab_app.gui.state.tasks import Status
 from plumelab_app.gui.state.viewing import Probe
-from plumelab_app.gui.widgets.controls import column
 from plumelab_app.gui.widgets.plot_view import PlotView
-from plumelab_app.gui.widgets.table_view import TableView
 
 _PANELS_BESIDE = {"scene": None, "sweep": frozenset({"library"})}  # other pages have none
 _SMOKE_FILE = "smoke-workspace.json"
-_MOUSE = (
-    ("Drag a gas onto the image", "Make a plume, or mix the gas into one"),
-    ("Drag a plume or its grips", "Move, resize or rotate it"),
-    ("Arrow keys", "Nudge the selected plume"),
-    ("Wheel; drag the ground", "Zoom; pan"),
-    ("Double-click the image", "Pin a spectrum"),
-    ("Click the spectrum", "Show that band"),
-    ("Right-click a plot, map or table", "Export it"),
-)
 
 
 class MainWindow(QMainWindow):
@@ -67,27 +50,44 @@ class MainWindow(QMainWindow):
         self.session = session = Session(home, self)
         theme.apply_theme("light" if session.preferences.text("theme") == "light" else "dark")
         self.page = "scene"
+        self.images_only = False
         self._leaving = False
         self.dialogs = dialogs or Dialogs(self, session.preferences)
         self.files = Files(session, self.dialogs)
         self.exports = Exports(session, self.dialogs)
-        self.commands, self._update_commands = make_actions(self)
+        self.help = Help(self, self.dialogs)
+        self.commands, self._update_commands = make_actions(
+            session, self, self.files, self.exports, self.help
+        )
         self._undo = self._make_undo()
-        self.scene = ScenePanel(session, self.commands)
-        self.welcome = WelcomePanel(session, self.commands)
+        self.addActions(list(self.commands.values()))
+        self._panels = Panels(session, self.commands)
+        self.scene, self.welcome = self._panels.scene, self._panels.welcome
         self.pages: dict[str, Any] = {"welcome": self.welcome, "scene": self.scene}
         self._stack = QStackedWidget()
         self._stack.addWidget(self.scene)
-        # Stated, or the widest page would hold the middle open even when it is not on show.
+        # Without this, the widest page sets the minimum width even while it is hidden.
         self._stack.setMinimumSize(480, 240)
         self.setCentralWidget(self._stack)
-        self.docks = Docks(self, session, self.commands)
-        self.toolbar = ToolBar(self)
+        self.docks = Docks(self, self._panels.docked, session.preferences)
+        self.toolbar = ToolBar(session.document, session.notifier, self.commands)
         self.addToolBar(self.toolbar)
-        build_menus(self)
-        self.status = StatusBar(session)
+        menus = MenuBar(session, self.commands, self.files, self.exports, self.docks)
+        menus.recent_chosen.connect(self.open_recent)
+        self.setMenuBar(menus)
+        self.status = StatusBar(
+            session.document,
+            session.runs,
+            session.sweeps,
+            session.selection,
+            session.display,
+            session.loader,
+            session.threads,
+            session.tasks,
+            session.chores,
+        )
         self.setStatusBar(self.status)
-        self.notices = Notices(self._stack, session)
+        self.notices = Notices(self._stack, session.document, session.notifier)
         self.setWindowIcon(theme.application_icon())
         self.setAcceptDrops(True)
         if not self.restoreGeometry(session.preferences.layout("geometry")):
@@ -98,7 +98,7 @@ class MainWindow(QMainWindow):
 
     def _make_undo(self) -> QUndoGroup:
         group = QUndoGroup(self)
-        group.addStack(self.session.history.stack)
+        group.addStack(self.session.document.history.stack)
         undo, redo = group.createUndoAction(self), group.createRedoAction(self)
         undo.setShortcut(QKeySequence("Ctrl+Z"))
         redo.setShortcuts([QKeySequence("Ctrl+Shift+Z"), QKeySequence("Ctrl+Y")])
@@ -120,23 +120,23 @@ class MainWindow(QMainWindow):
         selection.chemical_changed.connect(self._update_commands)
         session.storage.changed.connect(self._show_title)
         session.storage.opened.connect(self._on_opened)
-        session.wanted.connect(self.reveal)
+        session.notifier.wanted.connect(self.reveal)
         session.runs.began.connect(self._on_run_began)
         session.runs.ended.connect(self._on_run_ended)
         session.sweeps.ended.connect(self._on_sweep_ended)
-        session.inputs.relink_wanted.connect(self.commands["relink"].trigger)
-        session.inputs.choice_needed.connect(
+        session.loader.relink_wanted.connect(self.commands["relink"].trigger)
+        session.loader.choice_needed.connect(
             lambda *asked: ChoiceDialog(self, session.threads, self.dialogs, *asked).open()
         )
         self.export_requested.connect(self.exports.drawing)
-        self.welcome.example_chosen.connect(self.open_example)
-        self.welcome.file_chosen.connect(lambda path: self.files.open_paths([path]))
+        self.welcome.example_chosen.connect(self.files.try_example)
+        self.welcome.file_chosen.connect(lambda path: self.open_paths([path]))
 
     # Pages and panels
 
     def show_page(self, name: str) -> None:
         session = self.session
-        empty = session.project.cube is None and not session.runs.all
+        empty = session.document.project.cube is None and not session.runs.all
         shown = "welcome" if empty and name != "smoke" else name
         if shown not in self.pages:
             self.pages[shown] = self._make_page(shown)
@@ -147,8 +147,11 @@ class MainWindow(QMainWindow):
             if isinstance(page, Panel):
                 page.set_exposed(key == shown)
         self._stack.setCurrentWidget(self.pages[shown])
-        self.docks.show_only(_PANELS_BESIDE.get(shown, frozenset()))
-        stack = getattr(self.pages[shown], "undo_stack", session.history.stack)
+        self.images_only &= shown == "scene"
+        self.toolbar.setHidden(self.images_only)
+        beside = _PANELS_BESIDE.get(shown, frozenset())
+        self.docks.show_only(frozenset() if self.images_only else beside)
+        stack = getattr(self.pages[shown], "undo_stack", session.document.history.stack)
         self._undo.addStack(stack)
         self._undo.setActiveStack(stack)
         self.notices.raise_()
@@ -156,27 +159,21 @@ class MainWindow(QMainWindow):
         self._update_commands()
 
     def _make_page(self, name: str) -> QWidget:
-        """These are made when first wanted, to keep them off the start-up path."""
         if name == "smoke":
             from plumelab_app.gui.smoke.workspace import SmokeWorkspace
 
-            return SmokeWorkspace(self.session.tasks, self.session.home)
-        if name == "sweep":
-            from plumelab_app.gui.panels.sweep import SweepPanel
+            return SmokeWorkspace(self.session, self.dialogs)
+        return self._panels.make_page(name)
 
-            return SweepPanel(self.session, self.commands)
-        if name == "catalogue":
-            return CataloguePanel(self.session, self.commands)
-        return ComparePanel(self.session, self.commands)
-
-    def rehearse(self) -> None:
+    def warm_up(self) -> None:
         """Do now, unseen, the first-time work that would otherwise delay the first image."""
-        spectrum = self.docks.panels["spectrum"]
-        assert isinstance(spectrum, SpectrumPanel)
+        spectrum = self._panels.spectrum
         spectrum.plot.show_plot(LinePlot([Line([0, 1], [0, 1], "⁻¹")], "", ""))
         for plot in self.findChildren(PlotView):
             plot.prepare()
-        self.docks.rehearse()
+        for view in (self.scene.view, self.scene.map):
+            view.canvas.prepare()
+        self.docks.warm_up()
         self.scene.grab()
         spectrum.grab()
         spectrum.plot.show_message("")
@@ -191,14 +188,26 @@ class MainWindow(QMainWindow):
         self.docks.reveal(name)
 
     def focus_search(self) -> None:
-        library = self.docks.panels["library"]
-        assert isinstance(library, LibraryPanel)
+        if self.images_only:
+            self.toggle_images_only()
         self.reveal("library")
-        library.search.setFocus()
-        library.search.selectAll()
+        self._panels.library.search.setFocus()
+        self._panels.library.search.selectAll()
 
-    def open_example(self, name: str) -> None:
-        self.files.open_example(name, run=name == "demo")
+    def toggle_images_only(self) -> None:
+        self.images_only = not self.images_only
+        self.show_page("scene")
+
+    def reset_layout(self) -> None:
+        self.docks.reset()
+        self.images_only = False
+        self.show_page(self.page)
+
+    def zoom_by(self, factor: float) -> None:
+        self.scene.view.zoom_by(factor)
+
+    def fit(self) -> None:
+        self.scene.camera.fit()
 
     def use_theme(self, name: str) -> None:
         theme.apply_theme(name)
@@ -219,8 +228,8 @@ class MainWindow(QMainWindow):
             self.session.selection.examine(Probe("plume", plume_id=result.plumes[0].id))
             self.docks.suggest("evidence")
 
-    def _on_run_began(self, run: Run) -> None:
-        """Its curves come to the front if it has any, and so does its score."""
+    def _on_run_began(self, run: ProjectRun) -> None:
+        """At its first trace or curve, raise Traces, and Confusion or Findings."""
         if not (task := run.task):
             return
 
@@ -239,13 +248,15 @@ class MainWindow(QMainWindow):
         task.traced.connect(on_first_curve)
         task.curved.connect(on_first_curve)
 
-    def _on_run_ended(self, run: Run) -> None:
+    def _on_run_ended(self, run: ProjectRun) -> None:
         session, task = self.session, run.task
         if task and task.status == Status.CRASHED:
             resume = "Resume", lambda: session.runs.resume(run) if run.can_resume else None
-            session.notify(f"{run.title}: {task.error} Nothing else is lost.", "error", resume)
+            session.notifier.notify(
+                f"{run.title}: {task.error} Nothing else is lost.", "error", resume
+            )
         elif task and task.status == Status.FAILED:
-            session.notify(f"{run.title}: {task.error}", "error")
+            session.notifier.notify(f"{run.title}: {task.error}", "error")
         elif run is session.runs.current and (result := run.result):
             if not (result.traces or result.curves):
                 self.docks.suggest("findings")
@@ -258,31 +269,13 @@ class MainWindow(QMainWindow):
         if self.page != "sweep":
             error, show = self.session.sweeps.error, ("Show", lambda: self.show_page("sweep"))
             text = f"The sweep ended: {error}" if error else "The sweep has ended."
-            self.session.notify(text, "error" if error else "info", show)
+            self.session.notifier.notify(text, "error" if error else "info", show)
 
     def _show_title(self) -> None:
         storage = self.session.storage
         self.setWindowTitle(
             f"{storage.name}{' •' * storage.unsaved} – Plumelab" if storage.name else "Plumelab"
         )
-
-    def show_keys(self) -> None:
-        keyed = [each for each in self.commands.values() if not each.shortcut().isEmpty()]
-        rows = [
-            *_MOUSE,
-            *((each.shortcut().toString(), each.text().replace("&", "")) for each in keyed),
-        ]
-        dialog, table = QDialog(self), TableView()
-        dialog.setWindowTitle("Mouse and keyboard")
-        table.show_table(Table("Mouse and keyboard", ("Do this", "To"), rows))
-        dialog.setLayout(column(table, margin=10))
-        dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        dialog.resize(500, 600)
-        dialog.show()
-
-    def show_about(self) -> None:
-        text = f"Plumelab {__version__} finds, names and measures gas plumes in infrared cubes."
-        self.dialogs.ask("About Plumelab", text, ["Close"])
 
     # Drops and closing
 
@@ -296,12 +289,15 @@ class MainWindow(QMainWindow):
         self.open_paths(_accept_copies(event))
 
     def open_paths(self, paths: list[Path]) -> None:
-        if any(each.name == _SMOKE_FILE or (each / _SMOKE_FILE).is_file() for each in paths):
+        if any(map(_is_smoke_workspace, paths)):
             self.show_page("smoke")
         if self.page == "smoke":
             self.pages["smoke"].open_paths(paths)
         else:
             self.files.open_paths(paths)
+
+    def open_recent(self, path: Path) -> None:
+        (self.open_paths if _is_smoke_workspace(path) else self.files.open_paths)([path])
 
     def closeEvent(self, event: QCloseEvent) -> None:
         if self._leaving:
@@ -333,9 +329,13 @@ class MainWindow(QMainWindow):
         self._collector.close()
 
 
+def _is_smoke_workspace(path: Path) -> bool:
+    return path.name == _SMOKE_FILE or (path / _SMOKE_FILE).is_file()
+
+
 def _accept_copies(event: QDropEvent) -> list[Path]:
-    """Never a move, after which the source of the drag may delete its files. On X11 the source
-    hears the action that was accepted while hovering, so the drop alone is too late to say."""
+    """The dropped files, accepted as a copy: after a move, the drag's source may delete them.
+    On X11 the source uses the action accepted while hovering, so every drag event needs this."""
     paths = [Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()]
     event.setDropAction(Qt.DropAction.CopyAction)
     event.setAccepted(bool(paths) and event.dropAction() == Qt.DropAction.CopyAction)

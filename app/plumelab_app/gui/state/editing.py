@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from msgspec.structs import asdict, replace
@@ -12,54 +12,70 @@ from plumelab.model.plume import Plume, Region
 from plumelab.project.record import BackgroundEdit
 from plumelab.project.scene import Scene
 from plumelab_app.gui.state import shapes
-from plumelab_app.gui.state.threads import Value
-from plumelab_app.gui.state.viewing import Pixel, Probe
-
-if TYPE_CHECKING:
-    from plumelab_app.gui.state.session import Session
+from plumelab_app.gui.state.document import Document
+from plumelab_app.gui.state.notifier import Notifier
+from plumelab_app.gui.state.threads import Threads, Value
+from plumelab_app.gui.state.viewing import Display, Pixel, Probe, Selection
 
 _NEW_DEPTH = 0.4  # optical depth at the densest point of a new plume
 _MOST_PINS = 10
 
 
+def _run_atmosphere(scene: Scene) -> object:
+    from plumelab.background.atmosphere import resolve_atmosphere
+
+    settings = scene.project.settings
+    return resolve_atmosphere(scene.plain, settings.atmosphere, settings.air_temperature)
+
+
 class Editing:
-    def __init__(self, session: "Session") -> None:
-        self._session = session
+    def __init__(
+        self,
+        document: Document,
+        selection: Selection,
+        display: Display,
+        notifier: Notifier,
+        threads: Threads,
+    ) -> None:
+        self._document, self._selection, self._display = document, selection, display
+        self._notifier, self._threads = notifier, threads
 
     # Plumes
 
     def plume_at(self, point: shapes.Point) -> int | None:
         """The selected plume if it is there, or else the topmost."""
-        plumes, selected = self._session.project.plumes, self._session.selection.plume_index
+        plumes, selected = self._document.project.plumes, self._selection.plume_index
         under = [index for index, plume in enumerate(plumes) if shapes.contains(plume, point)]
         return selected if selected in under else max(under, default=None)
 
     def add_plume(self, region: Region, chemical: str = "") -> None:
-        """Of the given gas, or else the highlighted one, or else the first ticked."""
-        session, scene = self._session, self._session.require_scene()
-        highlighted = session.selection.chemical
+        """Embed the given gas, or else the highlighted one, or else the first ticked."""
+        scene = self._document.require_scene()
+        highlighted = self._selection.chemical
         if not chemical:
             known = scene.library and highlighted in scene.library.names
             chemical = highlighted if known else scene.candidates.names[0]
 
         def add(amount: float) -> None:
-            plumes = session.project.plumes
+            plumes = self._document.project.plumes
             plume = Plume(
                 **asdict(shapes.moved(region, (0, 0), scene.shape)),
                 chemicals={chemical: amount},
                 profile="gaussian" if region.shape in ("wind", "ellipse") else "uniform",
             )
-            session.edit("Add plume", plumes=(*plumes, plume), ticked=self._with_tick(chemical))
-            session.selection.select_shape(len(plumes))
-            session.wanted.emit("plume")
+            self._document.edit(
+                "Add plume", plumes=(*plumes, plume), ticked=self._with_tick(chemical)
+            )
+            self._selection.select_shape(len(plumes))
+            self._notifier.wanted.emit("plume")
 
         self._with_amount(scene, chemical, add)
 
     def drop_target(self, point: shapes.Point, size: float) -> Region:
         """The plume that is there, or else the shape of a new one about `size` pixels across."""
         if (index := self.plume_at(point)) is not None:
-            return self._session.project.plumes[index]
-        rows, cols = self._session.require_scene().shape
+            return self._document.project.plumes[index]
+        rows, cols = self._document.require_scene().shape
         box = round(min(0.62 * size, 0.4 * rows)), round(min(size, 0.4 * cols))
         centre = round(point[0]), round(point[1])
         return shapes.resized(Region(shape="ellipse", centre=centre), box)
@@ -71,57 +87,54 @@ class Editing:
             self.add_plume(self.drop_target(point, size), chemical)
 
     def mix_in(self, index: int, chemical: str) -> None:
-        session = self._session
 
         def mix(amount: float) -> None:
-            if index < len(session.project.plumes):
-                plume = session.project.plumes[index]
+            if index < len(self._document.project.plumes):
+                plume = self._document.project.plumes[index]
                 mixed = replace(
                     plume,
                     chemicals=plume.chemicals | {chemical: plume.chemicals.get(chemical, amount)},
                 )
                 self.set_plume(index, mixed, f"Mix in {chemical}", ticked=self._with_tick(chemical))
-                session.selection.select_shape(index)
-                session.wanted.emit("plume")
+                self._selection.select_shape(index)
+                self._notifier.wanted.emit("plume")
 
-        self._with_amount(session.require_scene(), chemical, mix)
+        self._with_amount(self._document.require_scene(), chemical, mix)
 
     def set_plume(self, index: int, plume: Plume, text: str, **more: Any) -> None:
-        plumes = list(self._session.project.plumes)
+        plumes = list(self._document.project.plumes)
         if index < len(plumes):
             plumes[index] = plume
-            self._session.edit(text, plumes=tuple(plumes), **more)
+            self._document.edit(text, plumes=tuple(plumes), **more)
 
     def duplicate_plume(self) -> None:
-        session = self._session
-        if (plume := session.selection.plume) and session.scene:
-            (_, cols), (_, col) = session.scene.shape, shapes.centre_of(plume)
+        if (plume := self._selection.plume) and self._document.scene:
+            (_, cols), (_, col) = self._document.scene.shape, shapes.centre_of(plume)
             aside = 1.15 * shapes.size_of(plume)[1]
             copy = shapes.moved(
-                plume, (0, aside if col + aside < cols else -aside), session.scene.shape
+                plume, (0, aside if col + aside < cols else -aside), self._document.scene.shape
             )
-            plumes = (*session.project.plumes, replace(copy, name=""))
-            session.edit("Duplicate plume", plumes=plumes)
-            session.selection.select_shape(len(plumes) - 1)
+            plumes = (*self._document.project.plumes, replace(copy, name=""))
+            self._document.edit("Duplicate plume", plumes=plumes)
+            self._selection.select_shape(len(plumes) - 1)
 
     def nudge(self, by: shapes.Point) -> None:
-        session = self._session
-        index, plume = session.selection.plume_index, session.selection.plume
-        if index is not None and plume and session.scene:
-            self.set_plume(index, shapes.moved(plume, by, session.scene.shape), "Move plume")
+        index, plume = self._selection.plume_index, self._selection.plume
+        if index is not None and plume and self._document.scene:
+            self.set_plume(index, shapes.moved(plume, by, self._document.scene.shape), "Move plume")
 
     def delete_selected(self) -> None:
-        session, index = self._session, self._session.selection.plume_index
+        index = self._selection.plume_index
         if index is not None:
-            plumes = session.project.plumes
-            session.edit("Delete plume", plumes=plumes[:index] + plumes[index + 1 :])
-        elif session.selection.region_selected:
+            plumes = self._document.project.plumes
+            self._document.edit("Delete plume", plumes=plumes[:index] + plumes[index + 1 :])
+        elif self._selection.region_selected:
             self.clear_region()
-        session.selection.select_shape(None)
+        self._selection.select_shape(None)
 
     def load_plumes(self, path: Path) -> None:
-        """With the atmosphere and air temperature of a recipe that gives them."""
-        session, scene = self._session, self._session.require_scene()
+        """Add a file's plumes. A recipe's atmosphere and air temperature become the project's."""
+        scene = self._document.require_scene()
 
         def load() -> tuple[tuple[Plume, ...], dict[str, Any]]:
             from plumelab.simulate.plume_file import read_recipe
@@ -138,25 +151,25 @@ class Editing:
             return Scene.of(project, scene.opened, scene.loaded, scene).cube().plumes, air
 
         def add(found: tuple[tuple[Plume, ...], dict[str, Any]]) -> None:
-            (plumes, air), before = found, session.project
+            (plumes, air), before = found, self._document.project
             settings = before.settings.updated(**air)
-            session.edit("Load plumes", plumes=before.plumes + plumes, settings=settings)
+            self._document.edit("Load plumes", plumes=before.plumes + plumes, settings=settings)
             if settings != before.settings:
-                session.notify("The recipe's atmosphere is now the project's.", "info")
+                self._notifier.notify("The recipe's atmosphere is now the project's.", "info")
 
         self._in_background(load, add)
 
     def _in_background(self, read: Callable[[], Value], use: Callable[[Value], object]) -> None:
         """What was read is dropped if another cube has been opened meanwhile."""
-        session, cube = self._session, self._session.inputs.cube
-        session.threads.run(read, lambda value: session.inputs.cube is cube and use(value))
+        cube = self._document.cube
+        self._threads.run(read, lambda value: self._document.cube is cube and use(value))
 
     def _with_tick(self, chemical: str) -> tuple[str, ...] | None:
-        ticked = self._session.project.ticked
+        ticked = self._document.project.ticked
         return ticked if ticked is None or chemical in ticked else (*ticked, chemical)
 
     def _with_amount(self, scene: Scene, chemical: str, then: Callable[[float], None]) -> None:
-        """Find an amount that shows, and turn to the band where it shows best."""
+        """Choose a visible column density for a new plume, and show the gas's strongest band."""
 
         def measure() -> tuple[float, int]:
             from plumelab.physics.response import band_average
@@ -177,28 +190,27 @@ class Editing:
 
         def measured(found: tuple[float, int]) -> None:
             then(found[0])
-            self._session.display.change(band=found[1])
+            self._display.change(band=found[1])
 
         self._in_background(measure, measured)
 
     # Regions, masks and pins
 
     def set_region(self, region: Region) -> None:
-        session = self._session
-        session.edit("Draw region", region=region, region_file="")
-        session.selection.select_shape("region")
-        session.selection.examine(Probe("region"))
-        session.wanted.emit("evidence")
+        self._document.edit("Draw region", region=region, region_file="")
+        self._selection.select_shape("region")
+        self._selection.examine(Probe("region"))
+        self._notifier.wanted.emit("evidence")
 
     def clear_region(self) -> None:
-        self._session.edit("Clear region", region=None, region_file="")
+        self._document.edit("Clear region", region=None, region_file="")
 
     def edit_background(self, region: Region, allowed: bool) -> None:
-        edits = (*self._session.project.background_edits, BackgroundEdit(region, allowed))
-        self._session.edit("Edit background mask", background_edits=edits)
+        edits = (*self._document.project.background_edits, BackgroundEdit(region, allowed))
+        self._document.edit("Edit background mask", background_edits=edits)
 
     def reset_background(self) -> None:
-        self._session.edit("Reset background mask", background_file="", background_edits=())
+        self._document.edit("Reset background mask", background_file="", background_edits=())
 
     def load_truth(self, path: Path, gas: str = "") -> None:
         self._edit_if_readable(
@@ -219,45 +231,47 @@ class Editing:
         )
 
     def load_transmittance(self, path: Path) -> None:
-        settings = self._session.project.settings.updated(atmosphere=path.absolute())
-        self._edit_if_readable("Load transmittance", Scene.atmosphere, settings=settings)
+        settings = self._document.project.settings.updated(atmosphere=path.absolute())
+        self._edit_if_readable("Load transmittance", _run_atmosphere, settings=settings)
 
     def toggle_pin(self, pixel: Pixel) -> None:
-        pins = self._session.project.pins
+        pins = self._document.project.pins
         if pixel in pins:
-            self._session.edit("Unpin spectrum", pins=tuple(each for each in pins if each != pixel))
+            self._document.edit(
+                "Unpin spectrum", pins=tuple(each for each in pins if each != pixel)
+            )
         else:
-            self._session.edit("Pin spectrum", pins=(*pins, pixel)[-_MOST_PINS:])
-            self._session.wanted.emit("spectrum")
+            self._document.edit("Pin spectrum", pins=(*pins, pixel)[-_MOST_PINS:])
+            self._notifier.wanted.emit("spectrum")
 
     def _edit_if_readable(self, text: str, read: Callable[[Scene], object], **changes: Any) -> None:
-        session, scene = self._session, self._session.require_scene()
+        scene = self._document.require_scene()
         trial = Scene.of(replace(scene.project, **changes), scene.opened, scene.loaded, scene)
 
         def accept(_value: object) -> None:
-            session.edit(text, **changes)
-            session.notify(f"Loaded the {text.removeprefix('Load ')}.")
+            self._document.edit(text, **changes)
+            self._notifier.notify(f"Loaded the {text.removeprefix('Load ')}.")
 
         self._in_background(lambda: read(trial), accept)
 
     # Bands and candidates
 
     def set_bad_bands(self, bands: Iterable[int]) -> None:
-        scene, marked = self._session.require_scene(), tuple(sorted(set(bands)))
+        scene, marked = self._document.require_scene(), tuple(sorted(set(bands)))
         if len(marked) == len(scene.plain.bands):
             raise PlumelabError("At least one band must stay in use.")
         as_filed = marked == scene.opened.bad_bands
-        self._session.edit("Change bad bands", bad_bands=None if as_filed else marked)
+        self._document.edit("Change bad bands", bad_bands=None if as_filed else marked)
 
     def toggle_bad_band(self, band: int) -> None:
-        self.set_bad_bands({*self._session.require_scene().plain.bad_bands} ^ {band})
+        self.set_bad_bands({*self._document.require_scene().plain.bad_bands} ^ {band})
 
     def tick(self, names: Iterable[str], ticked: bool = True, *, only: bool = False) -> None:
-        library, now = self._session.inputs.loaded, self._session.project.ticked
+        library, now = self._document.loaded, self._document.project.ticked
         everything = library.names if library else ()
         chosen = set() if only else set(everything if now is None else now)
         chosen = chosen | set(names) if ticked else chosen - set(names)
         kept = tuple(name for name in everything if name in chosen)
-        self._session.edit(
+        self._document.edit(
             "Change candidates", ticked=None if len(kept) == len(everything) else kept
         )

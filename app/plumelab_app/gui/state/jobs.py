@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -21,8 +20,9 @@ from plumelab.reports.figures import Figure
 from plumelab.reports.tables import Table
 from plumelab.results.confusion import score
 from plumelab.results.result import Result
+from plumelab_app.common.analysis import load_draws, run_analysis
 from plumelab_app.common.exports import Kind, catalogue
-from plumelab_app.gui.state.outcome import Outcome
+from plumelab_app.gui.state.output import RunOutput
 
 if TYPE_CHECKING:
     from plumelab.methods.problem import Problem
@@ -31,7 +31,7 @@ ON_SCREEN: tuple[Kind, ...] = ("figure", "table")  # the catalogues that the win
 
 
 class _LiveMonitor(Monitor):
-    """Passes everything on, naming and scoring each view on the way."""
+    """Forwards to another monitor, scoring each live map against the truth first."""
 
     def __init__(self, monitor: Monitor, truth: Truth | None) -> None:
         self._monitor, self._truth = monitor, truth
@@ -53,11 +53,11 @@ class _LiveMonitor(Monitor):
         self._monitor.curve(name, curve)
 
     def offer(self, view: Callable[[], Any]) -> None:
-        self._monitor.offer(lambda: self._outcome(view()))
+        self._monitor.offer(lambda: self._output(view()))
 
-    def _outcome(self, findings: Findings) -> Outcome:
+    def _output(self, findings: Findings) -> RunOutput:
         problem = self._problem
-        return Outcome.of(
+        return RunOutput.of(
             replace(findings, traces={}, sampler_state={}, most_probable=None),
             problem.chemicals,
             frozenset(each.name for each in problem.spectra if each.modelled),
@@ -76,43 +76,35 @@ def analyse(
     checkpoint: Path,
     *,
     monitor: Monitor,
-) -> Outcome:
+) -> RunOutput:
     """Run, or carry on from the `checkpoint` if there is one, or else from an `earlier` result."""
-    from plumelab.results.result_file import load_result
-    from plumelab.runs.pipeline import identify
-
-    if checkpoint.is_file():
-        earlier = load_result(checkpoint)
+    resume = load_draws(checkpoint) if checkpoint.is_file() else earlier
+    resume = resume if resume and resume.sampler_state else None
     monitor.step("Embedding the plumes" if scene.project.plumes else "Reading the cube")
     truth = scene.truth()
-    run = partial(identify, region=scene.region() if record.on_region else None)
-    allowed = scene.allowed_background()
-    if earlier and earlier.sampler_state:
-        run, allowed = (
-            partial(identify, region=earlier.region, resume=earlier),
-            earlier.allowed_background,
-        )
-    elif record.first_pass:
-        from plumelab.runs.two_stage import two_stage
-
+    region = scene.region() if record.on_region else None
+    if record.first_pass and not resume:
         if first_pass is None:
             raise PlumelabError("The first pass that this run builds on has been removed.")
         region = plume_mask(first_pass, record.first_plume) if record.first_plume else None
-        run = partial(two_stage, first=first_pass, region=region)
-    result = run(
+    result = run_analysis(
         scene.cube(),
         scene.candidates,
         scene.project.settings,
-        background_mask=allowed,
+        # A resumed second stage has no more need of its first pass, which may have been removed.
+        first_pass=(first_pass or resume) if record.first_pass else None,
+        resume=resume,
+        region=region,
+        background_mask=scene.allowed_background(),
         truth=truth,
         checkpoint=checkpoint,
         monitor=_LiveMonitor(monitor, truth),
     )
-    return Outcome.final(result)
+    return RunOutput.final(result)
 
 
 @dataclass(frozen=True, eq=False)
-class Evidence:
+class Explanation:
     finding: PlumeFinding
     bands: Bands  # those that its spectra are on
     modelled: frozenset[str]
@@ -125,7 +117,7 @@ def explain(
     settings: Settings,
     *,
     monitor: Monitor,
-) -> Evidence:
+) -> Explanation:
     """The evidence at the pixels that `where` gives, in the light of `result` if there is one."""
     from plumelab.runs.explain import explain_with_bands
 
@@ -133,7 +125,7 @@ def explain(
     assert mask is not None
     finding, bands = explain_with_bands(scene.cube(), library, mask, result, settings, monitor)
     modelled = frozenset(each.name for each in library.signatures if each.modelled)
-    return Evidence(finding, bands, modelled)
+    return Explanation(finding, bands, modelled)
 
 
 def pixel_mask(shape: tuple[int, int], pixel: tuple[int, int]) -> np.ndarray:

@@ -13,7 +13,7 @@ from plumelab_app.gui.graphics.colouring import rgba, stretch
 from plumelab_app.gui.graphics.drawings import Picture, Snapshot
 from plumelab_app.gui.graphics.map_conversion import dimmed, to_snapshot
 from plumelab_app.gui.graphics.theme import NO_GAS_COLOUR
-from plumelab_app.gui.state.outcome import Outcome
+from plumelab_app.gui.state.output import RunOutput
 
 Layer = tuple[str, str]  # a kind of map, and the gas that it is for, if any
 GASES, ALL_INCLUSION, TRUTH = ("present", ""), ("inclusion", ""), ("truth", "")
@@ -31,9 +31,9 @@ _FROM_REPORTS = {
 }
 
 
-def layers_of(outcome: Outcome) -> dict[Layer, str]:
-    """Their titles, in the order to offer them."""
-    findings, result = outcome.findings, outcome.result
+def layers_of(output: RunOutput) -> dict[Layer, str]:
+    """The maps that this run has, and their titles, in menu order."""
+    findings, result = output.findings, output.result
     titles = {GASES: "Alarms" if findings.scores else "Gases found"}
     if findings.inclusion:
         titles[ALL_INCLUSION] = "Inclusion: every gas"
@@ -52,52 +52,52 @@ def layers_of(outcome: Outcome) -> dict[Layer, str]:
     for kind, (title, _) in _PER_GAS.items():
         if not (layers := getattr(findings, kind)):
             continue
-        if kind == "scores" and not names_gases(outcome):
+        if kind == "scores" and not names_gases(output):
             titles[kind, ""] = "Score: any gas"
             continue
-        few = range(len(outcome.chemicals)) if kind == "inclusion" and layers.shape[2] <= 16 else ()
-        for index in dict.fromkeys([*outcome.areas, *few, *layers.occupied]):
-            titles[kind, outcome.chemicals[index]] = f"{title}: {outcome.label(index)}"
+        few = range(len(output.chemicals)) if kind == "inclusion" and layers.shape[2] <= 16 else ()
+        for index in dict.fromkeys([*output.areas, *few, *layers.occupied]):
+            titles[kind, output.chemicals[index]] = f"{title}: {output.label(index)}"
     return titles
 
 
-def names_gases(outcome: Outcome) -> bool:
-    """A detector of anomalies marks its alarms in `plume_id` instead."""
-    return outcome.findings.scores is None or outcome.findings.plume_id is None
+def names_gases(output: RunOutput) -> bool:
+    """False for an anomaly detector, whose alarms are in `plume_id` and name no gas."""
+    return output.findings.scores is None or output.findings.plume_id is None
 
 
-def usual_layer(outcome: Outcome) -> Layer:
-    findings = outcome.findings
+def usual_layer(output: RunOutput) -> Layer:
+    findings = output.findings
     if findings.scores:
-        return next((layer for layer in layers_of(outcome) if layer[0] == "scores"), GASES)
+        return next((layer for layer in layers_of(output) if layer[0] == "scores"), GASES)
     return ALL_INCLUSION if findings.inclusion and findings.plume_id is None else GASES
 
 
-def gases_on_show(outcome: Outcome) -> list[str]:
-    """Those that need a colour, the largest first."""
-    truth = outcome.result and outcome.result.truth
-    found = [outcome.chemicals[index] for index in outcome.areas]
+def gases_on_show(output: RunOutput) -> list[str]:
+    """The true gases, then the called ones by falling area: the order of assigning colours."""
+    truth = output.result and output.result.truth
+    found = [output.chemicals[index] for index in output.areas]
     return [*(truth.chemicals if truth else ()), *found]
 
 
-def draw(outcome: Outcome, layer: Layer, colours: Mapping[str, str]) -> Snapshot:
-    findings, result, (kind, gas) = outcome.findings, outcome.result, layer
-    backdrop = dimmed(outcome.backdrop, outcome.backdrop_step)
+def draw(output: RunOutput, layer: Layer, colours: Mapping[str, str]) -> Snapshot:
+    findings, result, (kind, gas) = output.findings, output.result, layer
+    backdrop = dimmed(output.backdrop, output.backdrop_step)
     if layer == ALL_INCLUSION:
-        return _every_inclusion(outcome, colours, backdrop)
+        return _every_inclusion(output, colours, backdrop)
     if kind in _PER_GAS:
-        panel = _one_gas(outcome, kind, gas)
+        panel = _one_gas(output, kind, gas)
     elif kind in _FROM_REPORTS:
         figure = FIGURES[kind].build(result)
         assert figure and isinstance(figure.panels[-1], Map)
         panel = figure.panels[-1]
     elif layer == TRUTH:
         assert result and result.truth
-        panel = _mixtures(result.truth.present, result.truth.chemicals, outcome, colours)
+        panel = _mixtures(result.truth.present, result.truth.chemicals, output, colours)
     else:
-        panel = _mixtures(getattr(findings, kind), outcome.chemicals, outcome, colours)
+        panel = _mixtures(getattr(findings, kind), output.chemicals, output, colours)
         if findings.plume_id is not None:
-            panel = _with_unnamed(panel, outcome)
+            panel = _with_unnamed(panel, output)
     if result:
         panel = replace(panel, backdrop=result.backdrop)
     if layer != TRUTH:
@@ -121,7 +121,7 @@ def _striped(present: Layers) -> np.ndarray:
 
 
 def _mixtures(
-    present: Layers, chemicals: Sequence[str], outcome: Outcome, colours: Mapping[str, str]
+    present: Layers, chemicals: Sequence[str], output: RunOutput, colours: Mapping[str, str]
 ) -> Map:
     shown = _striped(present)
     sizes = {n: sum(np.count_nonzero(v) for _, v in found) for n, found in present.patches.items()}
@@ -131,48 +131,48 @@ def _mixtures(
     names = [chemicals[index] for index in order]
     return Map(
         rank[shown],
-        classes=[summary.gas_label(name, outcome.modelled) for name in names],
+        classes=[summary.gas_label(name, output.modelled) for name in names],
         class_colours=[colours.get(name, NO_GAS_COLOUR) for name in names] or [INK],
     )
 
 
-def _with_unnamed(panel: Map, outcome: Outcome) -> Map:
-    unnamed = (np.asarray(outcome.findings.plume_id) > 0) & (panel.values == 0)
+def _with_unnamed(panel: Map, output: RunOutput) -> Map:
+    unnamed = (np.asarray(output.findings.plume_id) > 0) & (panel.values == 0)
     if not unnamed.any():
         return panel
-    classes = [*(panel.classes or ()), "unidentified" if names_gases(outcome) else "alarm"]
+    classes = [*(panel.classes or ()), "unidentified" if names_gases(output) else "alarm"]
     colours = [*panel.class_colours[: len(classes) - 1], INK]
     values = np.where(unnamed, len(classes), panel.values)
     return replace(panel, values=values, classes=classes, class_colours=colours)
 
 
-def _every_inclusion(outcome: Outcome, colours: Mapping[str, str], backdrop: Picture) -> Snapshot:
+def _every_inclusion(output: RunOutput, colours: Mapping[str, str], backdrop: Picture) -> Snapshot:
     """The likeliest gas's colour, as opaque as it is probable."""
-    findings = outcome.findings
+    findings = output.findings
     assert findings.inclusion
-    top, which = np.zeros(outcome.shape, np.float32), np.zeros(outcome.shape, np.uint16)
+    top, which = np.zeros(output.shape, np.float32), np.zeros(output.shape, np.uint16)
     for index, patches in findings.inclusion.patches.items():
         for window, values in patches:
             np.copyto(which[window], index + 1, where=values > top[window])
             np.maximum(top[window], values, out=top[window])
     called = _striped(findings.present)
     np.copyto(which, called, where=called > 0)
-    inks = [rgba(colours.get(name, NO_GAS_COLOUR)) for name in ("", *outcome.chemicals)]
+    inks = [rgba(colours.get(name, NO_GAS_COLOUR)) for name in ("", *output.chemicals)]
     pixels = np.array(inks, np.uint8).view(np.uint32)[:, 0][which][..., None].view(np.uint8)
     pixels[..., 3] = 255 * np.minimum(top, 1)
-    legend = tuple((outcome.label(n), colours[outcome.chemicals[n]]) for n in outcome.areas)
+    legend = tuple((output.label(n), colours[output.chemicals[n]]) for n in output.areas)
     printed = (
-        FIGURES["inclusion"].build(outcome.result) if outcome.result and top.size < 2**20 else None
+        FIGURES["inclusion"].build(output.result) if output.result and top.size < 2**20 else None
     )
-    return Snapshot(outcome.shape, (backdrop, Picture(pixels)), (), legend, "", printed)
+    return Snapshot(output.shape, (backdrop, Picture(pixels)), (), legend, "", printed)
 
 
-def _one_gas(outcome: Outcome, kind: str, gas: str) -> Map:
-    findings, label = outcome.findings, _PER_GAS[kind][1]
-    index = outcome.chemicals.index(gas) if gas else 0
+def _one_gas(output: RunOutput, kind: str, gas: str) -> Map:
+    findings, label = output.findings, _PER_GAS[kind][1]
+    index = output.chemicals.index(gas) if gas else 0
     values = getattr(findings, kind).plane(index).astype(np.float32, copy=False)
-    if outcome.result:
-        values[~outcome.result.analysed] = np.nan
+    if output.result:
+        values[~output.result.analysed] = np.nan
     if kind == "inclusion":
         return Map(values, label, limits=(0, 1))
     if kind == "scores":

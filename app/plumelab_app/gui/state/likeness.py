@@ -1,15 +1,11 @@
 """Which of the library's gases this cube's bands can hardly tell apart, or do not cover."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 from PySide6.QtCore import QObject, Signal
 
 from plumelab.project.scene import Scene
-from plumelab_app.gui.state.threads import Latest
-
-if TYPE_CHECKING:
-    from plumelab_app.gui.state.session import Session
+from plumelab_app.gui.state.document import Document
+from plumelab_app.gui.state.threads import Latest, Threads
 
 LOOK_ALIKE = 0.85  # cosine after whitening
 _BATCH = 16
@@ -18,17 +14,17 @@ _BATCH = 16
 class Likeness(QObject):
     changed = Signal()
 
-    def __init__(self, session: "Session") -> None:
-        super().__init__(session)
-        self._session = session
+    def __init__(self, document: Document, threads: Threads) -> None:
+        super().__init__(document)
+        self._document = document
         self.alike: dict[str, dict[str, float]] = {}  # the most alike first
         self.uncovered: set[str] = set()
         self._key: object = None
-        self._job = Latest(session.threads)
+        self._job = Latest(threads)
 
     def refresh(self) -> None:
         """Called once the image is on show, so as not to delay it."""
-        scene = self._session.scene
+        scene = self._document.scene
         if (key := scene and (scene.plain, scene.library)) != self._key:
             self._key = key
             self._job.cancel()

@@ -51,7 +51,7 @@ def overview(scene: Scene, look: Look) -> Overview:
     if look.plumes == "difference":
         changed = np.abs(values[np.isfinite(values) & (values != 0)])
         reach = float(np.percentile(changed, 100 - look.stretch)) if changed.size else 1.0
-        levels, colour_map = (-reach, reach), "coolwarm"
+        levels, colour_map = (-reach, reach), "RdBu_r"
     else:
         levels = stretch(values, look.stretch)
         colour_map = "inferno" if look.mode == "temperature" else "gray"
@@ -123,7 +123,7 @@ def _quantity(cube: Cube, look: Look, part: Part) -> np.ndarray:
 
 
 def _continuum(cube: Cube, index: int) -> dict[int, float]:
-    """Good bands either side, weighted to predict this one. A narrow feature is what they miss."""
+    """The good shoulder bands either side, and their weights in a linear continuum."""
     wavelength = cube.bands.wavelength
     others = np.setdiff1d(np.arange(len(wavelength)), [*cube.bad_bands, index])
     reach, weights = _SHOULDER * wavelength[index] / 10, {}
@@ -149,8 +149,8 @@ def _mean(cube: Cube, part: Part) -> np.ndarray:
 
 
 def _decorrelation(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Thermal bands all follow temperature, so a plain composite is grey. This evens out most of
-    the difference between their principal components, which brings out materials and gases."""
+    """The offset and matrix of a decorrelation stretch, since thermal bands are so correlated that
+    a plain composite is grey. The exponent stops short of whitening's −0.5, to limit noise."""
     pixels = values.reshape(-1, 3)[:: values.size // 60_000 | 1].astype(float)
     pixels = pixels[np.isfinite(pixels).all(1)]
     if len(pixels) < 2:

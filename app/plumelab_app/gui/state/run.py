@@ -8,24 +8,24 @@ from plumelab.core.curve import Curve
 from plumelab.methods.table import METHODS
 from plumelab.project.record import RunRecord
 from plumelab.results.result import Result
-from plumelab_app.gui.state.outcome import Outcome
+from plumelab_app.gui.state.output import RunOutput
 from plumelab_app.gui.state.tasks import Status, Task
 
 if TYPE_CHECKING:
     from plumelab.model.library import Library
 
 
-class Run:
-    def __init__(self, record: RunRecord, outcome: Outcome | None = None) -> None:
+class ProjectRun:
+    def __init__(self, record: RunRecord, output: RunOutput | None = None) -> None:
         self.record = record
         self.task: Task | None = None
-        self.outcome: Outcome | None = None  # the latest, live or final
-        self.final: Outcome | None = None
+        self.output: RunOutput | None = None  # the latest, live or final
+        self.final: RunOutput | None = None
         self.curves: dict[str, Curve] = {}
         self.cut_short = False  # by the user, before it would have ended
         self._traces: dict[str, list[np.ndarray]] = {}
         self._compared: tuple[object, bool] = None, False
-        self.settle(outcome)
+        self.settle(output)
 
     @property
     def title(self) -> str:
@@ -93,8 +93,8 @@ class Run:
     def forget_sweeps(self) -> None:
         self._traces = {}
 
-    def settle(self, outcome: Outcome | None) -> None:
-        """Show a final outcome, or none, in place of whatever arrived live."""
-        self.outcome = self.final = outcome
-        self._traces = {n: [each] for n, each in outcome.findings.traces.items()} if outcome else {}
-        self.curves = dict(outcome.findings.curves) if outcome else {}
+    def settle(self, output: RunOutput | None) -> None:
+        """Show a final output, or none, in place of whatever arrived live."""
+        self.output = self.final = output
+        self._traces = {n: [each] for n, each in output.findings.traces.items()} if output else {}
+        self.curves = dict(output.findings.curves) if output else {}

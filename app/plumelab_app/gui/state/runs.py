@@ -3,7 +3,7 @@
 import dataclasses
 import secrets
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from msgspec.structs import asdict, replace
@@ -11,58 +11,66 @@ from PySide6.QtCore import QObject, Signal
 
 from plumelab.core.errors import PlumelabError
 from plumelab.project.record import Project, RunRecord
+from plumelab.project.recovery import Recovery
 from plumelab.project.scene import Scene
 from plumelab_app.gui.state import jobs
-from plumelab_app.gui.state.outcome import Outcome
-from plumelab_app.gui.state.run import Run
-from plumelab_app.gui.state.tasks import Status, Task
-from plumelab_app.gui.state.threads import Latest
-
-if TYPE_CHECKING:
-    from plumelab_app.gui.state.session import Session
+from plumelab_app.gui.state.document import Document
+from plumelab_app.gui.state.output import RunOutput
+from plumelab_app.gui.state.run import ProjectRun
+from plumelab_app.gui.state.tasks import Status, Task, Tasks
+from plumelab_app.gui.state.threads import Latest, Threads
+from plumelab_app.gui.state.viewing import Selection
 
 
 class Runs(QObject):
     changed = Signal()  # which runs there are, which is current, or a run's state or result
     progressed = Signal()
     updated = Signal()  # the current run has something new to show; also sent with `changed`
-    began = Signal(object)  # a Run, on being queued
+    began = Signal(object)  # a ProjectRun, on being queued
     ended = Signal(object)
 
-    def __init__(self, session: "Session") -> None:
-        super().__init__(session)
-        self._session = session
-        self.all: list[Run] = []
-        self.current: Run | None = None
+    def __init__(
+        self,
+        document: Document,
+        selection: Selection,
+        threads: Threads,
+        tasks: Tasks,
+        recovery: Recovery,
+    ) -> None:
+        super().__init__(document)
+        self._document, self._selection, self._tasks = document, selection, tasks
+        self._recovery = recovery
+        self.all: list[ProjectRun] = []
+        self.current: ProjectRun | None = None
         self._following = True  # until the user picks a run, the one under way is on show
-        self._scoring = Latest(session.threads)
+        self._scoring = Latest(threads)
         self.changed.connect(self.updated)
         self.ended.connect(self._rescore)
-        session.scene_changed.connect(self._rescore)
+        document.changed.connect(self._rescore)
 
     @property
-    def finished(self) -> list[Run]:
+    def finished(self) -> list[ProjectRun]:
         return [run for run in self.all if run.result]
 
     @property
-    def under_way(self) -> Run | None:
+    def under_way(self) -> ProjectRun | None:
         return next((run for run in self.all if run.task and run.task is self._head), None)
 
     @property
     def _head(self) -> Task | None:
-        return next((task for task in self._session.tasks.queue if task.active), None)
+        return next((task for task in self._tasks.queue if task.active), None)
 
-    def stale_because(self, run: Run) -> list[str]:
+    def stale_because(self, run: ProjectRun) -> list[str]:
         changes, scene = (
-            self._session.project.changes_since(run.record.project),
-            self._session.scene,
+            self._document.project.changes_since(run.record.project),
+            self._document.scene,
         )
         if scene and "signatures" not in changes and run.differs_from(scene.library):
             changes.append("signatures")
         return changes
 
-    def warning(self, run: Run, *, of_truth: bool = False) -> str:
-        """What must be said wherever this run, or the truth that it was scored by, is shown."""
+    def warning(self, run: ProjectRun, *, of_truth: bool = False) -> str:
+        """The badge, such as "Stale · Synthetic", for any view of this run or of its truth."""
         marks = []
         if changes := self.stale_because(run):
             marks.append(f"Stale: {' and '.join(changes)} changed")
@@ -74,7 +82,7 @@ class Runs(QObject):
             marks.append("Synthetic")
         return " · ".join(marks)
 
-    def select(self, run: Run | None) -> None:
+    def select(self, run: ProjectRun | None) -> None:
         self._following = run is self.under_way
         self._show(run)
 
@@ -82,12 +90,12 @@ class Runs(QObject):
         self,
         *,
         on_region: bool = False,
-        first_pass: Run | None = None,
+        first_pass: ProjectRun | None = None,
         plume: int = 0,
         **changes: Any,
-    ) -> Run:
+    ) -> ProjectRun:
         """Queue the project's method, or its settings with `changes`, on the scene as it stands."""
-        scene = self._session.require_scene()
+        scene = self._document.require_scene()
         project = replace(
             scene.project,
             ticked=tuple(scene.candidates.names),
@@ -103,18 +111,18 @@ class Runs(QObject):
             first_pass=first_pass.record.id if first_pass else "",
             first_plume=plume,
         )
-        run = Run(record)
+        run = ProjectRun(record)
         self.all.append(run)
         self.resume(run)
         return run
 
-    def repeat(self, run: Run) -> None:
+    def repeat(self, run: ProjectRun) -> None:
         """The same settings again, on the scene as it stands."""
-        record, now = run.record, self._session.require_scene()
+        record, now = run.record, self._document.require_scene()
         settings = asdict(record.project.settings)
-        # These two shape the embedded plumes, so they belong to the scene.
+        # These two also decide the embedded plumes' radiance, so the scene's are kept.
         del settings["atmosphere"], settings["air_temperature"]
-        # Never on the whole cube instead: with "no gas" ruled out, it would find gas everywhere.
+        # Refuse rather than use the whole cube: with `require_gas`, every pixel would be gas.
         first = self._first_pass_of(run)
         if record.on_region and not now.has_region:
             raise PlumelabError(f"Run {run.title} was made on a region. Draw one first.")
@@ -126,18 +134,18 @@ class Runs(QObject):
             on_region=record.on_region, first_pass=first, plume=record.first_plume, **settings
         )
 
-    def resume(self, run: Run) -> None:
+    def resume(self, run: ProjectRun) -> None:
         """Start it, or carry on from its checkpoint, on the scene as it was at its launch."""
-        session, record = self._session, run.record
+        record = run.record
         if run.active or run not in self.all:
             return
-        now = session.require_scene()
+        now = self._document.require_scene()
         if "cube" in self.stale_because(run):
             raise PlumelabError(f"Run {run.title} was made on another cube, or in other units.")
         scene = Scene.of(record.project, now.opened, now.loaded, now)
         first = self._first_pass_of(run)
-        checkpoint = session.autosave.recovery.checkpoint(record.id)
-        task = session.tasks.submit(
+        checkpoint = self._recovery.checkpoint(record.id)
+        task = self._tasks.submit(
             run.title, jobs.analyse, scene, record, first and first.result, run.result, checkpoint
         )
         run.task, run.cut_short = task, False
@@ -146,7 +154,7 @@ class Runs(QObject):
         self._show(self.under_way or run)
         self.began.emit(run)
 
-    def extend(self, run: Run) -> None:
+    def extend(self, run: ProjectRun) -> None:
         """Sample for at least as long again."""
         assert run.result and run.result.convergence
         project, sweeps = run.record.project, 2 * run.result.convergence.sweeps
@@ -157,12 +165,12 @@ class Runs(QObject):
         run.record = replace(run.record, project=replace(project, settings=settings))
         self.resume(run)
 
-    def stop(self, run: Run) -> None:
+    def stop(self, run: ProjectRun) -> None:
         if run.task and run.active:
             run.cut_short = True
             run.task.stop()
 
-    def remove(self, run: Run) -> None:
+    def remove(self, run: ProjectRun) -> None:
         self.stop(run)
         place = self.all.index(run)
 
@@ -175,25 +183,25 @@ class Runs(QObject):
             self.all.insert(place, run)
             self._show(run)
 
-        self._session.history.record(f"Remove run {run.title}", take_out, put_back)
+        self._document.history.record(f"Remove run {run.title}", take_out, put_back)
 
-    def replace_all(self, runs: list[Run]) -> None:
+    def replace_all(self, runs: list[ProjectRun]) -> None:
         # The last first, so that stopping one does not start the next.
         for run in reversed(self.all):
             self.stop(run)
         self.all = runs
         self._show(next((run for run in reversed(runs) if run.result), runs[-1] if runs else None))
 
-    def _first_pass_of(self, run: Run) -> Run | None:
+    def _first_pass_of(self, run: ProjectRun) -> ProjectRun | None:
         return next((each for each in self.all if each.record.id == run.record.first_pass), None)
 
     def _rescore(self) -> None:
-        """Runs that still describe the scene are scored against its truth file as that is now."""
+        """After the truth file changes, score the runs that are not stale against the new one."""
 
         def truth_of(project: Project) -> dict[str, str]:
             return {"truth_file": project.truth_file, "truth_gas": project.truth_gas}
 
-        if (scene := self._session.scene) is None:
+        if (scene := self._document.scene) is None:
             return
         wanted = truth_of(scene.project)
         results = {
@@ -204,31 +212,31 @@ class Runs(QObject):
             and not (run.active or self.stale_because(run))
         }
 
-        def score() -> dict[Run, Outcome]:
+        def score() -> dict[ProjectRun, RunOutput]:
             truth = scene.truth()
             return {
-                run: Outcome.final(dataclasses.replace(each, truth=truth))
+                run: RunOutput.final(dataclasses.replace(each, truth=truth))
                 for run, each in results.items()
             }
 
-        def show(outcomes: dict[Run, Outcome]) -> None:
-            for run, outcome in outcomes.items():
+        def show(outputs: dict[ProjectRun, RunOutput]) -> None:
+            for run, output in outputs.items():
                 if run.result is results[run] and not run.active:
                     run.record = replace(run.record, project=replace(run.record.project, **wanted))
-                    run.settle(outcome)
+                    run.settle(output)
             self.changed.emit()
 
         self._scoring.cancel()
         if results:
             self._scoring.request(score, show)
 
-    def _show(self, run: Run | None) -> None:
+    def _show(self, run: ProjectRun | None) -> None:
         if run is not self.current:
             self.current = run
-            self._session.selection.light_cell(None)
+            self._selection.light_cell(None)
         self.changed.emit()
 
-    def _listen(self, run: Run, task: Task) -> None:
+    def _listen(self, run: ProjectRun, task: Task) -> None:
         def then_show(change: Callable[..., object]) -> Callable[..., None]:
             def apply(*values: Any) -> None:
                 change(*values)
@@ -256,7 +264,7 @@ class Runs(QObject):
         task.changed.connect(on_changed)
         task.traced.connect(on_traced)
         task.curved.connect(then_show(lambda name, curve: run.curves.update({name: curve})))
-        task.viewed.connect(then_show(lambda outcome: setattr(run, "outcome", outcome)))
+        task.viewed.connect(then_show(lambda output: setattr(run, "output", output)))
         task.finished.connect(run.settle)
         task.failed.connect(lambda _error: run.settle(run.final))
         task.ended.connect(lambda: self.ended.emit(run) if run in self.all else None)

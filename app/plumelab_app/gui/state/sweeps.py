@@ -5,14 +5,16 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import QObject, Signal
 
 from plumelab.core.errors import PlumelabError
-from plumelab_app.gui.state.tasks import Task
+from plumelab_app.gui.state.document import Document
+from plumelab_app.gui.state.notifier import Notifier
+from plumelab_app.gui.state.tasks import Task, Tasks
+from plumelab_app.gui.state.threads import Threads
 
 if TYPE_CHECKING:
     from pathlib import Path
 
     from plumelab.campaigns.sweep_plan import SweepPlan
     from plumelab.campaigns.sweep_result import Sweep
-    from plumelab_app.gui.state.session import Session
 
 
 class Sweeps(QObject):
@@ -20,9 +22,12 @@ class Sweeps(QObject):
     progressed = Signal()
     ended = Signal()  # and, unless there is an `error`, is now the current one
 
-    def __init__(self, session: "Session") -> None:
-        super().__init__(session)
-        self._session = session
+    def __init__(
+        self, document: Document, notifier: Notifier, threads: Threads, tasks: Tasks
+    ) -> None:
+        super().__init__(document)
+        self._document, self._notifier, self._threads = document, notifier, threads
+        self._tasks = tasks
         self.all: tuple[Sweep, ...] = ()
         self.current: Sweep | None = None
         self.task: Task | None = None  # of the one under way
@@ -32,10 +37,10 @@ class Sweeps(QObject):
     def launch(self, plan: "SweepPlan", scheduler: str | None = None) -> None:
         from plumelab.campaigns.sweep import run_sweep
 
-        scene = self._session.require_scene()
+        scene = self._document.require_scene()
         inputs = scene.plain, scene.candidates, plan, scene.project.settings
         title = f"Sweep of {plan.gas}"
-        task = self._session.tasks.submit(title, run_sweep, *inputs, scheduler=scheduler)
+        task = self._tasks.submit(title, run_sweep, *inputs, scheduler=scheduler)
         # A sweep that was begun in an earlier project must not end up in this one.
         task.viewed.connect(lambda sweep: self._watch(sweep) if task is self.task else None)
         task.finished.connect(lambda sweep: self._end(sweep, None) if task is self.task else None)
@@ -58,10 +63,10 @@ class Sweeps(QObject):
         def add(sweep: "Sweep") -> None:
             self._hold(self.all if sweep in self.all else (*self.all, sweep))
             self.select(self.all.index(sweep))
-            self._session.wanted.emit("sweep")
+            self._notifier.wanted.emit("sweep")
 
-        self._session.require_scene()
-        self._session.threads.run(read, add)
+        self._document.require_scene()
+        self._threads.run(read, add)
 
     def select(self, place: int) -> None:
         self.current, self.error = self.all[place], None
@@ -74,7 +79,7 @@ class Sweeps(QObject):
             self._hold((*self.all[:place], sweep, *self.all[place:]))
             self.select(place)
 
-        self._session.history.record(
+        self._document.history.record(
             f"Remove the sweep of {sweep.plan.gas}",
             lambda: self._hold(tuple(each for each in self.all if each is not sweep)),
             put_back,
@@ -88,7 +93,7 @@ class Sweeps(QObject):
 
     def is_stale(self, sweep: "Sweep") -> bool:
         try:
-            scene = self._session.require_scene()
+            scene = self._document.require_scene()
             return not sweep.describes(scene.plain, scene.candidates, scene.project.settings)
         except PlumelabError:
             return True

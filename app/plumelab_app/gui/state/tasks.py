@@ -112,7 +112,7 @@ class Task(QObject):
     def handle(self, event: events.Event) -> None:
         match event:
             case events.Progress(stage, fraction):
-                # A lesser fall than this is only a new estimate.
+                # A small fall is a revised estimate; a fall to near zero is a new pass.
                 restarted = (fraction or 0) < (self.fraction or 0) / 20
                 if stage_name(stage) != stage_name(self.stage) or restarted or not self._timed_from:
                     self._timed_from = time.monotonic(), fraction or 0
@@ -143,7 +143,7 @@ class Task(QObject):
         (self.failed if self.error else self.finished).emit(outcome)
         self.changed.emit()
         self.ended.emit()
-        self.deleteLater()  # or its connections would keep whatever they mention alive
+        self.deleteLater()  # its connections hold references to results
 
 
 class Tasks(QObject):
@@ -247,7 +247,7 @@ def _abandon(worker: Worker) -> list[events.Event]:
 
 
 class LatestTask:
-    """For questions whose answer matters only until the next is asked."""
+    """Runs one call at a time in the worker: a new request cancels the last."""
 
     def __init__(self, tasks: Tasks) -> None:
         self._tasks = tasks

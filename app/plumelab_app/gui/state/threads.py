@@ -43,7 +43,7 @@ class Threads(QObject):
             )
 
     def close(self) -> None:
-        """Wait for the jobs under way; nobody hears of them any more."""
+        """Wait for the jobs under way; their callbacks are dropped."""
         self._closed = True
         self._pool.shutdown(cancel_futures=True)
 
@@ -82,7 +82,7 @@ class Latest:
         self._start()
 
     def cancel(self) -> None:
-        """Hear nothing of any request made so far."""
+        """Call back for none of the requests made so far."""
         self._waiting, self._wanted = None, False
 
     def _start(self) -> None:

@@ -1,14 +1,12 @@
-"""What is drawn over an image at a fixed size on screen: outlines, title, legend, colour bar."""
+"""What is drawn over an image at a fixed size on screen: outlines, title and legend."""
 
-import functools
 from collections.abc import Sequence
 
 import numpy as np
 from PySide6.QtCore import QPointF, QRect, QRectF, Qt
-from PySide6.QtGui import QColor, QFont, QImage, QPainter, QPen, QTransform
+from PySide6.QtGui import QColor, QFont, QPainter, QPen, QTransform
 
-from plumelab_app.gui.graphics.colouring import to_image
-from plumelab_app.gui.graphics.drawings import Outline, Picture
+from plumelab_app.gui.graphics.drawings import Outline
 from plumelab_app.gui.graphics.theme import colours, icon
 
 BAR = 24  # the height of the title and of the key
@@ -100,7 +98,6 @@ def draw_position(painter: QPainter, stage: QRectF, whole: QRectF) -> None:
 def draw_title(painter: QPainter, area: QRect, taken: int, title: str, warning: str) -> None:
     """`taken` is the width kept free at the right."""
     theme, metrics = colours(), painter.fontMetrics()
-    painter.fillRect(QRect(0, 0, area.width(), BAR), theme.canvas)
     right = area.width() - 6 - taken
     if warning:
         warning = metrics.elidedText(warning, Qt.TextElideMode.ElideRight, right * 2 // 3)
@@ -118,33 +115,19 @@ def draw_title(painter: QPainter, area: QRect, taken: int, title: str, warning: 
     painter.restore()
 
 
-@functools.cache
-def _ramp(colour_map: str) -> QImage:
-    return to_image(Picture(np.linspace(0, 1, 96)[None], colour_map=colour_map))
-
-
 def draw_key(
-    painter: QPainter, area: QRect, legend: Sequence[tuple[str, str]], scale: Picture | None
+    painter: QPainter, area: QRect, legend: Sequence[tuple[str, str]], quantity: str
 ) -> None:
-    """The legend from the left and the colour bar from the right, along the bottom edge."""
+    """Along the bottom edge: the legend from the left, the colour bar's quantity at the right."""
     theme, metrics, top = colours(), painter.fontMetrics(), area.height() - BAR
-    painter.fillRect(QRect(0, top, area.width(), BAR), theme.canvas)
     painter.setPen(QColor(theme.muted))
 
     def write(left: int, text: str) -> None:
         painter.drawText(QRect(left, top, area.width(), BAR), _MIDDLE_LEFT, text)
 
-    right = area.width() - 8
-    if scale is not None:
-        low, high = (f"{level:.4g}" for level in scale.levels)
-        right -= metrics.horizontalAdvance(high)
-        write(right, high)
-        right -= 102
-        painter.drawImage(QRect(right, top + 8, 96, 8), _ramp(scale.colour_map))
-        room = right - metrics.horizontalAdvance(low) - 24
-        text = f"{metrics.elidedText(scale.label, Qt.TextElideMode.ElideRight, room)}   {low}"
-        right -= metrics.horizontalAdvance(text) + 6
-        write(right, text)
+    quantity = metrics.elidedText(quantity, Qt.TextElideMode.ElideRight, area.width() - 8)
+    right = area.width() - metrics.horizontalAdvance(quantity)
+    write(right, quantity)
     left = 8
     for index, (label, colour) in enumerate(legend):
         width = metrics.horizontalAdvance(label) + 26

@@ -31,7 +31,7 @@ class Card:
     remark: str = ""
     text: str = ""
     colours: tuple[str, ...] = ()  # of the stripe at its left
-    tone: str = "muted"  # of the remark: a field of the theme's colours
+    tone: str = ""  # of the text: a field of the theme's colours
     progress: float | None = None
 
 
@@ -42,6 +42,8 @@ class CardList(QListWidget):
         super().__init__()
         self.cards: list[Card] = []
         self.placeholder = placeholder
+        self.follows_selection = False  # keep it in view as the cards and the list change size
+        self._in_view: object = None
         self.setItemDelegate(_Delegate(self))
         self.setResizeMode(QListWidget.ResizeMode.Adjust)
         self.setVerticalScrollMode(QListWidget.ScrollMode.ScrollPerPixel)
@@ -69,6 +71,8 @@ class CardList(QListWidget):
                 self.doItemsLayout()
             if row != self.currentRow() or (row >= 0) != bool(self.selectedItems()):
                 self.setCurrentRow(row)
+        if self.follows_selection:
+            self._show_selected()
         self.viewport().update()
 
     def focusInEvent(self, event: Any) -> None:
@@ -79,6 +83,16 @@ class CardList(QListWidget):
         super().resizeEvent(event)
         if event.size().width() != event.oldSize().width():
             self.scheduleDelayedItemsLayout()  # or a scroll bar's arrival cuts off a last line
+        if self.follows_selection:
+            self._show_selected()
+
+    def _show_selected(self) -> None:
+        """Only after a change of layout, so that the user can still scroll away."""
+        layout = self.currentRow(), self.size(), self.verticalScrollBar().maximum()
+        if layout != self._in_view and self.currentRow() >= 0:
+            self._in_view = layout
+            self.executeDelayedItemsLayout()
+            self.scrollToItem(self.currentItem())
 
     def paintEvent(self, event: QPaintEvent) -> None:
         super().paintEvent(event)
@@ -150,8 +164,10 @@ class _Delegate(QStyledItemDelegate):
         painter.drawText(line, Qt.AlignmentFlag.AlignLeft, title)
         painter.setFont(plain)
         body = inner.adjusted(0, (_LINE + 1) * bool(card.title), 0, _PAD)
-        painter.setPen(QColor(theme.muted if card.key is None else theme.text))
+        painter.setPen(
+            QColor(getattr(theme, card.tone or ("muted" if card.key is None else "text")))
+        )
         painter.drawText(body, _WRAP, card.text)
-        painter.setPen(QColor(getattr(theme, card.tone)))
+        painter.setPen(QColor(theme.muted))
         remark = painter.fontMetrics().elidedText(card.remark, cut, line.width() - used)
         painter.drawText(line, Qt.AlignmentFlag.AlignRight, remark)

@@ -247,6 +247,12 @@ def readings(tips: dict[str, str]) -> tuple[QGridLayout, list[Label]]:
     return layout, figures
 
 
+def stack_if_narrow(layout: QBoxLayout, room: QSize) -> None:
+    """For a panel that may be docked at a side of the window or along its bottom."""
+    wide, ways = room.width() > 1.5 * room.height(), QBoxLayout.Direction
+    layout.setDirection(ways.LeftToRight if wide else ways.TopToBottom)
+
+
 def holder(layout: QLayout) -> QWidget:
     widget = QWidget()
     widget.setLayout(layout)

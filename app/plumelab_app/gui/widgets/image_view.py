@@ -2,33 +2,29 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QEvent, QObject, QPointF, QRectF, QSize, Qt, Signal
-from PySide6.QtGui import (
-    QContextMenuEvent,
-    QImage,
-    QMouseEvent,
-    QPainter,
-    QPaintEvent,
-    QResizeEvent,
-    QTransform,
-    QWheelEvent,
-)
-from PySide6.QtWidgets import QApplication, QMenu, QSizePolicy, QWidget
+from PySide6.QtCore import QEvent, QObject, QPointF, QRect, QRectF, QSize, Qt, Signal
+from PySide6.QtGui import QContextMenuEvent, QPainter, QPaintEvent, QResizeEvent
+from PySide6.QtWidgets import QMenu, QSizePolicy, QWidget
 
 from plumelab.reports.plots import Figure, Map
-from plumelab_app.gui.graphics.colouring import to_image
 from plumelab_app.gui.graphics.drawings import Outline, Picture, Snapshot
 from plumelab_app.gui.graphics.theme import colours
 from plumelab_app.gui.widgets import annotations, controls
 from plumelab_app.gui.widgets.exporting import figure_menu
 
+if TYPE_CHECKING:
+    from plumelab_app.gui.widgets.image_canvas import ImageCanvas
+
 Point = tuple[float, float]  # row, column; whole numbers are pixel centres
 Part = tuple[slice, slice]
 _WHOLE_PICTURE = 2**20  # larger pictures are coloured only where they are seen
 _MARGIN = 6
-_WIDE_ENOUGH = 40  # screen points across a strip
+_NARROWEST_STRIP = 40  # screen points across a fitted image; a narrower one opens zoomed in
+_MOST_ZOOM = 64.0
+_COLOUR_BAR_WIDTH = 170
 
 
 class Camera(QObject):
@@ -69,30 +65,45 @@ class ImageView(QWidget):
     def __init__(self, camera: Camera | None = None) -> None:
         super().__init__()
         self.camera = camera or Camera()
-        self.camera.moved.connect(self._on_moved)
+        self.camera.moved.connect(self._follow_camera)
         self.shape = (0, 0)
         self.title = ""
         self.warning = ""  # a badge, such as "Stale"
-        self.faded = False  # draw all but the lowest picture faintly
         self.placeholder = ""  # shown while there is no picture
         self.legend: tuple[tuple[str, str], ...] = ()
         self.pictures: dict[int, Picture] = {}
         self.outlines: dict[str, Sequence[Outline]] = {}
         # Asked, with the point pressed, when a drag begins. None from it means "pan".
         self.start_drag: Callable[[Point], Drag | None] = lambda point: None
-        self._images: dict[int, tuple[Part, QImage]] = {}
+        self._canvas: ImageCanvas | None = None
         self._corner: QWidget | None = None
         self._source: Figure | Map | None = None
-        self._pressed: QPointF | None = None
         self._drag: Drag | None = None
-        self.setMouseTracking(True)
         self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
-        self.setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
         self.setMinimumSize(120, 90)
 
     def sizeHint(self) -> QSize:
         return QSize(400, 240)
+
+    @property
+    def canvas(self) -> "ImageCanvas":
+        """Made when first needed, to keep pyqtgraph off the start-up path."""
+        if self._canvas is None:
+            from plumelab_app.gui.widgets.image_canvas import ImageCanvas
+
+            self._canvas = canvas = ImageCanvas(self, self._annotate_canvas, self._begin_drag)
+            box = canvas.box
+            box.sigRangeChangedManually.connect(self._lead_camera)
+            box.clicked.connect(lambda at: self.clicked.emit(self.to_pixel(at)))
+            box.double_clicked.connect(lambda at: self.double_clicked.emit(self.to_pixel(at)))
+            box.drag_moved.connect(lambda at: self._drag and self._drag.move(self.to_pixel(at)))
+            box.drag_ended.connect(self._end_drag)
+            canvas.scene().sigMouseMoved.connect(lambda at: self.hovered.emit(self.to_pixel(at)))
+            self._place_canvas()
+            canvas.lower()
+            canvas.show()
+        return self._canvas
 
     def set_corner(self, control: QWidget) -> None:
         """Put a control in the top right corner, in place of the title's part after " · "."""
@@ -107,32 +118,39 @@ class ImageView(QWidget):
         if self.shape != (rows, cols):
             self.shape = rows, cols
             self.clear()
+            self._place_canvas()
 
     def clear(self) -> None:
-        self.pictures.clear()
-        self._images.clear()
+        for layer in list(self.pictures):
+            self.set_picture(None, layer)
         self.outlines.clear()
         self.legend, self._source = (), None
-        self.update()
+        self._redraw()
 
     def set_picture(self, picture: Picture | None, layer: int = 0) -> None:
         """Higher layers are drawn over lower ones."""
-        self._images.pop(layer, None)
-        self.pictures.pop(layer, None)
         if picture is not None and picture.values.size:
             self.pictures[layer] = picture
-        self.update()
+            self.canvas.show_picture(layer, self._part_in_view(picture))
+        elif self.pictures.pop(layer, None):
+            self.canvas.show_picture(layer, None)
+        self._show_scale()
+
+    def set_faded(self, faded: bool) -> None:
+        """Draw all but the lowest picture faintly."""
+        for layer, image in self._canvas.images.items() if self._canvas else ():
+            image.setOpacity(0.3 if faded and layer else 1)
 
     def set_outlines(self, group: str, outlines: Sequence[Outline]) -> None:
         self.outlines[group] = outlines
-        self.update()
+        self._redraw()
 
     def set_caption(
         self, title: str, legend: Sequence[tuple[str, str]] = (), warning: str = ""
     ) -> None:
         """`legend` pairs labels with colours."""
         self.title, self.legend, self.warning = title, tuple(legend), warning
-        self.update()
+        self._redraw()
 
     def show_snapshot(self, snapshot: Snapshot, warning: str = "") -> None:
         self.set_shape(*snapshot.shape)
@@ -165,10 +183,10 @@ class ImageView(QWidget):
         return self._drag is not None
 
     def to_screen(self, point: Point) -> QPointF:
-        return self._transform().map(QPointF(point[1], point[0]))
+        return self.canvas.box.mapViewToScene(QPointF(point[1], point[0]))
 
     def to_pixel(self, position: QPointF) -> Point:
-        point = self._transform().inverted()[0].map(position)
+        point = self.canvas.box.mapSceneToView(position)
         return point.y(), point.x()
 
     def pixel_at(self, point: Point | None) -> tuple[int, int] | None:
@@ -181,7 +199,8 @@ class ImageView(QWidget):
     def visible_part(self) -> Part:
         """The pixels in view, stepped to about one per pixel of the screen."""
         step = max(1, int(1 / (self.zoom * self.devicePixelRatioF())))
-        corners = self.to_pixel(QPointF()), self.to_pixel(QPointF(self.width(), self.height()))
+        seen = self._seen()
+        corners = (seen.top(), seen.left()), (seen.bottom(), seen.right())
         rows, cols = (
             # Starting on a multiple of the step keeps the picture from shimmering as it pans.
             slice(
@@ -194,7 +213,10 @@ class ImageView(QWidget):
     def start_view(self) -> None:
         """Fit the image or, if it is a strip too long to make out that way, show its beginning."""
         (rows, cols), stage = self.shape, self._stage()
-        if min(rows, cols) < _WIDE_ENOUGH or min(rows, cols) * self._fitting_zoom() > _WIDE_ENOUGH:
+        if (
+            min(rows, cols) < _NARROWEST_STRIP
+            or min(rows, cols) * self._fitting_zoom() > _NARROWEST_STRIP
+        ):
             self.camera.fit()
         elif rows > cols:
             zoom = min(stage.width() / cols, 1.0)
@@ -207,16 +229,17 @@ class ImageView(QWidget):
         if self.camera.zoom and not self._stage().contains(self.to_screen(point)):
             self.camera.look(point, self.camera.zoom)
 
-    def zoom_by(self, factor: float, about: QPointF | None = None) -> None:
-        fitting = self._fitting_zoom()
-        zoom = min(self.zoom * factor, max(64.0, fitting))
-        if zoom <= fitting:
+    def zoom_by(self, factor: float) -> None:
+        self._look(self._seen().center(), self.zoom * factor)
+
+    def _look(self, centre: QPointF, zoom: float) -> None:
+        """Never further out than the whole image, nor centred off it."""
+        fitting, (rows, cols) = self._fitting_zoom(), self.shape
+        if zoom <= fitting * 1.001:
             self.camera.fit()
-            return
-        centre = self._centre()
-        fixed, shrink = self.to_pixel(about) if about else centre, self.zoom / zoom
-        row, col = (at + (mid - at) * shrink for at, mid in zip(fixed, centre, strict=True))
-        self.camera.look((row, col), zoom)
+        else:
+            inside = min(max(centre.y(), 0), rows - 1), min(max(centre.x(), 0), cols - 1)
+            self.camera.look(inside, min(zoom, max(_MOST_ZOOM, fitting)))
 
     def _stage(self) -> QRectF:
         """The room between the title above and the key below."""
@@ -226,118 +249,105 @@ class ImageView(QWidget):
         stage, (rows, cols) = self._stage(), self.shape
         return max(min(stage.height() / max(rows, 1), stage.width() / max(cols, 1)), 1e-6)
 
-    def _centre(self) -> Point:
-        if self.camera.zoom is None:
-            return (self.shape[0] - 1) / 2, (self.shape[1] - 1) / 2
-        return self.camera.centre
+    def _extent(self) -> QRectF:
+        return QRectF(-0.5, -0.5, *self.shape[::-1])
 
-    def _transform(self) -> QTransform:
-        (row, col), zoom, middle = self._centre(), self.zoom, self._stage().center()
-        return QTransform(zoom, 0, 0, zoom, middle.x() - col * zoom, middle.y() - row * zoom)
+    def _seen(self) -> QRectF:
+        """The pixel coordinates that fill the stage."""
+        seen, camera = QRectF(QPointF(), self._stage().size() / self.zoom), self.camera
+        seen.moveCenter(QPointF(*camera.centre[::-1]) if camera.zoom else self._extent().center())
+        return seen
 
-    def _on_moved(self) -> None:
-        self.update()
+    def _lead_camera(self) -> None:
+        """The mouse has panned or zoomed this view, and those that share its camera follow."""
+        seen = self.canvas.box.viewRect()
+        self._look(seen.center(), self._stage().width() / seen.width())
+
+    def _follow_camera(self) -> None:
+        self._place_canvas()
+        for layer, picture in self.pictures.items():
+            if (part := self._part_in_view(picture)) is not picture:
+                self.canvas.show_picture(layer, part)
         self.view_changed.emit()
+
+    def _place_canvas(self) -> None:
+        if self._canvas:
+            self._canvas.resize(self.size())
+            self._canvas.look(self._stage(), self._seen(), self._extent())
 
     def resizeEvent(self, event: QResizeEvent) -> None:
-        self.view_changed.emit()
+        self._follow_camera()
+        self._show_scale()
 
     # Painting
 
-    def paintEvent(self, event: QPaintEvent) -> None:
-        with QPainter(self) as painter:
-            painter.fillRect(self.rect(), colours().canvas)
-            if not self.pictures:
-                annotations.draw_placeholder(painter, self.rect(), self.placeholder)
-                return
-            transform = self._transform()
-            painter.setClipRect(transform.mapRect(QRectF(-0.5, -0.5, *self.shape[::-1])))
-            for layer in sorted(self.pictures):
-                painter.setOpacity(0.3 if self.faded and layer else 1)
-                self._draw_picture(painter, transform, layer)
-            painter.setOpacity(1)
-            painter.setClipping(False)
-            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-            outlines = [outline for group in self.outlines.values() for outline in group]
-            annotations.draw_outlines(painter, transform, outlines)
-            if self.camera.zoom:
-                whole = transform.mapRect(QRectF(-0.5, -0.5, *self.shape[::-1]))
-                annotations.draw_position(painter, self._stage(), whole)
-            taken = self._corner.width() + _MARGIN if self._corner else 0
-            title = self.title.partition(" · ")[0] if self._corner else self.title
-            annotations.draw_title(painter, self.rect(), taken, title, self.warning)
-            scales = [self.pictures[n] for n in sorted(self.pictures) if self.pictures[n].label]
-            annotations.draw_key(painter, self.rect(), self.legend, scales[-1] if scales else None)
-
-    def _draw_picture(self, painter: QPainter, transform: QTransform, layer: int) -> None:
-        picture = self.pictures[layer]
+    def _part_in_view(self, picture: Picture) -> Picture:
         rows, cols = picture.values.shape[:2]
-        part = slice(0, rows, 1), slice(0, cols, 1)
-        if rows * cols > _WHOLE_PICTURE and (picture.origin, picture.step) == ((0, 0), 1):
-            part = self.visible_part()
-            if not picture.values[part].size:
-                return
-        if layer not in self._images or self._images[layer][0] != part:
-            self._images[layer] = part, to_image(picture, part)
-        image, step = self._images[layer][1], picture.step * part[0].step
-        top, left = (at + span.start - 0.5 for at, span in zip(picture.origin, part, strict=True))
-        target = QRectF(left, top, image.width() * step, image.height() * step)
-        # Enlarged pixels stay square, since each is a measurement; slight scaling is smoothed.
-        painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, self.zoom * step < 2)
-        painter.drawImage(transform.mapRect(target), image)
+        if rows * cols <= _WHOLE_PICTURE or (picture.origin, picture.step) != ((0, 0), 1):
+            return picture
+        down, along = self.visible_part()
+        values = picture.values[down, along]
+        return replace(picture, values=values, origin=(down.start, along.start), step=down.step)
+
+    def _scale(self) -> Picture | None:
+        """The topmost picture of a quantity."""
+        pictures = (self.pictures[layer] for layer in sorted(self.pictures, reverse=True))
+        return next((picture for picture in pictures if picture.label), None)
+
+    def _show_scale(self) -> None:
+        if self._canvas:
+            corner = self.width() - _COLOUR_BAR_WIDTH, self.height() - annotations.BAR
+            place = QRect(*corner, _COLOUR_BAR_WIDTH, annotations.BAR)
+            self._canvas.show_scale(self._scale(), place)
+
+    def _redraw(self) -> None:
+        (self._canvas.viewport() if self._canvas else self).update()
+
+    def changeEvent(self, event: QEvent) -> None:
+        if event.type() == QEvent.Type.StyleChange and self.pictures:
+            self._show_scale()
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        if self._canvas is None:
+            with QPainter(self) as painter:
+                painter.fillRect(self.rect(), colours().canvas)
+                self._annotate_canvas(painter)
+
+    def _annotate_canvas(self, painter: QPainter) -> None:
+        if not self.pictures:
+            annotations.draw_placeholder(painter, self.rect(), self.placeholder)
+            return
+        transform, stage = self.canvas.box.childGroup.sceneTransform(), self._stage()
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        painter.setClipRect(self.rect().adjusted(0, annotations.BAR, 0, -annotations.BAR))
+        outlines = [outline for group in self.outlines.values() for outline in group]
+        annotations.draw_outlines(painter, transform, outlines)
+        painter.setClipping(False)
+        if self.camera.zoom:
+            annotations.draw_position(painter, stage, transform.mapRect(self._extent()))
+        taken = self._corner.width() + _MARGIN if self._corner else 0
+        title = self.title.partition(" · ")[0] if self._corner else self.title
+        annotations.draw_title(painter, self.rect(), taken, title, self.warning)
+        scale = self._scale()
+        area = self.rect().adjusted(0, 0, -_COLOUR_BAR_WIDTH if scale else -8, 0)
+        annotations.draw_key(painter, area, self.legend, scale.label if scale else "")
 
     # Mouse
 
-    def mousePressEvent(self, event: QMouseEvent) -> None:
-        if event.button() != Qt.MouseButton.RightButton and self._drag is None:
-            self._pressed = event.position()
+    def _begin_drag(self, pressed: QPointF) -> bool:
+        self._drag = self.start_drag(self.to_pixel(pressed))
+        return self._drag is not None
 
-    def mouseMoveEvent(self, event: QMouseEvent) -> None:
-        position = event.position()
-        if self._pressed is not None and self._drag is None:
-            if (position - self._pressed).manhattanLength() < QApplication.startDragDistance() / 2:
-                return
-            if event.buttons() & Qt.MouseButton.LeftButton:
-                self._drag = self.start_drag(self.to_pixel(self._pressed))
-            self._drag = self._drag or self._pan(self.to_pixel(self._pressed))
-        if self._drag:
-            self._drag.move(self.to_pixel(position))
-        self.hovered.emit(self.to_pixel(position))
-
-    def mouseReleaseEvent(self, event: QMouseEvent) -> None:
-        if event.button() == Qt.MouseButton.RightButton:
-            return
-        drag, pressed, self._drag, self._pressed = self._drag, self._pressed, None, None
+    def _end_drag(self) -> None:
+        drag, self._drag = self._drag, None
         if drag:
             drag.finish()
-        elif pressed is not None and event.button() == Qt.MouseButton.LeftButton:
-            self.clicked.emit(self.to_pixel(pressed))
-
-    def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
-        if event.button() == Qt.MouseButton.LeftButton:
-            self.double_clicked.emit(self.to_pixel(event.position()))
 
     def leaveEvent(self, event: QEvent) -> None:
         self.hovered.emit(None)
-
-    def wheelEvent(self, event: QWheelEvent) -> None:
-        self.zoom_by(1.25 ** (event.angleDelta().y() / 120), event.position())
 
     def contextMenuEvent(self, event: QContextMenuEvent) -> None:
         if self.pictures and self._drag is None:
             menu = figure_menu(self, self.drawing(), self.camera.fit)
             self.menu_opening.emit(menu, self.to_pixel(QPointF(event.pos())))
             menu.popup(event.globalPos())
-
-    def _pan(self, held: Point) -> Drag:
-        def move(point: Point) -> None:
-            if self.camera.zoom is not None:
-                row, col = (
-                    min(max(middle + start - now, 0), size - 1)
-                    for middle, start, now, size in zip(
-                        self._centre(), held, point, self.shape, strict=True
-                    )
-                )
-                self.camera.look((row, col), self.zoom)
-
-        return Drag(move)

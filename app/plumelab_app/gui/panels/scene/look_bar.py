@@ -3,10 +3,12 @@
 from functools import partial
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QSlider, QWidget
+from PySide6.QtGui import QAction
+from PySide6.QtWidgets import QSlider, QToolButton, QWidget
 
 from plumelab_app.gui.panels.scene.view import MODES, PLUME_VIEWS, SceneView
-from plumelab_app.gui.state.session import Session
+from plumelab_app.gui.state.document import Document
+from plumelab_app.gui.state.viewing import Display
 from plumelab_app.gui.widgets.controls import Choice, Label, Number, icon_button, quietly, row
 
 _STRETCHES = {0.0: "Full range", 0.1: "0.1% clip", 1.0: "1% clip", 2.0: "2% clip", 5.0: "5% clip"}
@@ -14,9 +16,12 @@ _BY_HAND = "by hand"
 
 
 class LookBar(QWidget):
-    def __init__(self, session: Session, view: SceneView) -> None:
+    def __init__(
+        self, document: Document, display: Display, view: SceneView, images_only: QAction
+    ) -> None:
         super().__init__()
-        self._session, self._view, change = session, view, session.display.change
+        self._document, self._display = document, display
+        self._view, change = view, display.change
         self.mode = Choice(MODES, lambda mode: change(mode=mode), "What the image shows")
         self.plumes = Choice(
             PLUME_VIEWS, lambda which: change(plumes=which), "Before or after the embedded plumes"
@@ -36,23 +41,26 @@ class LookBar(QWidget):
         for level in self.levels:
             level.setFixedWidth(66)
         self._gap = Label()
+        whole_window = QToolButton()
+        whole_window.setDefaultAction(images_only)
         self.setLayout(
             row(
                 *(self.mode, self.plumes, self.slider, self._band_text, *self.colour_bands),
                 *(self._gap, self.stretch, *self.levels),
                 icon_button("fit-to-screen-outline", view.camera.fit, "Fit to view (Ctrl+0)"),
+                whole_window,
                 grow=self.slider,
             )
         )
         for signal in (
-            session.scene_changed,
-            session.display.look_changed,
-            session.display.axis_changed,
+            document.changed,
+            display.look_changed,
+            display.axis_changed,
         ):
             signal.connect(self._refresh)
 
     def _refresh(self) -> None:
-        scene, display = self._session.scene, self._session.display
+        scene, display = self._document.scene, self._display
         self.setEnabled(scene is not None)
         if scene is None:
             return
@@ -85,15 +93,15 @@ class LookBar(QWidget):
             number.display(look.levels[place] if look.levels else 0)
 
     def _pick_colour(self, channel: int, band: int) -> None:
-        bands = list(self._session.display.look.colour_bands)
+        bands = list(self._display.look.colour_bands)
         bands[channel] = band
-        self._session.display.change(colour_bands=tuple(bands))
+        self._display.change(colour_bands=tuple(bands))
 
     def _pick_stretch(self, stretch: float | str) -> None:
         if stretch != _BY_HAND:
-            self._session.display.change(stretch=stretch, levels=None)
+            self._display.change(stretch=stretch, levels=None)
         elif self._view.whole:
-            self._session.display.change(levels=self._view.whole.picture.levels)
+            self._display.change(levels=self._view.whole.picture.levels)
 
     def _type_levels(self, _value: float) -> None:
-        self._session.display.change(levels=tuple(number.value() for number in self.levels))
+        self._display.change(levels=tuple(number.value() for number in self.levels))

@@ -17,8 +17,10 @@ from plumelab_app.gui.graphics.theme import icon
 from plumelab_app.gui.panels.base import Actions
 from plumelab_app.gui.panels.scene.view import SceneView
 from plumelab_app.gui.state import shapes
-from plumelab_app.gui.state.session import Session
-from plumelab_app.gui.state.viewing import Probe
+from plumelab_app.gui.state.document import Document
+from plumelab_app.gui.state.editing import Editing
+from plumelab_app.gui.state.notifier import Notifier
+from plumelab_app.gui.state.viewing import Display, Probe, Selection
 from plumelab_app.gui.widgets.image_view import Drag, Point
 
 _GRAB = 8  # screen points within which a grip or a first corner is hit
@@ -28,19 +30,30 @@ _Cursor = Qt.CursorShape
 
 
 class Tools(QObject):
-    def __init__(self, session: Session, actions: Actions, view: SceneView) -> None:
+    def __init__(
+        self,
+        document: Document,
+        selection: Selection,
+        display: Display,
+        editing: Editing,
+        notifier: Notifier,
+        actions: Actions,
+        view: SceneView,
+    ) -> None:
         super().__init__(view)
-        self._session, self._actions, self._view = session, actions, view
+        self._document, self._selection, self._display = document, selection, display
+        self._editing, self._notifier = editing, notifier
+        self._actions, self._view = actions, view
         self._corners: list[Point] = []
         view.start_drag = self._start_drag
         view.clicked.connect(self._on_click)
         view.double_clicked.connect(self._on_double_click)
         view.hovered.connect(self._on_hover)
         view.menu_opening.connect(self._extend_menu)
-        session.display.tool_changed.connect(self._forget_corners)
+        display.tool_changed.connect(self._forget_corners)
         steps = {"Up": (-1, 0), "Down": (1, 0), "Left": (0, -1), "Right": (0, 1)}
         keys: dict[str, Callable[[], None]] = {"Return": self._close_polygon}
-        keys |= {key: partial(session.editing.nudge, step) for key, step in steps.items()}
+        keys |= {key: partial(editing.nudge, step) for key, step in steps.items()}
         for key, action in keys.items():
             shortcut = QShortcut(key, view)
             shortcut.setContext(Qt.ShortcutContext.WidgetShortcut)
@@ -48,13 +61,13 @@ class Tools(QObject):
 
     @property
     def _tool(self) -> str:
-        return self._session.display.tool
+        return self._display.tool
 
     # Selecting and reshaping
 
     def _selected(self) -> Region | None:
-        selection = self._session.selection
-        return self._session.project.region if selection.region_selected else selection.plume
+        selection = self._selection
+        return self._document.project.region if selection.region_selected else selection.plume
 
     def _grip_at(self, point: Point) -> shapes.Grip[Region] | None:
         selected, zoom = self._selected(), self._view.zoom
@@ -63,38 +76,35 @@ class Tools(QObject):
         return nearest if nearest and math.dist(nearest.point, point) * zoom <= _GRAB else None
 
     def _shape_at(self, point: Point) -> int | str | None:
-        session = self._session
-        in_region = session.project.region and shapes.contains(session.project.region, point)
-        plume = session.editing.plume_at(point)
+        in_region = self._document.project.region and shapes.contains(
+            self._document.project.region, point
+        )
+        plume = self._editing.plume_at(point)
         return (
-            "region"
-            if in_region and (plume is None or session.selection.region_selected)
-            else plume
+            "region" if in_region and (plume is None or self._selection.region_selected) else plume
         )
 
     def _select_at(self, point: Point) -> bool:
         shape = self._shape_at(point)
-        self._session.selection.select_shape("region" if isinstance(shape, str) else shape)
+        self._selection.select_shape("region" if isinstance(shape, str) else shape)
         return shape is not None
 
     def _reshape(self, verb: str, shape_at: Callable[[Point], Region]) -> Drag:
-        session, index, gesture = self._session, self._session.selection.plume_index, object()
+        index, gesture = self._selection.plume_index, object()
 
         def move(point: Point) -> None:
             shape = shapes.moved(shape_at(point), (0, 0), self._view.shape)
             if index is None:
-                session.edit(f"{verb} region", gesture=gesture, region=shape)
+                self._document.edit(f"{verb} region", gesture=gesture, region=shape)
             else:
-                session.editing.set_plume(
-                    index, cast(Plume, shape), f"{verb} plume", gesture=gesture
-                )
+                self._editing.set_plume(index, cast(Plume, shape), f"{verb} plume", gesture=gesture)
 
         if index is not None:
-            session.wanted.emit("plume")
+            self._notifier.wanted.emit("plume")
         return _paced(move, self)
 
     def _start_drag(self, start: Point) -> Drag | None:
-        if self._session.scene is None or self._tool == "pin" or self._corners:
+        if self._document.scene is None or self._tool == "pin" or self._corners:
             return None
         if self._tool != "select":
             return self._draw_freehand(start) if self._tool == "polygon" else self._draw_box(start)
@@ -135,16 +145,16 @@ class Tools(QObject):
             self._finish(shapes.polygon(self._corners))
 
     def _finish(self, region: Region | None) -> None:
-        session, tool = self._session, self._tool
+        tool = self._tool
         self._forget_corners()
         if region is None:
             return
         if tool in ("exclude", "allow"):
-            session.editing.edit_background(region, tool == "allow")
+            self._editing.edit_background(region, tool == "allow")
             return
-        session.display.use_tool("select")
-        session.attempt(
-            session.editing.set_region if tool == "region" else session.editing.add_plume, region
+        self._display.use_tool("select")
+        self._notifier.attempt(
+            self._editing.set_region if tool == "region" else self._editing.add_plume, region
         )
 
     def _preview(self, points: np.ndarray) -> None:
@@ -158,7 +168,7 @@ class Tools(QObject):
     # Clicks
 
     def _on_click(self, point: Point) -> None:
-        session, pixel = self._session, self._view.pixel_at(point)
+        pixel = self._view.pixel_at(point)
         if self._tool in _CORNER_TOOLS:
             if (
                 len(self._corners) > 2
@@ -173,16 +183,16 @@ class Tools(QObject):
         elif self._tool == "select" and not self._grip_at(point):
             deselecting = self._selected() is not None
             if not self._select_at(point):
-                session.selection.examine(
+                self._selection.examine(
                     Probe("pixel", pixel) if pixel and not deselecting else None
                 )
-                if session.selection.probe:
-                    session.wanted.emit("evidence")
-            elif session.selection.region_selected:
-                session.selection.examine(Probe("region"))
-                session.wanted.emit("evidence")
+                if self._selection.probe:
+                    self._notifier.wanted.emit("evidence")
+            elif self._selection.region_selected:
+                self._selection.examine(Probe("region"))
+                self._notifier.wanted.emit("evidence")
             else:
-                session.wanted.emit("plume")
+                self._notifier.wanted.emit("plume")
 
     def _on_double_click(self, point: Point) -> None:
         if self._tool in _CORNER_TOOLS and len(self._corners) > 2:
@@ -193,10 +203,10 @@ class Tools(QObject):
             self._pin(point)
 
     def _pin(self, point: Point) -> None:
-        pins, zoom = self._session.project.pins, self._view.zoom
+        pins, zoom = self._document.project.pins, self._view.zoom
         near = (pin for pin in pins if math.dist(pin, point) * zoom <= _GRAB / 2)
         if pixel := next(near, self._view.pixel_at(point)):
-            self._session.editing.toggle_pin(pixel)
+            self._editing.toggle_pin(pixel)
 
     def _on_hover(self, point: Point | None) -> None:
         if point is None or self._view.dragging:
@@ -221,12 +231,12 @@ class Tools(QObject):
             )
             menu.addAction("Evidence at this pixel", lambda: self._examine(pixel))
         if self._select_at(point):
-            names = ("run-region",) if self._session.selection.region_selected else ("duplicate",)
+            names = ("run-region",) if self._selection.region_selected else ("duplicate",)
             menu.addActions([self._actions[name] for name in (*names, "delete")])
 
     def _examine(self, pixel: tuple[int, int]) -> None:
-        self._session.selection.examine(Probe("pixel", pixel))
-        self._session.wanted.emit("evidence")
+        self._selection.examine(Probe("pixel", pixel))
+        self._notifier.wanted.emit("evidence")
 
 
 def _paced(move: Callable[[Point], None], parent: QObject) -> Drag:

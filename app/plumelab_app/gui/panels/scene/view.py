@@ -12,10 +12,14 @@ from plumelab_app.gui.graphics.drawings import Outline, Picture
 from plumelab_app.gui.graphics.theme import series_colour
 from plumelab_app.gui.panels.run_map import REGION_COLOUR
 from plumelab_app.gui.state import rendering, shapes
-from plumelab_app.gui.state.outcome import starred_label
-from plumelab_app.gui.state.session import Session
-from plumelab_app.gui.state.threads import Latest
-from plumelab_app.gui.state.viewing import CHEMICAL_MIME, letter
+from plumelab_app.gui.state.document import Document
+from plumelab_app.gui.state.editing import Editing
+from plumelab_app.gui.state.likeness import Likeness
+from plumelab_app.gui.state.loader import Loader
+from plumelab_app.gui.state.notifier import Notifier
+from plumelab_app.gui.state.output import starred_label
+from plumelab_app.gui.state.threads import Latest, Threads
+from plumelab_app.gui.state.viewing import CHEMICAL_MIME, Display, Selection, letter
 from plumelab_app.gui.widgets.image_view import Camera, ImageView
 
 MODES = {
@@ -35,32 +39,44 @@ class SceneView(ImageView):
     drawn = Signal()
     detailed = Signal()
 
-    def __init__(self, session: Session, camera: Camera) -> None:
+    def __init__(
+        self,
+        document: Document,
+        selection: Selection,
+        display: Display,
+        editing: Editing,
+        loader: Loader,
+        likeness: Likeness,
+        notifier: Notifier,
+        threads: Threads,
+        camera: Camera,
+    ) -> None:
         super().__init__(camera)
-        self._session = session
+        self._document, self._selection, self._display = document, selection, display
+        self._editing, self._loader, self._likeness = editing, loader, likeness
+        self._notifier = notifier
         self.whole: rendering.Overview | None = None
         self._wanted: object = None
         self._masks_wanted: object = None
         self._problem = ""
         self._last_detail: tuple[rendering.Overview | None, Picture | None] = None, None
-        self._whole_job, self._detail_job = Latest(session.threads), Latest(session.threads)
-        self._mask_job = Latest(session.threads)
+        self._whole_job, self._detail_job = Latest(threads), Latest(threads)
+        self._mask_job = Latest(threads)
         self.setAcceptDrops(True)
-        for signal in (session.scene_changed, session.display.look_changed):
+        for signal in (document.changed, display.look_changed):
             signal.connect(self._refresh)
-        selection = session.selection
         for signal in (selection.shape_changed, selection.probe_changed, self.view_changed):
             signal.connect(self._draw_outlines)
-        session.display.axis_changed.connect(self._write_caption)
+        display.axis_changed.connect(self._write_caption)
         self.view_changed.connect(self._fetch_detail)
         self.hovered.connect(self._point)
 
     def _point(self, point: shapes.Point | None) -> None:
         if pixel := self.pixel_at(point):
-            self._session.selection.point_at(pixel)
+            self._selection.point_at(pixel)
 
     def _refresh(self) -> None:
-        scene, look = self._session.scene, self._session.display.look
+        scene, look = self._document.scene, self._display.look
         if scene is None or (self.whole and self.whole.plain.source is not scene.plain.source):
             for job in (self._whole_job, self._detail_job, self._mask_job):
                 job.cancel()
@@ -77,10 +93,10 @@ class SceneView(ImageView):
         self._draw_outlines()
         self._draw_masks()
         if self.whole:
-            self._session.likeness.refresh()
+            self._likeness.refresh()
 
     def _show(self, whole: rendering.Overview) -> None:
-        scene = self._session.scene
+        scene = self._document.scene
         if scene is None or whole.plain.source is not scene.plain.source:
             return
         first, self.whole = self.whole is None, whole
@@ -91,11 +107,11 @@ class SceneView(ImageView):
             self.set_picture(None, _DETAIL)
         self._fetch_detail()
         self._write_caption()
-        loading = "library" in self._session.inputs.activity
+        loading = "library" in self._loader.activity
         if whole.problem and whole.problem != self._problem and not loading:
-            self._session.notify(whole.problem, "error")
+            self._notifier.notify(whole.problem, "error")
         self._problem = whole.problem
-        self._session.likeness.refresh()
+        self._likeness.refresh()
         self.drawn.emit()
 
     def _fail(self, error: PlumelabError) -> None:
@@ -129,7 +145,7 @@ class SceneView(ImageView):
     def _write_caption(self) -> None:
         if (whole := self.whole) is None:
             return
-        look, cube, display = whole.look, whole.cube, self._session.display
+        look, cube, display = whole.look, whole.cube, self._display
         if look.mode == "mean":
             step = rendering.mean_band_step(cube)
             title = "Mean of bands" if step == 1 else f"Mean of one band in {step}"
@@ -150,13 +166,13 @@ class SceneView(ImageView):
             "Synthetic": cube.synthetic,
         }
         legend = [("left out of the background", _MASK_COLOUR)] if _MASK in self.pictures else []
-        if self._session.modelled(gas for plume in cube.plumes for gas in plume.chemicals):
+        if self._document.modelled(gas for plume in cube.plumes for gas in plume.chemicals):
             legend.append(("* modelled signature", ""))
         self.set_caption(title, legend, " · ".join(mark for mark, true in marks.items() if true))
 
     def _draw_outlines(self) -> None:
-        session, found = self._session, []
-        project, selection = session.project, session.selection
+        found = []
+        project, selection = self._document.project, self._selection
 
         def add(region: Region, colour: str, label: str, selected: bool, dashed: bool) -> None:
             grips = shapes.grips(region, self.zoom) if selected else ()
@@ -169,13 +185,13 @@ class SceneView(ImageView):
             )
 
         for index, plume in enumerate(project.plumes):
-            colour = session.colour(next(iter(plume.chemicals), ""))
+            colour = self._document.colour(next(iter(plume.chemicals), ""))
             for name in plume.chemicals:
-                session.colour(name)
+                self._document.colour(name)
             add(
                 plume,
                 colour,
-                starred_label(list(plume.chemicals), session.modelled(plume.chemicals)),
+                starred_label(list(plume.chemicals), self._document.modelled(plume.chemicals)),
                 index == selection.plume_index,
                 False,
             )
@@ -189,7 +205,7 @@ class SceneView(ImageView):
         self.set_outlines("project", found)
 
     def _draw_masks(self) -> None:
-        scene, project = self._session.require_scene(), self._session.project
+        scene, project = self._document.require_scene(), self._document.project
         wanted = project.background_file, project.background_edits, project.region_file
         if wanted == self._masks_wanted:
             return
@@ -216,15 +232,15 @@ class SceneView(ImageView):
         event.setAccepted(event.mimeData().hasFormat(CHEMICAL_MIME) and self.whole is not None)
 
     def dragMoveEvent(self, event: QDragMoveEvent) -> None:
-        session, point = self._session, self.to_pixel(event.position())
+        point = self.to_pixel(event.position())
         chemical = _chemical(event)
         if self.pixel_at(point) is None:
             self.set_outlines("drop", ())
             event.ignore()
             return
-        target = session.editing.drop_target(point, _DROPPED_SIZE / self.zoom)
-        verb = "Mix in" if session.editing.plume_at(point) is not None else "New plume of"
-        label = f"{verb} {session.gas_label(chemical)}"
+        target = self._editing.drop_target(point, _DROPPED_SIZE / self.zoom)
+        verb = "Mix in" if self._editing.plume_at(point) is not None else "New plume of"
+        label = f"{verb} {self._document.gas_label(chemical)}"
         self.set_outlines("drop", [Outline(outline(target), "#ffffff", label, True, True)])
         event.acceptProposedAction()
 
@@ -233,9 +249,9 @@ class SceneView(ImageView):
 
     def dropEvent(self, event: QDropEvent) -> None:
         self.set_outlines("drop", ())
-        point, session = self.to_pixel(event.position()), self._session
-        session.attempt(
-            session.editing.drop_chemical, _chemical(event), point, _DROPPED_SIZE / self.zoom
+        point = self.to_pixel(event.position())
+        self._notifier.attempt(
+            self._editing.drop_chemical, _chemical(event), point, _DROPPED_SIZE / self.zoom
         )
         self.setFocus()
         event.acceptProposedAction()

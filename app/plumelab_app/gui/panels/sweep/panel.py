@@ -12,8 +12,11 @@ from plumelab.methods.table import find_method
 from plumelab_app.gui.panels.base import Actions, Panel
 from plumelab_app.gui.panels.sweep.plan_form import PlanForm
 from plumelab_app.gui.panels.sweep.results import SweepResults
-from plumelab_app.gui.state.session import Session
+from plumelab_app.gui.state.document import Document
+from plumelab_app.gui.state.notifier import Notifier
+from plumelab_app.gui.state.sweeps import Sweeps
 from plumelab_app.gui.state.tasks import Status
+from plumelab_app.gui.state.viewing import Selection
 from plumelab_app.gui.widgets.controls import (
     Choice,
     Label,
@@ -29,9 +32,16 @@ _STALE = "Stale: the cube, gases or settings have changed since this sweep."
 
 
 class SweepPanel(Panel):
-    def __init__(self, session: Session, actions: Actions) -> None:
-        super().__init__(session, actions)
-        sweeps = session.sweeps
+    def __init__(
+        self,
+        document: Document,
+        sweeps: Sweeps,
+        selection: Selection,
+        notifier: Notifier,
+        actions: Actions,
+    ) -> None:
+        super().__init__(document)
+        self._sweeps, self._selection, self._notifier = sweeps, selection, notifier
         self.form, self.results = PlanForm(), SweepResults()
         self.run_button = button("Run sweep", self.start, primary=True)
         self.pause_button = button("Pause", self._toggle_pause)
@@ -48,16 +58,15 @@ class SweepPanel(Panel):
         self._kept = holder(row(self.which, remove, grow=self.which))
         shown = column(self.error, self._kept, self.caution, self.results, grow=self.results)
         self.setLayout(row(controls, shown, grow=shown, margin=10, spacing=12))
-        selection = session.selection
-        self.follow(session.scene_changed, sweeps.changed, sweeps.progressed, self.form.changed)
+        self.follow(document.changed, sweeps.changed, sweeps.progressed, self.form.changed)
         self.follow(selection.shape_changed, selection.chemical_changed)
 
     def refresh(self) -> None:
-        session, sweeps, candidates = self.session, self.session.sweeps, None
+        sweeps, candidates = self._sweeps, None
         task, error = sweeps.task, sweeps.error
         with suppress(PlumelabError):
-            candidates = session.require_scene().candidates
-        self.form.offer(candidates, session.selection.plume, session.selection.chemical)
+            candidates = self._document.require_scene().candidates
+        self.form.offer(candidates, self._selection.plume, self._selection.chemical)
         self.form.setEnabled(task is None)
         self.run_button.setHidden(task is not None)
         for control in (self.pause_button, self.stop_button, self._progress):
@@ -82,26 +91,26 @@ class SweepPanel(Panel):
 
     def start(self) -> None:
         scheduler = self.form.scheduler.text().strip() or None
-        if self.session.sweeps.task is None:
-            self.session.attempt(lambda: self.session.sweeps.launch(self._plan(), scheduler))
+        if self._sweeps.task is None:
+            self._notifier.attempt(lambda: self._sweeps.launch(self._plan(), scheduler))
 
     def _plan(self) -> SweepPlan:
-        scene = self.session.require_scene()
+        scene = self._document.require_scene()
         if not scene.plain.thermal:
             raise PlumelabError("Plumes can be embedded only in thermal radiance.")
-        _ = scene.candidates  # which says why, if there are none
+        _ = scene.candidates  # raises, with the reason, if there are none
         return self.form.plan()
 
     def _toggle_pause(self) -> None:
-        if task := self.session.sweeps.task:
+        if task := self._sweeps.task:
             (task.resume if task.status == Status.PAUSED else task.pause)()
 
     def _show_kept(self, sweep: Sweep | None) -> None:
-        sweeps, cautions = self.session.sweeps, []
+        sweeps, cautions = self._sweeps, []
         self.which.offer({place: _title(place, each) for place, each in enumerate(sweeps.all)})
         if sweep:
             self.which.display(sweeps.all.index(sweep))
-            # The first, that the plumes are simulated, goes without saying here.
+            # Skip the first caution, that the plumes are simulated: this page says so.
             cautions = [_STALE] * sweeps.is_stale(sweep) + sweep.cautions()[1:]
         self.caution.say("\n".join(cautions))
         self.results.show_sweep(sweep)

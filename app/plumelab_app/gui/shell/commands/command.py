@@ -15,4 +15,5 @@ class Command:
     icon: str = ""
     tip: str = ""
     checked: Test | None = None
+    short_text: str = ""  # for a button that has no icon
     everywhere: bool = False  # also while the smoke workspace is on show

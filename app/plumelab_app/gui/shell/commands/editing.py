@@ -73,13 +73,13 @@ def edit_commands(session: Session) -> dict[str, Command]:
 
     def use(tool: str) -> None:
         display.use_tool(tool)
-        session.wanted.emit("scene")
+        session.notifier.wanted.emit("scene")
 
     tools = {
         f"tool-{name}": Command(
             text,
             partial(use, name),
-            lambda: session.scene,
+            lambda: session.document.scene,
             key,
             symbol,
             tip,
@@ -106,33 +106,36 @@ def edit_commands(session: Session) -> dict[str, Command]:
         "escape": Command("Select nothing", escape, key="Esc"),
         "clear-plumes": Command(
             "Remove every plume",
-            lambda: session.edit("Remove plumes", plumes=()),
-            lambda: session.project.plumes,
+            lambda: session.document.edit("Remove plumes", plumes=()),
+            lambda: session.document.project.plumes,
         ),
         "clear-pins": Command(
             "Clear pinned spectra",
-            lambda: session.edit("Clear pins", pins=()),
-            lambda: session.project.pins,
+            lambda: session.document.edit("Clear pins", pins=()),
+            lambda: session.document.project.pins,
         ),
         "clear-region": Command(
             "Clear the region",
             editing.clear_region,
-            lambda: session.project.region or session.project.region_file,
+            lambda: session.document.project.region or session.document.project.region_file,
         ),
         "clear-truth": Command(
             "Forget the truth file",
-            lambda: session.edit("Forget truth", truth_file="", truth_gas=""),
-            lambda: session.project.truth_file,
+            lambda: session.document.edit("Forget truth", truth_file="", truth_gas=""),
+            lambda: session.document.project.truth_file,
         ),
         "reset-background": Command(
             "Reset the background mask",
             editing.reset_background,
-            lambda: session.project.background_file or session.project.background_edits,
+            lambda: (
+                session.document.project.background_file
+                or session.document.project.background_edits
+            ),
         ),
         "bad-band": Command(
             "Mark this band bad or good",
             lambda: editing.toggle_bad_band(display.look.band),
-            lambda: session.scene,
+            lambda: session.document.scene,
             "B",
         ),
     }

@@ -1,22 +1,18 @@
 """Commands that open, save and export."""
 
-from typing import TYPE_CHECKING
-
 from plumelab.project.record import STARTER
 from plumelab_app.gui.shell.commands.command import Command
+from plumelab_app.gui.shell.exporting import Exports
+from plumelab_app.gui.shell.opening import Files
+from plumelab_app.gui.state.session import Session
 
-if TYPE_CHECKING:
-    from plumelab_app.gui.shell.window import MainWindow
 
-
-def file_commands(window: "MainWindow") -> dict[str, Command]:
-    session, files = window.session, window.files
-
+def file_commands(session: Session, files: Files) -> dict[str, Command]:
     def project() -> bool:
-        return session.project.cube is not None or bool(session.runs.all)
+        return session.document.project.cube is not None or bool(session.runs.all)
 
     def scene() -> object:
-        return session.scene
+        return session.document.scene
 
     return {
         "open": Command(
@@ -32,10 +28,9 @@ def file_commands(window: "MainWindow") -> dict[str, Command]:
         "relink": Command(
             "Relink the cube…",
             files.relink,
-            lambda: session.project.cube and session.project.cube.path,
+            lambda: session.document.project.cube and session.document.project.cube.path,
             tip="Find a cube that has moved",
         ),
-        "quit": Command("&Quit", window.close, key="Ctrl+Q", everywhere=True),
         "add-library": Command(
             "Add a &library folder…",
             files.add_library,
@@ -45,8 +40,8 @@ def file_commands(window: "MainWindow") -> dict[str, Command]:
         "add-signatures": Command("Add signature files…", files.add_signatures),
         "add-starter": Command(
             "Add the modelled starter set",
-            lambda: session.inputs.add_library([STARTER]),
-            lambda: STARTER not in session.project.library_paths,
+            lambda: session.loader.add_library([STARTER]),
+            lambda: STARTER not in session.document.project.library_paths,
             tip="Approximate signatures, for simulation and teaching",
         ),
         "load-plumes": Command(
@@ -76,9 +71,7 @@ def file_commands(window: "MainWindow") -> dict[str, Command]:
     }
 
 
-def export_commands(window: "MainWindow") -> dict[str, Command]:
-    session, exports = window.session, window.exports
-
+def export_commands(session: Session, exports: Exports) -> dict[str, Command]:
     def result() -> object:
         return session.runs.current and session.runs.current.result
 
@@ -108,7 +101,7 @@ def export_commands(window: "MainWindow") -> dict[str, Command]:
         "export-cube": Command(
             "Embedded cube, truth and recipe…",
             exports.embedded_cube,
-            lambda: session.scene and session.project.plumes,
+            lambda: session.document.scene and session.document.project.plumes,
             tip="A copy of the cube with the plumes in it, marked synthetic",
         ),
         "copy-replay": Command("Copy the replay command", exports.copy_replay, result),

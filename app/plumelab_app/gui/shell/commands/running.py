@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from plumelab_app.gui.shell.commands.command import Command
-from plumelab_app.gui.state.run import Run
+from plumelab_app.gui.state.run import ProjectRun
 from plumelab_app.gui.state.session import Session
 from plumelab_app.gui.state.tasks import Status
 
@@ -13,11 +13,12 @@ def run_commands(session: Session) -> dict[str, Command]:
 
     def on_current(
         text: str,
-        do: Callable[[Run], object],
-        applies: Callable[[Run], object],
+        do: Callable[[ProjectRun], object],
+        applies: Callable[[ProjectRun], object],
         key: str = "",
         symbol: str = "",
         tip: str = "",
+        short_text: str = "",
     ) -> Command:
         return Command(
             text,
@@ -26,24 +27,25 @@ def run_commands(session: Session) -> dict[str, Command]:
             key,
             symbol,
             tip,
+            short_text=short_text,
         )
 
-    def status(run: Run) -> Status | None:
+    def status(run: ProjectRun) -> Status | None:
         return run.task.status if run.task else None
 
     def find() -> None:
-        if not session.require_scene().library:
-            session.wanted.emit("library")
+        if not session.document.require_scene().library:
+            session.notifier.wanted.emit("library")
         runs.launch()
 
-    def resume(run: Run) -> None:
+    def resume(run: ProjectRun) -> None:
         run.task.resume() if run.task and run.active else runs.resume(run)
 
     return {
         "run": Command(
             "&Find plumes",
             find,
-            lambda: session.scene,
+            lambda: session.document.scene,
             "Ctrl+Return F5",
             "play",
             "Run the chosen method on the whole cube, with the ticked gases",
@@ -51,7 +53,7 @@ def run_commands(session: Session) -> dict[str, Command]:
         "run-region": Command(
             "Run on the &region",
             lambda: runs.launch(on_region=True),
-            lambda: session.scene and session.scene.has_region,
+            lambda: session.document.scene and session.document.scene.has_region,
             "Ctrl+Shift+Return",
             "play-box-outline",
             "Run the chosen method on the drawn region alone, keeping it out of the background",
@@ -59,8 +61,11 @@ def run_commands(session: Session) -> dict[str, Command]:
         "run-found": on_current(
             "Second stage on what was found",
             lambda run: runs.launch(first_pass=run),
-            lambda run: session.scene and not run.active and run.final and run.final.has_alarms,
+            lambda run: (
+                session.document.scene and not run.active and run.final and run.final.has_alarms
+            ),
             tip="Run the chosen method on this run's plumes alone, against a new background",
+            short_text="Second stage",
         ),
         "pause": on_current(
             "&Pause",
@@ -72,7 +77,7 @@ def run_commands(session: Session) -> dict[str, Command]:
         "resume": on_current(
             "Res&ume",
             resume,
-            lambda run: status(run) == Status.PAUSED or (session.scene and run.can_resume),
+            lambda run: status(run) == Status.PAUSED or (session.document.scene and run.can_resume),
             "F7",
             "play-outline",
             "Carry on from where it paused, stopped or crashed",
@@ -88,11 +93,16 @@ def run_commands(session: Session) -> dict[str, Command]:
         "extend": on_current(
             "&Extend",
             runs.extend,
-            lambda run: session.scene and run.can_extend,
+            lambda run: session.document.scene and run.can_extend,
+            symbol="fast-forward-outline",
             tip="Sample for as long again",
         ),
-        "repeat": on_current("Run again on this scene", runs.repeat, lambda run: session.scene),
-        "remove-run": on_current("Remove this run", runs.remove, lambda run: True),
+        "repeat": on_current(
+            "Run again on this scene", runs.repeat, lambda run: session.document.scene
+        ),
+        "remove-run": on_current(
+            "Remove this run", runs.remove, lambda run: True, symbol="trash-can-outline"
+        ),
         "remove-sweep": Command(
             "Remove this sweep",
             lambda: sweeps.remove(sweeps.current) if sweeps.current else None,

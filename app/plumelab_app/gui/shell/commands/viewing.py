@@ -1,13 +1,11 @@
 """Commands that change what is on show."""
 
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 from plumelab_app.gui.graphics.theme import colours
 from plumelab_app.gui.shell.commands.command import Command
-
-if TYPE_CHECKING:
-    from plumelab_app.gui.shell.window import MainWindow
+from plumelab_app.gui.state.session import Session
 
 PAGES = {
     "scene": "Scene",
@@ -18,18 +16,34 @@ PAGES = {
 }
 
 
-def view_commands(window: "MainWindow") -> dict[str, Command]:
-    session, display = window.session, window.session.display
+class Frame(Protocol):
+    """What these commands need of the window."""
+
+    page: str
+    images_only: bool
+
+    def show_page(self, name: str) -> None: ...
+    def toggle_images_only(self) -> None: ...
+    def zoom_by(self, factor: float) -> None: ...
+    def fit(self) -> None: ...
+    def focus_search(self) -> None: ...
+    def use_theme(self, name: str) -> None: ...
+    def reset_layout(self) -> None: ...
+    def close(self) -> bool: ...
+
+
+def view_commands(session: Session, window: Frame) -> dict[str, Command]:
+    display = session.display
 
     def step_band(by: int) -> None:
-        count = len(session.require_scene().plain.bands)
+        count = len(session.document.require_scene().plain.bands)
         display.change(band=min(max(display.look.band + by, 0), count - 1))
 
     def scene() -> object:
-        return session.scene
+        return session.document.scene
 
     def has_page(name: str) -> bool:
-        return name in ("scene", "smoke") or bool(session.project.cube or session.runs.all)
+        return name in ("scene", "smoke") or bool(session.document.project.cube or session.runs.all)
 
     def flip() -> None:
         display.change(plumes="after" if display.look.plumes == "before" else "before")
@@ -46,17 +60,22 @@ def view_commands(window: "MainWindow") -> dict[str, Command]:
         for place, (name, text) in enumerate(PAGES.items(), 1)
     }
     return pages | {
-        "zoom-in": Command(
-            "Zoom in", lambda: window.scene.view.zoom_by(1.5), scene, "Ctrl++ Ctrl+="
+        "zoom-in": Command("Zoom in", lambda: window.zoom_by(1.5), scene, "Ctrl++ Ctrl+="),
+        "zoom-out": Command("Zoom out", lambda: window.zoom_by(1 / 1.5), scene, "Ctrl+-"),
+        "fit": Command("Fit to view", window.fit, scene, "Ctrl+0"),
+        "images-only": Command(
+            "Images only",
+            window.toggle_images_only,
+            lambda: window.images_only or session.document.scene or session.runs.all,
+            "F11 I",
+            "fullscreen",
+            "Give the images the whole window, or bring the panels back",
+            lambda: window.images_only,
         ),
-        "zoom-out": Command(
-            "Zoom out", lambda: window.scene.view.zoom_by(1 / 1.5), scene, "Ctrl+-"
-        ),
-        "fit": Command("Fit to view", lambda: window.scene.camera.fit(), scene, "Ctrl+0"),
         "next-band": Command("Next band", partial(step_band, 1), scene, "PgUp ]"),
         "previous-band": Command("Previous band", partial(step_band, -1), scene, "PgDown ["),
         "before-after": Command(
-            "Before and after embedding", flip, lambda: session.project.plumes, "\\"
+            "Before and after embedding", flip, lambda: session.document.project.plumes, "\\"
         ),
         "wavenumbers": Command(
             "Spectra in cm⁻¹",
@@ -65,7 +84,7 @@ def view_commands(window: "MainWindow") -> dict[str, Command]:
             checked=lambda: display.in_wavenumbers,
         ),
         "search": Command(
-            "Search the library", window.focus_search, lambda: session.inputs.loaded, "Ctrl+F"
+            "Search the library", window.focus_search, lambda: session.document.loaded, "Ctrl+F"
         ),
         "dark": Command(
             "Dark theme",
@@ -74,7 +93,6 @@ def view_commands(window: "MainWindow") -> dict[str, Command]:
             checked=lambda: colours().name == "dark",
             everywhere=True,
         ),
-        "reset-layout": Command("Reset the layout", lambda: window.docks.reset()),
-        "keys": Command("Mouse and keyboard…", window.show_keys, key="F1", everywhere=True),
-        "about": Command("About Plumelab", window.show_about, everywhere=True),
+        "reset-layout": Command("Reset the layout", window.reset_layout),
+        "quit": Command("&Quit", window.close, key="Ctrl+Q", everywhere=True),
     }

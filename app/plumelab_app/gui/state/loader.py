@@ -9,51 +9,56 @@ from PySide6.QtCore import QObject, Signal
 from plumelab.core.errors import ChoiceNeeded, PlumelabError
 from plumelab.core.wording import counted
 from plumelab.model.cube import Cube
-from plumelab.project.record import STARTER, CubeReference, Project
+from plumelab.project.record import STARTER, CubeReference
 from plumelab.project.scene import open_reference
-from plumelab_app.gui.state.threads import Latest
+from plumelab_app.gui.state.document import Document
+from plumelab_app.gui.state.notifier import Notifier
+from plumelab_app.gui.state.preferences import Preferences
+from plumelab_app.gui.state.threads import Latest, Threads
 
 if TYPE_CHECKING:
     from plumelab.model.library import Library
-    from plumelab_app.gui.state.session import Session
 
 
-class Inputs(QObject):
-    """Loading comes first and the edit second, so a file that fails changes nothing."""
+class Loader(QObject):
+    """A file is loaded before the project is edited, so one that fails changes nothing."""
 
     activity_changed = Signal()
     choice_needed = Signal(object, object, object)  # ChoiceNeeded, CubeReference, retry(reference)
     relink_wanted = Signal()
 
-    def __init__(self, session: "Session") -> None:
-        super().__init__(session)
-        self._session = session
-        self.cube: Cube | None = None
-        self.loaded: Library | None = None
+    def __init__(
+        self, document: Document, preferences: Preferences, notifier: Notifier, threads: Threads
+    ) -> None:
+        super().__init__(document)
+        self._document, self._preferences, self._notifier = document, preferences, notifier
         self.activity: dict[str, str] = {}  # what is being loaded now
         self._reference: CubeReference | None = None
         self._paths: tuple[str, ...] = ()
         self._unreadable: set[str] = set()
         self._adding: tuple[str, ...] = ()
-        self._cube_job, self._library_job = Latest(session.threads), Latest(session.threads)
+        self._cube_job, self._library_job = Latest(threads), Latest(threads)
+        document.history.changed.connect(self._follow_project)
 
-    def follow(self, project: Project) -> None:
+    def _follow_project(self) -> None:
         """Load whatever an undo, or an opened project, names that is not yet loaded."""
+        project = self._document.project
         if project.cube != self._reference:
             self.use_cube(None, project.cube)
             if project.cube:
                 self.load_cube(project.cube, self._cube_arrived, self.cube_is_lost)
         if project.library_paths != self._paths:
-            self._paths, self.loaded = project.library_paths, None
+            self._paths, self._document.loaded = project.library_paths, None
             self._load_library(project.library_paths, self._library_arrived)
+        self._document.rebuild_scene()
 
     def use_cube(self, cube: Cube | None, reference: CubeReference | None) -> None:
-        self.cube, self._reference = cube, reference
+        self._document.cube, self._reference = cube, reference
 
     def use_library(self, library: "Library | None", paths: tuple[str, ...]) -> None:
         self._library_job.cancel()
         self.set_activity("library", "")
-        self.loaded, self._paths, self._adding = library, paths, ()
+        self._document.loaded, self._paths, self._adding = library, paths, ()
 
     def load_cube(
         self,
@@ -72,7 +77,7 @@ class Inputs(QObject):
                     error, reference, lambda settled: self.load_cube(settled, on_open, on_error)
                 )
             else:
-                (on_error or self._session.complain)(error)
+                (on_error or self._notifier.complain)(error)
 
         self.set_activity("cube", f"Opening {reference.name}…")
         self._cube_job.cancel()
@@ -82,15 +87,15 @@ class Inputs(QObject):
         """Read the project's cube from another place or in another way, as an edit."""
 
         def opened(cube: Cube, found: CubeReference) -> None:
-            earlier = self._session.project.cube
+            earlier = self._document.project.cube
             self.use_cube(cube, found)
-            self._session.edit(text, cube=found)
-            self._session.rebuild_scene()
+            self._document.edit(text, cube=found)
+            self._document.rebuild_scene()
             if earlier and earlier.path != found.path:
                 if earlier.fingerprint == found.fingerprint:
-                    self._session.notify(f"Relinked to {found.path}.")
+                    self._notifier.notify(f"Relinked to {found.path}.")
                 else:
-                    self._session.notify(
+                    self._notifier.notify(
                         f"{found.name} differs from the project's cube, so its results are stale.",
                         "warning",
                     )
@@ -102,38 +107,38 @@ class Inputs(QObject):
     ) -> None:
         named = (each if each == STARTER else str(Path(each).absolute()) for each in paths)
         self._adding = tuple(dict.fromkeys([*self._adding, *named]))
-        # What would not load, such as a folder that has moved, gives way to what is added.
+        # Paths that failed to load, such as a moved folder, are dropped.
         kept = (
-            each for each in self._session.project.library_paths if each not in self._unreadable
+            each for each in self._document.project.library_paths if each not in self._unreadable
         )
         wanted = tuple(dict.fromkeys([*kept, *self._adding]))
         self._change_library("Add library", wanted, then)
 
     def remove_library(self, path: str) -> None:
-        kept = tuple(each for each in self._session.project.library_paths if each != path)
+        kept = tuple(each for each in self._document.project.library_paths if each != path)
         self._change_library("Remove library", kept)
 
     def cube_is_lost(self, error: PlumelabError) -> None:
-        self._session.notify(str(error), "error", ("Locate cube…", self.relink_wanted.emit))
+        self._notifier.notify(str(error), "error", ("Locate cube…", self.relink_wanted.emit))
 
     def _change_library(
         self, text: str, paths: tuple[str, ...], then: Callable[[], object] = lambda: None
     ) -> None:
         def arrived(library: "Library | None") -> None:
-            session, known = self._session, set(self.loaded.names if self.loaded else ())
-            ticked = session.project.ticked
+            known = set(self._document.loaded.names if self._document.loaded else ())
+            ticked = self._document.project.ticked
             if ticked is not None and library:
                 ticked = (*ticked, *(name for name in library.names if name not in known))
             self.use_library(library, paths)
-            session.edit(text, library_paths=paths, ticked=ticked)
-            session.rebuild_scene()
-            session.preferences.set("library", [path for path in paths if path != STARTER])
+            self._document.edit(text, library_paths=paths, ticked=ticked)
+            self._document.rebuild_scene()
+            self._preferences.set("library", [path for path in paths if path != STARTER])
             if library:
                 skipped = len(library.skipped)
                 but = f"; {counted(skipped, 'file')} could not be read" if skipped else ""
                 summary = f"The library holds {counted(len(library), 'gas', 'gases')}{but}."
-                session.notify(summary, "warning" if skipped else "good")
-                session.wanted.emit("library")
+                self._notifier.notify(summary, "warning" if skipped else "good")
+                self._notifier.wanted.emit("library")
             then()
 
         self._load_library(paths, arrived)
@@ -166,16 +171,16 @@ class Inputs(QObject):
         self._library_job.request(
             load,
             lambda library: ended(on_load, library),
-            lambda error: ended(self._session.complain, error),
+            lambda error: ended(self._notifier.complain, error),
         )
 
     def _cube_arrived(self, cube: Cube, _found: CubeReference) -> None:
-        self.cube = cube
-        self._session.rebuild_scene()
+        self._document.cube = cube
+        self._document.rebuild_scene()
 
     def _library_arrived(self, library: "Library | None") -> None:
-        self.loaded = library
-        self._session.rebuild_scene()
+        self._document.loaded = library
+        self._document.rebuild_scene()
 
     def set_activity(self, what: str, text: str) -> None:
         self.activity = {key: each for key, each in (self.activity | {what: text}).items() if each}

@@ -1,4 +1,4 @@
-"""A run's answer, live or final, with the slower summaries worked out away from the window."""
+"""A run's findings, live or final, with summaries too slow to compute on the window's thread."""
 
 import math
 from collections.abc import Collection, Sequence
@@ -16,7 +16,7 @@ _BACKDROP_PIXELS = 2**18
 
 
 @dataclass(frozen=True, eq=False)
-class Outcome:
+class RunOutput:
     findings: Findings  # a Result once the run has ended
     chemicals: tuple[str, ...]
     modelled: frozenset[str]
@@ -34,16 +34,16 @@ class Outcome:
         modelled: frozenset[str],
         score: Score | None,
         backdrop: np.ndarray,
-    ) -> "Outcome":
+    ) -> "RunOutput":
         step = math.ceil(math.sqrt(backdrop.size / _BACKDROP_PIXELS))
         areas = summary.gas_areas(findings)
         return cls(findings, chemicals, modelled, areas, score, backdrop[::step, ::step], step)
 
     @classmethod
-    def final(cls, result: Result) -> "Outcome":
+    def final(cls, result: Result) -> "RunOutput":
         modelled = frozenset(summary.modelled_names(result))
-        outcome = cls.of(result, result.chemicals, modelled, result.score, result.backdrop)
-        return replace(outcome, headline=summary.headline(result))
+        output = cls.of(result, result.chemicals, modelled, result.score, result.backdrop)
+        return replace(output, headline=summary.headline(result))
 
     @property
     def result(self) -> Result | None:
@@ -89,5 +89,5 @@ def short_label(chemicals: Sequence[str], modelled: Collection[str]) -> str:
 
 
 def starred_label(chemicals: Sequence[str], modelled: Collection[str]) -> str:
-    """For tight places, which must then say that a star means "modelled"."""
+    """A short name, with modelled gases starred. The view must explain the star."""
     return " + ".join(name + "*" * (name in modelled) for name in chemicals) or "no gas"
