@@ -1,8 +1,11 @@
 import numpy as np
 import pytest
 
+from plumelab.methods.bayesian.priors import bumps
+from plumelab.methods.bayesian.priors.checkerboard import Checkerboard, sweep_window
 from plumelab.methods.bayesian.priors.gmrf import RHO, ClippedField, log_determinants
-from plumelab.methods.bayesian.priors.spatial import KEYS
+from plumelab.methods.bayesian.priors.slow_patches import SlowPatches
+from plumelab.methods.bayesian.priors.spatial import KEYS, PERIOD
 
 
 def precision_matrix(rows, cols, rho):
@@ -58,6 +61,8 @@ def test_posterior_equals_prior_importance_sampling(log_odds, alpha0):
     records = []
     for sweep in range(1, 1500):
         update(prior, 0, [log_odds] * chains, present, rng, sweep)
+        if sweep % PERIOD == 0:
+            prior.adapt(sweep)
         traced = [
             [each[name][0] for name in "αuρ"] for each in map(prior.hyperparameters, range(chains))
         ]
@@ -65,6 +70,60 @@ def test_posterior_equals_prior_importance_sampling(log_odds, alpha0):
     found, expected = np.mean(records[200:], (0, 1)), by_importance_sampling(log_odds, alpha0)
     np.testing.assert_allclose(found[:-3], expected[:-3], atol=0.015)
     assert (np.abs(found[-3:] - expected[-3:]) < [0.04, 0.008, 0.008]).all()
+
+
+@pytest.mark.parametrize("window", [(1, 1, 3, 3), (-4, 2, 2, 9), (2, -1, 9, 2)])
+def test_a_window_is_drawn_from_its_conditional_and_the_rest_stays(window):
+    rng, rho, level = np.random.default_rng(0), 0.9, -1.0
+    start, log_odds = rng.normal(size=(2, 4, 4)).astype("f4") * np.float32([[[1]], [[2]]])
+    inside = np.zeros((4, 4), bool)
+    inside[max(window[0], 0) : window[2], max(window[1], 0) : window[3]] = True
+    free, precision = inside.ravel(), precision_matrix(4, 4, rho)
+    covariance = np.linalg.inv(precision[free][:, free])
+    mean = level - covariance @ precision[free][:, ~free] @ (start[~inside] - level)
+    prior = rng.multivariate_normal(mean, covariance, 400_000)
+    weights = np.exp((prior > 0) @ log_odds[inside])
+
+    field, draws = Checkerboard(4, 4).framed(start), []
+    for key in keys(rng, 30_000):
+        sweep_window(field, log_odds, window, *np.float32([rho, (1 - rho) * level]), key, 3, 2)
+        draws.append(field[2:6, :4][inside])
+    for moment in (np.sign, np.positive, np.square):
+        expected = weights @ moment(prior) / weights.sum()
+        np.testing.assert_allclose(moment(draws).mean(0), expected, atol=0.025)
+    np.testing.assert_array_equal(field[2:6, :4][~inside], start[~inside])
+
+
+def test_a_wide_bump_is_drawn_from_its_conditional():
+    """Against quadrature along the bump, which the image's edge cuts."""
+    rng, rho, level = np.random.default_rng(0), 0.999, -3.0
+    start, log_odds = rng.normal(level, 0.5, (9, 30)), np.full((9, 30), -2, "f4")
+    log_odds[3, 8] = 8
+    shapes = bumps.bump_shapes(bumps.WIDE_CORES, bumps.WIDE_REACHES)[:1]
+    reach, heights = bumps.WIDE_REACHES[0], np.linspace(-8, 10, 4000)
+    bump = shapes[0, reach - 3 :, reach - 8 :][:9, :30]
+    fields = start.ravel() + heights[:, None] * bump.ravel()
+    energy = np.vecdot((fields - level) @ precision_matrix(9, 30, rho), fields - level)
+    weights = np.exp((fields > 0) @ log_odds.ravel() - (energy - energy.min()) / 2)
+    expected = weights @ (fields[:, 3 * 30 + 8] > 0) / weights.sum()
+
+    field, present = Checkerboard(9, 30).framed(start), []
+    for key in keys(rng, 20_000):
+        bumps.lift_peak(field, log_odds, shapes, (0, 0, 16, 16), *np.float32([rho, level]), key)
+        present.append(field[5, 8] > 0)
+    assert 0.1 < expected < 0.9
+    assert np.mean(present) == pytest.approx(expected, abs=0.02)
+
+
+def test_only_the_patch_on_which_chains_disagree_is_slow():
+    present = np.zeros((4, 2, 45, 70), bool)
+    present[..., 2:20, 2:20] = True
+    present[:2, 1, 36:45, 52:60] = True
+    slow = SlowPatches(present.shape)
+    for chain, chemical in np.ndindex(4, 2):
+        slow.record(chain, chemical, present[chain, chemical])
+    slow.rank(1)
+    assert [slow.of(0), slow.of(1)] == [[], [(32, 48, 1.0)]]
 
 
 def test_swaps_leave_the_posterior_of_two_look_alikes_unchanged():

@@ -13,20 +13,21 @@ import numpy as np
 from plumelab.core.compiled import kernel
 from plumelab.core.compiled.scalar import exp32, f32, uniform32
 
-_CORES = (0, 1, 2, 4)  # pixels from a bump's centre to the edge of its flat top
-_REACHES = (4, 6, 8, 12)  # and to where it falls to nothing
+CORES = (0, 1, 2, 4)  # pixels from a bump's centre to the edge of its flat top
+REACHES = (4, 6, 8, 12)  # and to where it falls to nothing
+WIDE_CORES, WIDE_REACHES = (0, 2), (20, 24)  # as far as the field is correlated, at ρ = 0.999
 _HEIGHTS = 40
 _RANGE = 11.0  # of heights, in the field's own units
 _SHIFT_STEP = 0.02
 _AREA_SHARE = 0.4  # of the image, covered by the bumps of each size in one sweep
 
 
-def bump_shapes() -> np.ndarray:
+def bump_shapes(cores: tuple[int, ...], reaches: tuple[int, ...]) -> np.ndarray:
     """(sizes, side, side), each from the top-left corner: flat, then falling as a logarithm, which
     is the shape that costs the field least energy."""
-    side = 2 * _REACHES[-1] + 2
-    shapes = np.zeros((len(_CORES), side, side), np.float32)
-    for shape, core, reach in zip(shapes, _CORES, _REACHES, strict=True):
+    side = 2 * reaches[-1] + 2
+    shapes = np.zeros((len(cores), side, side), np.float32)
+    for shape, core, reach in zip(shapes, cores, reaches, strict=True):
         top = core * 1.2 + 0.2
         distance = np.maximum(np.hypot(*np.indices(shape.shape) - reach), top)
         shape[:] = np.maximum(np.log((reach + 0.5) / distance), 0) / np.log((reach + 0.5) / top)
@@ -181,6 +182,21 @@ def _is_surrounded(log_odds: np.ndarray, row: int, col: int, distance: int) -> b
 
 
 @kernel
+def _place(shape: np.ndarray, reach: int, centre: Any, image: Any, room: np.ndarray) -> Any:
+    """The part of a bump that lies inside the image, copied into `room`, and its corner."""
+    row, col = centre[0] - reach, centre[1] - reach
+    top, left = max(row, 0), max(col, 0)
+    height = min(row + 2 * reach + 1, image[0]) - top
+    width = min(col + 2 * reach + 1, image[1]) - left
+    bump = room[: height * width].reshape((height, width))
+    for i in range(height):
+        line, source = bump[i], shape[top - row + i, left - col :]
+        for j in range(width):
+            line[j] = source[j]
+    return bump, (top, left)
+
+
+@kernel
 def lift_places(
     field: np.ndarray, log_odds: np.ndarray, shapes: np.ndarray, rho: Any, level: Any, key: Any
 ) -> None:
@@ -189,7 +205,7 @@ def lift_places(
     scores, places = np.empty(_HEIGHTS), np.empty((rows * cols + rows + cols + 1, 2), np.int32)
     room, counter = np.empty(shapes[0].size, f32), np.int64(0)
     for size in range(len(shapes)):
-        core, reach = _CORES[size], _REACHES[size]
+        core, reach = CORES[size], REACHES[size]
         span = 2 * core + 1
         offsets = int(uniform32(key, counter) * span), int(uniform32(key, counter + 1) * span)
         found = _find_places(log_odds, core, offsets, places)
@@ -198,17 +214,37 @@ def lift_places(
             counter += 3
             if uniform32(key, counter + 2) >= share:
                 continue
-            row, col = places[place, 0] - reach, places[place, 1] - reach
-            top, left = max(row, 0), max(col, 0)
-            height, width = (
-                min(row + 2 * reach + 1, rows) - top,
-                min(col + 2 * reach + 1, cols) - left,
-            )
-            bump = room[: height * width].reshape((height, width))
-            for i in range(height):
-                line, source = bump[i], shapes[size, top - row + i, left - col :]
-                for j in range(width):
-                    line[j] = source[j]
+            centre = np.int64(places[place, 0]), np.int64(places[place, 1])
+            bump, corner = _place(shapes[size], reach, centre, log_odds.shape, room)
             draws = uniform32(key, counter), uniform32(key, counter + 1)
-            _lift(field, log_odds, bump, (top, left), rho, level, draws, scores)
+            _lift(field, log_odds, bump, corner, rho, level, draws, scores)
         counter += 3
+
+
+@kernel
+def lift_peak(
+    field: np.ndarray,
+    log_odds: np.ndarray,
+    shapes: np.ndarray,
+    box: Any,
+    rho: Any,
+    level: Any,
+    key: Any,
+) -> None:
+    """Redraw each wide bump, at the best evidence in `box` (top, left, bottom, right)."""
+    rows, cols = log_odds.shape
+    scores, room = np.empty(_HEIGHTS), np.empty(shapes[0].size, f32)
+    for size in range(len(shapes)):
+        core, best, centre = WIDE_CORES[size], -np.inf, (box[0], box[1])
+        for row in range(box[0], min(box[2], rows)):
+            for col in range(box[1], min(box[3], cols)):
+                # The noise varies the choice among peaks of about the same height.
+                total = f32(4) * uniform32(key, 8 + size + 2 * (row * cols + col))
+                for near_row in range(max(row - core, 0), min(row + core + 1, rows)):
+                    for near_col in range(max(col - core, 0), min(col + core + 1, cols)):
+                        total += min(max(log_odds[near_row, near_col], f32(-0.7)), f32(12))
+                if total > best:
+                    best, centre = total, (row, col)
+        draws = uniform32(key, 2 * size), uniform32(key, 2 * size + 1)
+        bump, corner = _place(shapes[size], WIDE_REACHES[size], centre, log_odds.shape, room)
+        _lift(field, log_odds, bump, corner, rho, level, draws, scores)

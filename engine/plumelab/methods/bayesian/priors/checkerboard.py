@@ -64,17 +64,27 @@ def _excess_over(bound: float, key: Any, site: int) -> float:
             return excess
 
 
+@inline_kernel
+def _wall(value: Any, log_odds: Any, key: Any, site: Any) -> Any:
+    """+1 if the field must stay positive, −1 negative, 0 if it is free."""
+    sign = f32(1) if value > 0 else f32(-1)
+    return np.int8(sign) if log32(uniform32(key, site)) > -sign * log_odds else np.int8(0)
+
+
+@inline_kernel
+def _next_key(key: Any) -> Any:
+    """A step of Knuth's linear congruential generator."""
+    return key * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
+
+
 @kernel
 def _draw_walls(log_odds: np.ndarray, image: np.ndarray, key: Any, walls: np.ndarray) -> None:
-    """+1 where the field must stay positive, −1 negative, 0 where it is free."""
     (rows, cols), width = log_odds.shape, image.shape[1]
     framed = np.zeros(walls.size, np.int8)
     for row in range(rows):
         odds, here, line = log_odds[row], image[row + 2], framed[(row + 2) * width :]
         for col in range(cols):
-            sign = f32(1) if here[col] > 0 else f32(-1)
-            held = log32(uniform32(key, row * cols + col)) > -sign * odds[col]
-            line[col] = np.int8(sign) if held else np.int8(0)
+            line[col] = _wall(here[col], odds[col], key, row * cols + col)
     red, black = walls[0], walls[1]
     for site in range(len(red)):
         red[site], black[site] = framed[2 * site], framed[2 * site + 1]
@@ -101,7 +111,9 @@ def _gibbs(
     for site in range(count):
         mean = drift + rho * variance[site] * (left[site] + right[site] + up[site] + down[site])
         draw = mean + np.sqrt(variance[site]) * _normal(key, site)
-        values[site] = draw if variance[site] > 0 else f32(0)
+        # Sites of no variance keep their values. Written as a choice, this would not vectorise.
+        free = f32(variance[site] > 0)
+        values[site] = free * draw + (f32(1) - free) * values[site]
     # The few draws that went through a wall are made again, from the truncated normal.
     for site in range(count):
         if f32(wall[site]) * values[site] < 0:
@@ -181,3 +193,47 @@ def sweep_field(
         here, line = present[row], image[row + 2]
         for col in range(len(here)):
             here[col] = line[col] > 0
+
+
+@kernel
+def sweep_window(
+    image: np.ndarray,
+    log_odds: np.ndarray,
+    window: Any,
+    rho: Any,
+    drift: Any,
+    key: Any,
+    sweeps: int,
+    reflections: int,
+) -> None:
+    """Sweep only a `window` (top, left, bottom, right) of a framed `image`, given the rest."""
+    rows, cols = log_odds.shape
+    # One more pixel on each side, which stays as it is.
+    top, left = max(window[0] - 1, 0), max(window[1] - 1, 0)
+    height, span = min(window[2] + 1, rows) - top, min(window[3] + 1, cols) - left
+    width = (span + 1) | 1
+    shape = 2, (height + 4 + height % 2) * width // 2
+    field, inverse_degree, odds = np.zeros(shape, f32), np.zeros(shape, f32), np.zeros(shape, f32)
+    for row in range(top, top + height):
+        for col in range(left, left + span):
+            site = (row - top + 2) * width + col - left
+            field[site & 1, site >> 1] = image[row + 2, col]
+            if window[0] <= row < window[2] and window[1] <= col < window[3]:
+                degree = (row > 0) + (row < rows - 1) + (col > 0) + (col < cols - 1)
+                inverse_degree[site & 1, site >> 1] = 1 / degree
+                odds[site & 1, site >> 1] = log_odds[row, col]
+    walls = np.empty(shape, np.int8)
+    values, flat_odds, flat_walls = field.reshape(-1), odds.reshape(-1), walls.reshape(-1)
+    for _ in range(sweeps):
+        key = _next_key(key)
+        for site in range(len(values)):
+            flat_walls[site] = _wall(values[site], flat_odds[site], key, site)
+        for colour in range(2):
+            key = _next_key(key)
+            _gibbs(field, inverse_degree, walls, colour, width, rho, drift, key)
+        for half_pass in range(2 * reflections):
+            _reflect(field, inverse_degree, walls, half_pass % 2, width, rho, drift)
+    for row in range(top, top + height):
+        for col in range(left, left + span):
+            site = (row - top + 2) * width + col - left
+            image[row + 2, col] = field[site & 1, site >> 1]

@@ -14,17 +14,22 @@ import numpy as np
 from scipy.linalg import eigvalsh_tridiagonal
 
 from plumelab.core.compiled.scalar import f32
-from plumelab.methods.bayesian.priors.bumps import bump_shapes, lift_all, lift_places
-from plumelab.methods.bayesian.priors.checkerboard import Checkerboard, sweep_field
+from plumelab.methods.bayesian.priors import bumps
+from plumelab.methods.bayesian.priors.checkerboard import Checkerboard, sweep_field, sweep_window
 from plumelab.methods.bayesian.priors.hyperparameters import (
     PRECISION_RATE,
     PRECISION_SHAPE,
     RHO,
     draw_hyperparameters,
 )
+from plumelab.methods.bayesian.priors.slow_patches import TILE, SlowPatches
+from plumelab.methods.bayesian.priors.spatial import PERIOD, TUNING
 from plumelab.methods.bayesian.priors.swaps import swap_clusters
 
 REFLECTIONS = 12
+_WINDOW_SWEEPS = 100  # shared among a chemical's slow patches
+_WINDOW_REFLECTIONS, _MARGIN = 4, 6  # the margin around a patch is in pixels
+_ALL_BUMPS_EVERY = 5  # sweeps; the larger bumps only need to find patches, not to mix them
 _FIXED_RHO_SWEEPS = 10  # the starting field is flat, and says nothing about ρ
 
 
@@ -52,7 +57,9 @@ class ClippedField:
         chains, count, rows, cols = start.shape
         self._board = Checkerboard(rows, cols)
         self._log_determinants = log_determinants(*self._board.shape)
-        self._bumps = bump_shapes()
+        self._bumps = bumps.bump_shapes(bumps.CORES, bumps.REACHES)
+        self._wide_bumps = bumps.bump_shapes(bumps.WIDE_CORES, bumps.WIDE_REACHES)
+        self._slow = SlowPatches(start.shape)
         self._prior_mean = prior_mean
         level = -rng.permuted(np.tile(np.linspace(2, 4, chains), (count, 1)), axis=1)
         field = np.empty((count, chains, *self._board.framed(start[0, 0]).shape), np.float32)
@@ -65,6 +72,7 @@ class ClippedField:
             "precision": rng.gamma(PRECISION_SHAPE, 1 / PRECISION_RATE, level.shape) + 0.5,
             "rho": np.full(level.shape, len(RHO) - 1),
             "energy": np.zeros(level.shape),
+            **{TUNING + name: values for name, values in self._slow.state.items()},
         }
 
     def update(
@@ -82,9 +90,11 @@ class ClippedField:
         )
         rho, prior_mean, sums = f32(RHO[index]), self._prior_mean[chemical], np.empty(3)
         if log_odds.shape == board.shape:
-            lift_places(field, log_odds, self._bumps, rho, f32(level), keys[3])
+            self._sweep_slow_patches(field, chemical, log_odds, rho, f32(level), keys[3])
+            shapes = self._bumps[:1] if sweep % _ALL_BUMPS_EVERY else self._bumps
+            bumps.lift_places(field, log_odds, shapes, rho, f32(level), keys[3])
             slope = (level - prior_mean * precision**0.5) / precision  # α√u has variance u
-            level += lift_all(field, log_odds, f32(slope), f32(1 / precision), keys[3])
+            level += bumps.lift_all(field, log_odds, f32(slope), f32(1 / precision), keys[3])
         drift = f32((1 - rho) * level)
         sweep_field(
             field, board.inverse_degree, log_odds, present, rho, drift, keys, REFLECTIONS, sums
@@ -93,6 +103,30 @@ class ClippedField:
         state["level"][at], state["rho"][at], state["energy"][at], state["precision"][at] = (
             draw_hyperparameters(sums, *graph, prior_mean, precision, index, hold_rho, keys[4])
         )
+        self._slow.record(chain, chemical, present)
+
+    def _sweep_slow_patches(
+        self,
+        field: np.ndarray,
+        chemical: int,
+        log_odds: np.ndarray,
+        rho: np.float32,
+        level: np.float32,
+        key: np.uint64,
+    ) -> None:
+        drift, side = (1 - rho) * level, 2 * TILE
+        for number, (top, left, share) in enumerate(self._slow.of(chemical), 1):
+            # Multiples of a random key by odd numbers serve as further keys.
+            first, second = (np.uint64(int(key) * (4 * number + odd) % 2**64) for odd in (1, 3))
+            patch = top, left, top + side, left + side
+            bumps.lift_peak(field, log_odds, self._wide_bumps, patch, rho, level, first)
+            window = top - _MARGIN, left - _MARGIN, top + side + _MARGIN, left + side + _MARGIN
+            sweeps = round(_WINDOW_SWEEPS * share)
+            sweep_window(field, log_odds, window, rho, drift, second, sweeps, _WINDOW_REFLECTIONS)
+
+    def adapt(self, sweeps: int) -> None:
+        # The first period mostly shows where the chains started.
+        self._slow.rank(1 if sweeps > PERIOD else 0.1)
 
     def swap(
         self, chain: int, first: int, second: int, preference: np.ndarray, key: np.uint64

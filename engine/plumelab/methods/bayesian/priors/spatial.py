@@ -5,6 +5,8 @@ from typing import Protocol, runtime_checkable
 import numpy as np
 
 KEYS = 5  # random uint64 values that each update is given
+PERIOD = 10  # sweeps between adaptations; chains are checked at its multiples too
+TUNING = "tuning: "  # starts the names of state that a checkpoint may lack, as 0.2.0's do
 
 
 class IndicatorPrior(Protocol):
@@ -40,7 +42,13 @@ class IndicatorPrior(Protocol):
 
 
 @runtime_checkable
-class SwappingPrior(IndicatorPrior, Protocol):
+class FieldPrior(IndicatorPrior, Protocol):
+    """A prior with a latent field, which has further moves."""
+
+    def adapt(self, sweeps: int) -> None:
+        """Tune the moves to the chains so far, after each `PERIOD` of sweeps."""
+        ...
+
     def swap(
         self, chain: int, first: int, second: int, preference: np.ndarray, key: np.uint64
     ) -> tuple[np.ndarray, np.ndarray]:

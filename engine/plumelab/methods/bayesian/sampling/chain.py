@@ -5,7 +5,7 @@ import numpy as np
 from plumelab.core.compiled import kernel
 from plumelab.methods.bayesian.evidence.conditional import ConditionalOdds
 from plumelab.methods.bayesian.evidence.zellner_siow import IMPOSSIBLE
-from plumelab.methods.bayesian.priors.spatial import IndicatorPrior, SwappingPrior
+from plumelab.methods.bayesian.priors.spatial import FieldPrior, IndicatorPrior
 
 _LARGEST_START = 6
 
@@ -58,7 +58,7 @@ class Chain:
         prior.update(self._number, chemical, odds, present, keys, sweep)
         self._assign(chemical)
 
-    def swap(self, prior: SwappingPrior, first: int, second: int, key: np.uint64) -> None:
+    def swap(self, prior: FieldPrior, first: int, second: int, key: np.uint64) -> None:
         neither = self._mixtures & ~self._bit(1 << first | 1 << second)
         self._conditional_odds(second, neither)
         against = self._odds.copy()

@@ -7,13 +7,12 @@ import numpy as np
 
 from plumelab.core.errors import CannotResume
 from plumelab.core.monitor import Monitor
+from plumelab.methods.bayesian.priors.spatial import PERIOD
 from plumelab.methods.bayesian.sampling.counts import warm_up_for
 from plumelab.methods.bayesian.sampling.sampler import Sampler
 from plumelab.model.findings import Convergence, Findings
 from plumelab.model.settings import Settings
 from plumelab.scoring.convergence import judge
-
-_ROUND = 10  # sweeps; every check is at a multiple of it
 
 
 class SamplerDriver:
@@ -41,9 +40,7 @@ class SamplerDriver:
         sampler, monitor, settings = self._sampler, self._monitor, self._settings
         while not self._done() and not (monitor.stop_requested and sampler.sweeps):
             done = sampler.sweeps
-            self._record(
-                sampler.advance(min(_ROUND - done % _ROUND, self._last_sweep - done)), done
-            )
+            self._record(sampler.advance(self._last_sweep - done), done)
             if _is_checked(sampler.sweeps):
                 self._convergence = self._judge(sampler.monitored)
             monitor.offer(self._view)
@@ -106,4 +103,4 @@ class SamplerDriver:
 
 def _is_checked(sweeps: int) -> bool:
     """Checks come at fixed sweeps, so that a resumed run stops where an unbroken one would."""
-    return sweeps % max(_ROUND, warm_up_for(sweeps) // 5) == 0
+    return sweeps % max(PERIOD, warm_up_for(sweeps) // 5) == 0

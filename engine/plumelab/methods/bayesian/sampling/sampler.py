@@ -1,6 +1,7 @@
 """Several Gibbs chains, advanced together. Threads synchronise once in a round of sweeps."""
 
 import json
+import math
 from collections.abc import Callable, Iterator
 from functools import partial
 
@@ -9,7 +10,13 @@ import numpy as np
 from plumelab.core.errors import CannotResume, PlumelabError
 from plumelab.core.threads import Job, Team
 from plumelab.methods.bayesian.evidence.conditional import ConditionalOdds
-from plumelab.methods.bayesian.priors.spatial import KEYS, IndicatorPrior, SwappingPrior
+from plumelab.methods.bayesian.priors.spatial import (
+    KEYS,
+    PERIOD,
+    TUNING,
+    FieldPrior,
+    IndicatorPrior,
+)
 from plumelab.methods.bayesian.sampling.chain import Chain
 from plumelab.methods.bayesian.sampling.counts import PosteriorCounts
 from plumelab.model.findings import area_trace
@@ -21,6 +28,7 @@ PriorFactory = Callable[[np.ndarray, np.random.Generator], IndicatorPrior]
 
 LOG_LIKELIHOOD = "log likelihood"
 _ROUND_VALUES = 6_000_000  # chains × pixels × chemicals × sweeps; more would slow live views
+_SWAP_INTERVAL = 9  # sweeps; the average pair of chemicals is tried no more often
 _MOST_BYTES = 1.75 * 2**30
 
 
@@ -76,7 +84,7 @@ class Sampler:
         start = np.zeros((chains, count, *active.shape), bool)
         self._team.run(list(map(partial, (chain.start for chain in self._chains), needed, start)))
         self._prior = prior(start, self._rng)
-        self._swapping = self._prior if isinstance(self._prior, SwappingPrior) else None
+        self._field = self._prior if isinstance(self._prior, FieldPrior) else None
         self.counts = PosteriorCounts(count, active.size, self._mixtures.dtype, self._team)
         self.sweeps = 0
         symbols = self._prior.hyperparameters(0)
@@ -95,12 +103,13 @@ class Sampler:
         do not depend on how sweeps are grouped.
         """
         chains, count, first = len(self._chains), len(self._names), self.sweeps + 1
+        most = min(most, PERIOD - self.sweeps % PERIOD)
         sweeps = max(min(most, _ROUND_VALUES // (self._mixtures.size * count)), 1)
         mixtures = np.empty((sweeps, *self._mixtures.shape), self._mixtures.dtype)
         traces = np.empty((len(self._trace_names), chains, sweeps))
         series: list[list[Job]] = [[] for _ in self._chains]
         for index in range(sweeps):
-            pairs = self._pairs() if self._swapping else []
+            pairs = self._pairs(first + index) if self._field else []
             keys = self._rng.integers(2**64, size=(chains, count, KEYS + 1), dtype=np.uint64)
             for number, chain in enumerate(self._chains):
                 series[number] += self._steps(chain, pairs, keys[number], first + index)
@@ -109,14 +118,16 @@ class Sampler:
         self._team.run(self.counts.take_jobs(), series)
         self.counts.add(mixtures, first)
         self.sweeps += sweeps
+        if self._field and self.sweeps % PERIOD == 0:
+            self._field.adapt(self.sweeps)
         return dict(zip(self._trace_names, traces, strict=True))
 
     def _steps(
         self, chain: Chain, pairs: list[list[int]], keys: np.ndarray, sweep: int
     ) -> Iterator[Job]:
-        if self._swapping:
+        if self._field:
             for (first, second), key in zip(pairs, keys[:, KEYS], strict=False):
-                yield partial(chain.swap, self._swapping, first, second, key)
+                yield partial(chain.swap, self._field, first, second, key)
         for chemical, own in enumerate(keys):
             yield partial(chain.update, self._prior, chemical, own[:KEYS], sweep)
 
@@ -130,6 +141,8 @@ class Sampler:
 
     def restore(self, state: dict[str, np.ndarray]) -> None:
         for name, array in self._arrays().items():
+            if name not in state and name.startswith(TUNING):
+                continue
             if name not in state or state[name].shape != array.shape:
                 raise CannotResume("Cannot resume: the saved sampler does not match this run.")
             array[...] = state[name]
@@ -140,9 +153,10 @@ class Sampler:
         own = {"mixtures": self._mixtures, "likelihood": self._log_likelihood, "areas": self._areas}
         return own | self._prior.state | self.counts.state()
 
-    def _pairs(self) -> list[list[int]]:
+    def _pairs(self, sweep: int) -> list[list[int]]:
         """A few pairs of chemicals, drawn mostly from the look-alikes."""
         scores = self._log_similarity + self._rng.gumbel(size=self._log_similarity.shape)
-        count = (len(self._names) + 1) // 3
+        rate = min((len(self._names) + 1) // 3, math.comb(len(self._names), 2) / _SWAP_INTERVAL)
+        count = int(rate * sweep) - int(rate * (sweep - 1))
         best = np.argsort(-scores, axis=None)[:count]
         return np.transpose(np.unravel_index(best, scores.shape)).tolist()
