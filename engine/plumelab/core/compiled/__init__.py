@@ -1,22 +1,18 @@
-"""How kernels are compiled and cached.
+"""How kernels are compiled, without touching the settings of the caller's own numba code.
 
-numba recompiles a kernel when its own file changes, but not when a callee in another file does.
-So a kernel may call only kernels of its own file and of this package, and the cache folder is
-named by a hash of this package's sources.
+A kernel may call only kernels of its own file and of this package; `cache` says why.
 """
 
 import functools
-import hashlib
 import logging
 import os
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
 
-from plumelab.core.files import cache_folder
+from plumelab.core.compiled.cache import cache_for
 from plumelab.core.threads import thread_count
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -24,20 +20,15 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 # Everything in `fastmath=True` except the promises that would make `isnan` and infinities fail.
 _FAST_MATH = {"reassoc", "contract", "arcp", "nsz", "afn"}
 _OPTIONS = {
-    "cache": True,
     "no_cfunc_wrapper": True,
     "nogil": True,
     "error_model": "numpy",
     "fastmath": _FAST_MATH,
 }
 
-_sources = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
-numba.config.CACHE_DIR = str(cache_folder("kernels", hashlib.sha256(_sources).hexdigest()[:16]))
-
 # An idle OpenMP thread spins for milliseconds by default, which on a busy machine starves the one
 # it waits for. This is just long enough to bridge the Python between two kernels.
-os.environ.setdefault("OMP_WAIT_POLICY", "passive")
-os.environ.setdefault("GOMP_SPINCOUNT", "20000")
+_OPENMP = {"OMP_WAIT_POLICY": "passive", "GOMP_SPINCOUNT": "20000"}
 
 prange = numba.prange
 
@@ -56,8 +47,26 @@ class _Announcer(event.Listener):
 event.register("numba:compile", _Announcer())
 
 
+def _compiled(function: Function, **options: Any) -> Function:
+    dispatcher = numba.njit(**options, **_OPTIONS)(function)
+    dispatcher._cache = cache_for(function)  # what `cache=True` sets
+    return dispatcher
+
+
+@functools.cache
+def _start_threads() -> None:
+    """OpenMP reads its variables once, as it loads, so they are set only for that moment."""
+    ours = {} if _OPENMP.keys() & os.environ.keys() else _OPENMP
+    os.environ.update(ours)
+    try:
+        numba.get_num_threads()
+    finally:
+        for name in ours:
+            os.environ.pop(name, None)
+
+
 def kernel(function: Function) -> Function:
-    return numba.njit(**_OPTIONS)(function)
+    return _compiled(function)
 
 
 def parallel_kernel(function: Function) -> Function:
@@ -72,10 +81,11 @@ def parallel_kernel(function: Function) -> Function:
     )
     # numba empties the dictionary it is given, so each kernel needs its own.
     options = numba.core.cpu_options.ParallelOptions({**only_prange, "prange": True})
-    compiled = numba.njit(parallel=options, **_OPTIONS)(function)
+    compiled = _compiled(function, parallel=options)
 
     @functools.wraps(function)
     def call(*arguments: Any) -> Any:
+        _start_threads()
         numba.set_num_threads(min(thread_count(), numba.config.NUMBA_NUM_THREADS))
         return compiled(*arguments)
 
@@ -84,4 +94,4 @@ def parallel_kernel(function: Function) -> Function:
 
 def inline_kernel(function: Function) -> Function:
     """A scalar helper that LLVM always inlines, so that the loop calling it can be vectorised."""
-    return numba.njit(forceinline=True, **_OPTIONS)(function)
+    return _compiled(function, forceinline=True)
