@@ -10,6 +10,7 @@ from .core.errors import ChoiceNeeded as ChoiceNeeded
 from .core.errors import PlumelabError as PlumelabError
 from .core.errors import Stopped as Stopped
 from .core.monitor import Monitor as Monitor
+from .formats.arrays import as_cube as as_cube
 from .formats.cubes import open_cube as open_cube
 from .formats.cubes import write_cube as write_cube
 from .formats.libraries import load_library as load_library
@@ -22,6 +23,7 @@ from .methods.table import DETECTORS as DETECTORS
 from .methods.table import IDENTIFIERS as IDENTIFIERS
 from .model.bands import Bands as Bands
 from .model.cube import Cube as Cube
+from .model.cube import Georeference as Georeference
 from .model.findings import Findings as Findings
 from .model.library import Library as Library
 from .model.plume import Plume as Plume
@@ -29,9 +31,16 @@ from .model.plume import Region as Region
 from .model.settings import Settings as Settings
 from .model.signature import Signature as Signature
 from .model.truth import Truth as Truth
+from .notebook.datasets import cube_array as cube_array
+from .notebook.datasets import result_dataset as result_dataset
+from .notebook.display import result_figure as result_figure
+from .notebook.display import result_html as result_html
+from .notebook.display import result_line as result_line
+from .notebook.display import result_table as result_table
 from .reports.exports.folder import export_all as export_all
 from .reports.gas_report import write_report as write_report
 from .reports.summary import result_summary as result_summary
+from .reports.tables.table import Table as Table
 from .results.result import Result as Result
 from .results.result_file import load_result as load_result
 from .runs.explain import explain as explain

@@ -1,14 +1,26 @@
+import os
+import time
 from dataclasses import fields, replace
 
 import h5py
 import numpy as np
 import pytest
 
-from plumelab import CannotResume, Cube, Monitor, PlumelabError, identify, load_result
+from plumelab import (
+    CannotResume,
+    Cube,
+    Monitor,
+    PlumelabError,
+    identify,
+    load_result,
+    open_cube,
+    write_cube,
+)
 from plumelab.methods.problem import Problem
 from plumelab.methods.table import METHODS
 from plumelab.model.cube import ArraySource
 from plumelab.model.layers import Layers
+from plumelab.runs.provenance import describe_file
 
 
 class StopAfter(Monitor):
@@ -52,6 +64,24 @@ def test_a_result_is_the_same_on_one_thread_and_after_a_file(two_plumes, method,
     assert loaded.score.mcc == one.score.mcc
 
 
+def refusal_of(method, damage):
+    """The message that a method must give; None where it must give a result."""
+    match damage, method:
+        case "all missing", _:
+            return "has no valid pixel: all are missing or fill values"
+        case "one pixel" | "few pixels", "auto":
+            return "Method auto needs at least 16 background pixels, side by side"
+        case "one pixel", _:
+            return "The background needs at least 4 valid pixels, and there are 1"
+        case "one band", "auto":
+            return "Method auto needs at least 6 usable bands to tell gas from ground"
+        case "one band", "ace-subspace":
+            return "Subspace ACE needs at least 2 usable bands"
+        case "one band", _ if not METHODS[method].is_detector:
+            return "1 usable bands cannot tell gases apart; 3 is the least"
+    return None
+
+
 @pytest.mark.parametrize("method", METHODS)
 @pytest.mark.parametrize(
     "damage", ["all missing", "one pixel", "one row", "few pixels", "one band"]
@@ -66,12 +96,11 @@ def test_degenerate_cubes_give_a_result_or_a_message(two_plumes, method, damage)
         "one band": cube.read()[..., :1],
     }[damage]
     small = Cube.from_array(values, cube.bands.wavelength[: values.shape[2]], 0.06)
-    try:
-        result = identify(small, library, method=method, max_sweeps=20)
-    except PlumelabError as error:
-        assert any(word in str(error) for word in ("pixel", "band"))
+    if refusal := refusal_of(method, damage):
+        with pytest.raises(PlumelabError, match=refusal):
+            identify(small, library, method=method, max_sweeps=20)
     else:
-        assert damage != "all missing"
+        result = identify(small, library, method=method, max_sweeps=20)
         assert result.present.shape[:2] == values.shape[:2]
         assert result.inclusion is None or np.isfinite(result.inclusion).all()
 
@@ -150,3 +179,26 @@ def test_the_file_has_the_published_layout(two_plumes, tmp_path):
 def test_bad_settings_are_refused(two_plumes, change):
     with pytest.raises(PlumelabError, match=next(iter(change))):
         identify(*two_plumes[:2], **change)
+
+
+@pytest.mark.parametrize("keep_date", [False, True])
+def test_a_cube_that_is_overwritten_during_a_run_is_refused(two_plumes, tmp_path, keep_date):
+    cube, library, _ = two_plumes
+    header, data = sorted(write_cube(tmp_path / "cube.hdr", cube))
+    before, opened = data.stat(), open_cube(header)
+    describe_file(data)  # so that the run's own hash is that of the first contents
+
+    class Overwriter(Monitor):
+        def begin(self, problem):
+            time.sleep(0.2)
+            with data.open("r+b") as file:
+                file.write(np.float32(9).tobytes())
+            if keep_date:
+                os.utime(data, ns=(before.st_atime_ns, before.st_mtime_ns))
+
+    with pytest.raises(PlumelabError, match=r"cube\.img changed while it was being analysed"):
+        identify(opened, library, method="rx", monitor=Overwriter())
+    if not keep_date:
+        with pytest.raises(PlumelabError, match="has changed since it was opened"):
+            identify(opened, library, method="rx")
+    identify(header, library, method="rx")

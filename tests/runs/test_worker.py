@@ -88,3 +88,37 @@ def test_a_handle_shows_views_and_keeps_the_draws(two_plumes):
         run.wait(0.05)
     assert not run.done
     assert run.stop().convergence.sweeps > 0
+
+
+def test_a_handle_runs_unpolled(two_plumes, tmp_path):
+    # Its traces overfill the pipe. The worker removes the checkpoint when it has finished.
+    (checkpoint := tmp_path / "saved.h5").touch()
+    sweeps = {"method": "sbims", "min_sweeps": 3000, "max_sweeps": 3000}
+    run = plumelab.start(
+        plumelab.simulate_scene(12, 20, 20), two_plumes[1], checkpoint=checkpoint, **sweeps
+    )
+    deadline = time.monotonic() + 200
+    while checkpoint.exists() and time.monotonic() < deadline:
+        time.sleep(0.1)
+    assert not checkpoint.exists()
+    assert run.wait().convergence.sweeps == 3000
+
+
+def test_a_paused_handle_gives_a_view_and_can_be_waited_for(two_plumes):
+    run = plumelab.start(*two_plumes[:2], method="sbims", min_sweeps=1500, max_sweeps=1500)
+    run.pause()
+    assert run.view() is None
+    run.resume()
+    run.view()
+    run.pause()
+    _, first, second = (run.view() for _ in range(3))
+    np.testing.assert_array_equal(first.inclusion["ammonia"], second.inclusion["ammonia"])
+    assert not run.done and "paused" in repr(run)
+    assert run.wait().convergence.sweeps == 1500
+
+
+def test_a_missing_main_guard_is_named(tmp_path):
+    script = tmp_path / "unguarded.py"
+    script.write_text("import plumelab as p\np.start(p.simulate_scene(40, 40), 'starter').wait()")
+    said = subprocess.run([sys.executable, script], capture_output=True, text=True).stderr
+    assert said.count("Traceback") == 1 and '__name__ == "__main__"' in said.splitlines()[-1]

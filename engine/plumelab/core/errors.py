@@ -1,6 +1,8 @@
 """Errors whose message is meant for the user, and is shown without a traceback."""
 
 from collections.abc import Sequence
+from importlib import import_module
+from types import ModuleType
 
 
 class PlumelabError(Exception):
@@ -16,7 +18,17 @@ class ChoiceNeeded(PlumelabError):
 
     def __str__(self) -> str:
         among = f" (one of: {', '.join(self.choices)})" if self.choices else ""
-        return f"{self.question} Settle it with --{self.option.replace('_', '-')}{among}."
+        return f"{self.question} Settle it with {self._spelled()}{among}."
+
+    def _spelled(self) -> str:
+        return f"--{self.option.replace('_', '-')}"
+
+
+class KeywordNeeded(ChoiceNeeded):
+    """The same question, put to a script."""
+
+    def _spelled(self) -> str:
+        return f"`{self.option}=`"
 
 
 class CannotResume(PlumelabError):
@@ -25,6 +37,16 @@ class CannotResume(PlumelabError):
 
 class Stopped(PlumelabError):
     """The user stopped the work before there was anything to keep."""
+
+
+def optional_module(name: str) -> ModuleType:
+    """Import a package that comes with Plumelab's extra of the same name."""
+    try:
+        return import_module(name)
+    except ImportError as error:
+        raise PlumelabError(
+            f"This needs {name}: install it, or Plumelab with its `{name}` extra."
+        ) from error
 
 
 def explain_failure(error: BaseException) -> str | None:

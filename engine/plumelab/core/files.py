@@ -83,6 +83,15 @@ def atomic_output(path: StrPath) -> Iterator[Path]:
             partial.unlink()
 
 
+def file_stamp(path: Path) -> tuple[int, int] | None:
+    """Size and time of writing, which show a change without reading the file."""
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return status.st_size, status.st_mtime_ns
+
+
 def sha256(path: StrPath) -> str:
     with Path(path).open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()

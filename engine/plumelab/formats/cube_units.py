@@ -6,12 +6,16 @@ What is inferred is added to `notes`.
 
 import re
 from collections.abc import Callable
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from plumelab.core.errors import ChoiceNeeded, PlumelabError
+from plumelab.core.wording import number
 from plumelab.formats import unit_inference as inference
 from plumelab.formats.raster import Raster
+from plumelab.formats.sources import CalibratedSource
 from plumelab.formats.units import (
     NOT_RADIANCE,
     RADIANCE_UNITS,
@@ -20,10 +24,97 @@ from plumelab.formats.units import (
     axis_unit_in,
     radiance_unit_in,
 )
-from plumelab.model.cube import RADIANCE_UNIT, OpenOptions
+from plumelab.model.cube import RADIANCE_UNIT, Cube, OpenOptions
 
 _SHORTEST_MICRONS = 0.1
+_LIKELY_KELVIN = (170.0, 700.0)  # of a scene's typical pixel
+_COLDEST_KELVIN = 100.0
+# Spreads of brightness temperature across the bands, relative to that temperature.
+_FLAT, _UNEVEN = 0.015, 0.025
+_SLIGHT_MARGIN, _CLEAR_MARGIN = 0.5, 1.5  # in `Reading.cost`
 _NOT_RADIANCE = re.compile(r"^(none|1|%)$|unitless|reflect|emissiv|absorb|transmitt", re.IGNORECASE)
+
+# The window embeds in the same cube at every step of a drag.
+_doubts: WeakKeyDictionary[Cube, str] = WeakKeyDictionary()
+
+
+class _Objection(NamedTuple):
+    text: str = ""
+    certain: bool = False
+
+
+def check_units(cube: Cube) -> str:
+    """Refuse to analyse radiance in a unit that its values contradict, however it was chosen.
+
+    Such a cube still opens, with a note, so that it can be looked at and its unit put right.
+    Where another unit is only likelier, that doubt is returned; otherwise the text is empty.
+    """
+    if not cube.thermal or cube in _doubts:
+        return _doubts.get(cube, "")
+    source, wavelength = cube.source, cube.bands.wavelength
+    if not inference.thermal_bands(wavelength).any():
+        raise PlumelabError(
+            f"Cannot analyse {cube.name} as thermal radiance: its bands run from "
+            f"{wavelength[0]:.4g} to {wavelength[-1]:.4g} µm. Check the wavelength unit, or give "
+            f"the radiance unit as “{NOT_RADIANCE}”."
+        )
+    if isinstance(source, CalibratedSource) and (unit := radiance_unit_in(cube.stored_unit)):
+        spectrum = inference.typical_spectrum(source.stored)[source.order]
+    else:
+        unit, spectrum = RADIANCE_UNITS[RADIANCE_UNIT], inference.typical_spectrum(source)
+    spectrum[list(cube.bad_bands)] = np.nan
+    objection = _objection(unit, wavelength, spectrum)
+    if objection.certain:
+        raise PlumelabError(f"Cannot analyse {cube.name}. {objection.text}")
+    return _doubts.setdefault(cube, objection.text)
+
+
+def _objection(unit: RadianceUnit, wavelength: np.ndarray, spectrum: np.ndarray) -> _Objection:
+    """Why a typical spectrum cannot be in `unit`, or may well not be."""
+    lit = spectrum > 0
+    judged = inference.thermal_bands(wavelength[lit])
+    if not judged.any():
+        return _Objection()
+    wavelength, spectrum = wavelength[lit][judged], spectrum[lit][judged]
+    taken = inference.read_as(unit, wavelength, spectrum)
+    best = next(iter(inference.ranked_readings(wavelength, spectrum, unit.per_wavenumber)), None)
+    if best and _clearly_better(best, taken):
+        advice = f"{best.unit.name} gives {_temperature(best)}: choose that as the radiance unit."
+    elif not best and not _likely(taken) and _misshapen(taken, _UNEVEN):
+        advice = f"No known unit fits: if they are not radiance, give the unit as “{NOT_RADIANCE}”."
+    elif best and best.unevenness < _FLAT and best.cost + _SLIGHT_MARGIN < taken.cost:
+        # Planck curves at 200 K per wavelength and 300 K per wavenumber have nearly one shape.
+        return _Objection(
+            f"Check the radiance unit: {unit.name} gives a brightness temperature of "
+            f"{_temperature(taken)}, and {best.unit.name} a likelier {_temperature(best)}."
+        )
+    else:
+        return _Objection()
+    return _Objection(
+        f"The values cannot be in {unit.name}, which gives a brightness temperature of "
+        f"{_temperature(taken)} across the bands. {advice}",
+        certain=True,
+    )
+
+
+def _likely(reading: inference.Reading) -> bool:
+    return _LIKELY_KELVIN[0] < reading.kelvin < _LIKELY_KELVIN[1]
+
+
+def _misshapen(reading: inference.Reading, unevenness: float) -> bool:
+    return reading.unevenness >= unevenness or reading.kelvin < _COLDEST_KELVIN
+
+
+def _clearly_better(best: inference.Reading, taken: inference.Reading) -> bool:
+    """A furnace or a cold sky is unusual too, but no other unit makes its temperature flat."""
+    if not _likely(taken):
+        return best.cost < taken.cost and _misshapen(taken, best.unevenness)
+    flatter = best.unevenness < min(_FLAT, taken.unevenness / 2)
+    return flatter and best.cost + _CLEAR_MARGIN < taken.cost
+
+
+def _temperature(reading: inference.Reading) -> str:
+    return f"{number(reading.kelvin)} ± {number(reading.kelvin * reading.unevenness, 2)} K"
 
 
 def settle_axis_unit(
@@ -84,6 +175,8 @@ def settle_radiance_unit(
     """The unit of the stored values, or None if they are not thermal radiance."""
     if options.radiance_unit:
         given = radiance_unit_in(options.radiance_unit)
+        if given and (cause := _objection(given, wavelength, typical()).text):
+            notes.append(cause)
         if given or options.radiance_unit.lower() == NOT_RADIANCE:
             return given
         raise PlumelabError(
@@ -111,12 +204,14 @@ def settle_radiance_unit(
     best = readings[0] if readings else None
     if stated:
         as_stated = inference.read_as(stated, wavelength, spectrum)
-        if best and not 170 < as_stated.kelvin < 700 and best.cost < as_stated.cost:
+        refused = best and _clearly_better(best, as_stated)
+        doubtful = best and not _likely(as_stated) and best.cost < as_stated.cost
+        if best and (doubtful or refused):
             raise ChoiceNeeded(
                 f"{raster.name} says it is in {stated.name}, which makes the scene "
                 f"{as_stated.kelvin:.0f} K; {best.unit.name} would make it {best.kelvin:.0f} K.",
                 "radiance_unit",
-                (best.unit.name, stated.name),
+                (best.unit.name, NOT_RADIANCE if refused else stated.name),
             )
         return stated
     if not best:

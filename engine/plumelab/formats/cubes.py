@@ -43,7 +43,11 @@ _LONGEST_METRES = 3e-5  # CF netCDF gives wavelengths in metres
 def open_cube(path: StrPath, options: OpenOptions | None = None, **option_changes: Any) -> Cube:
     """Open a cube lazily. `ChoiceNeeded` names the option that settles what the file does not."""
     options = msgspec.structs.replace(options or OpenOptions(), **option_changes)
-    raster = open_raster(path, options)
+    return cube_of(open_raster(path, options), options, path)
+
+
+def cube_of(raster: Raster, options: OpenOptions, path: StrPath) -> Cube:
+    """Settle a raster's bands and units. `path` is what messages call it."""
     if options.wavelengths:
         raster, options = with_given_wavelengths(raster, options)
     if raster.centres is None:

@@ -15,7 +15,7 @@ from plumelab.core.monitor import SILENT, Monitor
 from plumelab.formats.library_index import Contents, read_directly, read_files
 from plumelab.formats.signature_files import SIGNATURE_SUFFIXES, pnnl_parts
 from plumelab.formats.spectrum import Facts
-from plumelab.model.chemical import Curve, Entry, group_entries
+from plumelab.model.chemical import Curve, LazySignature, group_entries
 from plumelab.model.library import LONG_WAVE, Library
 from plumelab.model.names import STARTER, name_key
 from plumelab.model.synonyms import known_gas
@@ -56,7 +56,7 @@ def load_library(*paths: StrPath, monitor: Monitor = SILENT) -> Library:
     """
     if not paths:
         raise PlumelabError(f"Name a signature file or folder, or “{STARTER}”.")
-    entries: list[Entry] = []
+    entries: list[LazySignature] = []
     pieces: list[tuple[int, _Found]] = []
     skipped: dict[Path, str] = {}
     roots = tuple(dict.fromkeys(map(_root, paths)))
@@ -64,7 +64,7 @@ def load_library(*paths: StrPath, monitor: Monitor = SILENT) -> Library:
         if str(root) == STARTER:
             from plumelab.physics.starter import starter_signatures
 
-            entries += map(Entry.of, starter_signatures())
+            entries += map(LazySignature.of, starter_signatures())
         else:
             pieces += [(turn, found) for found in _read_root(root, skipped, monitor)]
     turns = {found.path: turn for turn, found in reversed(pieces)}
@@ -244,7 +244,7 @@ def _preference(found: _Found) -> tuple[float, ...]:
     return -covered, degrees // 5, facts.origin != "PNNL", bool(facts.remark), thinness, degrees
 
 
-def _entry(found: _Found) -> Entry:
+def _entry(found: _Found) -> LazySignature:
     facts = found.facts
     words = [
         facts.origin if facts.origin in ("PNNL", "NIST", "HITRAN") else found.path.name,
@@ -253,7 +253,7 @@ def _entry(found: _Found) -> Entry:
         facts.remark,
         "" if facts.quantitative else "arbitrary scale",
     ]
-    return Entry(
+    return LazySignature(
         facts.name,
         found.curve,
         ", ".join(filter(None, words)),

@@ -7,12 +7,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from plumelab.core.errors import PlumelabError
+from plumelab.core.wording import counted
 
 LineShape = Literal["gaussian", "sinc"]
 LINE_SHAPES: tuple[LineShape, ...] = get_args(LineShape)
-SINC_WIDTH = (
-    1.2067  # a sinc's full width at half maximum over its resolution (centre to first zero)
-)
+# A sinc's full width at half maximum over its resolution, which is centre to first zero.
+SINC_WIDTH = 1.2067
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,6 +58,15 @@ class Bands:
     def wavenumber(self) -> np.ndarray:
         """Band centres in cm⁻¹, so descending."""
         return 1e4 / self.wavelength
+
+    def describe(self) -> str:
+        if not len(self):
+            return "no bands"
+        span = f"{self.wavelength[0]:.4g} to {self.wavelength[-1]:.4g} µm"
+        return f"{counted(len(self), 'band')} from {span}"
+
+    def __repr__(self) -> str:
+        return f"<Bands: {self.describe()}{f', {self.line_shape}' if self.line_shape else ''}>"
 
     def __len__(self) -> int:
         return len(self.wavelength)

@@ -30,7 +30,7 @@ class HeldCurve:
 
 
 @dataclass(frozen=True, eq=False)
-class Entry:
+class LazySignature:
     """A signature whose points are not read until they are wanted."""
 
     name: str
@@ -45,7 +45,7 @@ class Entry:
     home: Path | None = None  # the folder that a PNNL-style library gives this chemical
 
     @classmethod
-    def of(cls, signature: Signature) -> "Entry":
+    def of(cls, signature: Signature) -> "LazySignature":
         facts = vars(signature).copy()
         return cls(curve=HeldCurve(facts.pop("wavenumber"), facts.pop("absorption")), **facts)
 
@@ -59,11 +59,11 @@ class Chemical:
     """One candidate. Its entries are in order of preference."""
 
     name: str
-    entries: tuple[Entry, ...]
+    entries: tuple[LazySignature, ...]
     chosen: int = 0
 
     @property
-    def entry(self) -> Entry:
+    def entry(self) -> LazySignature:
         """The chosen one."""
         return self.entries[self.chosen]
 
@@ -96,7 +96,7 @@ class Chemical:
         )
 
 
-def _cas(entry: Entry) -> str:
+def _cas(entry: LazySignature) -> str:
     known = known_gas(entry.name)
     return entry.cas or (known.cas if known else "")
 
@@ -108,14 +108,14 @@ def _identity(name: str) -> str:
 
 
 def group_entries(
-    entries: Iterable[Entry], names: Mapping[Entry, str] | None = None
+    entries: Iterable[LazySignature], names: Mapping[LazySignature, str] | None = None
 ) -> tuple[Chemical, ...]:
     """One chemical per gas, in order of first appearance. `names` are kept where they apply.
 
     Two folders side by side are two chemicals, whatever they are called: their owner says so.
     """
-    groups: list[list[Entry]] = []
-    by_key: dict[object, list[list[Entry]]] = {}
+    groups: list[list[LazySignature]] = []
+    by_key: dict[object, list[list[LazySignature]]] = {}
     for entry in entries:
         keys = [key for key in (entry.home, _cas(entry), _identity(entry.name)) if key]
         candidates = (group for key in keys for group in by_key.get(key, ()))
@@ -141,13 +141,13 @@ def group_entries(
     return tuple(chemicals.values())
 
 
-def _same(entry: Entry, other: Entry) -> bool:
+def _same(entry: LazySignature, other: LazySignature) -> bool:
     return (entry.path, entry.name) == (other.path, other.name) and (
         other.source.startswith(entry.source)
     )
 
 
-def _belongs(entry: Entry, group: list[Entry]) -> bool:
+def _belongs(entry: LazySignature, group: list[LazySignature]) -> bool:
     for other in group:
         if entry.cas and other.cas and entry.cas != other.cas:
             return False
@@ -157,9 +157,9 @@ def _belongs(entry: Entry, group: list[Entry]) -> bool:
     return True
 
 
-def _told_apart(group: list[Entry]) -> tuple[Entry, ...]:
+def _told_apart(group: list[LazySignature]) -> tuple[LazySignature, ...]:
     """Give every source its own description, so that the description can choose it."""
-    entries: dict[str, Entry] = {}
+    entries: dict[str, LazySignature] = {}
     for entry in group:
         source, copy = entry.source, 1
         while source in entries:

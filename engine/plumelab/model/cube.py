@@ -10,10 +10,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from plumelab.core.errors import PlumelabError
+from plumelab.core.files import file_stamp
 from plumelab.model.bands import Bands, LineShape
 from plumelab.model.plume import Plume
 
 RADIANCE_UNIT = "W/m²/sr/µm"
+IN_MEMORY = "cube in memory"
 ALL = slice(None)
 BLOCK_VALUES = 2**23
 
@@ -76,6 +78,28 @@ class Cube:
     options: OpenOptions = field(default_factory=OpenOptions)
     plumes: tuple[Plume, ...] = ()  # embedded since the file was read
     synthetic: bool = False  # simulated, or holding simulated plumes
+    stamps: dict[Path, tuple[int, int] | None] = field(
+        default_factory=dict
+    )  # of `files`, as opened
+
+    def __post_init__(self) -> None:
+        stamps = {path: self.stamps.get(path) or file_stamp(path) for path in self.files}
+        object.__setattr__(self, "stamps", stamps)
+
+    def __repr__(self) -> str:
+        rows, cols, _ = self.shape
+        facts = [f"{rows} × {cols} pixels", self.bands.describe()]
+        facts += [RADIANCE_UNIT if self.thermal else "not thermal radiance"]
+        facts += ["georeferenced"] * bool(self.georeference) + ["simulated"] * self.synthetic
+        return f"<Cube{f' {self.name}' if self.files else ''}: {', '.join(facts)}>"
+
+    def changed_files(self) -> list[Path]:
+        return [path for path, stamp in self.stamps.items() if file_stamp(path) != stamp]
+
+    def require_unchanged(self) -> None:
+        """Pixels are read on demand, so a rewritten file would give a mixture of two cubes."""
+        if changed := self.changed_files():
+            raise PlumelabError(f"{changed[0]} has changed since it was opened. Open it again.")
 
     @classmethod
     def from_array(
@@ -87,7 +111,10 @@ class Cube:
         line_shape: LineShape | None = None,
         thermal: bool = True,
     ) -> "Cube":
-        """Wrap (rows, cols, bands) values in W/m²/sr/µm, with ascending wavelengths in µm."""
+        """Wrap (rows, cols, bands) values in W/m²/sr/µm, with ascending wavelengths in µm.
+
+        `plumelab.as_cube` takes other units and axis orders.
+        """
         if hasattr(radiance, "mask"):  # as netCDF4 and rasterio give
             radiance = np.ma.asarray(radiance, np.float32).filled(np.nan)
         values, bands = np.asarray(radiance), Bands.from_centres(wavelength, fwhm, line_shape)
@@ -103,7 +130,7 @@ class Cube:
 
     @property
     def name(self) -> str:
-        return self.files[0].name if self.files else "cube in memory"
+        return self.files[0].name if self.files else IN_MEMORY
 
     def read(self, rows: slice = ALL, cols: slice = ALL, bands: slice = ALL) -> np.ndarray:
         return self.source.read(rows, cols, bands)

@@ -1,17 +1,28 @@
 """What a method reports. Chemicals are numbered in the order of the run's candidates."""
 
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import msgspec
 import numpy as np
 
 from plumelab.core.curve import Curve
+from plumelab.core.wording import counted, number, percent
 from plumelab.model.layers import Layers
 
 Verdict = Literal["named", "poor fit", "unidentified", "surface", "air", "sensor", "nothing"]
 """The first three are gas. "nothing" is for a pixel or region that is like its background."""
 GAS_VERDICTS = ("named", "poor fit", "unidentified")
+MAP_UNITS = {
+    "present": "",
+    "inclusion": "",
+    "most_probable": "",
+    "coefficients": "",
+    "column_density": "ppm m",
+    "scores": "",
+}
+"""The fields of `Findings` that hold a map for each gas."""
 
 
 def area_trace(chemical: str) -> str:
@@ -59,6 +70,17 @@ class PlumeFinding(msgspec.Struct, frozen=True, kw_only=True):
     fitted: tuple[float, ...] = ()
     notes: tuple[str, ...] = ()  # such as "only amount × contrast is identifiable"
 
+    def __repr__(self) -> str:
+        row, col = self.centre
+        facts = [
+            f"{self.verdict}, {counted(self.area, 'pixel')} at row {row:.0f}, column {col:.0f}"
+        ]
+        if self.identified and self.mixtures:
+            best = self.mixtures[0]
+            facts.append(f"{' + '.join(best.chemicals) or 'no gas'} ({percent(best.probability)})")
+        facts += [f"{name} {number(each.mean)} ppm·m" for name, each in self.amounts.items()]
+        return f"<PlumeFinding {self.id}: {'; '.join(facts)}>"
+
 
 class Diagnostic(msgspec.Struct, frozen=True):
     """One trace's convergence after warm-up. The figures are None for a constant trace."""
@@ -76,6 +98,9 @@ class Convergence(msgspec.Struct, frozen=True):
     sweeps: int = 0  # per chain
     warm_up: int = 0
     diagnostics: tuple[Diagnostic, ...] = ()
+
+    def __repr__(self) -> str:
+        return f"<Convergence: {self.verdict}>"
 
 
 @dataclass(eq=False)
@@ -104,6 +129,18 @@ class Findings:
     chosen: dict[str, float] = field(default_factory=dict)  # values picked from the data
     notes: tuple[str, ...] = ()
     sampler_state: dict[str, np.ndarray] = field(default_factory=dict)  # to resume or extend
+
+    def __repr__(self) -> str:
+        alarms = counted(int(np.count_nonzero(self.alarms())), "pixel")
+        return f"<Findings: alarms in {alarms}, {counted(len(self.plumes), 'plume')}>"
+
+    def name_maps(self, chemicals: tuple[str, ...], not_searched: Mapping[str, str]) -> None:
+        """Let each map be had by its gas's name."""
+        for name in MAP_UNITS:
+            # A detector that marks `plume_id` has one score, for any gas.
+            anonymous = name == "scores" and self.plume_id is not None
+            if (layers := getattr(self, name)) is not None and not anonymous:
+                setattr(self, name, replace(layers, names=chemicals, not_searched=not_searched))
 
     def alarms(self) -> np.ndarray:
         """Where anything was found, named or not."""

@@ -1,11 +1,16 @@
 """One map per chemical, stored so that hundreds of empty maps cost nothing."""
 
-from collections.abc import Iterator
+import operator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike
+
+from plumelab.core.errors import PlumelabError
+from plumelab.core.wording import listed
+from plumelab.model.gas_lookup import gas_index
 
 Window = tuple[slice, slice]
 
@@ -23,11 +28,23 @@ class Layers:
     """A (rows, cols, layers) array held as rectangular patches; the rest is zero.
 
     `numpy.asarray(layers)` gives the whole array, and indexing works as it does on that array.
+    A gas's name may stand for its index: `layers["ammonia"]` is that gas's map.
     """
 
     shape: tuple[int, int, int]
     dtype: DTypeLike
     patches: dict[int, list[tuple[Window, np.ndarray]]] = field(default_factory=dict)
+    names: tuple[str, ...] = ()  # one per layer, once a result or a truth holds them
+    not_searched: Mapping[str, str] = field(default_factory=dict)  # gases, each with the reason
+
+    def __repr__(self) -> str:
+        held = listed(self.names[at] if self.names else f"layer {at}" for at in self.occupied)
+        size = " × ".join(map(str, self.shape))
+        filled = f"non-zero for {held}" if held else "all zero"
+        return f"<Layers: {size} {np.dtype(self.dtype)}, {filled}>"
+
+    def _ipython_key_completions_(self) -> list[str]:
+        return [name for name in self.names if name not in self.not_searched]
 
     @classmethod
     def from_dense(cls, values: np.ndarray) -> "Layers":
@@ -51,7 +68,12 @@ class Layers:
         """The layers that are not all zero."""
         return sorted(self.patches)
 
-    def plane(self, index: int) -> np.ndarray:
+    def plane(self, gas: int | str) -> np.ndarray:
+        """One gas's (rows, cols) map, by its index, name, formula or CAS number."""
+        if isinstance(gas, str):
+            index = gas_index(gas, self.names, self.not_searched)
+        else:
+            index = _within(gas, self.shape[2], "map")
         plane = np.zeros(self.shape[:2], self.dtype)
         for window, values in self.patches.get(index, ()):
             plane[window] += values
@@ -63,6 +85,7 @@ class Layers:
 
     def at(self, row: int, col: int) -> np.ndarray:
         """Every layer's value at one pixel."""
+        row, col = _within(row, self.shape[0], "row"), _within(col, self.shape[1], "column")
         found = np.zeros(self.shape[2], self.dtype)
         for index, patches in self.patches.items():
             for (rows, cols), values in patches:
@@ -84,11 +107,23 @@ class Layers:
         return dense
 
     def __getitem__(self, key: Any) -> np.ndarray:
-        parts = key if isinstance(key, tuple) else ()
+        parts = (..., key) if isinstance(key, str) else key if isinstance(key, tuple) else ()
         # One layer of hundreds should not cost the memory of them all.
+        if parts and isinstance(parts[-1], str):
+            return self.plane(parts[-1])[parts[:-1]]
         if parts and isinstance(parts[-1], int | np.integer):
             *place, index = parts
             simple = all(isinstance(each, slice | int) for each in place) and len(place) == 2
             if simple or (len(place) == 1 and place[0] is Ellipsis):
-                return self.plane(range(self.shape[2])[index])[tuple(place)]
+                return self.plane(int(index))[tuple(place)]
         return np.asarray(self)[key]
+
+
+class _NoSuchIndex(PlumelabError, IndexError):
+    """Also what the same index would raise on an array."""
+
+
+def _within(index: int, count: int, noun: str) -> int:
+    if not -count <= operator.index(index) < count:
+        raise _NoSuchIndex(f"There is no {noun} {index}: there are {count}, counted from 0.")
+    return index % count

@@ -9,7 +9,8 @@ from pathlib import Path
 import numpy as np
 
 from plumelab.core.errors import PlumelabError
-from plumelab.model.chemical import Chemical, Entry, group_entries
+from plumelab.core.wording import counted, listed
+from plumelab.model.chemical import Chemical, LazySignature, group_entries
 from plumelab.model.names import name_key
 from plumelab.model.signature import Signature
 from plumelab.model.synonyms import spelling_key
@@ -30,7 +31,7 @@ class Library:
     @classmethod
     def from_signatures(cls, signatures: Iterable[Signature]) -> "Library":
         """Signatures of the same gas become sources of one candidate, the first being chosen."""
-        return cls(group_entries(map(Entry.of, signatures)))
+        return cls(group_entries(map(LazySignature.of, signatures)))
 
     def __reduce__(self) -> tuple[type, tuple[object, ...]]:
         return Library, (self.chemicals, self.paths, self.skipped, self.unchosen)
@@ -49,6 +50,12 @@ class Library:
         """Every file that a signature comes from."""
         paths = (entry.path for chemical in self.chemicals for entry in chemical.entries)
         return tuple(dict.fromkeys(filter(None, paths)))
+
+    def __repr__(self) -> str:
+        return f"<Library of {counted(len(self), 'gas', 'gases')}: {listed(self.names) or 'empty'}>"
+
+    def _ipython_key_completions_(self) -> tuple[str, ...]:
+        return self.names
 
     def __len__(self) -> int:
         return len(self.chemicals)

@@ -18,7 +18,9 @@ Kelvin = Annotated[float, Meta(ge=100, le=2000)]
 Penalty = Annotated[float, Meta(ge=0, le=1e12)]
 
 
-class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+class Settings(
+    msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, repr_omit_defaults=True
+):
     """A setting left at None is chosen from the data."""
 
     method: str = "auto"

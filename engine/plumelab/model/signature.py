@@ -20,6 +20,10 @@ class Signature:
     modelled: bool = False  # an approximation, to be marked wherever it appears
     quantitative: bool = True  # False where the scale is arbitrary: it names but cannot measure
 
+    def __repr__(self) -> str:
+        span = " to ".join(f"{each:.0f}" for each in (*self.wavenumber[:1], *self.wavenumber[-1:]))
+        return f"<Signature of {self.label}: {len(self.wavenumber):,} points, {span} cm⁻¹>"
+
     @property
     def label(self) -> str:
         return f"{self.name} (modelled)" if self.modelled else self.name

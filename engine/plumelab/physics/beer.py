@@ -6,9 +6,11 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 
+from plumelab.model.atmosphere import Atmosphere
 from plumelab.model.bands import Bands
 from plumelab.model.cube import row_blocks
 from plumelab.model.signature import Signature
+from plumelab.physics.atmosphere import ambient_amounts
 from plumelab.physics.response import Response
 
 _FINEST_STEP, _COARSEST_STEP = 0.05, 0.25  # cm⁻¹; lines in air at 1 atm are wider than the first
@@ -17,6 +19,8 @@ _BAND_GROUP = 12
 _MOST_TABLE_VALUES = 2**21
 _OPAQUE = 50.0  # optical depth; any more would only bring in subnormal numbers, which are slow
 
+Amounts = tuple[tuple[Signature, float], ...]  # signatures, each with its ppm·m
+
 
 @dataclass(frozen=True, eq=False)
 class FineGrid:
@@ -24,10 +28,12 @@ class FineGrid:
 
     bands: Bands
     step: float
+    ambient: Amounts = ()  # gases in the air, whose lines leave less light for a plume to absorb
 
     @property
     def response(self) -> Response:
-        return Response.of(self.bands, self.step)
+        response = Response.of(self.bands, self.step)
+        return _through_air(response, self.ambient) if self.ambient else response
 
     def transmittance(self, shares: np.ndarray, depth: np.ndarray, bands: np.ndarray) -> np.ndarray:
         """(n, bands) band means of exp(−shares @ depth), for (n, gases) and (gases, fine)."""
@@ -43,6 +49,13 @@ class FineGrid:
                 fine = np.maximum(shares[block] @ exponent, -_OPAQUE)
                 passed[block, group] = np.exp(fine, out=fine) @ weights
         return passed
+
+
+@lru_cache(maxsize=4)
+def _through_air(response: Response, ambient: Amounts) -> Response:
+    passed = np.exp(-np.minimum(_depth(response, ambient), _OPAQUE))
+    weights = response.weights * passed[:, None]
+    return Response(response.wavenumber, weights / weights.sum(0))
 
 
 @lru_cache(maxsize=4)
@@ -75,14 +88,20 @@ class BandAverage:
 
 
 @lru_cache(maxsize=16)
-def _shared_grid(bands: Bands, step: float) -> FineGrid:
-    return FineGrid(Bands.from_centres(bands.wavelength, bands.fwhm, bands.line_shape), step)
+def _shared_grid(bands: Bands, step: float, ambient: Amounts) -> FineGrid:
+    copied = Bands.from_centres(bands.wavelength, bands.fwhm, bands.line_shape)
+    return FineGrid(copied, step, ambient)
 
 
-def fine_grid(bands: Bands, signatures: Sequence[Signature]) -> FineGrid:
-    """A grid as fine as the finest of the signatures."""
+def fine_grid(
+    bands: Bands, signatures: Sequence[Signature], air: Atmosphere | None = None
+) -> FineGrid:
+    """A grid as fine as the finest of the signatures, for those gases seen through `air`."""
     finest = min(map(_spacing, signatures), default=_COARSEST_STEP)
-    return _shared_grid(bands, min(max(round(finest, 3), _FINEST_STEP), _COARSEST_STEP))
+    distinct = list(dict.fromkeys(signatures))
+    amounts = zip(distinct, ambient_amounts(distinct, bands, air).tolist(), strict=True)
+    ambient = tuple((signature, amount) for signature, amount in amounts if amount > 0)
+    return _shared_grid(bands, min(max(round(finest, 3), _FINEST_STEP), _COARSEST_STEP), ambient)
 
 
 @lru_cache(maxsize=64)
@@ -90,10 +109,12 @@ def _spacing(signature: Signature) -> float:
     return float(np.median(np.diff(signature.wavenumber)))
 
 
-@lru_cache(maxsize=64)
-def _absorption(grid: FineGrid, signature: Signature) -> np.ndarray:
-    # A measured baseline dips below zero, which would amplify light in a thick plume.
-    return np.maximum(grid.response.absorption([signature])[0], 0)
+def _depth(response: Response, amounts: Amounts) -> np.ndarray:
+    depth = np.zeros(len(response.wavenumber))
+    for signature, amount in amounts:
+        # A measured baseline dips below zero, which would amplify light in a thick plume.
+        depth += amount * np.maximum(response.absorption([signature])[0], 0)
+    return depth
 
 
 @dataclass(frozen=True, eq=False)
@@ -165,9 +186,6 @@ def _pair_table(first: GasColumn, second: GasColumn) -> np.ndarray | None:
 
 
 @lru_cache(maxsize=64)
-def gas_column(grid: FineGrid, amounts: tuple[tuple[Signature, float], ...]) -> GasColumn:
-    """`amounts` pairs signatures with ppm·m. Cached, since moving a plume changes neither."""
-    depth = np.zeros(len(grid.response.wavenumber))
-    for signature, amount in amounts:
-        depth += amount * _absorption(grid, signature)
-    return GasColumn(grid, depth)
+def gas_column(grid: FineGrid, amounts: Amounts) -> GasColumn:
+    """Cached, since moving a plume changes neither argument."""
+    return GasColumn(grid, _depth(grid.response, amounts))

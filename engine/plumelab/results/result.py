@@ -1,6 +1,7 @@
 """A finished run: what was found, with everything needed to check and repeat it."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
@@ -8,6 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import msgspec
 import numpy as np
 
+import plumelab
 from plumelab.core.files import StrPath
 from plumelab.model.atmosphere import Atmosphere
 from plumelab.model.bands import Bands
@@ -19,6 +21,10 @@ from plumelab.model.settings import Settings
 from plumelab.model.truth import Truth
 
 if TYPE_CHECKING:
+    import matplotlib.figure
+    import pandas
+    import xarray
+
     from plumelab.results.confusion import Score
 
 
@@ -65,6 +71,11 @@ class Negatives(NamedTuple):
 
 @dataclass(eq=False, kw_only=True)
 class Result(Findings):
+    """What `identify` found, with its settings, background and provenance.
+
+    Maps are (rows, cols, gases) `Layers`, so `result.column_density["ammonia"]` is one gas's.
+    """
+
     chemicals: tuple[str, ...]
     settings: Settings
     provenance: Provenance
@@ -83,6 +94,9 @@ class Result(Findings):
     truth: Truth | None = None
     from_version_1: bool = False
     """Then its limits were computed and not tested, and `not_searched` was not recorded."""
+
+    def __post_init__(self) -> None:
+        self.name_maps(self.chemicals, self.not_searched)
 
     @property
     def labels(self) -> tuple[str, ...]:
@@ -133,3 +147,27 @@ class Result(Findings):
         from plumelab.results.result_file import save_result
 
         save_result(self, path, overwrite=overwrite)
+
+    # Shorthands for public functions, which load on first use. No other layer may call them.
+
+    def plot(self, name: str = "findings") -> "matplotlib.figure.Figure":
+        """A figure such as "findings", "amounts" or "evidence". A wrong name lists the others."""
+        return plumelab.result_figure(self, name)
+
+    def table(self, name: str = "plumes") -> "plumelab.Table":
+        """A table such as "plumes", "amounts" or "limits". A wrong name lists the others."""
+        return plumelab.result_table(self, name)
+
+    def to_pandas(self, name: str = "plumes") -> "pandas.DataFrame":
+        """`table` as a data frame."""
+        return self.table(name).to_pandas()
+
+    def to_xarray(self, gases: Iterable[str] | None = None) -> "xarray.Dataset":
+        """The maps on (y, x, gas), for `gases` or for all that were searched for."""
+        return plumelab.result_dataset(self, gases)
+
+    def __repr__(self) -> str:
+        return plumelab.result_line(self)
+
+    def _repr_html_(self) -> str:
+        return plumelab.result_html(self)

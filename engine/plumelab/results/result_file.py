@@ -17,13 +17,12 @@ from plumelab.formats.reading import check_version, reading
 from plumelab.formats.truth import store_truth, truth_in
 from plumelab.model.atmosphere import Atmosphere
 from plumelab.model.bands import Bands
-from plumelab.model.findings import Convergence, PlumeFinding
+from plumelab.model.findings import MAP_UNITS, Convergence, PlumeFinding
 from plumelab.model.settings import Settings
 from plumelab.results.result import Provenance, Result
 
 FORMAT, VERSION = "plumelab-result", 2
 
-_LAYERS = ("present", "inclusion", "most_probable", "coefficients", "column_density", "scores")
 _ARRAYS = {
     "plume_id": "plume_id",
     "thermal_contrast": "thermal_contrast",
@@ -86,7 +85,7 @@ def write_result(group: h5py.Group, result: Result) -> None:
     group["detection_limit"] = np.array([earned.get(name, np.nan) for name in result.chemicals])
     if result.convergence:
         group["converged"] = bool(result.convergence.converged)
-    for name in _LAYERS:
+    for name in MAP_UNITS:
         if (layers := getattr(result, name)) is not None:
             write_layers(group, name, layers)
     for name, location in _ARRAYS.items():
@@ -116,7 +115,7 @@ def read_result(group: h5py.Group) -> Result:
         stored = json.loads(group["record"][()])
         record = msgspec.convert(_from_version_1(stored) if version < 2 else stored, _Record)
         values = msgspec.structs.asdict(record)
-        values |= {name: read_layers(group[name]) for name in _LAYERS if name in group}
+        values |= {name: read_layers(group[name]) for name in MAP_UNITS if name in group}
         values |= {name: group[at][()] for name, at in _ARRAYS.items() if at in group}
         for name in _NAMED_ARRAYS:
             datasets = [group[f"{name}/{number}"] for number in range(len(group.get(name, ())))]

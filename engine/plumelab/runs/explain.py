@@ -1,15 +1,18 @@
 """What is in one pixel, or in a region that the user has drawn, after any method or none."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import Unpack
 
 import msgspec
 import numpy as np
 
 from plumelab.background.maps import dilated, widened
 from plumelab.core.errors import PlumelabError
+from plumelab.core.files import StrPath
+from plumelab.core.keywords import keywords_from
 from plumelab.core.monitor import SILENT, Monitor
 from plumelab.core.threads import use_threads
+from plumelab.formats.arrays import CubeLike, CubeOptions, as_cube, as_library, as_mask
 from plumelab.methods.auto.describe import describe
 from plumelab.methods.auto.naming import first_naming
 from plumelab.methods.auto.preparation import prepare
@@ -21,11 +24,9 @@ from plumelab.model.bands import Bands
 from plumelab.model.cube import ArraySource, Cube
 from plumelab.model.findings import PlumeFinding
 from plumelab.model.layers import Window, bounding_window
+from plumelab.model.library import Library
 from plumelab.model.settings import Settings
 from plumelab.results.result import Result
-
-if TYPE_CHECKING:
-    from plumelab.model.library import Library
 
 _WHOLE_CUBE_VALUES = 2**25  # past this, only the region's surroundings are read
 _MOST_VALUES_READ = 2**27
@@ -33,24 +34,27 @@ _SURROUNDINGS = 150  # pixels
 _FEWEST_TO_PROFILE = 16
 
 
+@keywords_from(CubeOptions)
 def explain(
-    cube: Cube,
-    library: "Library",
+    cube: CubeLike,
+    library: Library | StrPath,
     mask: np.ndarray,
     result: Result | None = None,
     settings: Settings | None = None,
     monitor: Monitor = SILENT,
+    **reading: Unpack[CubeOptions],
 ) -> PlumeFinding:
     """Rank the mixtures, "no gas" among them, for the pixels in the (rows, cols) `mask`.
 
     A `result` supplies the plume-free pixels and, unless they are given, the settings.
     """
-    return explain_with_bands(cube, library, mask, result, settings, monitor)[0]
+    cube, library = as_cube(cube, **reading), as_library(library, monitor)
+    return explain_with_bands(cube, library, as_mask(mask), result, settings, monitor)[0]
 
 
 def explain_with_bands(
     cube: Cube,
-    library: "Library",
+    library: Library,
     mask: np.ndarray,
     result: Result | None = None,
     settings: Settings | None = None,
@@ -58,7 +62,7 @@ def explain_with_bands(
 ) -> tuple[PlumeFinding, Bands]:
     """`explain`, and the bands that its spectra are on."""
     settings = settings or (result.settings if result else Settings())
-    mask = np.asarray(mask, bool)
+    cube, mask = as_cube(cube), np.asarray(mask, bool)
     if mask.shape != cube.shape[:2]:
         raise PlumelabError(f"The region has shape {mask.shape}, but the cube {cube.shape[:2]}.")
     if not (box := bounding_window(mask)):
@@ -81,6 +85,7 @@ def explain_with_bands(
         scene = replace(prepare(problem, screened).scene, analysed=problem.data.valid, places=1)
         monitor.step("Fitting the region")
         finding = describe(_judged(scene, footprint), problem.spectra).finding
+    cube.require_unchanged()
     top, left = near[0].start, near[1].start
     placed = msgspec.structs.replace(
         finding,

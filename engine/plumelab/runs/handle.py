@@ -1,11 +1,15 @@
 """Running a method in the background of a script or notebook."""
 
-import time
-from collections.abc import Callable
+import threading
 from typing import Any
 
 from plumelab.core.errors import PlumelabError
+from plumelab.core.files import StrPath
+from plumelab.core.keywords import arguments_of
+from plumelab.formats.arrays import CubeLike, as_cube, cube_options_in
 from plumelab.model.findings import Findings
+from plumelab.model.library import Library
+from plumelab.model.settings import Settings
 from plumelab.results.result import Result
 from plumelab.runs.events import Crashed, Event, Failed, Finished, Progress, View
 from plumelab.runs.pipeline import identify
@@ -13,67 +17,104 @@ from plumelab.runs.worker import Worker
 
 
 class Run:
-    """`identify` in a worker process. Events are read only inside these methods: call one now and
-    then, or the worker waits once its pipe is full."""
+    """`identify` in a worker process, as `start` returns it. It needs no polling."""
 
     def __init__(self, *arguments: Any, **keywords: Any) -> None:
+        self.progress = Progress("Starting", None)
+        self.paused = False
+        self._view: View | None = None
+        self._ending: Event | None = None
+        self._changed = threading.Condition()  # also keeps commands from meeting the worker's close
         self._worker = Worker(warm_up=False)
         self._worker.submit(identify, *arguments, **keywords)
-        self._latest: dict[type, Event] = {Progress: Progress("Starting", None)}
-        self.pause, self.resume = self._worker.pause, self._worker.resume
+        threading.Thread(target=self._listen, daemon=True).start()
+
+    def __repr__(self) -> str:
+        stage, share = self.progress.stage.lower(), self.progress.fraction
+        state = f"{'paused while ' * self.paused}{stage}{'' if share is None else f', {share:.0%}'}"
+        if self.done:
+            state = "finished" if isinstance(self._ending, Finished) else "failed"
+        return f"<Run: {state}>"
 
     @property
     def done(self) -> bool:
-        self._listen(lambda: False, 0)
-        return not self._worker.busy
+        return self._ending is not None
 
-    @property
-    def progress(self) -> Progress:
-        self._listen(lambda: False, 0)
-        progress = self._latest[Progress]
-        assert isinstance(progress, Progress)
-        return progress
+    def pause(self) -> None:
+        with self._changed:
+            self.paused = True
+            self._worker.pause()
+
+    def resume(self) -> None:
+        with self._changed:
+            self.paused = False
+            self._worker.resume()
 
     def view(self, timeout: float | None = None) -> Findings | None:
-        """The findings so far; None if there are none within `timeout` seconds."""
-        self._latest.pop(View, None)
-        self._worker.request_view()
-        self._listen(lambda: View in self._latest, timeout)
-        event = self._latest.get(Finished) or self._latest.get(View)
-        return event.value if isinstance(event, Finished | View) else None
+        """The findings so far, or the run's error. A paused run stays paused.
+
+        None if there are none within `timeout` seconds, or none yet where the run was paused.
+        """
+        with self._changed:
+            self._view = None
+            self._worker.request_view(even_if_paused=True)
+            self._changed.wait_for(lambda: self._view or self.done, timeout)
+            return self._result() if self.done else self._view.value if self._view else None
 
     def wait(self, timeout: float | None = None) -> Result:
-        """The result, or the run's error. Raises `TimeoutError` if it is still going."""
-        self._listen(lambda: False, timeout)
-        for event in self._latest.values():
-            match event:
-                case Finished(value=result):
-                    return result
-                case Failed(error=error):
-                    raise error
-                case Crashed(message=message):
-                    raise PlumelabError(message)
-        raise TimeoutError(f"The run is still {self.progress.stage.lower()}.")
+        """The result, or the run's error. A paused run is resumed.
+
+        Raises `TimeoutError` if it is still going after `timeout` seconds.
+        """
+        with self._changed:
+            self.resume()
+            self._changed.wait_for(lambda: self.done, timeout)
+        return self._result()
 
     def stop(self) -> Result:
         """End the run and keep a sampler's draws so far."""
-        self._worker.stop()
+        with self._changed:
+            self._worker.stop()
         return self.wait()
 
-    def _listen(self, satisfied: Callable[[], bool], timeout: float | None) -> None:
-        start = time.monotonic()
-        while self._worker.busy and not satisfied():
-            left = None if timeout is None else max(0, start + timeout - time.monotonic())
-            self._latest |= {type(event): event for event in self._worker.poll(left)}
-            if left == 0:
-                break
-        if not self._worker.busy:
-            self._worker.close()
+    def _result(self) -> Result:
+        match self._ending:
+            case Finished(value=result):
+                return result
+            case Failed(error=error):
+                raise error
+            case Crashed(message=message):
+                raise PlumelabError(message)
+        raise TimeoutError(f"The run is still {self.progress.stage.lower()}.")
+
+    def _listen(self) -> None:
+        """Always reading, because the worker would wait once its pipe was full."""
+        last: Event = Crashed("The worker's answer could not be read.")
+        try:
+            while self._worker.busy:
+                for event in self._worker.poll(None):
+                    if isinstance(event, Progress):
+                        self.progress = event
+                    elif isinstance(event, View):
+                        with self._changed:
+                            self._view = event
+                            self._changed.notify_all()
+                    elif isinstance(event, Finished | Failed | Crashed):
+                        last = event
+        finally:
+            with self._changed:
+                self._worker.close()
+                self._ending = last
+                self._changed.notify_all()
 
 
-def start(*arguments: Any, **keywords: Any) -> Run:
-    """Take `identify`'s arguments and return at once.
+@arguments_of(identify, without="monitor")
+def start(
+    cube: CubeLike, library: Library | StrPath, settings: Settings | None = None, **options: Any
+) -> Run:
+    """Run `identify` in another process, and return at once.
 
-    The worker imports the calling script, so guard it with `if __name__ == "__main__":`.
+    That process imports the calling script, so guard it with `if __name__ == "__main__":`.
     """
-    return Run(*arguments, **keywords)
+    # Opened here, because a Spectral Python image holds an open file and cannot be sent.
+    return Run(as_cube(cube, **cube_options_in(options)), library, settings, **options)

@@ -10,14 +10,21 @@ import numpy as np
 
 from plumelab.core.errors import PlumelabError
 from plumelab.core.files import StrPath
+from plumelab.core.keywords import arguments_of, keywords_from
 from plumelab.core.monitor import SILENT, Monitor
 from plumelab.core.threads import use_threads
-from plumelab.formats.cubes import open_cube
-from plumelab.formats.libraries import load_library
+from plumelab.formats.arrays import (
+    CubeLike,
+    CubeOptions,
+    as_cube,
+    as_library,
+    as_mask,
+    cube_options_in,
+)
+from plumelab.formats.cube_units import check_units
 from plumelab.formats.truth import read_truth
 from plumelab.methods.problem import FindingsWithBackground, Problem
 from plumelab.methods.table import DETECTORS, find_method
-from plumelab.model.cube import Cube
 from plumelab.model.findings import Findings
 from plumelab.model.library import Library
 from plumelab.model.settings import Settings
@@ -31,8 +38,9 @@ CHECKPOINT_SECONDS = 5.0
 _MOST_SPECTRA, _ROWS_PER_SPECTRUM = 12, 48
 
 
+@keywords_from(CubeOptions, Settings)
 def identify(
-    cube: Cube | StrPath,
+    cube: CubeLike,
     library: Library | StrPath,
     settings: Settings | None = None,
     *,
@@ -43,19 +51,24 @@ def identify(
     resume: Result | None = None,
     checkpoint: StrPath | None = None,
     monitor: Monitor = SILENT,
-    **setting_changes: Any,
+    **options: Any,
 ) -> Result:
-    """Look for the library's `chemicals` in the cube. Other keywords are fields of `Settings`.
+    """Look for the library's `chemicals` in the cube.
+
+    `cube` is a `Cube`, a path, a NumPy array, an xarray object or a Spectral Python image. Other
+    keywords say how to read it, as for `as_cube`, or are fields of `Settings`.
 
     Only `region` is analysed, and the background comes only from `background_mask`; both are
     (rows, cols) masks. `truth` is kept for scoring. A sampler carries on from `resume`, and
     saves itself to `checkpoint` now and then and when stopped: that file is a result to resume
     from, removed once the run ends by itself.
     """
-    settings = (settings or (resume.settings if resume else Settings())).updated(**setting_changes)
+    reading = cube_options_in(options)
+    settings = (settings or (resume.settings if resume else Settings())).updated(**options)
     method = find_method(settings.method)
-    cube = cube if isinstance(cube, Cube) else open_cube(cube)
-    library = library if isinstance(library, Library) else load_library(library, monitor=monitor)
+    cube, library = as_cube(cube, **reading), as_library(library, monitor)
+    region, background_mask = as_mask(region), as_mask(background_mask)
+    chemicals = [chemicals] if isinstance(chemicals, str) else chemicals
     library = library if chemicals is None else library.select(chemicals)
     known = truth if isinstance(truth, Truth | None) else read_truth(truth)
     if known:
@@ -81,8 +94,9 @@ def identify(
     return result
 
 
+@arguments_of(identify, without="method")
 def detect(
-    cube: Cube | StrPath, library: Library | StrPath, detector: str = "ace", **options: Any
+    cube: CubeLike, library: Library | StrPath, detector: str = "ace", **options: Any
 ) -> Result:
     """`identify` with one of the classical detectors; the result has `scores` and `thresholds`."""
     if detector not in DETECTORS:
@@ -115,6 +129,10 @@ def _assemble(
         *problem.data.report(),
         *problem.cube.notes,
     )
+    if doubt := check_units(problem.cube):
+        notes = (doubt, *notes)
+        unsure = dict.fromkeys(findings.detection_limits, "the radiance unit is in doubt")
+        found["detection_limits"], found["withheld_limits"] = {}, unsure | findings.withheld_limits
     found["notes"] = tuple(dict.fromkeys(notes))
     found["not_searched"] = {
         **dict.fromkeys(problem.library.unchosen, "not chosen"),

@@ -6,6 +6,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from plumelab import __version__
+from plumelab.core.errors import PlumelabError
 from plumelab.core.files import sha256
 from plumelab.methods.problem import Problem
 from plumelab.results.result import ChemicalSource, InputFile, Provenance
@@ -38,6 +39,14 @@ class Recorder:
 
     def provenance(self) -> Provenance:
         cube = self._problem.cube
+        changed = cube.changed_files() or [
+            # Some copies keep the size and the date; only those files are hashed again.
+            path
+            for path in cube.files
+            if describe_file(path) != self._files[path].result()
+        ]
+        if changed:
+            raise PlumelabError(f"{changed[0]} changed while it was being analysed.")
         files: dict[Path | None, InputFile] = {
             path: future.result() for path, future in self._files.items()
         }

@@ -17,6 +17,7 @@ import numpy as np
 from plumelab.core.curve import Curve
 from plumelab.core.errors import PlumelabError, explain_failure
 from plumelab.core.monitor import Monitor
+from plumelab.model.findings import Findings
 from plumelab.runs.events import CurveUpdate, Event, Failed, Finished, Progress, Trace, View
 
 _PROGRESS_INTERVAL = 0.05
@@ -33,9 +34,16 @@ class _PipeMonitor(Monitor):
         self._unpaused.set()
         self._view_wanted, self._view_due = False, 0.0
         self._last_stage, self._last_time = "", 0.0
+        self._view_urgent = False  # then it is sent even during a pause
+        self._latest_view: Callable[[], Any] = lambda: None
+        self._problem: Any = None
+
+    def begin(self, problem: Any) -> None:
+        self._problem, self._latest_view = problem, lambda: None
 
     def obey(self, command: str) -> None:
-        self._view_wanted |= command == "view"
+        self._view_urgent |= command == "view now"
+        self._view_wanted |= command in ("view", "view now")
         self.stop_requested |= command == "stop"
         if command == "pause" and not self.stop_requested:
             self._unpaused.clear()
@@ -52,7 +60,9 @@ class _PipeMonitor(Monitor):
         if stage != self._last_stage or time.monotonic() - self._last_time > _PROGRESS_INTERVAL:
             self._last_stage, self._last_time = stage, time.monotonic()
             self.send(Progress(stage, fraction))
-        self._unpaused.wait()
+        while not self._unpaused.wait(_PROGRESS_INTERVAL):
+            if self._view_urgent:
+                self._send_view()
 
     def trace(self, rows: dict[str, np.ndarray]) -> None:
         self.send(Trace(rows))
@@ -61,11 +71,18 @@ class _PipeMonitor(Monitor):
         self.send(CurveUpdate(name, curve))
 
     def offer(self, view: Callable[[], Any]) -> None:
+        self._latest_view = view
         if self._view_wanted and (start := time.monotonic()) >= self._view_due:
-            self._view_wanted = False
-            self.send(View(view()))
+            self._send_view()
             now = time.monotonic()
             self._view_due = now + _VIEW_REST * (now - start)
+
+    def _send_view(self) -> None:
+        self._view_wanted = self._view_urgent = False
+        view = self._latest_view()
+        if isinstance(view, Findings) and self._problem:
+            view.name_maps(self._problem.chemicals, self._problem.passed_over)
+        self.send(View(view))
 
 
 def serve(pipe: Connection, warm_up: bool) -> None:
@@ -105,3 +122,5 @@ def _run(task: bytes, monitor: _PipeMonitor) -> None:
     except Exception as error:
         message = explain_failure(error) or f"Internal error: {error!r}"
         monitor.send(Failed(PlumelabError(message), traceback.format_exc()))
+    finally:
+        monitor.begin(None)  # or an idle worker would keep the cube in memory

@@ -1,23 +1,29 @@
 """The two-stage analysis (section 4.4): find the plumes, then study only them."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from scipy import ndimage
 
 from plumelab.core.files import StrPath
+from plumelab.core.keywords import keywords_from
 from plumelab.core.monitor import SILENT, Monitor
+from plumelab.formats.arrays import (
+    CubeLike,
+    CubeOptions,
+    as_cube,
+    as_library,
+    as_mask,
+    cube_options_in,
+)
 from plumelab.methods.problem import checked_mask
 from plumelab.methods.table import find_method
-from plumelab.model.cube import Cube
+from plumelab.model.library import Library
 from plumelab.model.settings import Settings
 from plumelab.model.truth import Truth
 from plumelab.results.result import Result
 from plumelab.runs.pipeline import identify
-
-if TYPE_CHECKING:
-    from plumelab.model.library import Library
 
 LEAST_AREA = 9
 _GUARD = 3  # pixels around a plume that are kept out of the background, for its faint edge
@@ -42,9 +48,10 @@ def found_region(result: Result, least_area: int = LEAST_AREA) -> np.ndarray:
     return region & (np.bincount(patches.ravel()) >= least_area)[patches]
 
 
+@keywords_from(CubeOptions, Settings)
 def two_stage(
-    cube: Cube,
-    library: "Library",
+    cube: CubeLike,
+    library: Library | StrPath,
     settings: Settings | None = None,
     *,
     first: Result | str = "sbims",
@@ -53,7 +60,7 @@ def two_stage(
     truth: Truth | None = None,
     checkpoint: StrPath | None = None,
     monitor: Monitor = SILENT,
-    **setting_changes: Any,
+    **options: Any,
 ) -> Result:
     """Run `settings.method` on the plumes of a first pass, against a background without them.
 
@@ -63,10 +70,11 @@ def two_stage(
     first pass finds no plume, that pass's result is returned, with a note. `checkpoint` is the
     second stage's, as in `identify`.
     """
-    settings = (settings or Settings()).updated(**setting_changes)
+    cube, library = as_cube(cube, **cube_options_in(options)), as_library(library, monitor)
+    settings = (settings or Settings()).updated(**options)
     find_method(settings.method)
-    region = checked_mask(region, "region", cube)
-    background_mask = checked_mask(background_mask, "background mask", cube)
+    region = checked_mask(as_mask(region), "region", cube)
+    background_mask = checked_mask(as_mask(background_mask), "background mask", cube)
     if isinstance(first, str):
         first = identify(
             cube,

@@ -12,9 +12,14 @@ from typing import Any
 from plumelab.core.errors import PlumelabError
 from plumelab.runs.events import Crashed, Event, Failed, Finished, View
 
+_UNGUARDED = 78  # the exit status of a worker that was asked, while starting, to start another
+
 
 class Worker:
-    """Not thread-safe. After a crash, the next `submit` starts a new process."""
+    """One thread may `poll` while another gives commands.
+
+    After a crash, the next `submit` starts a new process.
+    """
 
     def __init__(self, *, warm_up: bool = True) -> None:
         """`warm_up` imports the engine at once, so that the first task does not wait for it."""
@@ -23,6 +28,9 @@ class Worker:
         self._start()
 
     def _start(self) -> None:
+        # multiprocessing sets this while a new process imports its parent's script.
+        if getattr(multiprocessing.current_process(), "_inheriting", False):
+            raise SystemExit(_UNGUARDED)
         context = multiprocessing.get_context("spawn")
         self._pipe, their_end = context.Pipe()
         self._process = context.Process(target=_serve, args=(their_end, self._warm_up), daemon=True)
@@ -47,9 +55,14 @@ class Worker:
         self.busy, self._view_requested = True, False
         self._send("run", task)
 
-    def request_view(self) -> None:
-        """Ask for one `View`. Asking again before it arrives changes nothing."""
-        if self.busy and not self._view_requested:
+    def request_view(self, *, even_if_paused: bool = False) -> None:
+        """Ask for one `View`. Asking again before it arrives changes nothing.
+
+        A paused task answers only `even_if_paused`, and with None if it has nothing to show yet.
+        """
+        if even_if_paused:
+            self._send("view now")
+        elif self.busy and not self._view_requested:
             self._view_requested = True
             self._send("view")
 
@@ -101,6 +114,11 @@ class Worker:
         self._process.kill()
         self._process.join()
         code = self._process.exitcode or 0
+        if code == _UNGUARDED:
+            return Crashed(
+                "The worker process imports your script, which then starts the run again. Put "
+                'the script\'s work under `if __name__ == "__main__":`.'
+            )
         how = f"was killed by signal {-code}" if code < 0 else f"exited with status {code}"
         return Crashed(f"The worker process crashed: it {how}.")
 

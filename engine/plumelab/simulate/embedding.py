@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import lru_cache
+from typing import Unpack
 
 import msgspec
 import numpy as np
@@ -11,6 +12,10 @@ import numpy as np
 from plumelab.background.atmosphere import ChosenAtmosphere, require_thermal, resolve_atmosphere
 from plumelab.background.survey import survey
 from plumelab.core.errors import PlumelabError
+from plumelab.core.files import StrPath
+from plumelab.core.keywords import keywords_from
+from plumelab.formats.arrays import CubeLike, CubeOptions, as_cube, as_library
+from plumelab.formats.cube_units import check_units
 from plumelab.model.atmosphere import Atmosphere
 from plumelab.model.cube import Cube
 from plumelab.model.embedding_choices import EmbeddingChoices
@@ -33,19 +38,23 @@ _covered_bands = lru_cache(maxsize=64)(
 )
 
 
+@keywords_from(CubeOptions)
 def embed(
-    cube: Cube,
-    library: Library,
+    cube: CubeLike,
+    library: Library | StrPath,
     plumes: Iterable[Plume],
     atmosphere: Atmosphere | None = None,
     seed: int = 0,
+    **reading: Unpack[CubeOptions],
 ) -> tuple[Cube, Truth]:
     """A cube that reads as `cube` would with the plumes in front of the ground, and its truth.
 
     Nothing is copied: plumes are applied to whatever is read. Without `atmosphere` it is
     estimated from the scene. `seed` fixes the sensor noise that is put back under the plumes.
     Plumes that `cube` already holds from an earlier call stay, and are part of the truth.
+    A gas absorbs nothing in the bands that its signature does not cover.
     """
+    cube, library = as_cube(cube, **reading), as_library(library)
     require_thermal(cube, "Plumes can be embedded only in")
     clean = without_plumes(cube)
     plumes = (*(() if clean is cube else cube.plumes), *plumes)
@@ -59,6 +68,7 @@ def embed(
         clean,
         source=EmbeddedSource(clean, tuple(layers), seen.noise, choices.seed, choices),
         bad_bands=tuple(unusable.tolist()),
+        notes=(*clean.notes, *_coverage_notes(settled, library, clean)),
         plumes=tuple(settled),
         synthetic=True,
     )
@@ -85,13 +95,16 @@ def plume_layers(
     cube: Cube, library: Library, plumes: Sequence[Plume], atmosphere: Atmosphere
 ) -> tuple[list[Plume], list[PlumeLayer]]:
     """The plumes checked and made definite, and what each does to the light."""
+    check_units(cube)
     if len(atmosphere.transmittance) != len(cube.bands):
         raise PlumelabError(
             f"The atmosphere has {len(atmosphere.transmittance)} bands and {cube.name} has "
             f"{len(cube.bands)}."
         )
     settled, profiles = place_plumes(plumes, library, atmosphere.air_temperature, cube)
-    grid = fine_grid(cube.bands, [library[name] for plume in settled for name in plume.chemicals])
+    grid = fine_grid(
+        cube.bands, [library[name] for plume in settled for name in plume.chemicals], atmosphere
+    )
 
     layers = []
     for number, (plume, (window, weights)) in enumerate(zip(settled, profiles, strict=True), 1):
@@ -181,14 +194,27 @@ def _spectrum_of(signature: Signature) -> str:
     return f"the spectrum of {signature.name}" + (f" in {signature.path}" if signature.path else "")
 
 
-def _check_coverage(signature: Signature, cube: Cube) -> None:
+def _missed_bands(signature: Signature, cube: Cube) -> np.ndarray:
+    """The wavelengths of the usable bands that a signature does not cover."""
     good = survey(cube).good
-    missed = cube.bands.wavelength[good][~_covered_bands(signature, cube.bands)[good]]
-    if missed.size:
+    return cube.bands.wavelength[good][~_covered_bands(signature, cube.bands)[good]]
+
+
+def _check_coverage(signature: Signature, cube: Cube) -> None:
+    if (missed := _missed_bands(signature, cube)).size == len(survey(cube).good):
         raise PlumelabError(
-            f"{_spectrum_of(signature)} does not cover {missed.size} of the bands "
-            f"of {cube.name}, between {missed[0]:.2f} and {missed[-1]:.2f} µm"
+            f"{_spectrum_of(signature)} covers none of the bands of {cube.name}, which run from "
+            f"{missed[0]:.2f} to {missed[-1]:.2f} µm"
         )
+
+
+def _coverage_notes(plumes: Sequence[Plume], library: Library, cube: Cube) -> Iterator[str]:
+    for name in dict.fromkeys(name for plume in plumes for name in plume.chemicals):
+        if (missed := _missed_bands(library[name], cube)).size:
+            yield (
+                f"The embedded {name} absorbs only where its spectrum was measured, which misses "
+                f"{missed.size} of the bands, between {missed[0]:.2f} and {missed[-1]:.2f} µm."
+            )
 
 
 def _why_no_pixels(cube: Cube) -> str:

@@ -17,8 +17,7 @@ from plumelab.background.screening import SHAPE_DEPTHS
 from plumelab.model.atmosphere import Atmosphere
 from plumelab.model.bands import Bands
 from plumelab.model.signature import Signature
-from plumelab.model.synonyms import known_gas
-from plumelab.physics.atmosphere import stock_atmosphere
+from plumelab.physics.atmosphere import ambient_amounts
 from plumelab.physics.beer import BandAverage
 from plumelab.physics.planck import planck
 from plumelab.physics.response import Response
@@ -26,7 +25,6 @@ from plumelab.physics.response import Response
 # Measured baselines dip below zero, and a large amount must not turn that into a light source.
 _DEPTH_RANGE = (np.float32(-0.5), np.float32(60))
 CENTRE_ERROR, WIDTH_ERROR = 0.15, 0.1  # of a band's width: smile, and calibration
-_AIR_PPM = {"CH4": 1.9, "N2O": 0.33}
 _PATH_ERROR = 0.4  # relative, since the path is read from water's lines and humidity varies
 _KELVIN = np.geomspace(100, 3000, 1000)
 
@@ -66,7 +64,9 @@ class BeerModel:
         self.rival = rival
         """Another account of the air, to show how wrong `atmosphere` may be."""
         self._fine = response.absorption(signatures).astype(np.float32)
-        air_depth = _depth_of_air_gases(signatures, self._fine, bands, atmosphere)
+        air_depth = np.maximum(
+            np.float32(ambient_amounts(signatures, bands, atmosphere)) @ self._fine, 0
+        )
         weights = (response.weights + other_shape) * np.exp(-air_depth)[:, None]
         weights = (weights / weights.sum(0)).astype(np.float32)
         self._averaged = BandAverage(response, weights)
@@ -160,28 +160,6 @@ def _responses(bands: Bands) -> tuple[Response, np.ndarray | float]:
         [np.interp(sinc.wavenumber, gaussian.wavenumber, each, 0, 0) for each in gaussian.weights.T]
     )
     return sinc, (smooth / smooth.sum(0) - sinc.weights) / 2
-
-
-def _depth_of_air_gases(
-    signatures: Sequence[Signature], fine: np.ndarray, bands: Bands, air: Atmosphere | None
-) -> np.ndarray:
-    """(fine,) optical depth along the path, of the library's gases that the air has too.
-
-    The air's own methane has already taken the light at the centres of methane's lines, so a
-    plume of it absorbs less than a band's mean transmittance would suggest.
-    """
-    formulas = (known_gas(each.cas or each.name) for each in signatures)
-    ppm = [
-        _AIR_PPM.get(known.formula, 0) * each.quantitative if known else 0
-        for each, known in zip(signatures, formulas, strict=True)
-    ]
-    if air is None or not any(ppm):
-        return np.zeros(fine.shape[1], np.float32)
-    seen, per_km = (
-        -np.log(np.maximum(each.transmittance, 0.05)) for each in (air, stock_atmosphere(bands))
-    )
-    metres = 1000 * np.median(seen / per_km)
-    return np.maximum(np.float32(metres * np.array(ppm)) @ fine, 0)
 
 
 def _weight_errors(

@@ -17,7 +17,7 @@ from plumelab.reports.drawing.style import Cell, Drawing, house_style
 from plumelab.reports.plots import Figure, LinePlot, Map, Panel
 
 WIDTH = 6.7  # inches: the text of an A4 page, and two columns of most journals
-_PRINT_DPI, _REPORT_DPI = 300, 200
+_PRINT_DPI, _REPORT_DPI, _SCREEN_DPI = 300, 200, 130
 _REPORT_FONT = "Inter"  # no wider than DejaVu Sans, in which the text is measured
 # No dates, so that the same figure gives the same bytes.
 _METADATA: dict[str, dict[str, None]] = {
@@ -33,6 +33,23 @@ def render(figure: Figure, kind: str) -> bytes:
     """The whole figure as one "png", "svg" or "pdf" file."""
     with house_style():
         return _page(_rows(figure, _PRINT_DPI), _columns(figure), kind, _PRINT_DPI)
+
+
+def drawn(figure: Figure) -> matplotlib.figure.Figure:
+    """For a script to change and save, or a notebook to show."""
+    with house_style():
+        return _drawn(_rows(figure, _PRINT_DPI), _columns(figure))
+
+
+def screen_png(page: matplotlib.figure.Figure) -> bytes:
+    with house_style():
+        return _saved(page, "png", _SCREEN_DPI)
+
+
+class _Page(matplotlib.figure.Figure):
+    def _repr_png_(self) -> bytes:
+        """A notebook shows a plain figure only once pyplot has been imported."""
+        return screen_png(self)
 
 
 def svg_parts(figure: Figure, tallest: float = 2.9) -> list[str]:
@@ -78,8 +95,12 @@ def _grouped(rows: Sequence[Row], tallest: float) -> Iterator[list[Row]]:
 
 
 def _page(rows: Sequence[Row], columns: int, kind: str, dpi: int) -> bytes:
+    return _saved(_drawn(rows, columns), kind, dpi)
+
+
+def _drawn(rows: Sequence[Row], columns: int) -> _Page:
     height = math.ceil(100 * sum(map(_height, rows))) / 100
-    page = matplotlib.figure.Figure((WIDTH, max(height, 0.1)))
+    page = _Page((WIDTH, max(height, 0.1)))
     top, width = 0.0, WIDTH / columns
     for row in rows:
         for column, drawing in enumerate(row):
@@ -87,6 +108,10 @@ def _page(rows: Sequence[Row], columns: int, kind: str, dpi: int) -> bytes:
             drop = _height(row) - drawing.height if isinstance(drawing, LineDrawing) else 0
             drawing.draw(Cell(page, column * width, top + drop, width))
         top += _height(row)
+    return page
+
+
+def _saved(page: matplotlib.figure.Figure, kind: str, dpi: int) -> bytes:
     file = io.BytesIO()
     page.savefig(file, format=kind, dpi=dpi, metadata=_METADATA[kind])
     return file.getvalue()

@@ -13,8 +13,10 @@ PROBABILITY = ".3f"
 
 
 def plume_table(result: Result) -> Table | None:
-    if not result.plumes:
-        return None
+    return plume_rows(result) if result.plumes else None
+
+
+def plume_rows(result: Result) -> Table:
     modelled = summary.modelled_names(result)
     rows = [
         (

@@ -4,14 +4,18 @@ import csv
 import math
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from html import escape
 from numbers import Integral, Real
+from typing import Any
 
 import numpy as np
 
+from plumelab.core.errors import optional_module
 from plumelab.core.files import StrPath, atomic_output, check_output
-from plumelab.core.wording import number, printable
+from plumelab.core.wording import counted, number, printable
 
 Cell = str | int | float | bool | None
+_MOST_ROWS_SHOWN = 60  # in a notebook
 
 
 @dataclass(frozen=True)
@@ -42,6 +46,28 @@ class Table:
 
     def is_numeric(self, column: int) -> bool:
         return not any(isinstance(row[column], str | bool | np.bool_) for row in self.rows)
+
+    def to_pandas(self) -> Any:
+        """A `pandas.DataFrame` at full precision, with the title and the note in its `attrs`."""
+        frame = optional_module("pandas").DataFrame(list(self.rows), columns=list(self.columns))
+        frame.attrs.update(title=self.title, note=self.note)
+        return frame
+
+    def __repr__(self) -> str:
+        return (
+            f"<Table “{self.title}”: {counted(len(self.rows), 'row')} of {', '.join(self.columns)}>"
+        )
+
+    def _repr_html_(self) -> str:
+        shown = range(min(len(self.rows), _MOST_ROWS_SHOWN))
+        lines = ["".join(f"<th>{escape(name)}</th>" for name in self.columns)] + [
+            "".join(f"<td>{escape(self.text(row, at))}</td>" for at in range(len(self.columns)))
+            for row in shown
+        ]
+        body = "".join(f"<tr>{line}</tr>" for line in lines)
+        more = f"… and {left:,} more. " if (left := len(self.rows) - len(shown)) else ""
+        caption = f"<caption>{escape(self.title)}</caption>"
+        return f"<table>{caption}{body}</table><p>{more}{escape(self.note)}</p>"
 
 
 def write_csv(

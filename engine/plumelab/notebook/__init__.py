@@ -1,0 +1,1 @@
+"""Results as a notebook shows them, and as pandas and xarray objects."""
