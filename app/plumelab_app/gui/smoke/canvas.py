@@ -247,8 +247,9 @@ class Canvas(QWidget):
         self.maps, self._problem = None, ""
 
     def _segment(self) -> None:
-        arguments = self._state.model, self._path, self._options
-        task = self._segmenting = self._state.tasks.submit("Segmenting", jobs.segment, *arguments)
+        assert self._state.model
+        job = partial(jobs.segment, self._state.model, self._path, self._options)
+        task = self._segmenting = self._state.tasks.submit("Segmenting", job)
 
         def end(maps: jobs.Maps | None, problem: str) -> None:
             if task is self._segmenting:

@@ -177,8 +177,7 @@ class Gallery(QWidget):
         self.list.item(number).setSelected(True)
 
     def _split(self) -> None:
-        with self._state.reporting():
-            self._state.split()
+        self._state.notifier.attempt(self._state.split)
 
     def _remove(self) -> None:
         self._state.remove(self.selected)

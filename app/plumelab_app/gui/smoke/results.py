@@ -133,8 +133,8 @@ class Results(QWidget):
             signal.connect(self._show_staleness)
 
     def _fit(self) -> None:
-        with self._state.reporting():
-            self._state.fit()
+        self._state.notifier.attempt(self._state.fit)
+        if self._state.job:
             self.tabs.setCurrentIndex(0)
 
     def _show_job(self) -> None:

@@ -1,16 +1,16 @@
 """The open workspace, its undoable edits and its jobs. No widgets."""
 
 import itertools
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 from msgspec.structs import replace
 from PySide6.QtCore import QObject, Signal
-from PySide6.QtGui import QUndoCommand, QUndoStack
 
+from plumelab import smoke
 from plumelab.core.curve import Curve
 from plumelab.core.errors import PlumelabError, Stopped
 from plumelab.core.files import make_folder
@@ -20,9 +20,12 @@ from plumelab.smoke.dataset import files_of
 from plumelab.smoke.images import image_files
 from plumelab.smoke.labels import INFERRED, is_mask_name
 from plumelab.smoke.settings import MaskCoding
-from plumelab.smoke.store import INDEX_NAME, PackedLabels, Store, Use, WorkspaceImage
+from plumelab.smoke.store import INDEX_NAME, PackedLabels, Store, Use, WorkspaceImage, import_masks
+from plumelab_app.common.file_names import unused_path
 from plumelab_app.gui.smoke import jobs
 from plumelab_app.gui.state.autosave import lock_folder
+from plumelab_app.gui.state.history import History
+from plumelab_app.gui.state.notifier import Notifier
 from plumelab_app.gui.state.preferences import Preferences
 from plumelab_app.gui.state.tasks import Task, Tasks
 from plumelab_app.gui.state.threads import Threads
@@ -31,19 +34,14 @@ if TYPE_CHECKING:
     from plumelab.smoke.folder import WrittenMask
     from plumelab.smoke.model import SmokeModel
 
-_RECENT_KEY, _MOST_RECENT = "smoke/recent", 8
+_LAST_KEY = "smoke/recent"  # a list, whose first item is the workspace that was open last
+_MOST_UNDO_STEPS = 200  # each may hold label maps
+_MOST_DETAILS = 3  # lines in a notice
+Value = TypeVar("Value")
 
 
-class _Edit(QUndoCommand):
-    def __init__(self, title: str, apply: Callable[[Any], None], before: Any, after: Any) -> None:
-        super().__init__(title)
-        self._apply, self._before, self._after = apply, before, after
-
-    def redo(self) -> None:
-        self._apply(self._after)
-
-    def undo(self) -> None:
-        self._apply(self._before)
+def is_workspace(folder: Path) -> bool:
+    return (folder / INDEX_NAME).is_file()
 
 
 class SmokeState(QObject):
@@ -55,54 +53,58 @@ class SmokeState(QObject):
     model_changed = Signal()
     curves_changed = Signal()
     job_changed = Signal()
-    noticed = Signal(str, str, list)  # a summary, its role, and lines of detail
+    details_wanted = Signal(str)  # a notice in full
 
     store: Store
 
-    def __init__(self, tasks: Tasks, home: Path, parent: QObject) -> None:
+    def __init__(
+        self,
+        tasks: Tasks,
+        threads: Threads,
+        notifier: Notifier,
+        preferences: Preferences,
+        home: Path,
+        parent: QObject,
+    ) -> None:
+        """`home` holds the workspaces that the user has not given a folder."""
         super().__init__(parent)
-        self.tasks, self.threads, self.home = tasks, Threads(self), home
-        self.undo_stack = QUndoStack(self, undoLimit=200)
-        self.preferences = Preferences(home)
+        self.tasks, self.threads, self.notifier = tasks, threads, notifier
+        self._preferences, self._home = preferences, home.absolute() / "smoke"
+        self.history = History(self)
+        self.history.stack.setUndoLimit(_MOST_UNDO_STEPS)
         self.model: SmokeModel | None = None
         self.curves: dict[str, Curve] = {}
         self.job: Task | None = None
         self._lock: object = None
         self._splits = itertools.count()
-        self.threads.failed.connect(self._complain)
 
-    def notify(self, text: str, role: str = "info", details: Sequence[str] = ()) -> None:
-        self.noticed.emit(text, role, list(details))
+    def notify(self, text: str, role: str, details: Sequence[str] = ()) -> None:
+        """With a line for each image concerned; a button shows those that do not fit."""
+        show_all = "Show all", partial(self.details_wanted.emit, "\n".join([text, *details]))
+        actions = [show_all] if len(details) > _MOST_DETAILS else []
+        self.notifier.notify("\n".join([text, *details[:_MOST_DETAILS]]), role, *actions)
 
     def _complain(self, error: PlumelabError) -> None:
         first, *rest = str(error).split("\n")
         self.notify(first, "info" if isinstance(error, Stopped) else "error", rest)
 
-    @contextmanager
-    def reporting(self) -> Iterator[None]:
-        try:
-            yield
-        except PlumelabError as error:
-            self._complain(error)
-
     # Workspaces
 
     @property
-    def recent(self) -> list[Path]:
-        folders = map(Path, self.preferences.texts(_RECENT_KEY))
-        return [folder for folder in folders if (folder / INDEX_NAME).is_file()]
+    def others(self) -> list[Path]:
+        """The workspaces among the window's recent files, and those with no folder of their own."""
+        folders = [*self._preferences.recent, *sorted(self._home.glob("*"))]
+        return [each for each in folders if is_workspace(each) and each != self.store.folder]
 
     def resume(self) -> None:
         """Open the last workspace, or else a fresh one."""
-        for folder in self.recent[:1]:
-            with self.reporting():
-                self.open(folder)
-                return
-        self.open(self.unused_folder("Workspace"))
+        for folder in filter(is_workspace, map(Path, self._preferences.texts(_LAST_KEY)[:1])):
+            self.notifier.attempt(self.open, folder)
+        if not self._lock:
+            self.open_new("Workspace")
 
-    def unused_folder(self, name: str) -> Path:
-        folders = (self.home / "smoke" / f"{name} {number}" for number in itertools.count(1))
-        return next(folder for folder in folders if not folder.exists())
+    def open_new(self, name: str) -> None:
+        self.open(unused_path(self._home / name))
 
     def open(self, folder: Path) -> None:
         if self._lock and self.store.folder == folder.absolute():
@@ -112,9 +114,10 @@ class SmokeState(QObject):
         self.store, self._lock = Store(folder), lock
         if self.job:
             self.job.stop()
-        names = dict.fromkeys(map(str, [self.store.folder, *self.recent]))
-        self.preferences.set(_RECENT_KEY, list(names)[:_MOST_RECENT])
-        self.undo_stack.clear()
+        self._preferences.set(_LAST_KEY, [str(self.store.folder)])
+        if self.store.folder.parent != self._home:
+            self._preferences.remember(self.store.folder)
+        self.history.stack.clear()
         self.model, self.curves, self.job = None, {}, None
         self.opened.emit()
         if self.store.model_path.exists():
@@ -126,45 +129,45 @@ class SmokeState(QObject):
 
     def open_example(self) -> None:
         if self.store.entries:
-            self.open(self.unused_folder("Example"))
+            self.open_new("Example")
         folder = self.store.folder / "example"
 
         def add(folders: tuple[Path, Path]) -> None:
             self.add_images([folders[0]])
             self.import_labels([folders[1]], then=self.split)
 
-        self.start("Simulating", add, "simulate:write_example", folder, overwrite=True)
+        self.start("Simulating", add, partial(jobs.write_example, folder))
 
     def close(self) -> None:
-        self.threads.close()
         self._lock = None
 
     # Edits
 
     def _set_entries(self, entries: Sequence[WorkspaceImage]) -> None:
-        with self.reporting():
-            self.store.set_entries(entries)
+        self.notifier.attempt(self.store.set_entries, entries)
         self.entries_changed.emit()
 
     def _set_labels(self, labels: Mapping[str, PackedLabels]) -> None:
-        with self.reporting():
-            self.store.set_labels(labels)
+        self.notifier.attempt(self.store.set_labels, labels)
         self.labels_changed.emit(list(labels))
         self.entries_changed.emit()
 
     def _set_options(self, options: OpenOptions) -> None:
-        with self.reporting():
-            self.store.set_options(options)
+        self.notifier.attempt(self.store.set_options, options)
         self.options_changed.emit()
 
+    def _edit(
+        self, title: str, apply: Callable[[Value], None], before: Value, after: Value
+    ) -> None:
+        if before != after:
+            self.history.record(title, partial(apply, after), partial(apply, before))
+
     def _edit_entries(self, title: str, entries: Sequence[WorkspaceImage]) -> None:
-        if tuple(entries) != self.store.entries:
-            self.undo_stack.push(_Edit(title, self._set_entries, self.store.entries, entries))
+        self._edit(title, self._set_entries, self.store.entries, tuple(entries))
 
     def _edit_labels(self, title: str, labels: Mapping[str, PackedLabels]) -> None:
         before = {e.key: self.store.packed_labels(e) for e in self.store.entries if e.key in labels}
-        if before != labels:
-            self.undo_stack.push(_Edit(title, self._set_labels, before, labels))
+        self._edit(title, self._set_labels, before, labels)
 
     def paint(self, title: str, key: str, labels: np.ndarray) -> None:
         self._edit_labels(title, {key: PackedLabels.of(labels)})
@@ -185,34 +188,33 @@ class SmokeState(QObject):
         self._edit_entries("split the images", self.store.with_split(next(self._splits)))
 
     def read_images_with(self, options: OpenOptions) -> None:
-        if options != (before := self.store.options):
-            self.undo_stack.push(_Edit("choose how to read", self._set_options, before, options))
+        self._edit("choose how to read", self._set_options, self.store.options, options)
 
     def change_settings(self, **changes: Any) -> None:
-        with self.reporting():
-            self.store.set_settings(self.store.settings.updated(**changes))
+        self.notifier.attempt(
+            lambda: self.store.set_settings(self.store.settings.updated(**changes))
+        )
         self.settings_changed.emit()
 
     # Jobs
 
     def start(
-        self, title: str, on_done: Callable[[Any], object], function: str, *args: Any, **kwargs: Any
+        self, title: str, on_done: Callable[[Value], object], job: Callable[..., Value]
     ) -> Task:
+        """Run `job(monitor=...)` in the worker, one at a time."""
         if self.job:
             raise PlumelabError(f"Wait for this to end, or stop it: {self.job.title.lower()}.")
-        task = self.job = self.tasks.submit(title, jobs.call, function, *args, **kwargs)
+        task = self.job = self.tasks.submit(title, job)
 
         def end(handle: Callable[[Any], object], value: Any) -> None:
             if task is self.job:  # otherwise it belongs to a workspace that has been left
                 self.job = None
-                with self.reporting():
-                    handle(value)
+                self.notifier.attempt(handle, value)
                 self.job_changed.emit()
 
         task.changed.connect(self.job_changed)
         task.finished.connect(lambda value: end(on_done, value))
         task.failed.connect(lambda error: end(self._complain, error))
-        self.notify("")
         self.job_changed.emit()
         return task
 
@@ -235,8 +237,8 @@ class SmokeState(QObject):
             self.notify(text, "warning" if failures else "good", failures)
             then()
 
-        arguments = images, masks, coding, self.store.options
-        self.start("Importing labels", keep, "store:import_masks", *arguments)
+        job = partial(import_masks, images, masks, coding, self.store.options)
+        self.start("Importing labels", keep, job)
 
     def fit(self) -> None:
         images, fingerprint = self.store.labelled_images(), self.store.fingerprint()
@@ -253,7 +255,7 @@ class SmokeState(QObject):
                 self.curves[name] = curve
                 self.curves_changed.emit()
 
-        task = self.start("Fitting", keep, "training:fit", images, self.store.settings)
+        task = self.start("Fitting", keep, partial(jobs.fit, images, self.store.settings))
         task.curved.connect(show)
         task.failed.connect(lambda _error: self._show_curves())
         self.curves = {}
@@ -267,10 +269,9 @@ class SmokeState(QObject):
 
         def arrive(model: "SmokeModel") -> None:
             if store is self.store:
-                with self.reporting():
-                    on_done(model)
+                self.notifier.attempt(on_done, model)
 
-        self.threads.run(lambda: jobs.call("model:load_model", path), arrive)
+        self.threads.run(lambda: smoke.load_model(path), arrive)
 
     def _keep_model(self, model: "SmokeModel", fingerprint: str) -> None:
         try:
@@ -298,37 +299,24 @@ class SmokeState(QObject):
         self.notify(f"Wrote {path}.", "good")
 
     def write_report(self, path: Path) -> None:
+        assert self.model
         images = [] if self.store.model_is_stale else self.store.labelled_images()
-        self.start(
-            "Writing the report",
-            lambda _: self.notify(f"Wrote {path}.", "good"),
-            "report:write_report",
-            *(self.model, path, images),
-            overwrite=True,
-            inputs=self._inputs(),
-        )
+        job = partial(jobs.write_report, self.model, path, images, self._inputs())
+        self.start("Writing the report", lambda _: self.notify(f"Wrote {path}.", "good"), job)
 
     def apply(self, images: Path | list[Path], out: Path, *, overwrite: bool = False) -> None:
-        self.start(
-            "Applying the model",
-            lambda outcomes: self._announce(outcomes, out),
-            "folder:predict_folder",
-            *(self.model, images, out),
-            options=self.store.options,
-            overwrite=overwrite,
-            inputs=self._inputs(),
-        )
+        assert self.model
+        options = self.store.options
+        job = partial(jobs.predict, self.model, images, out, options, overwrite, self._inputs())
+        self.start("Applying the model", partial(self._announce, out), job)
 
     def export_labels(self, out: Path, *, overwrite: bool = False) -> None:
-        self.start(
-            "Exporting labels",
-            lambda outcomes: self._announce(outcomes, out),
-            "folder:export_labels",
-            *(self.store.labelled_images(skipped_too=True), out),
-            overwrite=overwrite,
+        job = partial(
+            jobs.export_labels, self.store.labelled_images(skipped_too=True), out, overwrite
         )
+        self.start("Exporting labels", partial(self._announce, out), job)
 
-    def _announce(self, outcomes: "list[WrittenMask]", out: Path) -> None:
+    def _announce(self, out: Path, outcomes: "list[WrittenMask]") -> None:
         written = sum(outcome.mask is not None for outcome in outcomes)
         details = [message for outcome in outcomes for message in outcome.messages]
         text = f"Wrote {written} of {counted(len(outcomes), 'mask')} to {out}."

@@ -3,20 +3,11 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
+from typing import Protocol
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeySequence, QShortcut
-from PySide6.QtWidgets import (
-    QFileDialog,
-    QLayout,
-    QMenu,
-    QMessageBox,
-    QPlainTextEdit,
-    QPushButton,
-    QSplitter,
-    QStackedWidget,
-    QWidget,
-)
+from PySide6.QtWidgets import QLayout, QMenu, QPushButton, QSplitter, QStackedWidget, QWidget
 
 from plumelab.core.errors import PlumelabError
 from plumelab.core.wording import counted
@@ -28,23 +19,33 @@ from plumelab_app.gui.smoke.canvas import Canvas
 from plumelab_app.gui.smoke.coding import ask_coding
 from plumelab_app.gui.smoke.gallery import Gallery
 from plumelab_app.gui.smoke.results import Results
-from plumelab_app.gui.smoke.state import SmokeState
-from plumelab_app.gui.state.tasks import Tasks
+from plumelab_app.gui.smoke.state import SmokeState, is_workspace
+from plumelab_app.gui.state.session import Session
 from plumelab_app.gui.text import menu_text
 from plumelab_app.gui.widgets.controls import (
     Label,
     button,
     column,
     holder,
-    icon_button,
     row,
     tooltip,
 )
 
-_IMAGE_FILTER = f"Images ({' '.join(f'*{suffix}' for suffix in RASTER_SUFFIXES)});;All files (*)"
-_MODEL_FILTER = "Smoke models (*.json);;All files (*)"
-_FOLDER_KEY = "smoke/folder"
+_IMAGES = [f"Images ({' '.join(f'*{suffix}' for suffix in RASTER_SUFFIXES)})"]
+_MODELS = ["Smoke models (*.json)"]
+_REPORTS = ["PDF (*.pdf)", "HTML (*.html)"]
 Actions = dict[str, Callable[[], object]]
+
+
+class Dialogs(Protocol):
+    """The window's own, which belong to a higher layer."""
+
+    def open_files(
+        self, title: str, kinds: Sequence[str], *, several: bool = ...
+    ) -> list[Path]: ...
+    def folder(self, title: str) -> Path | None: ...
+    def save_file(self, title: str, stem: str, kinds: Sequence[str]) -> Path | None: ...
+    def ask(self, title: str, text: str, answers: Sequence[str]) -> str: ...
 
 
 def _panel(layout: QLayout) -> QWidget:
@@ -54,17 +55,24 @@ def _panel(layout: QLayout) -> QWidget:
 
 
 class SmokeWorkspace(QWidget):
-    """Opens where it was left. `home` holds the preferences and unnamed workspaces."""
+    """Opens where it was left."""
 
-    def __init__(self, tasks: Tasks, home: Path) -> None:
+    def __init__(self, session: Session, dialogs: Dialogs) -> None:
         super().__init__()
-        self.state = state = SmokeState(tasks, home, self)
-        self.undo_stack = state.undo_stack
+        self.state = state = SmokeState(
+            session.tasks,
+            session.threads,
+            session.notifier,
+            session.preferences,
+            session.home,
+            self,
+        )
+        self._dialogs, self.undo_stack = dialogs, state.history.stack
         self.gallery, self.canvas, self.results = Gallery(state), Canvas(state), Results(state)
         self._build()
         self.gallery.current_changed.connect(self.canvas.show_entry)
         self.results.image_chosen.connect(self._show_image)
-        state.noticed.connect(self._show_notice)
+        state.details_wanted.connect(lambda text: dialogs.ask("Smoke", text, ["Close"]))
         for signal in (state.opened, state.entries_changed, state.model_changed, state.job_changed):
             signal.connect(self._refresh)
         shortcuts: Actions = {
@@ -74,7 +82,6 @@ class SmokeWorkspace(QWidget):
         }
         for keys, action in shortcuts.items():
             QShortcut(QKeySequence(keys), self, action)
-        self._show_notice("", "info", [])
         state.resume()
 
     def _build(self) -> None:
@@ -86,10 +93,6 @@ class SmokeWorkspace(QWidget):
             "Report…", self._guarded(self._write_report), "Write a PDF or HTML report"
         )
         model = self._menu_button("Model", self._model_actions)
-        self.notice, self.details = Label(wrap=True), QPlainTextEdit(readOnly=True)
-        self.details.setMaximumHeight(84)
-        dismiss = icon_button("close", lambda: self.state.notify(""), "Dismiss")
-        self._banner = holder(column(row(self.notice, dismiss, grow=self.notice), self.details))
         self._pages = QStackedWidget()
         self._pages.addWidget(self._welcome())
         self._pages.addWidget(self.canvas)
@@ -100,7 +103,7 @@ class SmokeWorkspace(QWidget):
             grow=self.gallery,
             margin=6,
         )
-        middle = column(self._pages, self._banner, grow=self._pages, margin=6)
+        middle = column(self._pages, margin=6)
         right = column(
             self.results, row(self.apply, self.report, model), grow=self.results, margin=6
         )
@@ -127,11 +130,7 @@ class SmokeWorkspace(QWidget):
         return holder(column(None, *texts, row(None, add, self.example, None, margin=10), None))
 
     def _guarded(self, action: Callable[[], object]) -> Callable[[], None]:
-        def run() -> None:
-            with self.state.reporting():
-                action()
-
-        return run
+        return lambda: self.state.notifier.attempt(action)
 
     def _menu_button(self, title: str, actions: Callable[[], Actions]) -> QPushButton:
         control = QPushButton(title)
@@ -150,29 +149,31 @@ class SmokeWorkspace(QWidget):
 
     def open_paths(self, paths: Sequence[Path]) -> None:
         """A workspace, a model, or images. A folder holding images/ and masks/ gives both."""
-        first = paths[0].parent if paths[0].name == INDEX_NAME else paths[0]
-        with self.state.reporting():
-            if (first / INDEX_NAME).is_file():
-                self.state.open(first)
-            elif first.suffix.lower() == ".json":
-                self.state.load_model(first)
-            elif (first / "images").is_dir() and (first / "masks").is_dir():
-                known = {entry.key for entry in self.state.store.entries if entry.is_labelled}
-                self.state.add_images([first / "images"])
-                added = [
-                    entry.key
-                    for entry in self.state.store.entries
-                    if entry.key not in known
-                    and self.state.store.image_path(entry).is_relative_to(first.absolute())
-                ]
-                if added:
-                    self.state.import_labels([first / "masks"], added)
-            else:
-                self.state.add_images(paths)
+        if paths:
+            self.state.notifier.attempt(self._open_paths, paths)
+
+    def _open_paths(self, paths: Sequence[Path]) -> None:
+        state, first = self.state, paths[0].parent if paths[0].name == INDEX_NAME else paths[0]
+        if is_workspace(first):
+            state.open(first)
+        elif first.suffix.lower() == ".json":
+            state.load_model(first)
+        elif (first / "images").is_dir() and (first / "masks").is_dir():
+            state.add_images([first / "images"])
+            unlabelled = [
+                entry.key
+                for entry in state.store.entries
+                if not entry.is_labelled
+                and state.store.image_path(entry).is_relative_to(first.absolute())
+            ]
+            if unlabelled:
+                state.import_labels([first / "masks"], unlabelled)
+        else:
+            state.add_images(paths)
 
     def confirm_close(self) -> bool:
         job = self.state.job
-        return not job or self._ask(f"{job.title} is not finished. Stop it and close?")
+        return not job or self._confirm(f"{job.title} is not finished. Stop it and close?", "Stop")
 
     def shutdown(self) -> None:
         self.state.close()
@@ -190,12 +191,6 @@ class SmokeWorkspace(QWidget):
         for control in (self.apply, self.report):
             control.setEnabled(bool(state.model) and not state.job)
 
-    def _show_notice(self, text: str, role: str, details: list[str]) -> None:
-        self.notice.say(text, role)
-        self.details.setPlainText("\n".join(details))
-        self.details.setVisible(bool(details))
-        self._banner.setVisible(bool(text))
-
     def _show_image(self, name: str) -> None:
         names = [entry.name for entry in self.state.store.entries]
         if name in names:
@@ -207,14 +202,14 @@ class SmokeWorkspace(QWidget):
     def _workspace_actions(self) -> Actions:
         state = self.state
         actions: Actions = {
-            "New workspace": lambda: state.open(state.unused_folder("Workspace")),
+            "New workspace": partial(state.open_new, "Workspace"),
             "Open a workspace…": self._open_workspace,
             "Continue in another folder…": lambda: self._with_folder(
                 "Save the workspace in", state.save_as
             ),
             "Simulated example": state.open_example,
         }
-        return actions | {str(folder): partial(state.open, folder) for folder in state.recent[1:]}
+        return actions | {str(folder): partial(state.open, folder) for folder in state.others}
 
     def _image_actions(self) -> Actions:
         actions: Actions = {"A folder…": self._add_folder, "Files…": self._add_files}
@@ -249,28 +244,16 @@ class SmokeWorkspace(QWidget):
 
     # Dialogs
 
-    @property
-    def _start(self) -> str:
-        return self.state.preferences.text(_FOLDER_KEY, str(Path.home()))
-
-    def _use(self, name: str, action: Callable[[Path], object]) -> None:
-        if name:
-            self.state.preferences.set(_FOLDER_KEY, str(Path(name).parent))
-            action(Path(name))
-
     def _with_folder(self, title: str, action: Callable[[Path], object]) -> None:
-        self._use(QFileDialog.getExistingDirectory(self, title, self._start), action)
+        if folder := self._dialogs.folder(title):
+            action(folder)
 
-    def _ask(self, question: str) -> bool:
-        buttons = QMessageBox.StandardButton.Yes | QMessageBox.StandardButton.No
-        box = QMessageBox(QMessageBox.Icon.Question, "Plumelab", question, buttons, self)
-        box.setTextFormat(Qt.TextFormat.PlainText)
-        box.setDefaultButton(QMessageBox.StandardButton.No)
-        return box.exec() == QMessageBox.StandardButton.Yes
+    def _confirm(self, question: str, answer: str) -> bool:
+        return self._dialogs.ask("Smoke", question, [answer, "Cancel"]) == answer
 
     def _open_workspace(self) -> None:
         def open_existing(folder: Path) -> None:
-            if not (folder / INDEX_NAME).is_file():
+            if not is_workspace(folder):
                 raise PlumelabError(f"{folder} holds no {INDEX_NAME}, so it is not a workspace.")
             self.state.open(folder)
 
@@ -280,8 +263,7 @@ class SmokeWorkspace(QWidget):
         self._with_folder("Add a folder of images", lambda folder: self.open_paths([folder]))
 
     def _add_files(self) -> None:
-        names, _ = QFileDialog.getOpenFileNames(self, "Add images", self._start, _IMAGE_FILTER)
-        self.state.add_images(list(map(Path, names)))
+        self.state.add_images(self._dialogs.open_files("Add images", _IMAGES, several=True))
 
     def _import_folder(self) -> None:
         self._with_folder(
@@ -295,13 +277,13 @@ class SmokeWorkspace(QWidget):
             )
 
     def _import_one(self) -> None:
-        name, _ = QFileDialog.getOpenFileName(self, "Import a mask", self._start, _IMAGE_FILTER)
-        self._use(name, lambda path: self.state.import_labels([path], [self.gallery.current]))
+        if paths := self._dialogs.open_files("Import a mask", _IMAGES):
+            self.state.import_labels(paths, [self.gallery.current])
 
     def _with_output(self, images: Sequence[Path], write: Callable[..., None]) -> None:
         def confirmed(out: Path) -> None:
             taken = sum((out / f"{image.stem}.tif").exists() for image in images)
-            if not taken or self._ask(f"Replace {counted(taken, 'file')} in {out}?"):
+            if not taken or self._confirm(f"Replace {counted(taken, 'file')} in {out}?", "Replace"):
                 write(out, overwrite=bool(taken))
 
         self._with_folder("Write the masks in", confirmed)
@@ -315,17 +297,13 @@ class SmokeWorkspace(QWidget):
         self._with_output(images, partial(self.state.apply, images))
 
     def _write_report(self) -> None:
-        start = str(Path(self._start, "smoke-report.pdf"))
-        name, _ = QFileDialog.getSaveFileName(
-            self, "Write a report", start, "Reports (*.pdf *.html)"
-        )
-        self._use(name, self.state.write_report)
+        if path := self._dialogs.save_file("Write a report", "smoke-report", _REPORTS):
+            self.state.write_report(path)
 
     def _save_model(self) -> None:
-        start = str(Path(self._start, "smoke-model.json"))
-        name, _ = QFileDialog.getSaveFileName(self, "Save the model", start, _MODEL_FILTER)
-        self._use(name, self.state.save_model)
+        if path := self._dialogs.save_file("Save the model", "smoke-model", _MODELS):
+            self.state.save_model(path)
 
     def _load_model(self) -> None:
-        name, _ = QFileDialog.getOpenFileName(self, "Load a model", self._start, _MODEL_FILTER)
-        self._use(name, self.state.load_model)
+        for path in self._dialogs.open_files("Load a model", _MODELS):
+            self.state.load_model(path)

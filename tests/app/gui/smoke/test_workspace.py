@@ -10,7 +10,7 @@ import rasterio
 from numpy.testing import assert_array_equal
 from PIL import Image
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QFileDialog
+from PySide6.QtWidgets import QMenu
 
 from plumelab import smoke
 from plumelab.core.files import sha256
@@ -18,40 +18,27 @@ from plumelab.formats.geotiff import write_geotiff
 from plumelab.formats.rasters import Raster
 from plumelab.model.cube import OpenOptions
 from plumelab.smoke.store import INDEX_NAME, Store
-from plumelab_app.gui.smoke.workspace import SmokeWorkspace
-from plumelab_app.gui.state.tasks import Tasks
 
-LEFT, PATIENCE = Qt.MouseButton.LeftButton, 120_000
-
-
-@pytest.fixture(scope="module")
-def tasks(qapp):
-    tasks = Tasks(import_methods=False)
-    yield tasks
-    tasks.close()
+LEFT = Qt.MouseButton.LeftButton
 
 
 class Analyst:
-    def __init__(self, qtbot, monkeypatch, tasks, home):
-        self.qtbot, self.tasks, self.home, self.answers, self.opened = qtbot, tasks, home, [], []
-        monkeypatch.setattr(QFileDialog, "getExistingDirectory", lambda *_: self.answers.pop(0))
-        monkeypatch.setattr(QFileDialog, "getSaveFileName", lambda *_: (self.answers.pop(0), ""))
+    def __init__(self, qtbot, open_window):
+        self.qtbot, self._open_window = qtbot, open_window
 
     def open(self):
-        self.window = SmokeWorkspace(self.tasks, self.home)
-        self.opened.append(self.window)
-        self.qtbot.addWidget(self.window)
-        self.window.resize(1360, 640)
-        self.window.show()
+        self.app = self._open_window()
+        self.answers, self.wait = self.app.dialogs.answers, self.app.settle
+        self.window = self.app.page("smoke")
         self.wait()
         return self.window
 
-    def wait(self):
-        state = self.window.state
-        self.qtbot.waitUntil(lambda: not (self.tasks.busy or state.threads.busy), timeout=PATIENCE)
+    @property
+    def notice(self):
+        return self.app.notices[-1]
 
     def choose(self, button, entry, *answers):
-        self.answers += map(str, answers)
+        self.answers += answers
         button.menu().aboutToShow.emit()
         next(a for a in button.menu().actions() if a.text().startswith(entry)).trigger()
         self.wait()
@@ -59,10 +46,10 @@ class Analyst:
     def drag(self, *points):
         view = self.window.canvas.view
         places = [view.to_screen(point).toPoint() for point in points]
-        self.qtbot.mousePress(view, LEFT, pos=places[0])
+        self.qtbot.mousePress(view.canvas.viewport(), LEFT, pos=places[0])
         for place in places[1:]:
-            self.qtbot.mouseMove(view, place)
-        self.qtbot.mouseRelease(view, LEFT, pos=places[-1])
+            self.qtbot.mouseMove(view.canvas.viewport(), place)
+        self.qtbot.mouseRelease(view.canvas.viewport(), LEFT, pos=places[-1])
 
     def show(self, number):
         self.window.gallery.show_row(number)
@@ -70,11 +57,8 @@ class Analyst:
 
 
 @pytest.fixture
-def analyst(qtbot, monkeypatch, tasks, tmp_path):
-    analyst = Analyst(qtbot, monkeypatch, tasks, tmp_path / "home")
-    yield analyst
-    for window in analyst.opened:
-        window.shutdown()
+def analyst(qtbot, open_window):
+    return Analyst(qtbot, open_window)
 
 
 def test_label_fit_judge_apply_and_come_back(analyst, example, tmp_path):
@@ -85,7 +69,7 @@ def test_label_fit_judge_apply_and_come_back(analyst, example, tmp_path):
     state, canvas, results = window.state, window.canvas, window.results
     analyst.choose(window.add, "A folder", images)
     analyst.choose(window.labels, "Import a folder of masks", example[1])
-    assert "4 of 5" in window.notice.text() and "torn.tif" in window.details.toPlainText()
+    assert "4 of 5" in analyst.notice.text and "torn.tif" in analyst.notice.text
 
     # One drag is one undo step, and "unknown" is a label like the others.
     imported = canvas.labels.copy()
@@ -120,27 +104,26 @@ def test_label_fit_judge_apply_and_come_back(analyst, example, tmp_path):
     results.images.cell_clicked.emit(0, 1)
     analyst.wait()
     assert held_out.name in canvas.view.title and not canvas.view.warning
-    tally = state.model.training.test[0].autologistic
-    assert np.count_nonzero(canvas.view.pictures[1].values[..., 3]) == tally.pixels - tally.clear
+    counts = state.model.training.test[0].autologistic
+    assert np.count_nonzero(canvas.view.pictures[1].values[..., 3]) == counts.pixels - counts.clear
     canvas.overlay.pick("probability")
     assert canvas.view.pictures[1].label == "P(smoke)"
 
     analyst.choose(window.apply, "To a folder", images, tmp_path / "out")
-    assert "4 of 5" in window.notice.text() and "torn.tif" in window.details.toPlainText()
+    assert "4 of 5" in analyst.notice.text and "torn.tif" in analyst.notice.text
     analyst.choose(window.labels, "Export", tmp_path / "labels")
     assert_array_equal(smoke.read_labels(tmp_path / "labels/simulated-01.tif"), painted)
     for folder in ("out", "labels"):
         paths = images / held_out.name, tmp_path / folder / held_out.name
         with rasterio.open(paths[0]) as image, rasterio.open(paths[1]) as mask:
             assert (mask.crs, mask.transform) == (image.crs, image.transform)
-    analyst.answers.append(str(tmp_path / "report.html"))
+    analyst.answers.append(tmp_path / "report.html")
     window.report.click()
     analyst.wait()
     assert held_out.name in (tmp_path / "report.html").read_text()
 
     model = state.model
-    assert window.confirm_close()
-    window.shutdown()
+    analyst.app.close()
     window = analyst.open()
     assert [entry.use for entry in window.state.store.entries] == uses
     assert_array_equal(window.canvas.labels, painted)
@@ -170,7 +153,7 @@ def test_lasso_and_filling_the_rest(analyst, example):
 def test_the_example_is_ready_to_fit(analyst):
     window = analyst.open()
     window.results.fit.click()
-    assert "Label some smoke" in window.notice.text()
+    assert "Label some smoke" in analyst.notice.text
     window.example.click()
     analyst.wait()
     entries = window.state.store.entries
@@ -218,7 +201,7 @@ def test_files_with_several_arrays_are_asked_about_once(analyst, tmp_path):
     assert_array_equal(window.canvas.maps.mask, expected)
     assert_array_equal(smoke.read_labels(tmp_path / "out/1.tif"), expected)
 
-    window.shutdown()
+    analyst.app.close()
     window = analyst.open()
     assert window.canvas.question.isHidden() and window.results.stale.isHidden()
     analyst.choose(window.add, "Ask again")
@@ -235,10 +218,37 @@ def test_a_version_1_workspace_opens_with_its_model_current(tmp_path):
     assert Store(tmp_path).model_is_stale
 
 
+def test_a_workspace_is_among_the_windows_recent_files(analyst, tmp_path):
+    window = analyst.open()
+    unnamed, main = window.state.store.folder, analyst.app.window
+    analyst.choose(window.workspace_menu, "Continue in", tmp_path / "fires")
+    analyst.choose(window.workspace_menu, str(unnamed))
+    assert window.state.store.folder == unnamed
+    main.show_page("scene")
+    recent = next(menu for menu in main.findChildren(QMenu) if menu.title() == "Recent")
+    recent.aboutToShow.emit()
+    (entry,) = recent.actions()
+    entry.trigger()
+    assert (main.page, window.state.store.folder) == ("smoke", tmp_path / "fires")
+
+
+def test_a_long_list_of_failures_can_be_read_in_full(analyst, example, tmp_path):
+    window = analyst.open()
+    window.open_paths([example[0]])
+    np.save(tmp_path / "other.npy", np.eye(3))
+    window.state.import_labels([tmp_path / "other.npy"])
+    analyst.wait()
+    assert "simulated-04" not in analyst.notice.text
+    shown = []
+    analyst.app.dialogs.ask = lambda _title, text, _answers: shown.append(text)
+    analyst.notice.actions[0][1]()
+    assert "simulated-04" in shown[0]
+
+
 def test_a_second_window_does_not_share_the_workspace(analyst):
     first, second = analyst.open(), analyst.open()
     assert first.state.store.folder != second.state.store.folder
-    assert "another window" in second.notice.text()
+    assert "another window" in analyst.notice.text
 
 
 def test_odd_images_can_be_shown_and_painted(analyst, tmp_path):
@@ -254,4 +264,4 @@ def test_odd_images_can_be_shown_and_painted(analyst, tmp_path):
         window.grab()
     window.results.fit.click()
     analyst.wait()
-    assert window.state.model is None and window.notice.property("role") == "error"
+    assert window.state.model is None and analyst.notice.role == "error"
