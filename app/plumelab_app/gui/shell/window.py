@@ -148,9 +148,9 @@ class MainWindow(QMainWindow):
                 page.set_exposed(key == shown)
         self._stack.setCurrentWidget(self.pages[shown])
         self.images_only &= shown == "scene"
-        self.toolbar.setHidden(self.images_only)
         beside = _PANELS_BESIDE.get(shown, frozenset())
         self.docks.show_only(frozenset() if self.images_only else beside)
+        self.toolbar.setHidden(self.images_only)  # last, or the saved layout would keep it hidden
         stack = getattr(self.pages[shown], "undo_stack", session.document.history.stack)
         self._undo.addStack(stack)
         self._undo.setActiveStack(stack)

@@ -32,6 +32,7 @@ class Manual(QDialog):
         self.setWindowTitle("Plumelab manual")
         self._files = sorted(folder.glob("*.md"), key=lambda path: (path.name != first, path))
         self.contents, self.page = QListWidget(), _Page(openLinks=False)
+        self.contents.ensurePolished()  # or its rows are laid out before their padding is known
         self.contents.addItems([_title(path) for path in self._files])
         self.contents.setFixedWidth(230)
         self.contents.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
