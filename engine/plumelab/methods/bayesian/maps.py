@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from plumelab.methods.bayesian.evidence.table import MixtureEvidence
+from plumelab.methods.bayesian.priors.independent import enumerate_posterior, fill_posterior
 from plumelab.methods.problem import Problem
 from plumelab.model.findings import Findings
 
@@ -25,3 +27,23 @@ def posterior_findings(
         inclusion=problem.layers(as_maps(inclusion), chemicals),
         most_probable=problem.layers(as_maps(most_probable), chemicals),
     )
+
+
+class RunningPosterior:
+    """The posterior of independent pixels under a `first` evidence, replaced as a better comes."""
+
+    def __init__(self, first: MixtureEvidence, pixels: int, log_prior: np.ndarray) -> None:
+        self._log_prior = log_prior
+        self._summaries = enumerate_posterior(first, pixels, log_prior)
+        self._latest: tuple[slice, np.ndarray] | None = None
+
+    def follow(self, span: slice, table: np.ndarray) -> None:
+        """Take these pixels from a table of evidence, which may go on changing until the next."""
+        self.summaries()
+        self._latest = span, table
+
+    def summaries(self) -> tuple[np.ndarray, np.ndarray]:
+        """As from `enumerate_posterior`."""
+        if self._latest:
+            fill_posterior(*self._latest, self._log_prior, *self._summaries)
+        return self._summaries

@@ -11,6 +11,7 @@ from functools import partial
 import numpy as np
 
 from plumelab.core.errors import PlumelabError
+from plumelab.core.monitor import Monitor
 from plumelab.methods.bayesian.evidence.conditional import (
     MOST_SAMPLED,
     ConditionalOdds,
@@ -18,7 +19,7 @@ from plumelab.methods.bayesian.evidence.conditional import (
 )
 from plumelab.methods.bayesian.evidence.linear import LinearEvidence
 from plumelab.methods.bayesian.evidence.table import MOST_TABULATED, MixtureEvidence
-from plumelab.methods.bayesian.maps import posterior_findings
+from plumelab.methods.bayesian.maps import RunningPosterior, posterior_findings
 from plumelab.methods.bayesian.priors.gmrf import ClippedField
 from plumelab.methods.bayesian.priors.independent import (
     IndependentPrior,
@@ -27,6 +28,7 @@ from plumelab.methods.bayesian.priors.independent import (
 )
 from plumelab.methods.bayesian.sampling.driver import SamplerDriver
 from plumelab.methods.bayesian.sampling.sampler import PriorFactory, Sampler, check_size, fits
+from plumelab.methods.preview import Preview, first_look
 from plumelab.methods.problem import Problem
 from plumelab.model.findings import Convergence, Findings
 from plumelab.model.names import name_key
@@ -63,7 +65,8 @@ def bims(problem: Problem) -> Findings:
     if problem.settings.sample or (count > MOST_TABULATED and can_sample):
         return _sample_linear(problem, _independent)
     chemicals = _candidates(problem, MOST_TABULATED)
-    return _enumerate(problem, chemicals, _linear(problem, chemicals))
+    evidence, preview = _linear(problem, chemicals)
+    return preview.during(lambda: _enumerate(problem, chemicals, evidence, preview))
 
 
 def sbims(problem: Problem) -> Findings:
@@ -133,6 +136,14 @@ def _log_prior(problem: Problem) -> np.ndarray:
     return log_prior_by_size(len(problem.chemicals), settings.prior_a, settings.prior_b)
 
 
+def _exact_log_prior(problem: Problem) -> np.ndarray:
+    """For enumeration. Samplers rule out "no gas" themselves."""
+    log_prior = _log_prior(problem)
+    if problem.settings.require_gas:
+        log_prior[0] = -1e30
+    return log_prior
+
+
 def _independent(problem: Problem, chemicals: np.ndarray) -> PriorFactory:
     return lambda start, _: IndependentPrior(start, problem.active, _log_prior(problem))
 
@@ -157,19 +168,24 @@ def _candidates(problem: Problem, most: int) -> np.ndarray:
     return problem.shortlist(most)
 
 
-def _linear(problem: Problem, chemicals: np.ndarray) -> LinearEvidence:
+def _linear(problem: Problem, chemicals: np.ndarray) -> tuple[LinearEvidence, Preview]:
     projections = problem.project(chemicals)
-    return LinearEvidence(problem.whitened_signatures[:, chemicals], *projections)
+    evidence = LinearEvidence(problem.whitened_signatures[:, chemicals], *projections)
+    return evidence, first_look(problem, chemicals, projections)
 
 
 def _sample_linear(problem: Problem, prior: _PriorChoice) -> Findings:
     pixels, count = _window_pixels(problem), min(len(problem.chemicals), MOST_SAMPLED)
     check_size(pixels, count, problem.settings.chains)
     chemicals = _candidates(problem, MOST_SAMPLED)
-    evidence = _linear(problem, chemicals)
+    evidence, preview = _linear(problem, chemicals)
     small = count <= MOST_TABULATED and pixels << count <= _SMALL_TABLE
-    odds = TabulatedOdds(evidence, pixels) if small else evidence
-    return _sample(problem, chemicals, odds, prior(problem, chemicals))
+
+    def work() -> Findings:
+        odds = TabulatedOdds(evidence, pixels) if small else evidence
+        return _sample(problem, chemicals, odds, prior(problem, chemicals))
+
+    return preview.during(work)
 
 
 def _nonlinear(problem: Problem, prior: _PriorChoice | None) -> Findings:
@@ -183,28 +199,40 @@ def _nonlinear(problem: Problem, prior: _PriorChoice | None) -> Findings:
         np.count_nonzero(problem.active), len(problem.bands), count, problem.every_candidate
     )
     chemicals = _candidates(problem, most)
-    evidence = gaussian_process.GaussianProcessEvidence(
-        problem.signatures[:, chemicals],
-        problem.background.whitening,
-        problem.active,
-        problem.whitened_pixels,
-        problem.settings.kappa_percent,
-        problem.monitor,
+    factory, log_prior = prior(problem, chemicals) if prior else None, _exact_log_prior(problem)
+    running = RunningPosterior(_linear(problem, chemicals)[0], pixels, log_prior)
+    preview = Preview(
+        problem,
+        lambda: posterior_findings(problem, chemicals, *running.summaries()),
+        "independent pixels, with the linear evidence wherever the nonlinear was not yet known",
     )
-    if prior:
-        odds = TabulatedOdds(evidence, pixels)
-        findings = _sample(problem, chemicals, odds, prior(problem, chemicals))
-    else:
-        findings = _enumerate(problem, chemicals, evidence)
-    return replace(findings, chosen=evidence.chosen, curves=evidence.curves)
+
+    def work() -> Findings:
+        evidence = gaussian_process.GaussianProcessEvidence(
+            problem.signatures[:, chemicals],
+            problem.background.whitening,
+            problem.active,
+            problem.whitened_pixels,
+            problem.settings.kappa_percent,
+            None if factory else log_prior,  # a spatial prior can make any mixture probable
+            preview,
+        )
+        evidence.watch = running.follow
+        if factory:
+            findings = _sample(problem, chemicals, TabulatedOdds(evidence, pixels), factory)
+        else:
+            findings = _enumerate(problem, chemicals, evidence, preview)
+        return replace(findings, chosen=evidence.chosen, curves=evidence.curves)
+
+    return preview.during(work)
 
 
-def _enumerate(problem: Problem, chemicals: np.ndarray, evidence: MixtureEvidence) -> Findings:
-    log_prior = _log_prior(problem)
-    if problem.settings.require_gas:
-        log_prior[0] = -1e30
-    problem.monitor.step("Weighing every mixture")
-    inclusion, best = enumerate_posterior(evidence, problem.active.size, log_prior, problem.monitor)
+def _enumerate(
+    problem: Problem, chemicals: np.ndarray, evidence: MixtureEvidence, monitor: Monitor
+) -> Findings:
+    monitor.step("Weighing every mixture")
+    log_prior = _exact_log_prior(problem)
+    inclusion, best = enumerate_posterior(evidence, problem.active.size, log_prior, monitor)
     return replace(
         posterior_findings(problem, chemicals, inclusion, best),
         convergence=Convergence(True, "Exact: every mixture was weighed, so nothing was sampled."),

@@ -4,9 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from plumelab.methods.detectors.alarms import check_size, detect, sample_pixels
-from plumelab.methods.detectors.filters import directions, energy
+from plumelab.methods.detectors.alarms import detect, sample_pixels
+from plumelab.methods.detectors.filters import ace, directions, energy
 from plumelab.methods.detectors.training import with_gases
+from plumelab.methods.preview import Preview
 from plumelab.methods.problem import Problem
 from plumelab.model.findings import Findings
 
@@ -58,12 +59,17 @@ def _quadratic(values: np.ndarray) -> np.ndarray:
 
 def svm(problem: Problem) -> Findings:
     """ln(1 + e^d) of the machine's decision value d, which keeps the score positive."""
+    first = ace(problem)  # training takes seconds for a large library
+    preview = Preview(problem, lambda: first, "the scores of ACE")
+    return preview.during(lambda: _classify(problem, preview))
+
+
+def _classify(problem: Problem, preview: Preview) -> Findings:
     count = len(problem.chemicals)
-    check_size(problem, count)
     clean = sample_pixels(problem, problem.background_mask, _CLEAN_PIXELS)
     machines = []
     for gas in range(count):
-        problem.monitor.step("Training on embedded plumes", gas / count)
+        preview.step("Training on embedded plumes", gas / count)
         machines.append(_train(problem, clean, gas))
 
     def scorer(pixels: np.ndarray) -> np.ndarray:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from plumelab.methods.penalised.lasso_path import fit_lasso
+from plumelab.methods.preview import STRONGEST_GAS, Preview, strongest_gas
 from plumelab.methods.problem import Problem
 from plumelab.model.cube import row_blocks
 from plumelab.model.findings import Findings
@@ -33,28 +34,31 @@ def run(problem: Problem) -> Findings:
     gram, active = signatures.T @ signatures, problem.active
     products, energy = problem.projections
     coefficients = np.zeros(products.shape, np.float32)
-    penalties = []
+    present = strongest_gas(signatures, problem.projections)
 
     def findings() -> Findings:
-        return Findings(
-            problem.layers(coefficients != 0), coefficients=problem.layers(coefficients)
-        )
+        return Findings(problem.layers(present), coefficients=problem.layers(coefficients))
 
-    for rows in row_blocks(len(active), products[0].size, _BLOCK_VALUES):
-        inside = active[rows]
-        fit = fit_lasso(
-            gram,
-            products[rows][inside],
-            energy[rows][inside],
-            len(signatures),
-            settings.lasso_penalty,
-            settings.require_gas,
-        )
-        coefficients[rows][inside] = fit.coefficients
-        penalties.append(fit.penalty)
-        problem.monitor.step("Following LASSO paths", rows.stop / len(active))
-        problem.monitor.offer(findings)
-    found = findings()
-    if settings.lasso_penalty is None:
-        found.chosen["median lasso penalty η"] = float(np.median(np.concatenate(penalties)))
-    return found
+    def work() -> Findings:
+        penalties = []
+        for rows in row_blocks(len(active), products[0].size, _BLOCK_VALUES):
+            preview.step("Following LASSO paths", rows.start / len(active))
+            inside = active[rows]
+            fit = fit_lasso(
+                gram,
+                products[rows][inside],
+                energy[rows][inside],
+                len(signatures),
+                settings.lasso_penalty,
+                settings.require_gas,
+            )
+            coefficients[rows][inside] = fit.coefficients
+            present[rows] = coefficients[rows] != 0
+            penalties.append(fit.penalty)
+        found = findings()
+        if settings.lasso_penalty is None:
+            found.chosen["median lasso penalty η"] = float(np.median(np.concatenate(penalties)))
+        return found
+
+    preview = Preview(problem, findings, f"the LASSO as far as it got, and then {STRONGEST_GAS}")
+    return preview.during(work)

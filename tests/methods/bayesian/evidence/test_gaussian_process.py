@@ -134,6 +134,21 @@ def test_it_beats_the_linear_evidence_on_a_thick_plume(thick):
     assert process.score.mcc > linear.score.mcc + 0.05
 
 
+@pytest.mark.parametrize("require_gas", [False, True])
+def test_refining_only_plausible_mixtures_leaves_the_posterior(thick, monkeypatch, require_gas):
+    cube, _, truth = thick
+    library = plumelab.load_library("starter").select(["TEP", "DMMP", "Sarin", "SF6", "ammonia"])
+    options = {"method": "npbims", "preset": "thesis", "require_gas": require_gas}
+    options |= {"region": np.roll(truth.plume_id > 0, 6, 0), "background_mask": truth.plume_id == 0}
+    found = plumelab.identify(cube, library, **options).inclusion
+    errors = []
+    for margin in (np.inf, -np.inf):  # every mixture refined, and none
+        monkeypatch.setattr(evidence, "_MARGIN", margin)
+        other = plumelab.identify(cube, library, **options).inclusion
+        errors.append(np.abs(np.subtract(found, other)).max())
+    assert errors[0] < 0.01 and errors[1] > 0.05
+
+
 def test_blocks_do_not_change_the_evidence(thick, monkeypatch):
     region = thick[2].plume_id > 0
     region[22:26] = False

@@ -120,10 +120,10 @@ def test_only_the_patch_on_which_chains_disagree_is_slow():
     present[..., 2:20, 2:20] = True
     present[:2, 1, 36:45, 52:60] = True
     slow = SlowPatches(present.shape)
-    for chain, chemical in np.ndindex(4, 2):
-        slow.record(chain, chemical, present[chain, chemical])
+    for chain, chemical, sweep in np.ndindex(4, 2, PERIOD):
+        slow.record(chain, chemical, present[chain, chemical], sweep)
     slow.rank(1)
-    assert [slow.of(0), slow.of(1)] == [[], [(32, 48, 1.0)]]
+    assert [slow.of(0), slow.of(1)] == [[], [[32, 48, 500]]]
 
 
 def test_swaps_leave_the_posterior_of_two_look_alikes_unchanged():

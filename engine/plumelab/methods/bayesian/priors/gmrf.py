@@ -27,7 +27,6 @@ from plumelab.methods.bayesian.priors.spatial import PERIOD, TUNING
 from plumelab.methods.bayesian.priors.swaps import swap_clusters
 
 REFLECTIONS = 12
-_WINDOW_SWEEPS = 100  # shared among a chemical's slow patches
 _WINDOW_REFLECTIONS, _MARGIN = 4, 6  # the margin around a patch is in pixels
 _ALL_BUMPS_EVERY = 5  # sweeps; the larger bumps only need to find patches, not to mix them
 _FIXED_RHO_SWEEPS = 10  # the starting field is flat, and says nothing about ρ
@@ -103,7 +102,7 @@ class ClippedField:
         state["level"][at], state["rho"][at], state["energy"][at], state["precision"][at] = (
             draw_hyperparameters(sums, *graph, prior_mean, precision, index, hold_rho, keys[4])
         )
-        self._slow.record(chain, chemical, present)
+        self._slow.record(chain, chemical, present, sweep)
 
     def _sweep_slow_patches(
         self,
@@ -115,13 +114,12 @@ class ClippedField:
         key: np.uint64,
     ) -> None:
         drift, side = (1 - rho) * level, 2 * TILE
-        for number, (top, left, share) in enumerate(self._slow.of(chemical), 1):
+        for number, (top, left, sweeps) in enumerate(self._slow.of(chemical), 1):
             # Multiples of a random key by odd numbers serve as further keys.
             first, second = (np.uint64(int(key) * (4 * number + odd) % 2**64) for odd in (1, 3))
             patch = top, left, top + side, left + side
             bumps.lift_peak(field, log_odds, self._wide_bumps, patch, rho, level, first)
             window = top - _MARGIN, left - _MARGIN, top + side + _MARGIN, left + side + _MARGIN
-            sweeps = round(_WINDOW_SWEEPS * share)
             sweep_window(field, log_odds, window, rho, drift, second, sweeps, _WINDOW_REFLECTIONS)
 
     def adapt(self, sweeps: int) -> None:

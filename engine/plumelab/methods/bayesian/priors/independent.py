@@ -21,13 +21,20 @@ def enumerate_posterior(
     evidence: MixtureEvidence, pixels: int, log_prior: np.ndarray, monitor: Monitor = SILENT
 ) -> tuple[np.ndarray, np.ndarray]:
     """Inclusion probabilities (M, pixels) and most probable mixtures, given a prior by size."""
-    count = evidence.count
-    by_mixture = log_prior[mixture_bits(count).sum(1)].astype(np.float32)
-    inclusion, best = np.zeros((count, pixels), np.float32), np.zeros(pixels, np.uint32)
+    inclusion, best = np.zeros((evidence.count, pixels), np.float32), np.zeros(pixels, np.uint32)
     for span, block in evidence.blocks():
-        _posterior(np.ascontiguousarray(block), by_mixture, span.start, inclusion, best)
+        fill_posterior(span, block, log_prior, inclusion, best)
         monitor.step("Weighing every mixture", span.stop / pixels)
     return inclusion, best
+
+
+def fill_posterior(
+    span: slice, block: np.ndarray, log_prior: np.ndarray, inclusion: np.ndarray, best: np.ndarray
+) -> None:
+    """Write the posterior of one of an evidence's blocks into that span of the last two."""
+    by_mixture = log_prior[mixture_bits(len(inclusion)).sum(1)].astype(np.float32)
+    inclusion[:, span] = 0
+    _posterior(np.ascontiguousarray(block), by_mixture, span.start, inclusion, best)
 
 
 @kernel

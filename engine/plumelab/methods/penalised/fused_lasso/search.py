@@ -12,6 +12,7 @@ from plumelab.core.curve import Curve
 from plumelab.core.errors import PlumelabError
 from plumelab.methods.penalised.fused_lasso.solver import FusedLasso, Iterate
 from plumelab.methods.penalised.lasso_path import explained_energy, fit_lasso, noise_variance
+from plumelab.methods.preview import first_look
 from plumelab.methods.problem import Problem
 from plumelab.model.findings import Convergence, Findings
 
@@ -43,7 +44,8 @@ def run(problem: Problem) -> Findings:
         `present` and `coefficients`, (rows, cols, M), the latter in radiance × ppm·m (thermal
         contrast × amount). `curves` holds the BIC, and `convergence` the duality gap.
     """
-    return _Search(problem).run()
+    search = _Search(problem)
+    return search.preview.during(search.run)
 
 
 class _Search:
@@ -61,7 +63,8 @@ class _Search:
         signatures = problem.whitened_signatures[:, self.chemicals]
         self.norms = np.linalg.norm(signatures, axis=0)
         self.gram = signatures.T @ signatures / np.outer(self.norms, self.norms)
-        products, energy = problem.project(self.chemicals)
+        products, energy = projections = problem.project(self.chemicals)
+        self.preview = first_look(problem, self.chemicals, projections)
         products /= self.norms
         step = -(-np.count_nonzero(problem.active) // _MOST_SAMPLED)
         self.sample = products[problem.active][::step].copy()
@@ -106,7 +109,7 @@ class _Search:
 
         def try_each(grid: Iterable[float]) -> float:
             for penalty in grid:
-                self.problem.monitor.step("Choosing the LASSO penalty")
+                self.preview.step("Choosing the LASSO penalty")
                 fit = fit_lasso(self.gram, self.sample, self.sample_energy, bands, penalty)[0]
                 gain = np.vdot(fit, 2 * self.sample - fit @ self.gram)
                 residual = self.sample_energy.sum() - gain

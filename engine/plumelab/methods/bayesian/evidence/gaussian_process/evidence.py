@@ -19,11 +19,15 @@ from plumelab.methods.bayesian.evidence.gaussian_process.likelihood import (
     GaussianProcess,
     PixelRuns,
 )
+from plumelab.methods.bayesian.evidence.table import mixture_bits
 from plumelab.model.cube import row_blocks
 
 MOST_FACTORS = 2**27  # pixels × mixtures
 _USUAL_SHORTLIST, _LONGEST_SHORTLIST = 8, 10  # the longer while it gives under a quarter of that
 _BLOCK_PIXELS, _BLOCK_FACTORS = 50_000, 2**25  # each block repeats the eigendecompositions
+_ROUGH_SHARE = 0.3  # of the work, for the progress bar
+# In nats below a pixel's best mixture. The error of a rough estimate grows with the signal.
+_MARGIN, _MARGIN_PER_NAT = 7.0, 0.3
 
 _TRIAL_PIXELS, _TRIAL_NODES, _TRIAL_GASES = 400, 8, 3
 _SURVEYED_PIXELS = 100_000
@@ -42,11 +46,18 @@ def most_chemicals(pixels: int, bands: int, candidates: int, want_all: bool) -> 
     return size
 
 
+def _plausible(table: np.ndarray, log_prior: np.ndarray) -> np.ndarray:
+    """Which of (mixtures, pixels) rough log Bayes factors could matter to the posterior."""
+    posterior = table + log_prior[:, None].astype(np.float32)
+    return posterior > posterior.max(0) - _MARGIN - _MARGIN_PER_NAT * table.max(0)
+
+
 class GaussianProcessEvidence:
     """A `MixtureEvidence`, from S, (bands, M), and the symmetric `whitening` Σ^(−1/2).
 
     `read` gives the whitened (n, bands) pixels that are `active`, (rows, cols), in some rows.
     `percent` is κ's prior mean; None chooses it, and records that in `chosen` and `curves`.
+    Given the `log_prior` of a mixture of each size, improbable mixtures keep a rough estimate.
     """
 
     def __init__(
@@ -56,10 +67,14 @@ class GaussianProcessEvidence:
         active: np.ndarray,
         read: Callable[[slice], np.ndarray],
         percent: float | None,
+        log_prior: np.ndarray | None = None,
         monitor: Monitor = SILENT,
     ) -> None:
         self.count = signatures.shape[1]
         self._active, self._read, self._monitor = active, read, monitor
+        self._log_prior = log_prior
+        self.watch: Callable[[slice, np.ndarray], None] = lambda span, table: None
+        """Given each block once it is roughly known. It is then refined in place."""
         self._model = GaussianProcess(signatures, whitening)
         self.curves: dict[str, Curve] = {}
         self.chosen: dict[str, float] = {}
@@ -70,26 +85,52 @@ class GaussianProcessEvidence:
         self._nodes = 1 if percent == 0 else 21 if self.count <= 4 else 13
 
     def blocks(self) -> Iterator[tuple[slice, np.ndarray]]:
-        active, mixtures = self._active, 1 << self.count
-        rows, cols = active.shape
+        """Each is first estimated from a single node of ψ, and then refined from them all."""
+        rows, cols = self._active.shape
+        mixtures = 1 << self.count
         for block in row_blocks(rows, cols, min(_BLOCK_PIXELS, _BLOCK_FACTORS // mixtures)):
-            inside = active[block].ravel()
-            table = np.zeros((mixtures, inside.size), np.float32)
-            if inside.any():
-                for mixture, factors in enumerate(self._factors(self._read(block)), 1):
-                    table[mixture, inside] = factors
-                    done = block.start + (block.stop - block.start) * (mixture + 1) / mixtures
+            span = slice(block.start * cols, block.stop * cols)
+            table = np.zeros((mixtures, span.stop - span.start), np.float32)
+            if (inside := np.flatnonzero(self._active[block])).size:
+                for share in self._fill(table, inside, self._read(block), span):
+                    done = block.start + (block.stop - block.start) * share
                     self._monitor.step("Weighing nonlinear mixtures", done / rows)
-            yield slice(block.start * cols, block.stop * cols), table
+            yield span, table
 
-    def _factors(self, whitened: np.ndarray) -> Iterator[np.ndarray]:
-        count, pixels = self.count, PixelRuns(whitened)
+    def _fill(
+        self, table: np.ndarray, inside: np.ndarray, whitened: np.ndarray, span: slice
+    ) -> Iterator[float]:
+        """Fill the columns `inside`, yielding the share of the work that is done."""
+        bits, everywhere = mixture_bits(self.count), PixelRuns(whitened)
+        mixtures = range(1, len(table))
 
-        def weigh(mixture: int) -> np.ndarray:
-            gases = [gas for gas in range(count) if mixture >> gas & 1]
-            return self._model.log_bayes_factors(gases, pixels, self._kappa, self._nodes)[0]
+        def weigh(mixture: int, pixels: PixelRuns, nodes: int) -> np.ndarray:
+            gases = np.flatnonzero(bits[mixture]).tolist()
+            return self._model.log_bayes_factors(gases, pixels, self._kappa, nodes)[0]
 
-        return thread_map(weigh, range(1, 1 << count))
+        rough = thread_map(lambda mixture: weigh(mixture, everywhere, 1), mixtures)
+        for mixture, factors in enumerate(rough, 1):
+            table[mixture, inside] = factors
+            yield _ROUGH_SHARE * mixture / len(mixtures)
+        self.watch(span, table)
+        if self._nodes == 1:
+            return
+        wanted = np.ones((len(table), len(inside)), bool)
+        if self._log_prior is not None:
+            wanted = _plausible(table, self._log_prior[bits.sum(1)])[:, inside]
+
+        def refine(mixture: int) -> np.ndarray:
+            where = wanted[mixture]
+            if not where.any():
+                return np.empty(0)
+            return weigh(
+                mixture, everywhere if where.all() else PixelRuns(whitened[where]), self._nodes
+            )
+
+        work = np.cumsum(wanted[1:].sum(1) + 1)
+        for mixture, factors in enumerate(thread_map(refine, mixtures), 1):
+            table[mixture, inside[wanted[mixture]]] = factors
+            yield _ROUGH_SHARE + (1 - _ROUGH_SHARE) * work[mixture - 1] / work[-1]
 
     def _choose_percent(self) -> float:
         """The prior mean of κ under which the pixels that hold gas are most probable."""
