@@ -98,7 +98,7 @@ def sbims_rows():
         "SBIMS effective draws a second, slowest area, whole command",
         f"{rate:.1f}",
         f"plain {plain_rate:.2f} ({rate / plain_rate:.0f}×)",
-        "10×",
+        "20×",
     )
     seconds = [cost.seconds for cost, _ in runs]
     median = statistics.median(seconds)
@@ -106,8 +106,9 @@ def sbims_rows():
     yield Row(
         f"SBIMS on `linear`, whole command, {len(runs)} seeds ({converged} converged)",
         f"median {median:.1f} s ({min(seconds):.1f}–{max(seconds):.1f})",
-        f"2,000 plain sweeps {plain_seconds:.1f} s ({plain_seconds / median:.1f}×)",
-        "5×",
+        f"2,000 plain sweeps {plain_seconds:.1f} s ({plain_seconds / median:.1f}×; "
+        f"least {plain_seconds / max(seconds):.1f}×)",
+        "20×; 10×",
     )
     for method in ("bims", "sbims"):
         cost, result = identify_cost(scene("challenge", SEEDS[0]), method)

@@ -24,7 +24,7 @@ def run() -> list[Row]:
         Row("SNPBIMS, the same", scores["snpbims"], target="above NPBIMS"),
         _whole_command("npbims", "nonlinear", "2 GiB"),
         _whole_command("snpbims", "nonlinear", "30 s, 2 GiB"),
-        _whole_command("npbims", "challenge", "2 GiB"),
+        _whole_command("npbims", "challenge", "20 s, 2 GiB"),
     ]
 
 
