@@ -23,7 +23,6 @@ _NEEDED_SOON = (
     "plumelab.formats.cubes",
     "plumelab.formats.libraries",
     "plumelab.simulate.visibility",
-    "matplotlib",
 )
 
 
@@ -57,7 +56,7 @@ def launch(path: StrPath | None = None, demo: bool = False) -> int:
 
 def open_window(home: Path, path: StrPath | None = None, demo: bool = False) -> "MainWindow":
     """`home` is the folder for preferences and unsaved work. A QApplication must exist."""
-    from PySide6.QtCore import QTimer
+    from PySide6.QtCore import Qt, QTimer
     from PySide6.QtWidgets import QApplication
 
     gc.disable()  # nothing made during start-up is garbage
@@ -82,6 +81,10 @@ def open_window(home: Path, path: StrPath | None = None, demo: bool = False) -> 
         session.threads.run(lambda: [importlib.import_module(name) for name in _NEEDED_SOON])
         # Not before the image is up, when they would compete with it for the processor.
         window.scene.view.drawn.connect(session.tasks.warm_up)
+        window.scene.view.drawn.connect(  # for the colour maps other than grey
+            lambda: session.threads.run(lambda: importlib.import_module("matplotlib")),
+            Qt.ConnectionType.SingleShotConnection,
+        )
         session.runs.ended.connect(lambda _run: session.chores.warm_up())
 
     QTimer.singleShot(_FIRST_PAINT_MS, window, finish_starting)

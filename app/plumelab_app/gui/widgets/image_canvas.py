@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QPointF, QRect, QRectF, Qt, Signal
-from PySide6.QtGui import QPainter, QTransform
+from PySide6.QtGui import QImage, QPainter, QTransform
 from PySide6.QtWidgets import QGraphicsItem, QGraphicsRectItem, QWidget
 
 from plumelab_app.gui.graphics.colouring import colour_table
@@ -57,6 +57,11 @@ class _Box(pg.ViewBox):
 
 
 class _Image(pg.ImageItem):
+    def render(self) -> None:
+        super().render()
+        if self.qimage is not None:  # Qt scales this format much faster than indexed colour
+            self.qimage = self.qimage.convertToFormat(QImage.Format.Format_ARGB32_Premultiplied)
+
     def paint(self, painter: QPainter, *arguments: Any) -> None:
         # Enlarged pixels stay square, since each is a measurement; slight scaling is smoothed.
         smooth = painter.transform().m11() < 2
