@@ -70,7 +70,8 @@ def identify(
     region, background_mask = as_mask(region), as_mask(background_mask)
     chemicals = [chemicals] if isinstance(chemicals, str) else chemicals
     library = library if chemicals is None else library.select(chemicals)
-    known = truth if isinstance(truth, Truth | None) else read_truth(truth)
+    grid = cube.shape, cube.georeference
+    known = truth if isinstance(truth, Truth | None) else read_truth(truth, *grid)
     if known:
         check_truth(known, cube.shape[:2])
     with use_threads(settings.threads):

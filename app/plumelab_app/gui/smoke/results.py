@@ -1,80 +1,30 @@
 """The model's side of the workspace: settings, progress, curves and errors."""
 
-from collections.abc import Callable
-from functools import partial
-from typing import Any
-
-from msgspec import inspect
+from msgspec.structs import asdict
 from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QCheckBox, QProgressBar, QTabWidget, QWidget
+from PySide6.QtWidgets import QProgressBar, QTabWidget, QWidget
 
 from plumelab.reports.tables import Table
 from plumelab.smoke import summary
 from plumelab.smoke.settings import SEARCH_CURVE, SmokeSettings
-from plumelab_app.common.setting_fields import SettingField, setting_fields
 from plumelab_app.gui.smoke.state import SmokeState
 from plumelab_app.gui.widgets.controls import (
-    Choice,
     ElidedLabel,
     Label,
-    Number,
     button,
     column,
-    form,
     holder,
     icon_button,
     row,
     scrolling,
-    tooltip,
 )
 from plumelab_app.gui.widgets.plot_view import PlotView
+from plumelab_app.gui.widgets.settings_form import SettingsForm
 from plumelab_app.gui.widgets.table_view import TableView
 
 _SHORT_RATES = "Clear", "Smoke", "All", "IoU"
 _CAPTION = "Share of pixels wrong, by true class"
 _NO_TABLE = Table("", (), ())
-
-
-class SettingsForm(QWidget):
-    def __init__(self, state: SmokeState) -> None:
-        super().__init__()
-        self._state = state
-        self.controls: dict[str, Any] = {}
-        layout = form()
-        for field in setting_fields(SmokeSettings):
-            control = self.controls[field.name] = _control(field, partial(self._edit, field))
-            control.setToolTip(tooltip(f"{field.title}: {field.description}"))
-            if isinstance(control, QCheckBox):
-                layout.addRow(control)
-            else:
-                layout.addRow(Label(field.title, "muted"), control)
-        defaults = {name: getattr(SmokeSettings(), name) for name in self.controls}
-        reset = button("Restore defaults", lambda: state.change_settings(**defaults))
-        self.setLayout(column(layout, row(reset, None), None, margin=8))
-        state.opened.connect(self._refresh)
-        state.settings_changed.connect(self._refresh)
-
-    def _edit(self, field: SettingField, value: Any) -> None:
-        whole = isinstance(field.kind, inspect.IntType)
-        self._state.change_settings(**{field.name: int(value) if whole else value})
-
-    def _refresh(self) -> None:
-        for name, control in self.controls.items():
-            show = control.setChecked if isinstance(control, QCheckBox) else control.display
-            show(getattr(self._state.store.settings, name))
-
-
-def _control(field: SettingField, on_edit: Callable[[Any], None]) -> QWidget:
-    match field.kind:
-        case inspect.BoolType():
-            box = QCheckBox(field.title)
-            box.clicked.connect(on_edit)
-            return box
-        case inspect.LiteralType(values=values):
-            return Choice({value: str(value).replace("iou", "IoU") for value in values}, on_edit)
-        case inspect.IntType(ge=int(low), le=int(high)):
-            return Number(low, high, on_edit, decimals=0)
-    return Number(0, 1000, on_edit, decimals=2, blank="tuned")
 
 
 class Results(QWidget):
@@ -100,7 +50,9 @@ class Results(QWidget):
         self.images.cell_clicked.connect(
             lambda at, _column: self.image_chosen.emit(str(self.images.table.rows[at][1]))
         )
-        self.settings = SettingsForm(state)
+        self.settings = SettingsForm(SmokeSettings)
+        self.settings.edited.connect(lambda name, value: state.change_settings(**{name: value}))
+        reset = button("Defaults", lambda: state.change_settings(**asdict(SmokeSettings())))
         self._held_out = Label(role="muted", wrap=True)
         self._caption = Label(_CAPTION, "muted")
         pages = {
@@ -120,9 +72,13 @@ class Results(QWidget):
         self.tabs = QTabWidget()
         for title, page in pages.items():
             self.tabs.addTab(holder(page), title)
-        self.tabs.addTab(scrolling(column(self.settings)), "Settings")
+        self.tabs.addTab(
+            scrolling(column(self.settings, row(reset, None), None, margin=8)), "Settings"
+        )
         top = row(self.fit, self._stage, self.stop, grow=self._stage)
         self.setLayout(column(top, self._bar, self.headline, self.stale, self.tabs, grow=self.tabs))
+        for signal in (state.opened, state.settings_changed):
+            signal.connect(lambda: self.settings.display(state.store.settings))
         for signal in (state.opened, state.job_changed):
             signal.connect(self._show_job)
         for signal in (state.opened, state.model_changed):

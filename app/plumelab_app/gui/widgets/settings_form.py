@@ -1,10 +1,10 @@
-"""A form made from the fields of `Settings`, showing those that a method reads."""
+"""A form made from the fields of a settings record, showing the groups that apply."""
 
 from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
 from typing import Any
 
-from msgspec import inspect
+from msgspec import Struct, inspect
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QCheckBox, QLineEdit, QWidget
 
@@ -20,7 +20,7 @@ class SettingsForm(QWidget):
     # A number that cannot be read is sent as its text, for `Settings.updated` to refuse.
     edited = Signal(str, object)
 
-    def __init__(self) -> None:
+    def __init__(self, record: type[Struct] = Settings) -> None:
         super().__init__()
         self.controls: dict[str, Any] = {}
         self._form = form()
@@ -29,7 +29,7 @@ class SettingsForm(QWidget):
         self._chemicals: Sequence[str] = ()
         self.setLayout(self._form)
         # What is particular to a method comes before what every method shares.
-        for field in sorted(setting_fields(Settings), key=lambda field: field.group == "scene"):
+        for field in sorted(setting_fields(record), key=lambda field: field.group == "scene"):
             self._groups[field.name] = field.group
             self.controls[field.name] = control = self._control(field.name, field.kind)
             label = Label(field.title, "muted")
@@ -38,7 +38,7 @@ class SettingsForm(QWidget):
             self._form.addRow(label, control)
 
     def display(
-        self, settings: Settings, groups: Collection[str], chemicals: Sequence[str]
+        self, settings: Struct, groups: Collection[str] = ("",), chemicals: Sequence[str] = ()
     ) -> None:
         self._chemicals = chemicals
         for name, control in self.controls.items():

@@ -87,8 +87,9 @@ def test_label_fit_judge_apply_and_come_back(analyst, example, tmp_path):
     window.gallery.split.click()
     uses = [entry.use for entry in state.store.entries]
     assert uses.count("test") == 1
-    results.settings.controls["pixels"].setValue(1500)
-    results.settings.controls["generations"].setValue(2)
+    analyst.app.type(results.settings.controls["pixels"], "1500")
+    analyst.app.type(results.settings.controls["generations"], "2")
+    assert (state.store.settings.pixels, state.store.settings.generations) == (1500, 2)
     seen = []
     state.curves_changed.connect(lambda: seen.append((state.model, results.coupling_plot.plot)))
     results.fit.click()
