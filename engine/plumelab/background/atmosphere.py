@@ -1,6 +1,6 @@
 """Choosing the atmosphere: estimated from the scene, a stock curve, none, or the user's own."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -17,7 +17,7 @@ from plumelab.physics.response import Response, covered_bands
 NAMED_ATMOSPHERES = ("scene", "stock", "none")
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class ChosenAtmosphere(Atmosphere):
     """An atmosphere that remembers how it was asked for, so that a replay can ask again."""
 
@@ -57,7 +57,7 @@ def _resolved(cube: Cube, source: StrPath, air_temperature: float | None) -> Atm
         passed = np.interp(bands.wavelength, bands.wavelength[seen.good], estimate.transmittance)
         atmosphere = uniform_air(bands, passed, estimate.air_temperature, estimate.source)
         atmosphere.path_radiance[seen.good] = estimate.path_radiance
-        return atmosphere
+        return replace(atmosphere, air_error=estimate.air_error)
     air = air_temperature or seen.atmosphere().air_temperature
     if source == "stock":
         return stock_atmosphere(bands, air)

@@ -14,12 +14,14 @@ from plumelab.background.maps import connected, dilated, reaches_edge, widened
 from plumelab.background.selection import unit_directions
 from plumelab.background.unseen import Unseen
 from plumelab.core.threads import thread_map
+from plumelab.model.bands import Bands
 from plumelab.model.cube import row_blocks
 from plumelab.model.layers import Window
 
 _BLOCK_VALUES = 2**19
 LEAST_SCORE = 5.0  # standard deviations, in a gas's matched filter
 _LEAST_ANOMALY = 2.0  # squared Mahalanobis distance per band
+PLAIN_ODDS = 50.0  # log odds that no surface reaches by resembling a gas
 EDGE_SCORE = 3.0  # standard deviations, out to which a candidate extends
 
 
@@ -39,8 +41,8 @@ class Candidate(NamedTuple):
 
     @property
     def like_gas(self) -> bool:
-        """Whether the library's gases explain most of its bands."""
-        return self.gas_odds > self.band_odds / 2
+        """Whether the library's gases explain most of its bands, or a great deal."""
+        return self.gas_odds > min(self.band_odds / 2, PLAIN_ODDS)
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,6 +52,7 @@ class Search:
     cells: Cells
     clutter: Clutter
     unseen: Unseen
+    bands: Bands
     signatures: np.ndarray
     shapes: np.ndarray
 

@@ -10,7 +10,7 @@ from plumelab.background.selection import forward_selection, net_evidence, unit_
 from plumelab.background.unseen import Unseen
 
 # How unlike the learned ground a place may be: variances of its emissivity.
-NOVELTIES = np.geomspace(1e-8, 1e-1, 15)
+NOVELTIES = np.geomspace(1e-8, 1e-3, 11)
 
 
 class Explained(NamedTuple):
@@ -32,7 +32,7 @@ class Glance:
         self._rotation = (whitening @ axes).astype(np.float32)
         self._back = axes.T * np.sqrt(clutter.variance(pixels)) @ clutter.inverse
         self._shrinks = ((1 + np.outer(NOVELTIES, variances.clip(0))) ** -0.5).astype(np.float32)
-        self._shapes, self._unseen = shapes, unseen
+        self._clutter, self._shapes, self._unseen = clutter, shapes, unseen
 
     @cached_property
     def _gases(self) -> np.ndarray:
@@ -47,7 +47,15 @@ class Glance:
         return self._explained(centred, self._gases)
 
     def by_any_bands(self, centred: np.ndarray) -> Explained:
-        return self._explained(centred, self._anything)
+        """A few bands seldom make all of a gas, so the signals also hold as much of the rest as
+        is neither ground nor noise."""
+        found = self._explained(centred, self._anything)
+        rest = centred - found.signals
+        rest -= self._clutter.denoised(rest)
+        rotated = rest.astype(np.float32) @ self._rotation
+        real = np.maximum(1 - rest.shape[1] / (np.vecdot(rotated, rotated) + 1e-30), 0)[:, None]
+        filters = found.filters + real * rotated @ self._rotation.T
+        return found._replace(signals=found.signals + real * rest, filters=filters)
 
     def least_multiples(self, centred: np.ndarray, signals: np.ndarray, odds: float) -> np.ndarray:
         """(n, k): how much of each of (n, k, bands) `signals` must be added to its spectrum for

@@ -11,6 +11,7 @@ import numpy as np
 from plumelab.background.robust import column_medians
 from plumelab.model.atmosphere import Atmosphere
 from plumelab.model.bands import Bands
+from plumelab.physics.air import air_depth
 from plumelab.physics.planck import brightness_temperature, planck
 
 _MOST_PIXELS = 4000
@@ -21,6 +22,12 @@ _FEWEST_PIXELS = 30
 _ROOM_TEMPERATURE = 293.0  # K; for a scene that says nothing at all
 _LEAST_SPREAD = 0.25  # K; less than this among the ground's temperatures gives no slope
 _LEAST_TRANSMITTANCE = 0.01
+_GUESS_ERROR = 8.0  # K
+_CLEAR = 0.6  # of the clearest band's transmittance
+_SKY_COLDER = 12.0  # K
+_ALL_SKY = 0.9  # of the pixels
+_SKY_KM = 5.0  # of air near the ground, that a slanting view of the sky passes through
+_SKY_SHORTFALL = 25.0  # K, by which a band that is wholly clear would be colder than the air
 
 
 def estimate_atmosphere(
@@ -39,12 +46,16 @@ def estimate_atmosphere(
     microns = bands.wavelength[lit]
     kelvin = brightness_temperature(microns.astype(np.float32), pixels)
     if not kelvin.size:
-        return _clear(bands, air_temperature or _ROOM_TEMPERATURE)
+        return _clear(bands, air_temperature, _ROOM_TEMPERATURE)
 
+    sky = _is_sky(kelvin, microns)
+    if sky.mean() > _ALL_SKY:
+        return _under_sky(bands, kelvin[sky], microns, air_temperature)
+    pixels, kelvin = pixels[~sky], kelvin[~sky]
     lines = _black_body_lines(pixels, kelvin, microns.astype(np.float32))
     if lines is None:
         # The band that strays furthest towards cold is the likeliest to show the air itself.
-        return _clear(bands, air_temperature or float(np.median(kelvin, 0).min()))
+        return _clear(bands, air_temperature, float(np.median(kelvin, 0).min()))
     slope, radiance, ground = lines
     air = air_temperature or _air_temperature(slope, radiance, ground, microns)
     relative = np.clip(slope / np.quantile(slope, 0.97), _LEAST_TRANSMITTANCE, 1)
@@ -52,12 +63,46 @@ def estimate_atmosphere(
         bands.wavelength, microns, relative * _clearest_transmittance(relative, microns)
     )
     path_radiance = (1 - transmittance) * planck(bands.wavelength, air)
-    return Atmosphere(transmittance, path_radiance, air, "estimated from the scene")
+    if not air_temperature:
+        # An opaque band sees only the air near the sensor, which has a temperature of its own.
+        own = (
+            radiance
+            + slope * (planck(microns, air) - planck(microns, ground))
+            - planck(microns, air)
+        )
+        opaque = np.clip(2 - 2 * relative / _CLEAR, 0, 1)
+        path_radiance += np.interp(bands.wavelength, microns, opaque * own)
+    seen = ", which has sky in it" if sky.mean() > 1 - _ALL_SKY else ""
+    return Atmosphere(transmittance, path_radiance, air, f"estimated from the scene{seen}")
 
 
-def _clear(bands: Bands, air: float) -> Atmosphere:
+def _is_sky(kelvin: np.ndarray, microns: np.ndarray) -> np.ndarray:
+    """Clear sky is far colder through the window than in the bands of ozone and water vapour."""
+    window, shorter = (microns > 10.2) & (microns < 12), microns < 9.9
+    if not (window.any() and shorter.any()):
+        return np.zeros(len(kelvin), bool)
+    return kelvin[:, shorter].max(1) - column_medians(kelvin[:, window].T) > _SKY_COLDER
+
+
+def _under_sky(
+    bands: Bands, kelvin: np.ndarray, microns: np.ndarray, given: float | None
+) -> Atmosphere:
+    """With no ground in view, the air is at least as warm as the sky's warmest band.
+
+    That band is the air's own temperature only if it is opaque.
+    """
+    warmest = float(column_medians(kelvin).max())
+    passed = np.exp(-_SKY_KM * air_depth(1e4 / microns)).min()
+    shortfall = 0.0 if given else _SKY_SHORTFALL * float(passed) ** 0.25
+    source = "taken as clear: the view is of sky, and the range to any plume is unknown"
+    count, error = len(bands), max(shortfall, Atmosphere.air_error)
+    return Atmosphere(np.ones(count), np.zeros(count), given or warmest + shortfall, source, error)
+
+
+def _clear(bands: Bands, given: float | None, guess: float) -> Atmosphere:
     source = "taken as clear: the scene has too little spread of temperature to estimate it"
-    return Atmosphere(np.ones(len(bands)), np.zeros(len(bands)), air, source)
+    error = Atmosphere.air_error if given else _GUESS_ERROR
+    return Atmosphere(np.ones(len(bands)), np.zeros(len(bands)), given or guess, source, error)
 
 
 def _black_body_lines(
@@ -130,6 +175,9 @@ def _air_temperature(
     # A line's radiance over a black body's is its slope, plus its intercept over the latter.
     intercept = radiance - slope * planck(microns, ground)
     steps = np.diff(slope + intercept / planck(microns, candidates))
+    # The clearer bands see the whole path, and so more of the air that a plume is in.
+    clear = np.minimum(slope[1:], slope[:-1]) > _CLEAR * np.quantile(slope, 0.97)
+    steps = steps[:, clear] if clear.mean() > 0.5 else steps
     roughness = np.square(steps).sum(1) * planck(microns.mean(), candidates[:, 0]) ** 2
     best = int(np.argmin(roughness))
     lines_show = 0 < best < len(candidates) - 1 and np.abs(np.diff(slope)).max() > 0.01

@@ -11,13 +11,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from plumelab.background.candidates import Candidate, Search
+from plumelab.background.candidates import LEAST_SCORE, Candidate, Search
 from plumelab.background.cells import Cells, cells_of
 from plumelab.background.clutter import TooFewNeighbours, estimate_clutter
-from plumelab.background.maps import dilated
-from plumelab.background.robust import thinned
+from plumelab.background.maps import dilated, widened
+from plumelab.background.moments import whitening_of
+from plumelab.background.robust import column_medians, thinned
 from plumelab.background.selection import forward_selection, unit_directions
-from plumelab.background.unseen import Unseen
+from plumelab.background.unseen import USUAL_NOVELTY, Unseen
 from plumelab.background.usable import UsableData
 from plumelab.background.wide_plumes import HIDDEN, clear_end, hidden_mixture
 from plumelab.core.monitor import SILENT, Monitor
@@ -25,7 +26,8 @@ from plumelab.model.bands import Bands
 from plumelab.model.cube import row_blocks
 
 SHAPE_DEPTHS = (0.2, 2.5, 10.0)  # optical depths in a gas's strongest band, thin to saturated
-_TRIMMED = 0.03  # of the cells
+_GLARE = 5.0  # times the median squared distance
+_ANOMALIES = 64
 _ROUNDS = 4
 SUSPECT_ODDS = 10.0  # log odds, from which a candidate is kept out of the background
 _SETTLED = 0.02  # of the cells
@@ -44,7 +46,8 @@ class Screening:
         too_few = (clean & cells.full).sum() < max(_LEAST_SHARE * cells.pool.sum(), 16)
         if too_few or (clean == self.clean).all():
             return self
-        return Screening(replace(self.search, clutter=estimate_clutter(cells, clean)), clean)
+        clutter, unseen = estimate_clutter(cells, clean), Unseen.of(cells, self.search.bands, clean)
+        return Screening(replace(self.search, clutter=clutter, unseen=unseen), clean)
 
     @cached_property
     def candidates(self) -> list[Candidate]:
@@ -54,12 +57,16 @@ class Screening:
     def suspects(self, may_be_gas: Callable[[Candidate], bool]) -> np.ndarray:
         """The cells in or beside the candidates with absorption bands that pass a test."""
         side = self.search.cells.side
-        suspect, seen = np.zeros((2, *self.clean.shape), bool)
+        suspect, passed = np.zeros((2, *self.clean.shape), bool)
         for each in sorted(self.candidates, key=lambda each: not each.like_gas):
-            if each.odds > SUSPECT_ODDS and not seen[each.row // side, each.col // side]:
+            row, col = each.row // side, each.col // side
+            if each.odds < SUSPECT_ODDS or suspect[row, col] or passed[row, col]:
+                continue
+            if may_be_gas(each):
                 window, mask = self.search.extent(each)
-                seen[window] |= mask
-                suspect[window] |= mask & may_be_gas(each)
+                suspect[window] |= mask
+            else:
+                passed[widened(np.s_[row : row + 1, col : col + 1], 2, passed.shape)] = True
         return dilated(suspect)
 
     def without(self, may_be_gas: Callable[[Candidate], bool]) -> "Screening":
@@ -85,7 +92,8 @@ def unscreened(cells: Cells, bands: Bands, signatures: np.ndarray, shapes: np.nd
     """With every cell of the pool in the background. The arrays are as for `Search`."""
     clutter = estimate_clutter(cells, cells.pool)
     return Screening(
-        Search(cells, clutter, Unseen.of(cells, bands), signatures, shapes), cells.pool
+        Search(cells, clutter, Unseen.of(cells, bands, cells.pool), bands, signatures, shapes),
+        cells.pool,
     )
 
 
@@ -95,7 +103,7 @@ def screen(whole: Screening, contrast: np.ndarray, monitor: Monitor = SILENT) ->
     `contrast` is the air's radiance minus the scene's mean, in each band.
     """
     cells = whole.search.cells
-    screening = _trimmed(_trimmed(whole))
+    screening = _without_anomalies(_without_anomalies(_without_glare(whole)))
     trimmed, (ratio, weights) = screening.clean, hidden_mixture(screening.search)
     for _ in range(_ROUNDS):
         if ratio < HIDDEN:
@@ -144,10 +152,30 @@ def library_suspects(
     return Suspects(cells.enlarged(suspect), screening.strength(ranked))
 
 
-def _trimmed(screening: Screening) -> Screening:
-    """Without the cells that lie furthest out along the modes in which the scene varies."""
+def _without_glare(whole: Screening) -> Screening:
+    """Without the cells that are far from the median by a yardstick that no plume can bend."""
+    search = whole.search
+    cells, noise = search.cells, search.clutter.noise(search.cells.scale.pixels)
+    whitening = whitening_of(np.diag(noise.diagonal()) + USUAL_NOVELTY * search.unseen.covariance)
+    centre = column_medians(thinned(cells.scale.means[cells.pool], 1000))
+    whitened = (cells.scale.means - centre) @ whitening.astype(np.float32)
+    distance = np.vecdot(whitened, whitened) * cells.scale.coverage
+    return whole.using(~dilated(distance > _GLARE * np.median(distance[cells.pool])))
+
+
+def _without_anomalies(screening: Screening) -> Screening:
+    """Without the most anomalous cells, and all that lean the same way as one of them."""
     cells, clutter = screening.search.cells, screening.search.clutter
     filters = clutter.whitening(cells.scale.pixels)[:, clutter.varied].astype(np.float32)
     along = cells.scale.means @ filters - clutter.mean.astype(np.float32) @ filters
-    anomaly = np.vecdot(along, along) * cells.scale.coverage
-    return screening.using(~dilated(anomaly > np.quantile(anomaly[cells.pool], 1 - _TRIMMED)))
+    along *= np.sqrt(cells.scale.coverage)[..., None]
+    anomaly = np.vecdot(along, along)
+    peaks = np.flatnonzero((anomaly == dilated(anomaly)) & (anomaly > 0))
+    along = along.reshape(anomaly.size, -1)
+    directions = unit_directions(along[peaks[np.argsort(-anomaly.ravel()[peaks])[:_ANOMALIES]]])
+    scores = [
+        (along[block] @ directions).max(1, initial=0)
+        for block in row_blocks(len(along), _ANOMALIES)
+    ]
+    leaning = np.concatenate(scores).reshape(anomaly.shape) > LEAST_SCORE
+    return screening.using(screening.clean & ~dilated(leaning))

@@ -5,7 +5,7 @@ Each is a covariance of radiance. A solid's emissivity changes smoothly with wav
 """
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -34,21 +34,32 @@ class Unseen:
         return self.covariance + clutter.variety / USUAL_NOVELTY
 
     @classmethod
-    def of(cls, cells: Cells, bands: Bands) -> "Unseen":
+    def of(cls, cells: Cells, bands: Bands, clean: np.ndarray) -> "Unseen":
+        """Seen through the air of the cells in the mask `clean`."""
         # Nearby pixels differ most in temperature, which shows the air's transmittance. Each
         # counts by its direction alone, or a brilliant plume would outweigh all the ground.
-        steps = thinned(cells.deviations, 2000)
+        steps = cells.deviations[thinned(np.flatnonzero(clean.ravel()[cells.homes]), 2000)]
         steps = steps / (np.linalg.norm(steps, axis=1)[:, None] + 1e-30)
-        seen = np.abs(np.linalg.eigh((steps.T @ steps).astype(float))[1][:, -1])
-        level = np.abs(column_medians(thinned(cells.scale.means[cells.full], 200))).mean()
-        seen *= level / seen.mean()
-        gaps = np.abs(np.log(bands.wavelength[:, None] / bands.wavelength)) / _SMOOTHNESS
-        smooth = _matern(gaps) + 10 * _matern(gaps / 5)
-        nearby = np.exp(-((4 * gaps) ** 2))
-        lines = (seen - nearby @ seen / nearby.sum(0)) * _LINE_SHARE
-        surface = (np.outer(seen, seen) + 0.1 * level**2) * smooth
+        seen = np.ones(len(bands), np.float32)
+        for _ in range(4):
+            seen = steps @ seen @ steps
+            seen = np.abs(seen) / (np.abs(seen).mean() + 1e-30)
+        sample = cells.between.spectra[thinned(np.flatnonzero(clean), 200)]
+        level = float(np.abs(column_medians(sample)).mean())
+        smooth, nearby, single = _shapes_on(bands)
+        lines = (seen - nearby @ seen) * _LINE_SHARE
+        surface = (np.outer(seen, seen) + 0.1) * smooth
         air = np.outer(lines, lines) * (smooth + 0.3 * np.eye(len(bands)))
-        return cls(surface, air, _single_bands(len(bands)) * seen / level)
+        return cls(level**2 * surface, level**2 * air, single * seen)
+
+
+@lru_cache(maxsize=2)
+def _shapes_on(bands: Bands) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """A solid's correlation between bands, weights for a local mean, and single bands."""
+    gaps = np.abs(np.log(bands.wavelength[:, None] / bands.wavelength)) / _SMOOTHNESS
+    nearby = np.exp(-np.minimum((4 * gaps) ** 2, 30))
+    smooth = _matern(gaps) + 10 * _matern(gaps / 5)
+    return smooth, nearby / nearby.sum(1, keepdims=True), _single_bands(len(bands))
 
 
 def _matern(gaps: np.ndarray) -> np.ndarray:

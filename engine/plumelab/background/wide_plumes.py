@@ -7,7 +7,6 @@ from plumelab.background.maps import blurred
 from plumelab.background.moments import whitening_of
 from plumelab.background.selection import unit_directions
 from plumelab.background.unseen import USUAL_NOVELTY
-from plumelab.model.bands import Bands
 from plumelab.physics.atmosphere import stock_atmosphere
 
 HIDDEN = 2.0  # times the variance that any ordinary ground has along a gas's signature
@@ -43,7 +42,7 @@ def hidden_mixture(search: Search) -> tuple[float, np.ndarray]:
     return ratio, weights
 
 
-def in_every_pixel(search: Search, bands: Bands, contrast: np.ndarray) -> np.ndarray:
+def in_every_pixel(search: Search, contrast: np.ndarray) -> np.ndarray:
     """Per chemical, the score of its bands in the background's mean spectrum.
 
     Gas that lies evenly over the whole scene cannot be told from the air by the scene itself, so
@@ -51,7 +50,7 @@ def in_every_pixel(search: Search, bands: Bands, contrast: np.ndarray) -> np.nda
     """
     mean, depth = (
         search.clutter.mean,
-        -np.log(np.maximum(stock_atmosphere(bands).transmittance, 0.05)),
+        -np.log(np.maximum(stock_atmosphere(search.bands).transmittance, 0.05)),
     )
     lines = depth - np.minimum(np.roll(depth, 1), np.roll(depth, -1)).clip(max=depth)
     size = np.abs(contrast).max()

@@ -13,8 +13,8 @@ class Atmosphere:
     path_radiance: np.ndarray  # W/m²/sr/µm; (1 − transmittance)·B(air) where the air is uniform
     air_temperature: float  # kelvin
     source: str  # for people, such as "estimated from the scene"
+    air_error: float = 1.5  # K, the standard deviation of `air_temperature`
 
     def __getitem__(self, bands: np.ndarray | slice) -> "Atmosphere":
-        return Atmosphere(
-            self.transmittance[bands], self.path_radiance[bands], self.air_temperature, self.source
-        )
+        passed, path = self.transmittance[bands], self.path_radiance[bands]
+        return Atmosphere(passed, path, self.air_temperature, self.source, self.air_error)

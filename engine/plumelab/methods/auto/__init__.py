@@ -1,5 +1,8 @@
 """Method auto: find each plume, name its gases and measure them. docs/auto.md has the reasoning."""
 
+from dataclasses import replace
+
+from plumelab.background.maps import dilated
 from plumelab.methods.auto.preparation import prepare
 from plumelab.methods.auto.results import add_negatives, plume_findings
 from plumelab.methods.auto.survey import Survey
@@ -14,8 +17,13 @@ def run(problem: Problem) -> Findings:
 
     scene, screening, damage = prepare(problem)
     cells = scene.search.cells
-    survey = Survey(scene, problem.monitor, lambda: problem.monitor.offer(so_far))
-    survey.run(screening.candidates + scene.search.candidates(cells.scales[:1]))
+    for last in (problem.settings.background == "all", True):
+        survey = Survey(scene, problem.monitor, lambda: problem.monitor.offer(so_far))
+        survey.run(screening.candidates + scene.search.candidates(cells.scales[:1]))
+        if last or not (hidden := survey.in_background()).any():
+            break
+        screening = screening.using(screening.clean & ~dilated(hidden))
+        scene = replace(scene, search=screening.search, clean=screening.clean)
     problem.notes += damage.report(corrected=True)
     if problem.settings.background_rank is not None:
         problem.notes.append("Method auto chooses its own background rank.")

@@ -83,12 +83,11 @@ def measure(trace: Trace) -> Measurement:
                 float(values.max()),
             )
         )
+    hot = not given and trace.temperatures and trace.temperatures.hot_source
     hottest = scene.model.source(fit.temperature) + footprint.heat.max() * scene.model.source_slope(
         fit.temperature
     )
-    source = (
-        float(scene.model.apparent_temperature(hottest.mean())) if footprint.heat.any() else None
-    )
+    source = float(scene.model.apparent_temperature(hottest.mean())) if hot else None
     return Measurement(maps, amounts, float(shown), source, basis, float(shown - ground), notes)
 
 

@@ -26,6 +26,7 @@ from plumelab.physics.response import Response
 _DEPTH_RANGE = (np.float32(-0.5), np.float32(60))
 CENTRE_ERROR, WIDTH_ERROR = 0.15, 0.1  # of a band's width: smile, and calibration
 _PATH_ERROR = 0.4  # relative, since the path is read from water's lines and humidity varies
+_LINE_REACH, _UNRESOLVED = 1.0, 2.0  # cm⁻¹; and the structure within that, over that seen
 _KELVIN = np.geomspace(100, 3000, 1000)
 
 
@@ -69,6 +70,7 @@ class BeerModel:
         )
         weights = (response.weights + other_shape) * np.exp(-air_depth)[:, None]
         weights = (weights / weights.sum(0)).astype(np.float32)
+        self._line_reach = max(round(_LINE_REACH / float(np.diff(response.wavenumber[:2])[0])), 1)
         self._averaged = BandAverage(response, weights)
         self._changed = [
             BandAverage(response, change - weights * change.sum(0))
@@ -136,9 +138,18 @@ class BeerModel:
         self, gases: Sequence[int], amounts: np.ndarray, spread: Spread
     ) -> np.ndarray:
         """(k, bands): the change in the share absorbed, for one standard deviation of each error
-        in the bands' responses. Their centres and their widths come first."""
-        lost = spread.shares @ -np.expm1(-self._depths(gases, amounts, spread.levels))
-        return np.vstack([changed(lost[None]) for changed in self._changed])
+        in the bands' responses and the lines' widths. The bands' centres and widths come first."""
+        depths = self._depths(gases, amounts, spread.levels)
+        lost = spread.shares @ -np.expm1(-depths)
+        # Where a signature is jagged, its lines are narrower than it shows, and saturate sooner.
+        around = (np.roll(depths, self._line_reach, 1) + np.roll(depths, -self._line_reach, 1)) / 2
+        hidden = np.minimum(_UNRESOLVED * np.abs(depths - around), np.abs(depths))
+        passed = (np.exp(hidden - depths) + np.exp(-hidden - depths)) / 2
+        # A pixel that seems to hold little may be partly filled with much.
+        fullest = -np.expm1(-depths[spread.levels.argmax()])
+        filled = fullest * (lost @ fullest) / (fullest @ fullest + 1e-30)
+        others = self._averaged(np.array([spread.shares @ (1 - passed), filled]) - lost)
+        return np.vstack([*(changed(lost[None]) for changed in self._changed), others])
 
     def _depths(self, gases: Sequence[int], amounts: np.ndarray, levels: np.ndarray) -> np.ndarray:
         depth = amounts.astype(np.float32) @ self._fine[list(gases)]

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from plumelab.background.clutter import Clutter
+from plumelab.background.glance import NOVELTIES
 from plumelab.background.moments import whitening_of
 from plumelab.background.selection import forward_selection, net_evidence, unit_directions
 from plumelab.background.unseen import USUAL_NOVELTY, Unseen
@@ -52,7 +53,7 @@ class Errors(NamedTuple):
     signal: float = 1.0  # the model's errors, which grow with the signal; as a multiple
 
 
-_LEAST_ERRORS = Errors(1.0, 1e-9, 1.0)
+_ERROR_RANGE = Errors(1.0, NOVELTIES[0] / 10, 1.0), Errors(np.inf, NOVELTIES[-1], np.inf)
 
 
 @dataclass(frozen=True, eq=False)
@@ -126,7 +127,7 @@ class Fitter:
         else:
             self.whitening = self.plain_whitening
         self.energy = float(np.square(self.offset @ self.whitening).sum())
-        self.scale = Scale(len(model.bands), len(model.thin), self.energy)
+        self.scale = Scale(len(model.bands), len(model.thin), self.energy, self.errors.signal)
 
     def given(self, expected: Fit) -> "Fitter":
         return Fitter(self.model, self.clutter, self.unseen, self.average, self.errors, expected)
@@ -155,7 +156,7 @@ class Fitter:
         # What a better choice of amounts would mend is no error.
         free = slopes * amounts[:, None] * self.contrast(expected.temperature, expected.ground)
         known = through * clutter.variety
-        scales = likeliest_scales(seen, known + free.T @ free, kernels, self.errors, _LEAST_ERRORS)
+        scales = likeliest_scales(seen, known + free.T @ free, kernels, self.errors, *_ERROR_RANGE)
         self.errors = Errors(*scales.tolist())
         self.whitening = whitening_of(known + np.tensordot(scales, kernels, 1))
         variety = clutter.variety + self.errors.novelty * self._strange
@@ -170,7 +171,9 @@ class Fitter:
         offset, variety = self.average.offset, self.clutter.variety
         kernels = np.array([self.clutter.noise(self.average.pixels), self._strange])
         start = self.errors.noise, max(self.errors.novelty, USUAL_NOVELTY)
-        scales = likeliest_scales(offset, variety, kernels, start, _LEAST_ERRORS[:2])
+        scales = likeliest_scales(
+            offset, variety, kernels, start, *(each[:2] for each in _ERROR_RANGE)
+        )
         whitening = whitening_of(variety + np.tensordot(scales, kernels, 1))
         misfit = float(np.square(offset @ whitening).sum())
         width = np.log(whitening.diagonal() / self.whitening.diagonal()).sum()
@@ -324,7 +327,8 @@ class Fitter:
         contrast = self.contrast(fit.temperature, fit.ground)
         absorbed, slopes = model.linearised(fit.gases, fit.amounts, average.spread, fit.gases)
         microns, whitening = model.bands.wavelength, self.clutter.whitening(average.pixels)
-        size = np.abs(fit.signal)
+        # A signature's errors are in the optical depth, and matter less as that saturates.
+        size = np.abs(fit.amounts @ slopes * contrast)
         moves = model.response_errors(fit.gases, fit.amounts, average.spread)
         moves = moves * contrast
         # Where a band's shift would only scale a gas's signal, it is the amount that is in doubt,
@@ -350,7 +354,7 @@ class Fitter:
                 lines = other.transmittance.mean() - other.transmittance
                 doubts = np.array([seen - model.source(fit.temperature), lines * warmer])
                 moves = np.vstack([moves, emitted * doubts])
-        smooth, peak = _smooth_correlation(model.bands), size.max()
+        smooth, peak = _smooth_correlation(model.bands), np.abs(fit.signal).max()
         relative = _SMOOTH_ERROR**2 * smooth + _BAND_ERROR**2 * np.eye(len(size))
         # Where a signature was not measured, the gas may absorb as much as anywhere.
         unmeasured = peak / 2 * ~model.covered[list(fit.gases)].all(0)

@@ -33,6 +33,7 @@ class Scale(NamedTuple):
     bands: int
     chemicals: int
     energy: float  # χ² with no gas
+    model_error: float = 1.0  # its variance, over the usual
 
     @property
     def occam(self) -> float:
@@ -40,7 +41,8 @@ class Scale(NamedTuple):
 
     def log_evidence(self, size: int, misfit: float) -> float:
         mixtures = lgamma(self.chemicals + 1) - lgamma(size + 1) - lgamma(self.chemicals - size + 1)
-        prior = _LOG_ODDS_PER_GAS * max(size - 1, 0) - mixtures
+        # The worse one gas is modelled, the likelier another is only to mend its errors.
+        prior = _LOG_ODDS_PER_GAS * (1 + 4 * log(self.model_error)) * max(size - 1, 0) - mixtures
         return prior - size * self.occam + self.log_likelihood(misfit)
 
     def log_likelihood(self, misfit: float) -> float:

@@ -17,9 +17,10 @@ from plumelab.methods.auto.scene import Footprint, Scene
 from plumelab.methods.auto.temperature import ambient, temperatures
 from plumelab.methods.auto.tracing import spread_out
 
-_DIFFUSE = 3.0  # pixels, from half of the peak to a sixth; a blurred edge takes about 1.5
-_TIED = 0.4  # share of a signal's fine detail that the ground's own may predict
-_PLAINLY_FOLLOWING = 20.0  # log odds
+_DIFFUSE = 2.7  # pixels, from half of the peak to a sixth; a blurred edge takes about 1.5
+_TIED = 0.3  # share of a signal's fine detail that the ground's own may predict
+_PLAINLY = 12.0  # log odds that a signal follows the ground, or that it does not
+_FEWEST_PIXELS = 400  # a smaller patch may be two materials side by side, and seem to fade
 _LEAST_CONTRAST = 5.0  # K, that is assumed of a gas of unknown temperature
 
 
@@ -48,18 +49,20 @@ def behaviour(scene: Scene, core: Footprint) -> Behaviour:
     kelvin = float(model.apparent_temperature(source.mean()))
 
     def following(mask: np.ndarray) -> float:
-        enough = scene.thermal and np.count_nonzero(mask * evidence.trust) > 2 * _PLAINLY_FOLLOWING
+        enough = scene.thermal and np.count_nonzero(mask * evidence.trust) > _FEWEST_PIXELS / 10
         return temperatures(scene, evidence, mask, kelvin).following if enough else 0.0
 
     # At a surface's edge, its bands and its temperature change together, as if it followed.
     rim = (level < dilated(level, 4) / 2) & scene.analysed[evidence.window]
-    if following(footprint.mask & ~dilated(rim | ~footprint.mask, 2)) > _PLAINLY_FOLLOWING:
+    if following(footprint.mask & ~dilated(rim | ~footprint.mask, 2)) > _PLAINLY:
         reason = "its signal follows the temperature of the ground beneath it"
     elif _edge_width(level, footprint.mask) < _DIFFUSE:
         return Behaviour(False, "it ends in a sharp edge", footprint)
-    elif _share_tied_to_ground(scene, evidence, footprint.mask, bands) > _TIED:
+    elif footprint.area < _FEWEST_PIXELS:
+        return Behaviour(False, "it is too small to tell from a rare material", footprint)
+    elif tied_to_ground(scene, evidence, footprint.mask, bands):
         return Behaviour(False, "its pattern is the ground's", footprint)
-    elif following(footprint.mask) < 0:
+    elif following(footprint.mask) < -_PLAINLY:
         reason = "its signal does not follow the ground's temperature as a gas's would"
         return Behaviour(False, reason, footprint)
     else:
@@ -77,11 +80,11 @@ def _edge_width(level: np.ndarray, mask: np.ndarray) -> float:
     return float((low.sum() - high.sum()) / max(sides * np.pi / 4, 1))
 
 
-def _share_tied_to_ground(
+def tied_to_ground(
     scene: Scene, evidence: PixelEvidence, mask: np.ndarray, bands: np.ndarray
-) -> float:
-    """Of the signal's fine detail: how much the ground's broad spectrum predicts, beyond what the
-    contrast would do to a gas."""
+) -> bool:
+    """Whether the ground's broad spectrum predicts much of the fine detail of a signal in these
+    `bands`, beyond what the contrast would do to a gas."""
     broad = np.polynomial.legendre.legvander(np.linspace(-1, 1, len(bands)), 4).T
     broad -= np.outer(broad @ bands, bands) / (bands @ bands + 1e-300)
     analysed = scene.analysed[evidence.window]
@@ -89,10 +92,13 @@ def _share_tied_to_ground(
     near, far = (blurred(maps, each) / (blurred(analysed, each) + 1e-9) for each in (0.7, 2.0))
     inside, outside = (analysed & each for each in (dilated(mask, 2), ~dilated(mask, 3)))
     signal, brightness, *ground = (near - far)[:, inside].astype(float)
-    by_contrast = far[0][inside] * brightness
+    by_contrast = np.abs(far[0][inside]) * brightness
     left = [
         np.square(signal - design @ np.linalg.lstsq(design, signal)[0]).sum()
         for design in (by_contrast[:, None], np.column_stack([by_contrast, *ground]))
     ]
     noise = 2.2 * np.median(np.square(near - far)[0, outside]) if outside.any() else 0
-    return float((left[0] - left[1]) / max(signal @ signal - noise * len(signal), 1e-30))
+    # A fit to noise alone would explain about so much.
+    chance = 10 * len(ground) * left[1] / len(signal)
+    tied = (left[0] - left[1] - chance) / max(signal @ signal - noise * len(signal), 1e-30)
+    return bool(tied > _TIED)

@@ -80,7 +80,7 @@ def doubts(scene: Scene, plumes: list[Judged], rejected: list[Judged]) -> dict[i
     ratio, weights = hidden_mixture(search)
     contrast = model.source(ambient(scene).kelvin) - scene.clutter.mean
     shown = (weights > 0) & (ratio > HIDDEN)
-    shown |= in_every_pixel(search, model.bands, contrast) > _IN_THE_MEAN
+    shown |= in_every_pixel(search, contrast) > _IN_THE_MEAN
     reasons |= dict.fromkeys(
         np.flatnonzero(shown).tolist(), "the background itself shows its bands"
     )

@@ -15,7 +15,7 @@ from plumelab.methods.auto.scene import Footprint, Scene
 
 GAP = 3  # pixels, across which parts of an outline are joined
 _COUPLING = 2.0  # half the log odds that a pixel gains from having gas all round it
-_PLAIN = 2.5  # standard deviations
+_CHANCE = 0.5  # local excess of χ² that noise alone gives, for each pixel of the scale
 _FAINTEST = 0.8  # signal-to-noise in a typical pixel; the outline claims nothing fainter
 _OUTLINE_SCALES, _FINE_SCALES = (12.0, 6.0, 3.0, 3.0), (1.5, 0.7, 0.7)  # pixels
 
@@ -102,9 +102,10 @@ def smoothed(
     for scale in scales:
         pulls = information * smooth * np.stack([observed - smooth, smooth])
         pull, certainty = np.float32(4 * np.pi * scale**2) * blurred(pulls, scale)
-        excess = np.vdot(pull**2 / (certainty + 1e-9) - 1, used)
-        variance = max(float(excess / (np.vdot(certainty, used) + 1e-9)), 1e-6)
-        # A plume's detail is uneven: where a correction is plain, as near a source, it is made.
-        local = np.maximum(pull**2 / (certainty + 1e-9) - _PLAIN**2, 0) / (certainty + 1e-9)
-        smooth *= np.clip(1 + pull / (certainty + 1 / (4 * (variance + local))), 0.3, 4)
+        # A plume is rougher near its source, so the size of its detail is judged locally too.
+        sums = np.array([pull**2 / (certainty + 1e-9) - 1, certainty]) * used
+        excess, total = blurred(sums, 3.0) if scale < 3 else (0, 0)
+        overall = max(float(sums[0].sum() / (sums[1].sum() + 1e-9)), 1e-6)
+        variance = np.maximum((excess - _CHANCE * scale) / (total + 1e-9), overall)
+        smooth *= np.clip(1 + pull / (certainty + 1 / (4 * variance)), 0.3, 4)
     return np.clip(smooth, LEVELS[0], LEVELS[-1], dtype=np.float32)

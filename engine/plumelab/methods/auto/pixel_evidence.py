@@ -18,6 +18,7 @@ from plumelab.model.layers import Window
 LEVELS = np.geomspace(1e-3, 100, 41)  # multiples of the fitted amounts
 _NOMINAL = 24  # the index of 1 among them
 _SPAN_ERROR = 0.02  # relative, of the signals that the filters leave out
+_GUSTS = 0.2  # how far a pixel's amount may stray from the smoothed one
 _TAIL = 30.0  # degrees of freedom of a pixel's ground
 
 
@@ -170,12 +171,14 @@ class PixelEvidence:
         signal, slope = values[:, 0] + values[:, 1] * (self.contrast + heat)
         signal *= profile
         residual = self.scores - signal
-        return Match(
-            self.trust * (signal * (residual + signal / 2)).sum(0),
-            self.trust * (slope * residual).sum(0),
-            self.trust * (slope * slope).sum(0),
-            np.tensordot(self._along, signal, 1),
+        log_odds, pull, information = (
+            self.trust * np.einsum("kij,kij->ij", *pair)
+            for pair in ((signal, residual + signal / 2), (slope, residual), (slope, slope))
         )
+        freedom = (_GUSTS * profile) ** 2
+        looseness = 1 + freedom * information
+        log_odds += (freedom * pull**2 / looseness - np.log(looseness)) / 2
+        return Match(log_odds, pull, information, np.tensordot(self._along, signal, 1))
 
     def by_gas(self, profile: np.ndarray, heat: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """(gases, rows, cols) twice: each gas's own level whatever the others', and its inverse

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from plumelab.background.candidates import Candidate
+from plumelab.background.cells import cell_sums
 from plumelab.background.screening import SUSPECT_ODDS
 from plumelab.core.monitor import Monitor
 from plumelab.methods.auto import verdict
@@ -18,6 +19,7 @@ from plumelab.methods.auto.verdict import Judged
 
 WORTH_NAMING = 3.0  # log odds at a glance
 MOST_REJECTED = 200  # that are kept
+_HIDDEN = 0.03  # variance that a plume may add to the background, in units of the noise
 _SAME_LEAK = 0.5  # the gap between two puffs, over the side of a square as large as both
 
 
@@ -48,6 +50,18 @@ class Survey:
             listed = each.odds > SUSPECT_ODDS or len(self.rejected) < MOST_REJECTED
             if listed and not self._examined[each.row, each.col]:
                 self._classify(each, trace)
+
+    def in_background(self) -> np.ndarray:
+        """The cells of any plumes that the background has learned, and so partly hides."""
+        cells, clean = self.scene.search.cells, self.scene.clean
+        hidden = np.zeros_like(clean)
+        for plume in self.plumes.values():
+            window = cells.holding(plume.footprint.window)
+            placed = plume.footprint.on(cells.pixels_of(window, clean[window])[0])
+            energy = cell_sums(placed.weights**2, cells.side)
+            if energy[clean[window]].sum() > _HIDDEN * np.count_nonzero(clean) * cells.side**2:
+                hidden[window] |= energy > 0
+        return hidden
 
     def _share_the_air(self) -> None:
         """Measure each plume again, with what the others say of the air's temperature."""

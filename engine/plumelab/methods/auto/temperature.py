@@ -5,6 +5,7 @@ takes no notice, so the signal's fine detail against the ground's gives the amou
 over the amount gives the contrast. A plume may also be hot at one end, and cool as it spreads.
 """
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -14,8 +15,7 @@ from plumelab.methods.auto.beer_fit import Belief
 from plumelab.methods.auto.pixel_evidence import PixelEvidence
 from plumelab.methods.auto.scene import Scene
 
-# The air near the ground, less the mean along the path, and the doubt in that: K.
-_AMBIENT = Belief(1.5, 1.5)
+_LAPSE = 1.0  # K, by which the air near the ground is usually warmer than the path
 _NEARBY = np.linspace(-3, 3, 17)  # standard deviations
 _UNEVEN = 0.6  # K, by which one air seems to differ between the bands of different gases
 _DETAILS = (1.0, 3.0)  # pixels; finer detail than this is the ground's
@@ -32,6 +32,7 @@ _CONTRAST_ERROR, _HEAT_ERROR = 0.04, 0.25  # relative; what no number of pixels 
 class Temperatures(NamedTuple):
     belief: Belief  # about the temperature far from the source
     heat: np.ndarray  # K above that, on the evidence's window
+    hot_source: bool  # whether that is plain, and not only allowed for
     following: float  # log odds that the signal follows the ground as a gas's does, or not at all
     at_ambient: np.ndarray  # the odds that it ends at each of `_NEARBY`, and not some other
 
@@ -70,7 +71,7 @@ class _Detail(NamedTuple):
 def ambient(scene: Scene) -> Belief:
     air = scene.model.atmosphere
     assert air is not None
-    return Belief(air.air_temperature + _AMBIENT.kelvin, _AMBIENT.error)
+    return Belief(air.air_temperature + _LAPSE, air.air_error)
 
 
 def shared_ambient(scene: Scene, others: list[Temperatures]) -> Belief:
@@ -135,33 +136,42 @@ def temperatures(
         support @ near / (np.sqrt(2 * np.pi) * _UNEVEN) * _AMBIENT_SHARE / (support @ other)
     )
 
-    mean_heat = (extra @ shares)[which]
-    low, high = np.quantile(far + mean_heat, [0.16, 0.84], weights=posterior, method="inverted_cdf")
-    family = np.ceil(2 * which / (len(heats) - 1)).astype(int)  # uniform, or hot at either end
-    posterior *= family == np.bincount(family, posterior).argmax()
     posterior /= posterior.sum()
-    middle = np.quantile(far, 0.5, weights=posterior, method="inverted_cdf")
+    mean_heat = (extra @ shares)[which]
+    # Medians, because a few very hot trials would rule a mean.
+    weighted = partial(np.quantile, weights=posterior, method="inverted_cdf")
+    low, middle, high = weighted(far + mean_heat, [0.16, 0.5, 0.84])
+    usual = int(np.argmax(mean_heat == weighted(mean_heat, 0.5)))
     floor = np.hypot(
-        _CONTRAST_ERROR * np.abs(trial[posterior.argmax()]) @ shares,
-        _HEAT_ERROR * mean_heat @ posterior,
+        _CONTRAST_ERROR * np.abs(trial[posterior.argmax()]) @ shares, _HEAT_ERROR * mean_heat[usual]
     )
-    belief = Belief(float(middle), float(np.hypot((high - low) / 2, floor) + 0.1))
-    heat = np.tensordot(np.bincount(which, posterior).astype(np.float32), heats, 1)
-    return Temperatures(belief, heat, float(following), at_ambient)
+    belief = Belief(
+        float(middle - mean_heat[usual]), float(np.hypot((high - low) / 2, floor) + 0.1)
+    )
+    hot = bool(posterior[which > 0].sum() > 0.8)
+    return Temperatures(belief, heats[which[usual]], hot, float(following), at_ambient)
 
 
 def _heats(worth: np.ndarray) -> np.ndarray:
-    """Maps of heat from a source at one end of the plume, and as many from the other.
+    """Maps of heat from a source at the plume's narrow end.
 
     Heat is diluted as the gas is, so it falls with the square of the plume's width.
     """
-    places = np.argwhere(worth >= min(np.quantile(worth[worth > 0], 0.5) if worth.any() else 0, 2))
+    row, col = narrow_end(worth >= min(np.quantile(worth[worth > 0], 0.5) if worth.any() else 0, 2))
+    rows, cols = np.ogrid[: worth.shape[0], : worth.shape[1]]
+    distance = np.hypot(rows - row, cols - col, dtype=np.float32)
+    return np.array(
+        [
+            np.float32(heat) / (1 + distance / each) ** 2
+            for each in _WIDENING
+            for heat in _SOURCE_HEAT
+        ]
+    )
+
+
+def narrow_end(mask: np.ndarray) -> np.ndarray:
+    """The row and column of the end that is furthest from the bulk."""
+    places = np.argwhere(mask)
     centred = places - places.mean(0)
     along = centred @ np.linalg.eigh(centred.T @ centred)[1][:, -1]
-    rows, cols = np.ogrid[: worth.shape[0], : worth.shape[1]]
-    falls = [
-        (1 + np.hypot(rows - row, cols - col, dtype=np.float32) / widening) ** -2
-        for row, col in places[[along.argmin(), along.argmax()]]
-        for widening in _WIDENING
-    ]
-    return np.array([np.float32(heat) * fall for fall in falls for heat in _SOURCE_HEAT])
+    return places[np.argmax(along if np.sum(along**3) > 0 else -along)]

@@ -49,7 +49,7 @@ def core_of(scene: Scene, candidate: Candidate) -> Footprint:
     peak[widened(np.s_[row : row + 1, col : col + 1], candidate.side // 2, peak.shape)] = True
     peak &= level == level[peak].max()
     mask = connected(peak | (level > max(least, _CORE * level[peak].max())), peak)
-    footprint = Footprint.of(window, mask & scene.analysed[window], np.maximum(level, 0))
+    footprint = Footprint.of(window, mask & (level > 0) & scene.analysed[window], level)
     return footprint.only(footprint.mask)
 
 

@@ -13,6 +13,7 @@ def likeliest_scales(
     kernels: np.ndarray,
     start: Sequence[float],
     least: Sequence[float],
+    most: Sequence[float],
 ) -> np.ndarray:
     """The scales that make `residual` likeliest under N(0, known + Σ scale × kernel).
 
@@ -25,7 +26,7 @@ def likeliest_scales(
         precision = whitening @ whitening.T
         pull = precision @ residual
         expected = kernels.reshape(len(kernels), -1) @ precision.ravel() + 1e-300
-        before, scales = scales, np.maximum(scales * (kernels @ pull @ pull) / expected, least)
+        before, scales = scales, np.clip(scales * (kernels @ pull @ pull) / expected, least, most)
         # The likelihood is flat along a kernel that holds few degrees of freedom.
         if (before * expected) @ np.log(scales / before) ** 2 < 2:
             break

@@ -4,11 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from plumelab.background.candidates import PLAIN_ODDS
+from plumelab.background.maps import widened
 from plumelab.background.screening import SUSPECT_ODDS
 from plumelab.background.unseen import USUAL_NOVELTY
 from plumelab.methods.auto.beer_fit import USUAL_ERROR
-from plumelab.methods.auto.behaviour import behaviour
+from plumelab.methods.auto.behaviour import behaviour, tied_to_ground
 from plumelab.methods.auto.naming import Naming, average_of
+from plumelab.methods.auto.pixel_evidence import PixelEvidence
 from plumelab.methods.auto.scene import Footprint, Scene
 from plumelab.methods.auto.tracing import Trace
 from plumelab.model.findings import GAS_VERDICTS, Verdict
@@ -71,13 +74,25 @@ def by_spectrum(trace: Trace) -> Judged | None:
         )
     elif error > _POOR_FIT:
         reason = (
-            f"The fit is off by about {error:.0%} of the signal, though nothing else fits as well. "
+            "The fit is off by far more than the model's usual errors, though nothing else fits as well. "
             "Check the signature, the line shape and the calibration."
         )
     else:
         verdict = "named"
         reason = "The library fits it, and far better than ground, air or unknown bands do."
+    if naming.ranking.log_odds < PLAIN_ODDS and (
+        verdict == "unidentified" or _on_one_surface(trace)
+    ):
+        return None
     return Judged(trace.scene, trace.footprint, verdict, reason, trace)
+
+
+def _on_one_surface(trace: Trace) -> bool:
+    window = widened(trace.footprint.window, 6, trace.scene.data.shape)
+    evidence = PixelEvidence.of(trace.scene, trace.template, window)
+    return tied_to_ground(
+        trace.scene, evidence, trace.footprint.on(window).mask, trace.naming.fit.signal
+    )
 
 
 def by_behaviour(scene: Scene, core: Footprint, trace: Trace | None = None) -> Judged:
