@@ -57,6 +57,8 @@ class _Box(pg.ViewBox):
 
 
 class _Image(pg.ImageItem):
+    qimage: QImage | None
+
     def render(self) -> None:
         super().render()
         if self.qimage is not None:  # Qt scales this format much faster than indexed colour
