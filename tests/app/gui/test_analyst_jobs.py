@@ -219,6 +219,7 @@ def test_run_compare_and_report(app, files, tmp_path):
     assert np.array_equal(runs.current.result.analysed, second.result.analysed)
     app.do("remove-run")
     app.do("tool-region")
+    app.do("fit")
     app.drag((9.5, 9.5), (29.5, 39.5))
     assert app.run("ace", "run-region").result.analysed.sum() == 600
     assert app.wait(lambda: app.panel("traces").plots[0].plot).y_label == "Detection rate"
@@ -257,7 +258,7 @@ def test_run_compare_and_report(app, files, tmp_path):
 
     # Results go stale with the scene, and come back with undo.
     app.drop_chemical("DMMP", (50, 20))
-    assert "Stale" in run_map.warning and run_map.faded
+    assert "Stale" in run_map.warning and run_map.canvas.images[1].opacity() < 1
     app.do("undo")
     assert "Stale" not in run_map.warning and not app.errors
 
