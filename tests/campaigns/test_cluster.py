@@ -66,6 +66,37 @@ def cluster(tmp_path_factory, pytestconfig):
         yield Cluster(tmp_path_factory.mktemp("dask"), pytestconfig.rootpath, undo)
 
 
+@pytest.mark.parametrize("status", ["paused", "closing_gracefully"])
+def test_a_worker_that_takes_no_jobs_holds_none_up(cluster, monkeypatch, status):
+    cluster.staff(2)
+    start, rested = cluster_pool.ClusterPool.start, []
+
+    def set_status(name, dask_worker):
+        dask_worker.memory_manager.memory_pause_fraction = False  # or it would resume by itself
+        dask_worker.status = distributed.Status[name]
+
+    def rest_then_start(pool, index, job):
+        """The worst moment: after the worker is chosen, and before its job arrives."""
+        if not rested:
+            rested.append(min(pool._idle()))
+            client.run(set_status, status, workers=rested)
+        start(pool, index, job)
+
+    class Impatient(Monitor):
+        deadline = time.monotonic() + 60
+
+        def progress(self, stage, fraction=None):
+            self.stop_requested = time.monotonic() > self.deadline
+
+    monkeypatch.setattr(cluster_pool.ClusterPool, "start", rest_then_start)
+    monkeypatch.setattr("plumelab.campaigns.runner._ATTEMPTS", 1)
+    with distributed.Client(cluster.address, set_as_default=False) as client:
+        where = Where(scheduler=cluster.address)
+        outcomes = dict(run_jobs(Work(scaled, 10), [1, 2, 3], where, Impatient(), ""))
+        client.run(set_status, "running", workers=rested)
+    assert outcomes == {0: 10, 1: 20, 2: 30}
+
+
 def test_a_sweep_survives_a_killed_worker(cluster, scene, library, when_past):
     cluster.staff(2)
     plan = SweepPlan(gas="Ammonia", methods=("ace",), positions=3)

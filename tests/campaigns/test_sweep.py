@@ -155,7 +155,8 @@ def test_the_file_round_trips_and_is_versioned(sweep, tmp_path):
     with pytest.raises(PlumelabError, match="already exists"):
         save_sweep(sweep, path)
     with h5py.File(path, "r+") as file:
-        file.attrs["version"] = 2
+        assert file.attrs["version"] == 2
+        file.attrs["version"] = 3
     with pytest.raises(PlumelabError, match="newer"):
         load_sweep(path)
 
@@ -175,3 +176,11 @@ def test_tables_and_the_report(sweep, tmp_path):
     first_page = " ".join(PdfReader(tmp_path / "sweep.pdf").pages[0].extract_text().split())
     assert "modelled, not measured" in first_page and "Synthetic" in first_page
     assert sweep.headlines()[0].split(": ")[1] in first_page
+
+
+def test_a_plumes_own_temperatures_play_no_part(scene, library):
+    plume = Plume(size=(9, 9), chemicals={}, temperature=400.0, source_temperature=600.0)
+    plan = SweepPlan(gas="SF6", methods=("amf",), amounts=(0.01,), positions=2, plume=plume)
+    sweep = run_sweep(scene, library, plan, processes=0)
+    assert sweep.plan.plume.source_temperature is None
+    assert not sweep.curve("amf", -5).rate.any()

@@ -119,8 +119,11 @@ def test_version_1_gains_verdicts_and_its_limits_stay_untested(folder):
 @SINCE_0_2
 def test_a_batch_knows_an_earlier_releases_files(folder):
     library = plumelab.load_library("starter").select(["SF6", "Ammonia"])
-    (row,) = plumelab.run_batch([folder / "cube.hdr"], library, folder / "batch", processes=0)
-    assert "another version of Plumelab" in row.error
+    earlier = (folder / "batch" / "cube.h5").read_bytes()
+    for status in ("done", "reused"):
+        (row,) = plumelab.run_batch([folder / "cube.hdr"], library, folder / "batch", processes=0)
+        assert (row.status, row.error) == (status, "")
+    assert [path.read_bytes() for path in folder.glob("batch/plumelab-*/cube.h5")] == [earlier]
 
 
 def test_a_sampler_carries_on(folder):

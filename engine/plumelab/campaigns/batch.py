@@ -2,6 +2,7 @@
 
 import glob
 import hashlib
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
@@ -15,9 +16,9 @@ from plumelab.background.atmosphere import NAMED_ATMOSPHERES
 from plumelab.campaigns.batch_summary import (
     SUMMARY_NAME,
     BatchRow,
-    Outcome,
+    CubeSummary,
     check_summary,
-    outcome_of,
+    summarised,
     summary_table,
 )
 from plumelab.campaigns.pool import Failure, Work
@@ -35,7 +36,7 @@ from plumelab.model.cube import Cube, OpenOptions
 from plumelab.model.library import Library
 from plumelab.model.settings import Settings
 from plumelab.reports.tables.table import write_csv
-from plumelab.results.result_file import write_result
+from plumelab.results.result_file import load_result, write_result
 from plumelab.runs.pipeline import identify
 from plumelab.runs.provenance import describe_file
 
@@ -47,11 +48,11 @@ class _Stamp(msgspec.Struct):
 
     cube: str  # a digest of the cube's files
     analysis: str  # and one of everything else
-    outcome: Outcome
+    outcome: CubeSummary
 
 
 @dataclass(frozen=True, eq=False)
-class _Inputs:
+class _BatchInputs:
     library: Library
     settings: Settings
     options: OpenOptions
@@ -74,7 +75,8 @@ def run_batch(
     """Write `folder`/<cube's stem>.h5 for each cube, and summary.csv; return that table's rows.
 
     A result that is already there is kept if it came from the same cube, signatures, settings and
-    version. Any other file in its place fails that cube, unless `overwrite` allows replacing it.
+    version. One from another release moves to a subfolder, and its cube is analysed again. Any
+    other file in its place fails that cube, unless `overwrite` allows replacing it.
     A cube that fails, or kills its process, is recorded and the rest go on. `processes` and
     `scheduler` are as for `run_sweep`.
     """
@@ -87,7 +89,9 @@ def run_batch(
         raise PlumelabError("A batch needs at least one cube.")
     monitor.step("Reading the library")
     settings, options = portable(settings), _portable_options(options or OpenOptions())
-    inputs = _Inputs(library, settings, options, _digest(library, settings, options), overwrite)
+    inputs = _BatchInputs(
+        library, settings, options, _digest(library, settings, options), overwrite
+    )
     summary = make_folder(folder) / SUMMARY_NAME
     protected: list[StrPath] = [
         *paths,
@@ -186,27 +190,45 @@ def _digest(library: Library, settings: Settings, options: OpenOptions) -> str:
     return digest.hexdigest()
 
 
-def _do_cube(inputs: _Inputs, job: tuple[Path, Path], monitor: Monitor) -> BatchRow:
+def _do_cube(inputs: _BatchInputs, job: tuple[Path, Path], monitor: Monitor) -> BatchRow:
     path, out = job
     cube = open_cube(path, inputs.options)
-    contents = _contents(cube)
+    contents, archive = _contents(cube), None
     if out.exists():
         stamp = _read_stamp(out)
         if stamp and (stamp.cube, stamp.analysis) == (contents, inputs.digest):
             return BatchRow(path, "reused", out, stamp.outcome)
-        if not inputs.overwrite:
+        if not inputs.overwrite and stamp and stamp.cube == contents:
+            archive = _archive_path(out)
+        if not (inputs.overwrite or archive):
             raise PlumelabError(f"{out} {_difference(stamp, contents)}. --overwrite replaces it.")
-    check_output(out, overwrite=inputs.overwrite, inputs=[*cube.files, *inputs.library.files])
+    check_output(
+        out,
+        overwrite=inputs.overwrite or bool(archive),
+        inputs=[*cube.files, *inputs.library.files],
+    )
     result = identify(cube, inputs.library, inputs.settings, monitor=monitor)
     if monitor.stop_requested:
         raise Stopped("Stopped before the analysis was complete.")
-    if _contents(cube) != contents:
-        raise PlumelabError(f"{path} changed while it was being analysed.")
-    stamp = _Stamp(contents, inputs.digest, outcome_of(result))
+    if archive:
+        make_folder(archive.parent)
+        out.rename(archive)
+    stamp = _Stamp(contents, inputs.digest, summarised(result))
     with create_hdf5(out) as file:
         write_result(file, result)
         file.attrs[_STAMP] = msgspec.json.encode(stamp).decode()
     return BatchRow(path, "done", out, stamp.outcome)
+
+
+def _archive_path(path: Path) -> Path | None:
+    """Where to keep a result of another release, which this one could not make again."""
+    with suppress(PlumelabError):
+        earlier = load_result(path)
+        if earlier.provenance.version != __version__ or earlier.from_version_1:
+            release = re.sub(r"[^\w.]", "_", earlier.provenance.version)[:40]
+            archive = path.parent / f"plumelab-{release}" / path.name
+            return None if archive.exists() else archive
+    return None
 
 
 def _contents(cube: Cube) -> str:

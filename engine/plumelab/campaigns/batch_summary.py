@@ -22,7 +22,7 @@ _FIRST_COLUMNS = (
 _COLUMNS = (*_FIRST_COLUMNS, "Verdicts", "Not ruled out", "Not searched for", "Not detected")
 
 
-class Outcome(msgspec.Struct, frozen=True):
+class CubeSummary(msgspec.Struct, frozen=True):
     plumes: int | None  # None from a method that works pixel by pixel
     gases: tuple[str, ...]  # the most widespread first
     alarm_pixels: int
@@ -40,13 +40,13 @@ class BatchRow:
     cube: Path
     status: Literal["done", "reused", "failed", "not run"]
     result: Path | None = None
-    outcome: Outcome | None = None
+    outcome: CubeSummary | None = None
     error: str = ""
 
 
-def outcome_of(result: Result) -> Outcome:
+def summarised(result: Result) -> CubeSummary:
     doubtful = [plume for plume in result.plumes if summary.verdict_of(plume) != "named"]
-    return Outcome(
+    return CubeSummary(
         len(result.plumes) if result.column_density is not None else None,
         tuple(result.labels[index] for index in summary.gas_areas(result)),
         int(np.count_nonzero(result.alarms())),

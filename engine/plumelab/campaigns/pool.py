@@ -19,6 +19,7 @@ class Failure:
 
     message: str
     crashed: bool = False
+    withdrawn: bool = False  # its worker paused or retired, which says nothing about the job
 
 
 @dataclass(frozen=True, eq=False)

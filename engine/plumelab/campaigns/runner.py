@@ -61,8 +61,8 @@ def run_jobs(
                 index = waiting.popleft()
                 pool.start(index, jobs[index])
             for index, outcome in pool.finished(0.05):
-                if isinstance(outcome, Failure) and outcome.crashed:
-                    crashes[index] += 1
+                if isinstance(outcome, Failure) and (outcome.crashed or outcome.withdrawn):
+                    crashes[index] += outcome.crashed
                     if crashes[index] < _ATTEMPTS:
                         waiting.append(index)
                         continue

@@ -19,6 +19,7 @@ from plumelab.campaigns.sweep_result import Site, Sweep, Trial, sources_of
 from plumelab.core.errors import PlumelabError, Stopped
 from plumelab.core.monitor import SILENT, Monitor
 from plumelab.core.threads import use_threads
+from plumelab.formats.arrays import as_cube
 from plumelab.model.atmosphere import Atmosphere
 from plumelab.model.cube import ArraySource, Cube
 from plumelab.model.layers import Window
@@ -36,7 +37,7 @@ _MARGIN = 3  # pixels around a plume's box whose alarms are neither hits nor fal
 _PROBE_AMOUNT = 1e-3  # ppm·m; thin, so that the ground's temperature does not depend on the amount
 
 
-class _Run(NamedTuple):
+class _SweepJob(NamedTuple):
     """One call of a method. A run without gas serves as the control at several positions."""
 
     method: str
@@ -46,7 +47,7 @@ class _Run(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class _Inputs:
+class _SweepInputs:
     cube: Cube
     library: Library
     plan: SweepPlan
@@ -84,7 +85,7 @@ def run_sweep(
     where = Where(processes, scheduler, settings.threads)
     monitor.step("Planning the sweep")
     with use_threads(settings.threads):
-        inputs = _prepare(without_plumes(cube), library, plan.checked(), settings)
+        inputs = _prepare(as_cube(without_plumes(cube)), library, plan.checked(), settings)
     cube, plan, runs = inputs.cube, inputs.plan, _runs(inputs)
     monitor.step("Hashing the cube")
     record = partial(
@@ -126,10 +127,11 @@ def run_sweep(
         record = partial(record, notes=(*record.keywords["notes"], str(error)))
     if not any(runs[index].amount for index in done):
         raise Stopped("Stopped before the first plume was tried; nothing was kept.")
+    cube.require_unchanged()
     return so_far()
 
 
-def _failed_trials(run: _Run, failure: Failure, cube: Cube) -> list[Trial]:
+def _failed_trials(run: _SweepJob, failure: Failure, cube: Cube) -> list[Trial]:
     # What fails without any plume will fail with every one.
     if not run.amount and not failure.crashed:
         raise PlumelabError(f"Method {run.method} cannot run on {cube.name}. {failure.message}")
@@ -137,11 +139,13 @@ def _failed_trials(run: _Run, failure: Failure, cube: Cube) -> list[Trial]:
     return [blank(position=position, failure=failure.message) for position in run.positions]
 
 
-def _prepare(cube: Cube, library: Library, plan: SweepPlan, settings: Settings) -> _Inputs:
+def _prepare(cube: Cube, library: Library, plan: SweepPlan, settings: Settings) -> _SweepInputs:
     require_thermal(cube, "Plumes can be embedded only in")
     signature = library[plan.gas]
     atmosphere = resolve_atmosphere(cube, settings.atmosphere, settings.air_temperature)
-    shape = msgspec.structs.replace(plan.plume, chemicals={}, temperature=None, name="")
+    shape = msgspec.structs.replace(
+        plan.plume, chemicals={}, temperature=None, source_temperature=None, name=""
+    )
     centres = plan.positions
     if isinstance(centres, int):
         centres = spread_positions(cube, shape, centres, settings.seed)
@@ -149,7 +153,7 @@ def _prepare(cube: Cube, library: Library, plan: SweepPlan, settings: Settings) 
     sites = tuple(_site(cube, library, plan, centre, atmosphere) for centre in centres)
     amounts = plan.amounts or amount_ladder(cube, signature, plan.contrasts, atmosphere)
     plan = msgspec.structs.replace(plan, amounts=amounts).checked()
-    return _Inputs(cube, library, plan, portable(settings), atmosphere, sites)
+    return _SweepInputs(cube, library, plan, portable(settings), atmosphere, sites)
 
 
 def _plume(plan: SweepPlan, centre: Position, amount: float, kelvin: float | None) -> Plume:
@@ -173,26 +177,30 @@ def _site(
     return Site(centre, seen.ground_temperature, seen.pixels, (first, first + height))
 
 
-def _footprint(inputs: _Inputs, site: Site) -> tuple[Window, Window, np.ndarray]:
+def _footprint(inputs: _SweepInputs, site: Site) -> tuple[Window, Window, np.ndarray]:
     """A plume's box in the cube and in the rows that its trials analyse, and its profile there."""
     placed = moved_to(inputs.plan.plume, site.centre)
     (rows, cols), weights = plume_profile(placed, inputs.cube.shape)
     return (rows, cols), (slice(rows.start - site.rows[0], rows.stop - site.rows[0]), cols), weights
 
 
-def _runs(inputs: _Inputs) -> list[_Run]:
+def _runs(inputs: _SweepInputs) -> list[_SweepJob]:
     """Controls first, then one position after another, so that a stopped sweep is balanced."""
     plan, by_rows = inputs.plan, dict[tuple[int, int], list[int]]()
     for position, site in enumerate(inputs.sites):
         by_rows.setdefault(site.rows, []).append(position)
     grid = product(range(len(inputs.sites)), plan.methods, plan.contrasts, plan.amounts)
     return [
-        *(_Run(method, 0.0, None, tuple(at)) for at in by_rows.values() for method in plan.methods),
-        *(_Run(method, amount, contrast, (at,)) for at, method, contrast, amount in grid),
+        *(
+            _SweepJob(method, 0.0, None, tuple(at))
+            for at in by_rows.values()
+            for method in plan.methods
+        ),
+        *(_SweepJob(method, amount, contrast, (at,)) for at, method, contrast, amount in grid),
     ]
 
 
-def _notes(inputs: _Inputs) -> tuple[str, ...]:
+def _notes(inputs: _SweepInputs) -> tuple[str, ...]:
     notes, (rows, cols, _) = [], inputs.cube.shape
     if (height := int(np.ptp(inputs.sites[0].rows))) < rows:
         notes.append(f"Each trial analysed the {height:,} rows around its plume, of {rows:,}.")
@@ -208,7 +216,7 @@ def _notes(inputs: _Inputs) -> tuple[str, ...]:
     return tuple(notes)
 
 
-def _do_run(inputs: _Inputs, run: _Run, monitor: Monitor) -> list[Trial]:
+def _do_run(inputs: _SweepInputs, run: _SweepJob, monitor: Monitor) -> list[Trial]:
     cube, site = inputs.cube, inputs.sites[run.positions[0]]
     values = inputs.clean_rows(site)
     if run.contrast is not None:
@@ -224,7 +232,7 @@ def _do_run(inputs: _Inputs, run: _Run, monitor: Monitor) -> list[Trial]:
     return [_judge(result, inputs, run, position) for position in run.positions]
 
 
-def _judge(result: Result, inputs: _Inputs, run: _Run, position: int) -> Trial:
+def _judge(result: Result, inputs: _SweepInputs, run: _SweepJob, position: int) -> Trial:
     """The core of a plume is where it holds at least half of its greatest column density."""
     _, window, weights = _footprint(inputs, inputs.sites[position])
     weights = weights * result.analysed[window]

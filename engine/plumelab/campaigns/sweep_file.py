@@ -12,7 +12,7 @@ from plumelab.formats.hdf5 import open_hdf5
 from plumelab.formats.hdf5_output import create_hdf5
 from plumelab.formats.reading import check_version
 
-FORMAT, VERSION = "plumelab-sweep", 1
+FORMAT, VERSION = "plumelab-sweep", 2  # 2 added the line shape, and the plume's seed and blur
 
 
 def write_sweep(group: h5py.Group, sweep: Sweep) -> None:

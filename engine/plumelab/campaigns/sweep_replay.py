@@ -35,6 +35,8 @@ def replay_command(sweep: Sweep) -> str:
         _numbers("--contrasts", plan.contrasts),
         *shape,
         option("profile", plume.profile),
+        *([option("plume_seed", plume.seed)] if plume.seed else []),
+        *([_numbers("--blur", [plume.blur])] if plume.blur else []),
         *(_numbers("--at", site.centre) for site in sweep.sites),
         *(
             option(name, getattr(plan, name))

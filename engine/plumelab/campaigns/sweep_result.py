@@ -42,9 +42,7 @@ class Site(msgspec.Struct, frozen=True):
     centre: Position
     ground_temperature: float  # kelvin; a trial's plume is its contrast warmer than this
     pixels: int
-    rows: tuple[
-        int, int
-    ]  # the first row of the cube that its trials analyse, and one past the last
+    rows: tuple[int, int]  # the first row that its trials analyse, and one past the last
 
 
 class Sweep(msgspec.Struct, frozen=True, kw_only=True):
@@ -67,6 +65,10 @@ class Sweep(msgspec.Struct, frozen=True, kw_only=True):
     version: str
     started: str  # ISO 8601
     seconds: float
+
+    def __repr__(self) -> str:
+        state = f"{len(self.trials):,} trials{'' if self.complete else ', stopped early'}"
+        return "\n  ".join([f"<Sweep of {self.label}, {state}:", *self.headlines()]) + ">"
 
     @property
     def label(self) -> str:

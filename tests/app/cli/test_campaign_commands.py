@@ -23,13 +23,20 @@ def run(line):
 
 
 @pytest.mark.parametrize(
-    "shape", ["--shape wind --size 12 30 --angle -20", "--vertex 0 0 --vertex -9 14 --vertex 7 12"]
+    "shape",
+    [
+        "--shape wind --size 12 30 --angle -20 --plume-seed 5 --blur 0.8",
+        "--vertex 0 0 --vertex -9 14 --vertex 7 12",
+    ],
 )
 def test_a_sweep_is_repeated_by_its_replay_command(shape, capsys):
     grid = "--gas sf6 --method bims --amounts 40 0.01 --contrasts -8 --positions 2 --coverage 0.4"
     assert run(f"{SWEEP} {grid} {shape} --profile gaussian --seed 2 --prior-b 3 --bad-bands 2") == 0
     assert "SF6 (modelled), BIMS, contrast −8 K: detected from" in capsys.readouterr().out
     first = load_sweep("s.h5")
+    assert (first.plan.plume.seed, first.plan.plume.blur) == (
+        (5, 0.8) if "wind" in shape else (0, 0)
+    )
     again = replay_command(first).replace("\\\n", "").removeprefix("plumelab")
     assert run(f"{again} --processes 0") == 0
     second = load_sweep("replay-sweep.h5")

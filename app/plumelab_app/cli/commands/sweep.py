@@ -63,6 +63,8 @@ def configure(parser: ArgumentParser) -> None:
         help="a corner of a polygon; repeat it for each",
     )
     plume.add_argument("--profile", choices=get_args(Profile), help="default: uniform")
+    plume.add_argument("--plume-seed", type=int, metavar="N", help="of a turbulent profile")
+    plume.add_argument("--blur", type=float, metavar="PIXELS", help="by the optics (default: 0)")
 
     judging = parser.add_argument_group("what counts")
     judging.add_argument(
@@ -142,7 +144,9 @@ def _plan(arguments: Namespace, library: "Library") -> "SweepPlan":
         raise PlumelabError(f"--vertex describes a polygon, and --shape is {arguments.shape}.")
     arguments.shape = "polygon" if arguments.vertices else arguments.shape
     plan = SweepPlan(**given(SweepPlan.__struct_fields__))
-    return replace(plan, plume=replace(plan.plume, **given(Plume.__struct_fields__))).checked()
+    # --seed is the setting, not the plume's field of the same name.
+    fields = given(Plume.__struct_fields__) | {"seed": arguments.plume_seed or 0}
+    return replace(plan, plume=replace(plan.plume, **fields)).checked()
 
 
 def _outputs(arguments: Namespace) -> list[Path]:
