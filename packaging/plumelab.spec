@@ -20,7 +20,8 @@ analysis = Analysis(
     # Ours include the .pyi files that list the lazily imported names; rasterio's, GDAL's tables.
     datas=[file for package in [*OURS, "rasterio"] for file in collect_data_files(package)]
     + [(str(Path(SPECPATH).parent / "docs"), "plumelab_resources/manual")],
-    excludes=["tkinter", "IPython", "PyQt5", "PyQt6", "PySide2", "pytest", "distributed", "dask"],
+    excludes=["tkinter", "IPython", "PyQt5", "PyQt6", "PySide2", "pytest", "distributed", "dask",
+              "pandas", "xarray"],
     hooksconfig={"matplotlib": {"backends": ["Agg"]}},
     # As files, not in the archive: numba caches a kernel only if it can see its source.
     module_collection_mode={"plumelab": "py"},

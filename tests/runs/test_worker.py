@@ -55,7 +55,8 @@ def test_a_worker_whose_parent_is_killed_saves_a_checkpoint_and_leaves(tmp_path)
     script = f"""
 import plumelab
 run = plumelab.start(plumelab.simulate_scene(40, 40), "starter", checkpoint="saved.h5", **{ENDLESS})
-run.view()
+while run.view().inclusion is None:
+    pass
 print(flush=True)
 run.wait()
 """
@@ -81,9 +82,16 @@ def is_running(process):
         return False
 
 
+def sampled_view(run):
+    """The first views may be a matched filter's, which has no inclusion probabilities."""
+    while (view := run.view()).inclusion is None:
+        pass
+    return view
+
+
 def test_a_handle_shows_views_and_keeps_the_draws(two_plumes):
     run = plumelab.start(*two_plumes[:2], **ENDLESS)
-    assert run.view().inclusion.shape == (60, 96, 3)
+    assert sampled_view(run).inclusion.shape == (60, 96, 3)
     with pytest.raises(TimeoutError):
         run.wait(0.05)
     assert not run.done
@@ -109,7 +117,7 @@ def test_a_paused_handle_gives_a_view_and_can_be_waited_for(two_plumes):
     run.pause()
     assert run.view() is None
     run.resume()
-    run.view()
+    sampled_view(run)
     run.pause()
     _, first, second = (run.view() for _ in range(3))
     np.testing.assert_array_equal(first.inclusion["ammonia"], second.inclusion["ammonia"])
