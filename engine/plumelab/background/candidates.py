@@ -9,7 +9,7 @@ import numpy as np
 
 from plumelab.background.cells import Cells, Scale
 from plumelab.background.clutter import Clutter
-from plumelab.background.glance import Glance
+from plumelab.background.glance import Explained, Glance
 from plumelab.background.maps import connected, dilated, reaches_edge, widened
 from plumelab.background.selection import unit_directions
 from plumelab.background.unseen import Unseen
@@ -101,7 +101,12 @@ class Search:
             at = all_rows[block], all_cols[block]
             centred = (scale.means[at] - self.clutter.mean) * np.sqrt(scale.coverage[at])[:, None]
             glance = self.glance(scale.pixels)
-            gases, bands = glance.by_gases(centred), glance.by_any_bands(centred)
+            gases = glance.by_gases(centred)
+            # What is plainly a gas of the library needs no other account.
+            open_ = gases.log_odds <= PLAIN_ODDS
+            bands = Explained(*(each.copy() for each in gases))
+            for whole, part in zip(bands, glance.by_any_bands(centred[open_]), strict=True):
+                whole[open_] = part
             leading = gases.first % len(self.signatures)
             like_gas = gases.log_odds > bands.log_odds / 2
             filters = np.where(like_gas[:, None], gases.filters, bands.filters)

@@ -95,7 +95,7 @@ def _under_sky(
     passed = np.exp(-_SKY_KM * air_depth(1e4 / microns)).min()
     shortfall = 0.0 if given else _SKY_SHORTFALL * float(passed) ** 0.25
     source = "taken as clear: the view is of sky, and the range to any plume is unknown"
-    count, error = len(bands), max(shortfall, Atmosphere.air_error)
+    count, error = len(bands), max(2 * shortfall, Atmosphere.air_error)
     return Atmosphere(np.ones(count), np.zeros(count), given or warmest + shortfall, source, error)
 
 

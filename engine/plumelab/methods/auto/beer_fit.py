@@ -88,17 +88,21 @@ class OtherBands(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class Ranking:
     best: Fit  # the best mixture that has a gas, if any has positive amounts
-    log_evidence: dict[tuple[int, ...], float]  # of every mixture tried, and of no gas
+    log_evidence: dict[tuple[int, ...], float]  # of every mixture tried
     fitter: "Fitter"
 
-    @property
+    @cached_property
     def log_odds(self) -> float:
         """Of the best mixture against ground and air alone."""
-        return self.log_evidence[self.best.gases] - self.log_evidence[()]
+        return self.log_evidence[self.best.gases] - self.fitter.without_gas()
+
+    @cached_property
+    def other_bands(self) -> OtherBands:
+        return self.fitter.other_bands(self.best)
 
     def probabilities(self, doubt: float) -> list[tuple[tuple[int, ...], float]]:
         """The most probable first. `doubt` is the prior log odds against any gas."""
-        logs = {gases: value - doubt * bool(gases) for gases, value in self.log_evidence.items()}
+        logs = self.log_evidence | {(): self.log_evidence[self.best.gases] - self.log_odds + doubt}
         top = max(logs.values())
         weights = {gases: np.exp(value - top) for gases, value in logs.items()}
         total = sum(weights.values())
@@ -163,7 +167,7 @@ class Fitter:
         deviation = variety @ (passed * (self.whitening @ (seen @ self.whitening)))
         self._ground, self.offset = mean + deviation, average.offset - absorbed * deviation
 
-    def _without_gas(self) -> float:
+    def without_gas(self) -> float:
         """The log likelihood of ground and air alone, however strange they must then be.
 
         It is on the scale of `Scale.log_likelihood`, which leaves out this fitter's determinant.
@@ -257,7 +261,6 @@ class Fitter:
         # The linear search has the rest, none of which may outrank the fit it was made about.
         log_evidence = {each.gases: min(each.log_evidence, evidence(best) - 1) for each in subsets}
         log_evidence |= {gases: evidence(fit) for gases, fit in fits.items()}
-        log_evidence[()] = self._without_gas()
         return Ranking(best, log_evidence, self)
 
     def _hiding_credit(self, fit: Fit) -> float:

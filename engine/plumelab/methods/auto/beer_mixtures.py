@@ -7,6 +7,7 @@ prior shares its weight among the mixtures of each size, so a larger library ask
 
 import heapq
 from bisect import bisect
+from functools import lru_cache
 from math import lgamma, log, log1p
 from typing import NamedTuple
 
@@ -40,15 +41,21 @@ class Scale(NamedTuple):
         return 0.5 * log(max(self.energy - self.bands, 25.0))
 
     def log_evidence(self, size: int, misfit: float) -> float:
-        mixtures = lgamma(self.chemicals + 1) - lgamma(size + 1) - lgamma(self.chemicals - size + 1)
-        # The worse one gas is modelled, the likelier another is only to mend its errors.
-        prior = _LOG_ODDS_PER_GAS * (1 + 4 * log(self.model_error)) * max(size - 1, 0) - mixtures
-        return prior - size * self.occam + self.log_likelihood(misfit)
+        return _log_prior(self, size) + self.log_likelihood(misfit)
 
     def log_likelihood(self, misfit: float) -> float:
         """Gaussian while the fit is good, since a lucky fit is no reason to be surer."""
         spread, excess = _TAIL + self.bands, max(misfit - self.bands, 0)
         return -(min(misfit, self.bands) + spread * log1p(excess / spread)) / 2
+
+
+@lru_cache(maxsize=64)
+def _log_prior(scale: Scale, size: int) -> float:
+    """Of one mixture of this size, with its Occam factors."""
+    mixtures = lgamma(scale.chemicals + 1) - lgamma(size + 1) - lgamma(scale.chemicals - size + 1)
+    # The worse one gas is modelled, the likelier another is only to mend its errors.
+    more = _LOG_ODDS_PER_GAS * (1 + 4 * log(scale.model_error)) * max(size - 1, 0)
+    return more - mixtures - size * scale.occam
 
 
 def best_subsets(

@@ -1,7 +1,6 @@
 """From a footprint to its gases: average its pixels, and rank the library's mixtures."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -31,18 +30,12 @@ _TRIAL_SOURCES = (0.0, -300.0, 300.0)
 class Naming:
     ranking: Ranking
     belief: Belief  # about the temperature, before the spectrum was fitted
+    fit: Fit  # of the ranking's best mixture, perhaps to later pixels
+    fitter: Fitter
 
     @property
-    def fit(self) -> Fit:
-        return self.ranking.best
-
-    @property
-    def fitter(self) -> Fitter:
-        return self.ranking.fitter
-
-    @cached_property
     def other_bands(self) -> OtherBands:
-        return self.fitter.other_bands(self.fit)
+        return self.ranking.other_bands
 
 
 def average_of(scene: Scene, footprint: Footprint) -> Average:
@@ -84,9 +77,17 @@ def first_naming(scene: Scene, footprint: Footprint) -> Naming | None:
 
 
 def renamed(
-    scene: Scene, footprint: Footprint, earlier: Naming, belief: Belief | None, level: float
+    scene: Scene,
+    footprint: Footprint,
+    earlier: Naming,
+    belief: Belief | None,
+    level: float,
+    search: bool,
 ) -> Naming:
-    """For other pixels of the same plume, which hold about `level` times the earlier amounts."""
+    """For other pixels of the same plume, which hold about `level` times the earlier amounts.
+
+    Without a `search` of the library, it keeps its gases.
+    """
     belief, errors = belief or earlier.belief, earlier.fitter.errors
     average = average_of(scene, footprint)
     fitter = Fitter(scene.model, scene.clutter, scene.search.unseen, average, errors)
@@ -95,7 +96,11 @@ def renamed(
     fit = fitter.fit(
         fit.gases, level * fit.amounts, belief.kelvin, Belief(belief.kelvin, 1e-3, True)
     )
-    return _settled(fitter.given(fit), fit, belief)
+    fitter = fitter.given(fit)
+    if search:
+        return _settled(fitter, fit, belief)
+    fit = fitter.fit(fit.gases, fit.amounts, fit.temperature, belief)
+    return Naming(earlier.ranking, belief, fit, fitter)
 
 
 def _settled(fitter: Fitter, fit: Fit, belief: Belief) -> Naming:
@@ -108,7 +113,7 @@ def _settled(fitter: Fitter, fit: Fit, belief: Belief) -> Naming:
             break
         fit = ranking.best
         fitter = fitter.given(fit)
-    return Naming(ranking, belief)
+    return Naming(ranking, belief, ranking.best, ranking.fitter)
 
 
 def ground_temperature(scene: Scene, average: Average, ground: np.ndarray) -> float:
@@ -129,7 +134,7 @@ def _first_fits(scene: Scene, fitter: Fitter) -> list[tuple[Fit, Belief]]:
     trials = [
         (subset, belief)
         for belief in beliefs
-        if (subset := next((s for s in fitter.thin_subsets(belief.kelvin, 4) if s.gases), None))
+        if (subset := next((s for s in fitter.thin_subsets(belief.kelvin, 2) if s.gases), None))
     ]
     if not trials:
         return []

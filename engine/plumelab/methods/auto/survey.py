@@ -39,7 +39,8 @@ class Survey:
         unexplained: list[tuple[Candidate, Trace | None]] = []
         for done, each in enumerate(sorted(candidates, key=lambda each: -each.gas_odds)):
             self._monitor.step("Searching for plumes", 0.7 * done / len(candidates))
-            worth_naming = each.gas_odds > WORTH_NAMING and self._is_new(each)
+            least = WORTH_NAMING if each.like_gas else verdict.doubt(self.scene)
+            worth_naming = each.gas_odds > least and self._is_new(each)
             unexplained.append((each, self._name(each) if worth_naming else None))
         self._share_the_air()
         self._examined = ~self.scene.analysed
@@ -73,7 +74,8 @@ class Survey:
                 self.scene, [each for other, each in found.items() if other != key]
             )
             trace = replace(traces[key], scene=replace(traces[key].scene, air_near_ground=air))
-            self.plumes[key] = verdict.by_spectrum(refitted(trace)) or self.plumes[key]
+            trace = refitted(trace, search=False)
+            self.plumes[key] = replace(self.plumes[key], footprint=trace.footprint, trace=trace)
 
     def _is_new(self, candidate: Candidate) -> bool:
         """Inside a plume, a strong candidate is tried once for each gas that the plume lacks."""

@@ -75,7 +75,7 @@ def traced(start: Trace) -> Trace | None:
     scene, naming = start.scene, start.naming
     evidence, footprint = spread_out(scene, start.template, start.footprint)
     scene = scene.near(footprint.only(footprint.mask))
-    trace = _refitted(Trace(scene, footprint, naming), evidence)
+    trace = _refitted(Trace(scene, footprint, naming), evidence, search=False)
     for margin in (2 * _MARGIN, 4 * _MARGIN, 8 * _MARGIN):
         window = widened(trace.footprint.window, margin, scene.data.shape)
         evidence = PixelEvidence.of(scene, trace.template, window)
@@ -89,9 +89,10 @@ def traced(start: Trace) -> Trace | None:
     return trace
 
 
-def refitted(trace: Trace) -> Trace:
+def refitted(trace: Trace, search: bool = True) -> Trace:
     """Its temperatures, amounts and gases, for an outline that is not to change."""
-    return _refitted(trace, PixelEvidence.of(trace.scene, trace.template, trace.footprint.window))
+    evidence = PixelEvidence.of(trace.scene, trace.template, trace.footprint.window)
+    return _refitted(trace, evidence, search)
 
 
 def _with_heat(trace: Trace, evidence: PixelEvidence) -> Footprint:
@@ -101,7 +102,7 @@ def _with_heat(trace: Trace, evidence: PixelEvidence) -> Footprint:
     return replace(placed, heat=np.where(placed.mask, placed.heat, total / (count + 1e-9)))
 
 
-def _refitted(trace: Trace, evidence: PixelEvidence) -> Trace:
+def _refitted(trace: Trace, evidence: PixelEvidence, search: bool = True) -> Trace:
     scene, footprint, naming = trace.scene, trace.footprint, trace.naming
     found, change = None, 0.0
     if scene.thermal:
@@ -114,5 +115,7 @@ def _refitted(trace: Trace, evidence: PixelEvidence) -> Trace:
     footprint = replace(footprint, heat=footprint.heat - np.float32(change)).only(footprint.mask)
     level = np.average(footprint.profile, weights=footprint.weights**2 + 1e-30)
     footprint = replace(footprint, profile=footprint.profile / np.float32(level))
-    naming = renamed(scene, footprint, naming, found.belief if found else None, float(level))
+    naming = renamed(
+        scene, footprint, naming, found.belief if found else None, float(level), search
+    )
     return Trace(scene, footprint, naming, found)
