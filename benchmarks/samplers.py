@@ -56,10 +56,8 @@ def folders(kind: str) -> Iterator[Path]:
 def run() -> Iterator[Row]:
     for folder in folders("airborne"):
         for method in _LIVE:
-            seconds = min(first_map_seconds(folder, method) for _ in range(2))
-            yield Row(
-                f"First map of `{method}`, `airborne`, 55 gases", f"{seconds:.1f} s", "", "2 s"
-            )
+            wait = min(first_map_seconds(folder, method) for _ in range(2))
+            yield Row(f"First map of `{method}`, `airborne`, 55 gases", f"{wait:.1f} s", "", "2 s")
         break
     for kind in ("linear", "challenge", "airborne"):
         runs = [(each.converged, each.provenance.seconds) for each in map(sbims, folders(kind))]

@@ -196,7 +196,7 @@ def _nonlinear(problem: Problem, prior: _PriorChoice | None) -> Findings:
     if prior:
         check_size(pixels, min(count, MOST_TABULATED), problem.settings.chains)
     most = gaussian_process.most_chemicals(
-        np.count_nonzero(problem.active), len(problem.bands), count, problem.every_candidate
+        int(problem.active.sum()), len(problem.bands), count, problem.every_candidate
     )
     chemicals = _candidates(problem, most)
     factory, log_prior = prior(problem, chemicals) if prior else None, _exact_log_prior(problem)

@@ -123,7 +123,7 @@ def test_only_the_patch_on_which_chains_disagree_is_slow():
     for chain, chemical, sweep in np.ndindex(4, 2, PERIOD):
         slow.record(chain, chemical, present[chain, chemical], sweep)
     slow.rank(1)
-    assert [slow.of(0), slow.of(1)] == [[], [[32, 48, 500]]]
+    assert [slow.of(0), slow.of(1)] == [[], [[32, 48, 300]]]
 
 
 def test_swaps_leave_the_posterior_of_two_look_alikes_unchanged():

@@ -23,7 +23,7 @@ from plumelab.methods.bayesian.priors.hyperparameters import (
     draw_hyperparameters,
 )
 from plumelab.methods.bayesian.priors.slow_patches import TILE, SlowPatches
-from plumelab.methods.bayesian.priors.spatial import PERIOD, TUNING
+from plumelab.methods.bayesian.priors.spatial import TUNING
 from plumelab.methods.bayesian.priors.swaps import swap_clusters
 
 REFLECTIONS = 12
@@ -123,8 +123,8 @@ class ClippedField:
             sweep_window(field, log_odds, window, rho, drift, second, sweeps, _WINDOW_REFLECTIONS)
 
     def adapt(self, sweeps: int) -> None:
-        # The first period mostly shows where the chains started.
-        self._slow.rank(1 if sweeps > PERIOD else 0.1)
+        # The first periods mostly show where the chains started, so later ones count for more.
+        self._slow.rank(float(sweeps) ** 2)
 
     def swap(
         self, chain: int, first: int, second: int, preference: np.ndarray, key: np.uint64
