@@ -116,7 +116,7 @@ def test_every_wrong_unit_is_refused_with_the_right_one(true):
             continue
         if (true, unit) == ("mW/m²/sr/cm⁻¹", "microflick"):  # a flat 203 K, which is possible
             cube = as_cube(stored_in(true), wavelengths=MICRONS, radiance_unit=unit)
-            assert f"{true} a likelier 301" in cube.notes[0]
+            assert f"{true} a likelier 301" in " ".join(cube.notes)
             continue
         with pytest.raises(PlumelabError, match=f"cannot be in {unit},.* {true} gives"):
             as_cube(stored_in(true), wavelengths=MICRONS, radiance_unit=unit)
