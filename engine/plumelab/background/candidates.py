@@ -21,8 +21,16 @@ from plumelab.model.layers import Window
 _BLOCK_VALUES = 2**19
 LEAST_SCORE = 5.0  # standard deviations, in a gas's matched filter
 _LEAST_ANOMALY = 2.0  # squared Mahalanobis distance per band
+SUSPECT_ODDS = 10.0  # log odds for absorption bands, from which a candidate may be gas
+# A thick plume may show no bands, so anything both this anomalous and this large is suspect too.
+_GLARING = 8.0  # squared Mahalanobis distance per band
+LARGE = 400  # pixels
 PLAIN_ODDS = 50.0  # log odds that no surface reaches by resembling a gas
 EDGE_SCORE = 3.0  # standard deviations, out to which a candidate extends
+
+
+def is_glaring(squared_distance: np.ndarray, bands: int) -> np.ndarray:
+    return squared_distance > _GLARING * bands
 
 
 class Candidate(NamedTuple):
@@ -30,7 +38,7 @@ class Candidate(NamedTuple):
     col: int
     side: int  # of the squares at the scale that showed it
     gas: int  # the one that explains most of it
-    anomaly: float  # its distance from the background, in standard deviations
+    glaring: bool
     gas_odds: float  # log odds of the library's gases against ground alone
     band_odds: float  # the same, with any other absorption bands allowed as well
     filter: np.ndarray  # (bands,), matched to those gases or bands; of unit variance at its scale
@@ -40,9 +48,13 @@ class Candidate(NamedTuple):
         return max(self.gas_odds, self.band_odds)
 
     @property
+    def banded(self) -> bool:
+        return self.odds > SUSPECT_ODDS
+
+    @property
     def like_gas(self) -> bool:
         """Whether the library's gases explain most of its bands, or a great deal."""
-        return self.gas_odds > min(self.band_odds / 2, PLAIN_ODDS)
+        return self.gas_odds > min(max(self.band_odds / 2, 0), PLAIN_ODDS)
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,6 +67,9 @@ class Search:
     bands: Bands
     signatures: np.ndarray
     shapes: np.ndarray
+    trusted: bool = (
+        False  # whether the clutter is free of gas, whose extremes would excuse any more
+    )
 
     @cached_property
     def _glances(self) -> dict[float, Glance]:
@@ -67,8 +82,12 @@ class Search:
             key=lambda each: abs(np.log(each / pixels)),
         )
         if nearest not in self._glances:
-            self._glances[nearest] = Glance(self.clutter, self.unseen, self.shapes, nearest)
+            self._glances[nearest] = self.glance_at(nearest)
         return self._glances[nearest]
+
+    def glance_at(self, pixels: float) -> Glance:
+        strange = self.unseen.beyond(self.clutter) if self.trusted else self.unseen.covariance
+        return Glance(self.clutter, strange, self.shapes, self.unseen.bands, pixels)
 
     def scores(self, scale: Scale) -> np.ndarray:
         """(2, rows, cols): the best matched filter's score, and the anomaly score."""
@@ -117,7 +136,7 @@ class Search:
             )
             odds = (
                 leading.tolist(),
-                anomaly[at].tolist(),
+                is_glaring(anomaly[at] ** 2, centred.shape[1]).tolist(),
                 gases.log_odds.tolist(),
                 bands.log_odds.tolist(),
             )

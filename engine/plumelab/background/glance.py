@@ -7,7 +7,6 @@ import numpy as np
 
 from plumelab.background.clutter import Clutter
 from plumelab.background.selection import forward_selection, net_evidence, unit_directions
-from plumelab.background.unseen import Unseen
 
 # How unlike the learned ground a place may be: variances of its emissivity.
 NOVELTIES = np.geomspace(1e-8, 1e-3, 11)
@@ -24,15 +23,25 @@ class Explained(NamedTuple):
 
 
 class Glance:
-    """For means of so many `pixels`. `shapes` is the library's (k, bands) signals."""
+    """For means of so many `pixels`. `strange` is the covariance of ground of novelty 1.
 
-    def __init__(self, clutter: Clutter, unseen: Unseen, shapes: np.ndarray, pixels: float) -> None:
+    `shapes` are the library's (k, bands) signals, and `bands` nameless ones.
+    """
+
+    def __init__(
+        self,
+        clutter: Clutter,
+        strange: np.ndarray,
+        shapes: np.ndarray,
+        bands: np.ndarray,
+        pixels: float,
+    ) -> None:
         whitening = clutter.whitening(pixels)
-        variances, axes = np.linalg.eigh(whitening.T @ unseen.beyond(clutter) @ whitening)
+        variances, axes = np.linalg.eigh(whitening.T @ strange @ whitening)
         self._rotation = (whitening @ axes).astype(np.float32)
         self._back = axes.T * np.sqrt(clutter.variance(pixels)) @ clutter.inverse
         self._shrinks = ((1 + np.outer(NOVELTIES, variances.clip(0))) ** -0.5).astype(np.float32)
-        self._clutter, self._shapes, self._unseen = clutter, shapes, unseen
+        self._clutter, self._shapes, self._bands = clutter, shapes, bands
 
     @cached_property
     def _gases(self) -> np.ndarray:
@@ -40,7 +49,7 @@ class Glance:
 
     @cached_property
     def _anything(self) -> np.ndarray:
-        return np.vstack([self._gases, self._unseen.bands.astype(np.float32) @ self._rotation])
+        return np.vstack([self._gases, self._bands.astype(np.float32) @ self._rotation])
 
     def by_gases(self, centred: np.ndarray) -> Explained:
         """Of (n, bands) radiance minus the background's mean."""

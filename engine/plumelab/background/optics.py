@@ -16,7 +16,7 @@ def spill(brightness: np.ndarray) -> float:
         known = np.isfinite(step) & (np.abs(across) > 0)
         if known.any():
             sharpest = known & (np.abs(step) >= np.quantile(np.abs(step[known]), 1 - _SHARPEST))
-            shares.append(np.median(step[sharpest] / across[sharpest]))
+            shares.append(np.quantile(step[sharpest] / across[sharpest], 0.6))
     return float(np.clip((1 - max(shares, default=1)) / 2, 0, _MOST_SPILL))
 
 

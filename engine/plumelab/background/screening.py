@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from plumelab.background.candidates import LEAST_SCORE, Candidate, Search
+from plumelab.background.candidates import LARGE, LEAST_SCORE, Candidate, Search
 from plumelab.background.cells import Cells, cells_of
 from plumelab.background.clutter import TooFewNeighbours, estimate_clutter
 from plumelab.background.maps import dilated, widened
@@ -28,8 +28,8 @@ from plumelab.model.cube import row_blocks
 SHAPE_DEPTHS = (0.2, 2.5, 10.0)  # optical depths in a gas's strongest band, thin to saturated
 _GLARE = 5.0  # times the median squared distance
 _ANOMALIES = 64
+_TRIMMED = 0.12  # of the cells, at each pass
 _ROUNDS = 4
-SUSPECT_ODDS = 10.0  # log odds, from which a candidate is kept out of the background
 _SETTLED = 0.02  # of the cells
 _LEAST_SHARE = 0.1  # of the pool; a background is not cut down further
 _MOST_RANKING_CELLS = 5000
@@ -60,17 +60,19 @@ class Screening:
         suspect, passed = np.zeros((2, *self.clean.shape), bool)
         for each in sorted(self.candidates, key=lambda each: not each.like_gas):
             row, col = each.row // side, each.col // side
-            if each.odds < SUSPECT_ODDS or suspect[row, col] or passed[row, col]:
+            if not (each.banded or each.glaring) or suspect[row, col] or passed[row, col]:
                 continue
-            if may_be_gas(each):
-                window, mask = self.search.extent(each)
+            window, mask = self.search.extent(each)
+            if (each.banded or np.count_nonzero(mask) * side**2 > LARGE) and may_be_gas(each):
                 suspect[window] |= mask
             else:
                 passed[widened(np.s_[row : row + 1, col : col + 1], 2, passed.shape)] = True
         return dilated(suspect)
 
     def without(self, may_be_gas: Callable[[Candidate], bool]) -> "Screening":
-        return self.using(~self.suspects(may_be_gas))
+        """The final background, which may also allow for extremes of its own ground."""
+        final = self.using(~self.suspects(may_be_gas))
+        return replace(final, search=replace(final.search, trusted=True))
 
     def strength(self, among: np.ndarray) -> np.ndarray:
         """Per chemical, its gains over the cells in a mask, on a scale that faint plumes share."""
@@ -103,7 +105,7 @@ def screen(whole: Screening, contrast: np.ndarray, monitor: Monitor = SILENT) ->
     `contrast` is the air's radiance minus the scene's mean, in each band.
     """
     cells = whole.search.cells
-    screening = _without_anomalies(_without_anomalies(_without_glare(whole)))
+    screening = _without_outliers(_without_outliers(_without_glare(whole)))
     trimmed, (ratio, weights) = screening.clean, hidden_mixture(screening.search)
     for _ in range(_ROUNDS):
         if ratio < HIDDEN:
@@ -163,19 +165,19 @@ def _without_glare(whole: Screening) -> Screening:
     return whole.using(~dilated(distance > _GLARE * np.median(distance[cells.pool])))
 
 
-def _without_anomalies(screening: Screening) -> Screening:
-    """Without the most anomalous cells, and all that lean the same way as one of them."""
-    cells, clutter = screening.search.cells, screening.search.clutter
-    filters = clutter.whitening(cells.scale.pixels)[:, clutter.varied].astype(np.float32)
-    along = cells.scale.means @ filters - clutter.mean.astype(np.float32) @ filters
-    along *= np.sqrt(cells.scale.coverage)[..., None]
+def _without_outliers(screening: Screening) -> Screening:
+    """Without the most anomalous cells, and all that lean far the way of one of them."""
+    scale, clutter = screening.search.cells.scale, screening.search.clutter
+    filters = clutter.whitening(scale.pixels)[:, clutter.varied].astype(np.float32)
+    along = scale.means @ filters - clutter.mean.astype(np.float32) @ filters
+    along *= np.sqrt(scale.coverage)[..., None]
     anomaly = np.vecdot(along, along)
-    peaks = np.flatnonzero((anomaly == dilated(anomaly)) & (anomaly > 0))
     along = along.reshape(anomaly.size, -1)
-    directions = unit_directions(along[peaks[np.argsort(-anomaly.ravel()[peaks])[:_ANOMALIES]]])
-    scores = [
-        (along[block] @ directions).max(1, initial=0)
-        for block in row_blocks(len(along), _ANOMALIES)
+    peaks = np.flatnonzero((anomaly == dilated(anomaly)) & (anomaly > 0))
+    anomalies = unit_directions(along[peaks[np.argsort(-anomaly.ravel()[peaks])[:_ANOMALIES]]])
+    leaning = [
+        (along[block] @ anomalies).max(1, initial=0) for block in row_blocks(len(along), _ANOMALIES)
     ]
-    leaning = np.concatenate(scores).reshape(anomaly.shape) > LEAST_SCORE
-    return screening.using(screening.clean & ~dilated(leaning))
+    outlying = dilated(np.concatenate(leaning).reshape(anomaly.shape) > LEAST_SCORE)
+    outlying |= anomaly > np.quantile(anomaly[screening.clean], 1 - _TRIMMED)
+    return screening.using(screening.clean & ~outlying)

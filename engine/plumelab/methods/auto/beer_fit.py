@@ -24,7 +24,6 @@ USUAL_ERROR = float(np.hypot(_BAND_ERROR, _SMOOTH_ERROR))
 _SMOOTH_MICRONS = 0.6
 _BASELINE_ERROR = 0.005  # of the signal's peak, slowly with wavelength
 _AIR_ERROR = 1.5  # K
-_SOURCE_ERROR = 0.5  # K, slowly with wavelength, since the air is not all at one temperature
 
 THIN_DEPTH = 0.7  # optical depth, below which saturation hardly matters
 _WORTH_REFITTING = 12.0  # in log evidence below the best
@@ -343,15 +342,17 @@ class Fitter:
             scaling = (own * contrast) @ whitening @ column / (column @ column + 1e-300)
             moves -= np.outer(scaling, slope * amount * contrast)
             self.amount_errors[gas] = float(np.linalg.norm(scaling))
+        uneven = np.zeros_like(size)
         if air := model.atmosphere:
             emitted, kelvin = absorbed * average.total, air.air_temperature
             glow = model.source(fit.temperature) - model.source(kelvin)
-            uneven = model.source_slope(kelvin) * _SOURCE_ERROR / _SMOOTH_ERROR
-            size = np.hypot(size, emitted * np.hypot(glow, uneven))
+            size = np.hypot(size, emitted * glow)
             # Warmer air brightens its own lines; what it does to all bands is the plume's affair.
             lines = air.transmittance.mean() - air.transmittance
             warmer = planck(microns, kelvin + _AIR_ERROR) - planck(microns, kelvin)
             moves = np.vstack([moves, emitted * lines * warmer])
+            # Nor is the air all at one temperature, and each band sees another part of it.
+            uneven = emitted * (1 - air.transmittance) * warmer
             if other := model.rival:
                 seen = other.transmittance * planck(microns, fit.temperature) + other.path_radiance
                 lines = other.transmittance.mean() - other.transmittance
@@ -362,6 +363,7 @@ class Fitter:
         # Where a signature was not measured, the gas may absorb as much as anywhere.
         unmeasured = peak / 2 * ~model.covered[list(fit.gases)].all(0)
         baseline = (_BASELINE_ERROR * peak) ** 2 + np.outer(unmeasured, unmeasured)
+        baseline += np.outer(uneven, uneven)
         return np.outer(size, size) * relative + baseline * smooth + moves.T @ moves
 
 

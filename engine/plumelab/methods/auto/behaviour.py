@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from plumelab.background.candidates import LARGE, SUSPECT_ODDS
 from plumelab.background.maps import blurred, dilated
 from plumelab.methods.auto.naming import average_of
 from plumelab.methods.auto.outline import outlined
@@ -20,7 +21,6 @@ from plumelab.methods.auto.tracing import spread_out
 _DIFFUSE = 2.7  # pixels, from half of the peak to a sixth; a blurred edge takes about 1.5
 _TIED = 0.3  # share of a signal's fine detail that the ground's own may predict
 _PLAINLY = 12.0  # log odds that a signal follows the ground, or that it does not
-_FEWEST_PIXELS = 400  # a smaller patch may be two materials side by side, and seem to fade
 _LEAST_CONTRAST = 5.0  # K, that is assumed of a gas of unknown temperature
 
 
@@ -33,7 +33,8 @@ class Behaviour(NamedTuple):
 def behaviour(scene: Scene, core: Footprint) -> Behaviour:
     """Of the absorption bands, known or not, that the pixels of `core` show."""
     average = average_of(scene, core)
-    bands = scene.search.glance(average.pixels).by_any_bands(average.offset[None]).signals[0]
+    glance = scene.search.glance(average.pixels).by_any_bands(average.offset[None])
+    bands = glance.signals[0]
     whitening = scene.clutter.whitening(average.pixels)
     emitted, absorbed = (
         np.linalg.norm(part(bands, 0) @ whitening) for part in (np.maximum, np.minimum)
@@ -49,7 +50,7 @@ def behaviour(scene: Scene, core: Footprint) -> Behaviour:
     kelvin = float(model.apparent_temperature(source.mean()))
 
     def following(mask: np.ndarray) -> float:
-        enough = scene.thermal and np.count_nonzero(mask * evidence.trust) > _FEWEST_PIXELS / 10
+        enough = scene.thermal and np.count_nonzero(mask * evidence.trust) > LARGE / 10
         return temperatures(scene, evidence, mask, kelvin).following if enough else 0.0
 
     # At a surface's edge, its bands and its temperature change together, as if it followed.
@@ -58,7 +59,10 @@ def behaviour(scene: Scene, core: Footprint) -> Behaviour:
         reason = "its signal follows the temperature of the ground beneath it"
     elif _edge_width(level, footprint.mask) < _DIFFUSE:
         return Behaviour(False, "it ends in a sharp edge", footprint)
-    elif footprint.area < _FEWEST_PIXELS:
+    elif glance.log_odds[0] < SUSPECT_ODDS:
+        return Behaviour(False, "a smooth change of emissivity would do as well", footprint)
+    elif footprint.area < LARGE:
+        # Two small materials side by side can seem to fade.
         return Behaviour(False, "it is too small to tell from a rare material", footprint)
     elif tied_to_ground(scene, evidence, footprint.mask, bands):
         return Behaviour(False, "its pattern is the ground's", footprint)

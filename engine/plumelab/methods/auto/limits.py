@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from plumelab.background.glance import Glance
 from plumelab.background.wide_plumes import HIDDEN, hidden_mixture, in_every_pixel
 from plumelab.methods.auto.scene import Scene
 from plumelab.methods.auto.temperature import ambient
@@ -45,7 +44,7 @@ def detection_limits(scene: Scene, kelvin: float, error: float, free: np.ndarray
     contrasts = (
         model.source(kelvin + error * np.sqrt(12) * (spread[:, 0] - 0.5)) - clutter.mean - sites
     )
-    glance = Glance(clutter, scene.search.unseen, scene.search.shapes, float(np.median(counts)))
+    glance = scene.search.glance_at(float(np.median(counts)))
     odds = _MARGIN * doubt(scene) + np.log(50 * len(model.thin))
     least = [
         glance.least_multiples(sites[block], contrasts[block, None] * model.thin, odds)

@@ -1,5 +1,6 @@
 """From a problem to the scene that the method works on, with its background."""
 
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -60,6 +61,7 @@ def prepare(problem: Problem, screened: bool = False) -> Prepared:
         cells = cells_of(data, monitor, problem.allowed_background)
         screening = unscreened(cells, problem.bands, signatures, shapes)
         if screened or problem.settings.background == "all":
+            screening = replace(screening, search=replace(screening.search, trusted=screened))
             break
         screening = screen(screening, problem.air_contrast, monitor)
         if gas is not None or not damage.patterned_axes:

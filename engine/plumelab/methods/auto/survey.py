@@ -7,7 +7,6 @@ import numpy as np
 
 from plumelab.background.candidates import Candidate
 from plumelab.background.cells import cell_sums
-from plumelab.background.screening import SUSPECT_ODDS
 from plumelab.core.monitor import Monitor
 from plumelab.methods.auto import verdict
 from plumelab.methods.auto.naming import first_naming
@@ -40,7 +39,7 @@ class Survey:
         for done, each in enumerate(sorted(candidates, key=lambda each: -each.gas_odds)):
             self._monitor.step("Searching for plumes", 0.7 * done / len(candidates))
             least = WORTH_NAMING if each.like_gas else verdict.doubt(self.scene)
-            worth_naming = each.gas_odds > least and self._is_new(each)
+            worth_naming = (each.gas_odds > least or self._is_large(each)) and self._is_new(each)
             unexplained.append((each, self._name(each) if worth_naming else None))
         self._share_the_air()
         self._examined = ~self.scene.analysed
@@ -48,7 +47,7 @@ class Survey:
             self._mark(plume.footprint)
         for done, (each, trace) in enumerate(sorted(unexplained, key=lambda pair: -pair[0].odds)):
             self._monitor.step("Searching for plumes", 0.7 + 0.3 * done / len(candidates))
-            listed = each.odds > SUSPECT_ODDS or len(self.rejected) < MOST_REJECTED
+            listed = each.banded or each.glaring or len(self.rejected) < MOST_REJECTED
             if listed and not self._examined[each.row, each.col]:
                 self._classify(each, trace)
 
@@ -76,6 +75,13 @@ class Survey:
             trace = replace(traces[key], scene=replace(traces[key].scene, air_near_ground=air))
             trace = refitted(trace, search=False)
             self.plumes[key] = replace(self.plumes[key], footprint=trace.footprint, trace=trace)
+
+    def _is_large(self, candidate: Candidate) -> bool:
+        """Whether it is glaring, and has been kept out of the background for its size."""
+        side = self.scene.search.cells.side
+        return (
+            candidate.glaring and not self.scene.clean[candidate.row // side, candidate.col // side]
+        )
 
     def _is_new(self, candidate: Candidate) -> bool:
         """Inside a plume, a strong candidate is tried once for each gas that the plume lacks."""

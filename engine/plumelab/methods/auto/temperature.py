@@ -24,6 +24,7 @@ _SHARED = 3.0  # neighbouring pixels to one independent one
 _CONTRASTS = 2 * np.sinh(np.linspace(-5.5, 5.5, 221))  # K
 _SOURCE_HEAT = np.geomspace(5, 160, 6)  # K above the air
 _WIDENING = (4.0, 12.0)  # pixels downwind, in which a plume's width doubles
+_COLD_SKY = 30.0  # K; the sky that a solid reflects is at least this much colder than the solid
 _HOT_SHARE, _AMBIENT_SHARE = 0.3, 0.8  # of plumes: hot at the source, and at last as the air
 _OTHER_SPREAD = 8.0  # K, of the others about the air
 _CONTRAST_ERROR, _HEAT_ERROR = 0.04, 0.25  # relative; what no number of pixels removes
@@ -33,7 +34,7 @@ class Temperatures(NamedTuple):
     belief: Belief  # about the temperature far from the source
     heat: np.ndarray  # K above that, on the evidence's window
     hot_source: bool  # whether that is plain, and not only allowed for
-    following: float  # log odds that the signal follows the ground as a gas's does, or not at all
+    following: float  # log odds that the signal follows the ground as a gas's does, not a solid's
     at_ambient: np.ndarray  # the odds that it ends at each of `_NEARBY`, and not some other
 
 
@@ -130,7 +131,11 @@ def temperatures(
     fitness = log_likelihood(amount) - unexplained
     support = chance * np.exp(fitness.astype(float) - fitness.max())
     posterior = support * (as_air + other)
-    following = fitness.max() + np.log(posterior.sum()) - log_likelihood(0 * signal)
+    following = (
+        fitness.max()
+        + np.log(posterior.sum())
+        - max(log_likelihood(0 * signal), fitness[: len(uniform)][_CONTRASTS < -_COLD_SKY].max())
+    )
     near = np.exp(-(((surprise[:, None] - _NEARBY) * prior.error / _UNEVEN) ** 2) / 2)
     at_ambient = (
         support @ near / (np.sqrt(2 * np.pi) * _UNEVEN) * _AMBIENT_SHARE / (support @ other)

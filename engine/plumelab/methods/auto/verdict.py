@@ -4,9 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from plumelab.background.candidates import PLAIN_ODDS
+from plumelab.background.candidates import LARGE, PLAIN_ODDS, SUSPECT_ODDS, is_glaring
 from plumelab.background.maps import widened
-from plumelab.background.screening import SUSPECT_ODDS
 from plumelab.background.unseen import USUAL_NOVELTY
 from plumelab.methods.auto.beer_fit import USUAL_ERROR
 from plumelab.methods.auto.behaviour import behaviour, tied_to_ground
@@ -99,14 +98,16 @@ def by_behaviour(scene: Scene, core: Footprint, trace: Trace | None = None) -> J
     """For what the library does not explain."""
     average = average_of(scene, core)
     glance = scene.search.glance(average.pixels).by_any_bands(average.offset[None])
-    if glance.log_odds[0] > SUSPECT_ODDS:
+    clutter, unseen, count = scene.clutter, scene.search.unseen, len(average.offset)
+    energy = np.square(average.offset @ clutter.whitening(average.pixels)).sum()
+    if glance.log_odds[0] > SUSPECT_ODDS or (is_glaring(energy, count) and core.area > LARGE / 4):
         seen = behaviour(scene, core)
         if seen.like_gas:
-            reason = f"Nothing in the library explains its absorption bands, and {seen.reason}."
+            reason = f"Nothing in the library explains it, and {seen.reason}."
             return Judged(
                 scene, seen.footprint.only(seen.footprint.mask), "unidentified", reason, trace
             )
-        reason = f"It has absorption bands that no gas of the library explains, and {seen.reason}."
+        reason = f"No gas of the library explains it, and {seen.reason}."
         extent = seen.footprint.only(seen.footprint.mask)
         if _along_detectors(extent, scene.data.shape):
             return Judged(
@@ -117,9 +118,7 @@ def by_behaviour(scene: Scene, core: Footprint, trace: Trace | None = None) -> J
                 trace,
             )
         return Judged(scene, core, "surface", reason, trace)
-    clutter, unseen = scene.clutter, scene.search.unseen
-    whitening = clutter.whitening(average.pixels)
-    if np.square(average.offset @ whitening).sum() < 2 * len(average.offset):
+    if energy < 2 * count:
         return Judged(scene, core, "nothing", "It is like the background.", trace)
     covariance = clutter.noise(average.pixels) + max(
         glance.novelty[0], USUAL_NOVELTY
