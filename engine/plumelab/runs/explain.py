@@ -14,11 +14,9 @@ from plumelab.core.monitor import SILENT, Monitor
 from plumelab.core.threads import use_threads
 from plumelab.formats.arrays import CubeLike, CubeOptions, as_cube, as_library, as_mask
 from plumelab.methods.auto.describe import describe
-from plumelab.methods.auto.naming import first_naming
 from plumelab.methods.auto.preparation import prepare
-from plumelab.methods.auto.scene import Footprint, Scene
-from plumelab.methods.auto.tracing import Trace, refitted
-from plumelab.methods.auto.verdict import Judged, by_behaviour, by_spectrum, promising
+from plumelab.methods.auto.regions import judged_region
+from plumelab.methods.auto.scene import Footprint
 from plumelab.methods.problem import Problem
 from plumelab.model.bands import Bands
 from plumelab.model.cube import ArraySource, Cube
@@ -31,7 +29,6 @@ from plumelab.results.result import Result
 _WHOLE_CUBE_VALUES = 2**25  # past this, only the region's surroundings are read
 _MOST_VALUES_READ = 2**27
 _SURROUNDINGS = 150  # pixels
-_FEWEST_TO_PROFILE = 16
 
 
 @keywords_from(CubeOptions)
@@ -84,7 +81,7 @@ def explain_with_bands(
         # The user has chosen the place, and what lies round it may show how it behaves.
         scene = replace(prepare(problem, screened).scene, analysed=problem.data.valid, places=1)
         monitor.step("Fitting the region")
-        finding = describe(_judged(scene, footprint), problem.spectra).finding
+        finding = describe(judged_region(scene, footprint), problem.spectra).finding
     cube.require_unchanged()
     top, left = near[0].start, near[1].start
     placed = msgspec.structs.replace(
@@ -101,12 +98,3 @@ def _surroundings(cube: Cube, box: Window) -> Window:
     values = (near[0].stop - near[0].start) * (near[1].stop - near[1].start) * bands
     small = rows * cols * bands <= _WHOLE_CUBE_VALUES
     return (slice(0, rows), slice(0, cols)) if small or values > _MOST_VALUES_READ else near
-
-
-def _judged(scene: Scene, footprint: Footprint) -> Judged:
-    naming = first_naming(scene, footprint)
-    trace = Trace(scene.near(footprint), footprint, naming) if naming else None
-    if trace and promising(trace.naming) and footprint.area >= _FEWEST_TO_PROFILE:
-        trace = refitted(refitted(trace))
-    judged = (trace and by_spectrum(trace)) or by_behaviour(scene, footprint, trace)
-    return judged if judged.gases else replace(judged, footprint=footprint)

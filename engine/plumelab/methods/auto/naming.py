@@ -76,6 +76,19 @@ def first_naming(scene: Scene, footprint: Footprint) -> Naming | None:
     return _settled(fitter.given(fit), fit, belief)
 
 
+def named_as(scene: Scene, footprint: Footprint, gases: tuple[int, ...]) -> Naming:
+    """With gases that someone else has chosen, and no other mixture considered."""
+    model, average = scene.model, average_of(scene, footprint)
+    fitter = Fitter(model, scene.clutter, scene.search.unseen, average, Errors())
+    thin = SHAPE_DEPTHS[0] / np.abs(model.thin[list(gases)]).max(1)
+    fits = [(fitter.fit(gases, thin, each.kelvin, each), each) for each in _trials(scene, fitter)]
+    fit, belief = fits[_preferred([fitter.scale.log_likelihood(fit.misfit) for fit, _ in fits])]
+    fitter = fitter.given(fit)
+    fit = fitter.fit(gases, fit.amounts, fit.temperature, belief)
+    evidence = {gases: fitter.scale.log_evidence(len(gases), fit.misfit)}
+    return Naming(Ranking(fit, evidence, fitter), belief, fit, fitter)
+
+
 def renamed(
     scene: Scene,
     footprint: Footprint,
@@ -122,15 +135,19 @@ def ground_temperature(scene: Scene, average: Average, ground: np.ndarray) -> fl
     return float(scene.model.apparent_temperature(radiance.mean()))
 
 
+def _trials(scene: Scene, fitter: Fitter) -> list[Belief]:
+    """Temperatures to start from, the likeliest first."""
+    if not scene.thermal:
+        level = float(np.abs(scene.clutter.mean).mean() + np.abs(fitter.average.offset).max())
+        return [Belief(each * level, 1e-9 * level, firm=True) for each in _TRIAL_SOURCES]
+    ground = ground_temperature(scene, fitter.average, fitter.ground())
+    others = [Belief(ground + each, max(abs(each), 4.0)) for each in _TRIAL_CONTRASTS]
+    return [ambient(scene), *others]
+
+
 def _first_fits(scene: Scene, fitter: Fitter) -> list[tuple[Fit, Belief]]:
     """Try thin plumes over a range of temperatures, and fit the best."""
-    if scene.thermal:
-        ground = ground_temperature(scene, fitter.average, fitter.ground())
-        beliefs = [Belief(ground + each, max(abs(each), 4.0)) for each in _TRIAL_CONTRASTS]
-        beliefs.insert(0, ambient(scene))
-    else:
-        level = float(np.abs(scene.clutter.mean).mean() + np.abs(fitter.average.offset).max())
-        beliefs = [Belief(each * level, 1e-9 * level, firm=True) for each in _TRIAL_SOURCES]
+    beliefs = _trials(scene, fitter)
     trials = [
         (subset, belief)
         for belief in beliefs
