@@ -263,4 +263,5 @@ def _entry(found: _Found) -> LazySignature:
         quantitative=facts.quantitative,
         aliases=facts.aliases,
         home=found.home,
+        uncertainty=facts.uncertainty,
     )

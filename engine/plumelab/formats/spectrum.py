@@ -7,6 +7,7 @@ import numpy as np
 
 from plumelab.formats.reading import MOST_POINTS
 from plumelab.formats.units import to_wavenumber
+from plumelab.model.signature import CALIBRATED_UNCERTAINTY
 
 # Molecules per cm² in 1 ppm·m: a millionth of 100 cm of ideal gas at 296 K and 1 atm, the state
 # to which the PNNL and NIST libraries are normalised.
@@ -38,6 +39,7 @@ class Facts(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     torr: float | None = None
     remark: str = ""  # what was assumed
     quantitative: bool = True
+    uncertainty: float = CALIBRATED_UNCERTAINTY
     span: tuple[float, float] = (0.0, 0.0)  # cm⁻¹
 
 

@@ -8,8 +8,9 @@ from typing import Protocol
 
 import numpy as np
 
-from plumelab.model.signature import Signature
-from plumelab.model.synonyms import known_gas, spelling_key
+from plumelab.model.names import gas_label
+from plumelab.model.signature import CALIBRATED_UNCERTAINTY, Signature
+from plumelab.model.synonyms import gas_key, known_gas
 
 
 class Curve(Protocol):
@@ -43,6 +44,7 @@ class LazySignature:
     quantitative: bool = True
     aliases: tuple[str, ...] = ()
     home: Path | None = None  # the folder that a PNNL-style library gives this chemical
+    uncertainty: float = CALIBRATED_UNCERTAINTY
 
     @classmethod
     def of(cls, signature: Signature) -> "LazySignature":
@@ -51,7 +53,7 @@ class LazySignature:
 
     @property
     def label(self) -> str:
-        return f"{self.name} (modelled)" if self.modelled else self.name
+        return gas_label(self.name, self.modelled)
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,6 +95,7 @@ class Chemical:
             cas=self.cas,
             modelled=entry.modelled,
             quantitative=entry.quantitative,
+            uncertainty=entry.uncertainty,
         )
 
 
@@ -104,7 +107,7 @@ def _cas(entry: LazySignature) -> str:
 def _identity(name: str) -> str:
     """Unlike `name_key`, this tells (+)-limonene from (-)-limonene."""
     signs = "".join(sign for sign in ("(+)", "(-)") if sign in name)
-    return signs + (spelling_key(name) or name)
+    return signs + (gas_key(name) or name)
 
 
 def group_entries(
@@ -129,7 +132,7 @@ def group_entries(
                 by_key[key].append(group)
     chemicals: dict[str, Chemical] = {}
     for group in groups:
-        group.sort(key=lambda entry: (entry.modelled, not entry.quantitative))
+        group.sort(key=_rank)
         kept = [names[entry] for entry in group if names and entry in names]
         folder_names = [entry.name for entry in group if entry.home]
         wanted = name = (*kept, *folder_names, group[0].name)[0]
@@ -139,6 +142,10 @@ def group_entries(
             name = f"{wanted} ({copy})"
         chemicals[name] = Chemical(name, _told_apart(group))
     return tuple(chemicals.values())
+
+
+def _rank(entry: LazySignature) -> tuple[bool, bool, bool]:
+    return entry.modelled, not entry.quantitative, entry.uncertainty > CALIBRATED_UNCERTAINTY
 
 
 def _same(entry: LazySignature, other: LazySignature) -> bool:

@@ -13,7 +13,7 @@ from plumelab.core.wording import counted, listed
 from plumelab.model.chemical import Chemical, LazySignature, group_entries
 from plumelab.model.names import name_key
 from plumelab.model.signature import Signature
-from plumelab.model.synonyms import spelling_key
+from plumelab.model.synonyms import gas_key, spelling_key
 
 LONG_WAVE = (750.0, 1250.0)  # cm⁻¹
 
@@ -152,12 +152,12 @@ class Library:
         found: dict[tuple[int, str], list[Chemical]] = {}
         for each in self.chemicals:
             keys = {(0, each.name), (1, name_key(each.name)), (3, spelling_key(each.formula))}
-            for key in keys | {(2, spelling_key(alias)) for alias in each.aliases}:
+            for key in keys | {(2, gas_key(alias)) for alias in each.aliases}:
                 found.setdefault(key, []).append(each)
         return found
 
     def _matches(self, name: str) -> list[Chemical]:
-        keys = enumerate((name, name_key(name), spelling_key(name), spelling_key(name)))
+        keys = enumerate((name, name_key(name), gas_key(name), spelling_key(name)))
         return next((self._lookup[key] for key in keys if key[1] and key in self._lookup), [])
 
 

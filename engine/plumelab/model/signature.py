@@ -5,6 +5,14 @@ from pathlib import Path
 
 import numpy as np
 
+from plumelab.model.names import gas_label
+from plumelab.model.synonyms import molar_mass
+
+# Relative errors of a spectrum's shape and strength, on a sensor's bands.
+CALIBRATED_UNCERTAINTY = 0.03  # PNNL, NIST's quantitative database, HITRAN
+SINGLE_CELL_UNCERTAINTY = 0.1  # one sample's spectrum, with the baseline taken off
+CHART_UNCERTAINTY = 0.3  # traced from paper, or modelled with no measurement to check against
+
 
 @dataclass(frozen=True, eq=False)
 class Signature:
@@ -19,6 +27,7 @@ class Signature:
     cas: str = ""
     modelled: bool = False  # an approximation, to be marked wherever it appears
     quantitative: bool = True  # False where the scale is arbitrary: it names but cannot measure
+    uncertainty: float = CALIBRATED_UNCERTAINTY  # relative, in shape and strength
 
     def __repr__(self) -> str:
         span = " to ".join(f"{each:.0f}" for each in (*self.wavenumber[:1], *self.wavenumber[-1:]))
@@ -26,4 +35,9 @@ class Signature:
 
     @property
     def label(self) -> str:
-        return f"{self.name} (modelled)" if self.modelled else self.name
+        return gas_label(self.name, self.modelled)
+
+    @property
+    def molar_mass(self) -> float | None:
+        """g/mol, if the gas or its formula is known."""
+        return molar_mass(self.name, self.cas, self.formula)

@@ -1,8 +1,10 @@
 """The names that common gases go by, so that one gas from two sources is one candidate."""
 
+import re
 from functools import cache
 from typing import NamedTuple
 
+from plumelab.model.formula import formula_mass
 from plumelab.model.names import name_key
 
 # CAS number | formula | names. A formula is listed as a name only where no isomer competes for it.
@@ -92,6 +94,81 @@ _TABLE = """
 756-79-6 | C3H9O3P | dimethyl methylphosphonate; DMMP
 1445-75-6 | C7H17O3P | diisopropyl methylphosphonate; DIMP
 107-44-8 | C4H10FO2P | sarin; isopropyl methylphosphonofluoridate
+75-28-5 | C4H10 | isobutane; 2-methylpropane
+109-66-0 | C5H12 | pentane
+78-78-4 | C5H12 | isopentane; 2-methylbutane
+110-54-3 | C6H14 | hexane
+142-82-5 | C7H16 | heptane
+111-65-9 | C8H18 | octane
+540-84-1 | C8H18 | isooctane; 2,2,4-trimethylpentane
+111-84-2 | C9H20 | nonane
+124-18-5 | C10H22 | decane
+110-82-7 | C6H12 | cyclohexane
+106-98-9 | C4H8 | 1-butene; but-1-ene
+590-18-1 | C4H8 | cis-2-butene
+624-64-6 | C4H8 | trans-2-butene
+74-99-7 | C3H4 | propyne; methylacetylene
+463-49-0 | C3H4 | allene; propadiene
+100-41-4 | C8H10 | ethylbenzene
+91-20-3 | C10H8 | naphthalene
+108-95-2 | C6H6O | phenol
+108-90-7 | C6H5Cl | chlorobenzene
+110-86-1 | C5H5N | pyridine
+110-00-9 | C4H4O | furan
+109-99-9 | C4H8O | tetrahydrofuran; THF
+123-91-1 | C4H8O2 | 1,4-dioxane
+115-10-6 | C2H6O | dimethyl ether; methoxymethane
+75-56-9 | C3H6O | propylene oxide; methyloxirane
+107-21-1 | C2H6O2 | ethylene glycol; 1,2-ethanediol
+141-46-8 | C2H4O2 | glycolaldehyde; hydroxyacetaldehyde
+107-22-2 | C2H2O2 | glyoxal
+108-10-1 | C6H12O | methyl isobutyl ketone; 4-methyl-2-pentanone; MIBK
+107-31-3 | C2H4O2 | methyl formate
+79-20-9 | C3H6O2 | methyl acetate
+123-86-4 | C6H12O2 | butyl acetate
+140-88-5 | C5H8O2 | ethyl acrylate
+80-62-6 | C5H8O2 | methyl methacrylate
+2278-22-0 | C2H3NO5 | peroxyacetyl nitrate; PAN
+74-89-5 | CH5N | methylamine; CH3NH2
+124-40-3 | C2H7N | dimethylamine
+75-50-3 | C3H9N | trimethylamine
+302-01-2 | N2H4 | hydrazine; N2H4
+75-52-5 | CH3NO2 | nitromethane
+74-93-1 | CH4S | methanethiol; methyl mercaptan; CH3SH
+75-18-3 | C2H6S | dimethyl sulfide
+74-88-4 | CH3I | iodomethane; methyl iodide; CH3I
+75-00-3 | C2H5Cl | chloroethane; ethyl chloride
+75-34-3 | C2H4Cl2 | 1,1-dichloroethane
+107-06-2 | C2H4Cl2 | 1,2-dichloroethane; ethylene dichloride
+306-83-2 | C2HCl2F3 | 2,2-dichloro-1,1,1-trifluoroethane; HCFC-123
+2837-89-0 | C2HClF4 | 2-chloro-1,1,1,2-tetrafluoroethane; HCFC-124
+422-56-0 | C3HCl2F5 | 3,3-dichloro-1,1,1,2,2-pentafluoropropane; HCFC-225ca
+507-55-1 | C3HCl2F5 | 1,3-dichloro-1,1,2,2,3-pentafluoropropane; HCFC-225cb
+359-35-3 | C2H2F4 | 1,1,2,2-tetrafluoroethane; HFC-134
+431-89-0 | C3HF7 | 1,1,1,2,3,3,3-heptafluoropropane; HFC-227ea
+690-39-1 | C3H2F6 | 1,1,1,3,3,3-hexafluoropropane; HFC-236fa
+460-73-1 | C3H3F5 | 1,1,1,3,3-pentafluoropropane; HFC-245fa
+406-58-6 | C4H5F5 | 1,1,1,3,3-pentafluorobutane; HFC-365mfc
+754-12-1 | C3H2F4 | 2,3,3,3-tetrafluoropropene; HFO-1234yf
+76-19-7 | C3F8 | octafluoropropane; perfluoropropane; PFC-218; C3F8
+115-25-3 | C4F8 | octafluorocyclobutane; perfluorocyclobutane
+353-59-3 | CBrClF2 | bromochlorodifluoromethane; Halon-1211
+75-63-8 | CBrF3 | bromotrifluoromethane; Halon-1301
+373-80-8 | CF8S | trifluoromethyl sulfur pentafluoride; SF5CF3
+2699-79-8 | SO2F2 | sulfuryl fluoride; SO2F2
+353-50-4 | COF2 | carbonyl fluoride; COF2
+14545-72-3 | ClNO3 | chlorine nitrate; ClONO2
+10102-03-1 | N2O5 | dinitrogen pentoxide; N2O5
+10102-43-9 | NO | nitric oxide; nitrogen monoxide; NO
+7722-84-1 | H2O2 | hydrogen peroxide; H2O2
+7647-01-0 | HCl | hydrogen chloride; HCl
+7664-39-3 | HF | hydrogen fluoride; HF
+10035-10-6 | HBr | hydrogen bromide; HBr
+7784-42-1 | AsH3 | arsine; AsH3
+7803-62-5 | SiH4 | silane; SiH4
+7783-61-1 | SiF4 | silicon tetrafluoride; SiF4
+7637-07-2 | BF3 | boron trifluoride; BF3
+10294-34-5 | BCl3 | boron trichloride; BCl3
 """
 
 
@@ -104,10 +181,19 @@ class KnownGas(NamedTuple):
 def spelling_key(name: str) -> str:
     """`name_key`, blind also to British spelling and to a refrigerant's trade prefix."""
     key = name_key(name).replace("sulph", "sulf")
-    for prefix in ("freon", "hcfc", "cfc", "hfc", "pfc"):
+    for prefix in ("freon", "hcfc", "cfc", "hfc", "pfc", "hfo"):
         if key.startswith(prefix) and key[len(prefix) :][:1].isdigit():
             return "r" + key[len(prefix) :]
     return key
+
+
+def gas_key(name: str) -> str:
+    """`spelling_key`, blind also to words that name no other gas: "n-", "anhydrous", "monomer"."""
+    bare = re.sub(r"(?i)(?<![^\W_])(anhydrous|monomer|vapou?r)(?![^\W_])", "", name)
+    # A capital N is a locant, as in N-methylaniline, unless the whole name is in capitals.
+    straight = r"(?i:n|normal)" if bare.isupper() else r"(?:n|[Nn]ormal|N(?=.[A-Za-z]{3,6}ane$))"
+    bare = re.sub(rf"^{straight}[-_ ](?=(?i:prop|but|pent|amyl|hex|hept|oct|non|\w*dec))", "", bare)
+    return spelling_key(bare) or spelling_key(name)
 
 
 @cache
@@ -116,9 +202,15 @@ def _by_name() -> dict[str, KnownGas]:
     for line in _TABLE.strip().splitlines():
         cas, formula, names = line.split(" | ")
         gas = KnownGas(cas, formula, tuple(names.split("; ")))
-        found |= {spelling_key(name): gas for name in (cas, *gas.names)}
+        found |= {gas_key(name): gas for name in (cas, *gas.names)}
     return found
 
 
 def known_gas(name_or_cas: str) -> KnownGas | None:
-    return _by_name().get(spelling_key(name_or_cas))
+    return _by_name().get(gas_key(name_or_cas))
+
+
+def molar_mass(name: str, cas: str = "", formula: str = "") -> float | None:
+    """g/mol. The table comes before a file's own formula, which may be an abbreviation."""
+    known = known_gas(cas or name)
+    return formula_mass(known.formula if known else formula)

@@ -16,6 +16,7 @@ from plumelab.model.bands import Bands
 from plumelab.model.cube import Georeference, OpenOptions
 from plumelab.model.embedding_choices import EmbeddingChoices
 from plumelab.model.findings import Findings
+from plumelab.model.names import gas_label
 from plumelab.model.plume import Plume
 from plumelab.model.settings import Settings
 from plumelab.model.truth import Truth
@@ -102,9 +103,7 @@ class Result(Findings):
     def labels(self) -> tuple[str, ...]:
         """Names for people, with modelled signatures marked."""
         sources = self.provenance.chemicals
-        return tuple(
-            f"{name} (modelled)" if sources[name].modelled else name for name in self.chemicals
-        )
+        return tuple(gas_label(name, sources[name].modelled) for name in self.chemicals)
 
     @property
     def converged(self) -> bool:
