@@ -9,7 +9,9 @@ import numpy as np
 
 from plumelab.core.curve import Curve
 from plumelab.core.wording import counted, number, percent
+from plumelab.model.emission import Emission
 from plumelab.model.layers import Layers
+from plumelab.model.review import Status
 
 Verdict = Literal["named", "poor fit", "unidentified", "surface", "air", "sensor", "nothing"]
 """The first three are gas. "nothing" is for a pixel or region that is like its background."""
@@ -70,6 +72,17 @@ class PlumeFinding(msgspec.Struct, frozen=True, kw_only=True):
     fitted: tuple[float, ...] = ()
     notes: tuple[str, ...] = ()  # such as "only amount × contrast is identifiable"
 
+    source: tuple[float, float] | None = None  # row, column; None if its shape shows none
+    heading: float | None = None  # where the gas goes: degrees clockwise from the image's top
+    source_note: str = ""  # why there is no source, or why it is in doubt
+    emission: Emission | None = None  # on every plume of a run made since 0.2.0
+
+    name: str = ""  # the analyst's; like `comment`, plain text that must be escaped
+    comment: str = ""
+    status: Status = "unreviewed"
+    """A "rejected" plume is in `Findings.rejected` with id 0, and keeps the method's verdict."""
+    changes: tuple[str, ...] = ()  # what the analyst changed, such as "outline redrawn"
+
     def __repr__(self) -> str:
         row, col = self.centre
         facts = [
@@ -115,7 +128,7 @@ class Findings:
     scores: Layers | None = None  # a detector's: a layer per chemical, or one for any gas
     thresholds: tuple[float, ...] = ()  # one per layer of `scores`
     plume_id: np.ndarray | None = None  # 0 for none; also marks alarms that name no gas
-    plumes: tuple[PlumeFinding, ...] = ()  # strongest first
+    plumes: tuple[PlumeFinding, ...] = ()  # by id: strongest first; a review may leave gaps
     rejected: tuple[PlumeFinding, ...] = ()  # candidates that are not gas, strongest first
     thermal_contrast: np.ndarray | None = None  # plume minus ground, kelvin
     detection_limits: dict[str, float] = field(default_factory=dict)  # ppm·m; earned negatives

@@ -58,6 +58,26 @@ class Settings(
     plume_temperature: Annotated[
         Kelvin | None, _about("Plume temperature", "kelvin; amounts depend on it", "amounts")
     ] = None
+    wind: Annotated[
+        Annotated[float, Meta(gt=0, le=100)] | None,
+        _about("Wind speed", "m/s across the view, at the plume; for emission rates", "amounts"),
+    ] = None
+    wind_error: Annotated[
+        Annotated[float, Meta(ge=0, le=100)] | None,
+        _about("Wind error", "m/s, one standard deviation; 10% unless given", "amounts"),
+    ] = None
+    pixel_size: Annotated[
+        Annotated[float, Meta(gt=0, le=1e5)] | None,
+        _about("Pixel size", "metres at the plume; from the map unless given", "amounts"),
+    ] = None
+    plume_range: Annotated[
+        Annotated[float, Meta(gt=0, le=1e8)] | None,
+        _about("Range", "metres to the plume; with the IFOV, gives the pixel size", "amounts"),
+    ] = None
+    ifov: Annotated[
+        Annotated[float, Meta(gt=0, le=1000)] | None,
+        _about("IFOV", "one pixel's field of view, in milliradians", "amounts"),
+    ] = None
 
     decision: Annotated[
         Literal["median", "most-probable"],

@@ -18,6 +18,7 @@ from plumelab.model.embedding_choices import EmbeddingChoices
 from plumelab.model.findings import Findings
 from plumelab.model.names import gas_label
 from plumelab.model.plume import Plume
+from plumelab.model.review import Edit
 from plumelab.model.settings import Settings
 from plumelab.model.truth import Truth
 
@@ -95,6 +96,9 @@ class Result(Findings):
     truth: Truth | None = None
     from_version_1: bool = False
     """Then its limits were computed and not tested, and `not_searched` was not recorded."""
+    original: "Result | None" = None
+    """The method's own answer, once an analyst has edited it. All other fields are as edited."""
+    edits: tuple[Edit, ...] = ()  # in order; each has a `text` that says what was changed
 
     def __post_init__(self) -> None:
         self.name_maps(self.chemicals, self.not_searched)
