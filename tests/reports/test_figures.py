@@ -15,11 +15,12 @@ from pypdf import PdfReader
 
 from plumelab.core.errors import PlumelabError
 from plumelab.reports.catalogue import available
+from plumelab.reports.colours import GasColours, using
 from plumelab.reports.drawing.maps import block_peaks
 from plumelab.reports.drawing.page import render
 from plumelab.reports.figures import FIGURES, Figure, Line, LinePlot, Map, save_figure
 from plumelab.reports.figures.curves import spectral_line
-from plumelab.reports.plots import PALETTE
+from plumelab.reports.plots import PALETTE, FigureStyle, inner_point
 from tests.reports.made_up import ODD_NAMES, blank, judged, unconverged, with_plumes
 
 SVG = "{http://www.w3.org/2000/svg}"
@@ -117,12 +118,45 @@ def test_every_axis_and_colour_bar_states_its_unit():
                 assert panel.label
 
 
-def test_a_mixture_has_one_colour_in_every_map():
+def inks(panel):
+    return dict(zip(panel.classes, panel.class_colours, strict=False))
+
+
+def test_a_gas_has_one_colour_in_every_figure_and_a_mixture_is_striped():
     truth, auto, sampler = FIGURES["comparison"].build(with_plumes(), unconverged()).panels
-    shown = [panel.classes[panel.values[8, 15] - 1] for panel in (truth, auto, sampler)]
-    assert shown == ["ammonia + ethylene", "ammonia + ethylene", "ammonia"]
-    assert truth.values[8, 15] == auto.values[8, 15] != sampler.values[8, 15]
+    alone = FIGURES["findings"].build(with_plumes()).panels[0]
+    signatures = FIGURES["signatures"].build(with_plumes()).panels[0].lines
+    assert len(set(inks(truth).values())) == 3
+    for panel in (auto, sampler, alone):
+        assert inks(panel)["ammonia"] == inks(truth)["ammonia"] == signatures[0].colour
+    assert {auto.classes[n - 1] for n in auto.values[8, 10:30]} == {"ammonia", "ethylene"}
     assert auto.classes[auto.values[32, 42] - 1] == "unidentified"
+    assert (auto.warning, sampler.warning) == ("", "Not converged")
+
+
+def test_the_gases_of_a_scene_differ_and_take_the_windows_colours_if_given():
+    assert len(set(GasColours(f"gas {n}" for n in range(40)).chosen.values())) == 40
+    with using(GasColours(chosen={"ethylene": "#123456"})):
+        assert inks(FIGURES["findings"].build(with_plumes()).panels[0])["ethylene"] == "#123456"
+
+
+def test_a_plumes_number_is_anchored_inside_a_plume_that_curves_round_its_centre():
+    horseshoe = [(0, 0), (0, 30), (30, 30), (30, 24), (6, 24), (6, 6), (30, 6), (30, 0), (0, 0)]
+    speck = [(50, 50), (50, 51), (51, 51), (51, 50), (50, 50)]
+    point, depth = inner_point([speck, horseshoe])
+    assert matplotlib.path.Path(horseshoe).contains_point(point) and depth > 2
+
+
+def test_size_type_and_letters_can_be_set(tmp_path):
+    style = FigureStyle(width=85, height=120, font_size=10, letters=True)
+    figure = Figure([plot("a"), Map(np.ones((9, 9)), "K", "Ground", warning="Stale")])
+    page = PdfReader(save_figure(figure, tmp_path / "a.pdf", style=style)).pages[0].mediabox
+    assert np.array([page.width, page.height]) * 25.4 / 72 == pytest.approx([85, 120], abs=0.5)
+    svg = ElementTree.fromstring(render(figure, "svg", style))
+    sizes = {each.text.strip(): each.get("style") for each in svg.iter(f"{SVG}text")}
+    assert all(" 10px" in sizes[text] for text in ("(a)", "(b) Ground", "Stale", "Wavelength (µm)"))
+    with pytest.raises(PlumelabError, match="needs 140 mm"):
+        FigureStyle(width=85, font_size=20)
 
 
 def test_the_error_map_counts_each_outcome():

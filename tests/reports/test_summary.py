@@ -18,7 +18,8 @@ from tests.reports.made_up import FLAT, MAYBE, POOR, blank, judged, unconverged,
 def test_a_plume_is_one_line():
     named, unknown = with_plumes().plumes
     assert summary.plume_summary(named) == (
-        "Plume 1: ammonia 140 ± 20 ppm·m and ethylene 60 ± 15; runner-up ammonia alone, 2%"
+        "Plume 1: ammonia 140 ± 20 ppm·m and ethylene 60 ± 15, 98% probable; "
+        "the chance that it is ammonia alone is 2%"
     )
     assert summary.plume_summary(unknown).startswith("Plume 2: unidentified")
 
@@ -32,7 +33,7 @@ def test_doubt_look_alikes_and_modelled_signatures_are_spelled_out():
     )
     assert summary.plume_summary(doubtful, result) == (
         "Plume 1: ammonia 140 ± 20 ppm·m, 55% probable; ammonia cannot be told from "
-        "methanol (modelled); runner-up methanol (modelled), 45%"
+        "methanol (modelled); the chance that it is methanol (modelled) instead is 45%"
     )
     limits, withheld = replace(result, plumes=(doubtful,)).negatives()
     assert not limits and withheld == {"methanol": "it cannot be told from a gas that was named"}
@@ -96,16 +97,17 @@ def test_a_detector_without_alarms_gives_no_all_clear():
     assert summary.headline(replace(quiet, scores=quiet.present)).startswith("No all-clear: 0 of")
 
 
-def test_a_terminal_gets_verdicts_and_shortened_lists_that_keep_the_worst_limit():
+def test_a_terminal_gets_verdicts_and_every_gas_that_was_not_named():
     text = summary.result_summary(judged(), most=3)
     for words in (
         "1 with a poor fit, 1 unidentified; 21 gases cannot be ruled out and 20 library gases",
         "Plume 1 (poor fit): ammonia 140 ± 20",
         f"2%. {POOR}\n",
         "15 candidates judged not to be gas: 5 surface, 5 air, 5 sensor.",
-        f"  flat: {FLAT}\n  maybe 00, maybe 01, maybe 02 and 17 others: for each, {MAYBE}\n",
-        f"unchosen 02 and 17 others: not chosen\n  {summary.OUTSIDE_LIBRARY}",
-        "and 17 more, the hardest to see being clear 19: not detected above 31 ppm·m",
+        f"  flat: {FLAT}\n  maybe 00, maybe 01",
+        f"maybe 18 and maybe 19: for each, {MAYBE}\n",
+        f"unchosen 18 and unchosen 19: not chosen\n  {summary.OUTSIDE_LIBRARY}",
+        "clear 18: not detected above 30 ppm·m\n  clear 19: not detected above 31 ppm·m",
     ):
         assert words in text
 
@@ -133,7 +135,19 @@ def test_a_cooling_plume_gives_both_temperatures():
 def test_a_runner_up_that_only_adds_a_gas_says_so():
     mixtures = Mixture(("ammonia",), 0.97), Mixture(("methanol", "ammonia"), 0.03)
     plume = msgspec.structs.replace(with_plumes().plumes[0], mixtures=mixtures)
-    assert summary.plume_summary(plume).endswith("; runner-up adds methanol, 3%")
+    assert summary.plume_summary(plume).endswith(
+        "97% probable; the chance that it also holds methanol is 3%"
+    )
+
+
+def test_gases_are_named_as_chemists_write_them_and_can_be_searched_for():
+    result = judged(("a", "b", "1_1_1-trichloroethane"), 3)
+    assert summary.coverage(result, "1,1,1-Tri").not_searched.lines == [
+        "1,1,1-trichloroethane: no bands"
+    ]
+    found = summary.coverage(result, "clear 01")
+    assert found.limits.lines == ["clear 01: not detected above 13 ppm·m"]
+    assert not found.withheld.lines
 
 
 def test_cautions_appear_only_when_due():

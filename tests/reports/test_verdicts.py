@@ -11,7 +11,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import plumelab
-from plumelab.campaigns.batch_summary import BatchRow, outcome_of, summary_table
+from plumelab.campaigns.batch_summary import BatchRow, summarised, summary_table
 from plumelab.methods.penalised import lasso
 from plumelab.reports.exports.geojson import feature_collection
 from plumelab.reports.tables import TABLES, write_csv
@@ -94,7 +94,7 @@ def test_a_batch_row_is_whole_and_stays_text(tmp_path):
     result = judged()
     result.not_searched = {ODD_NAMES[0]: "no bands"} | result.not_searched
     rows = [
-        BatchRow(Path("a.hdr"), "done", None, outcome_of(result)),
+        BatchRow(Path("a.hdr"), "done", None, summarised(result)),
         BatchRow(Path("b"), "failed"),
     ]
     done, failed = as_csv(summary_table(rows), tmp_path / "summary.csv")

@@ -3,7 +3,7 @@
 Each writer ends in a path and the keywords `overwrite`, `inputs` and `monitor`.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -11,6 +11,7 @@ from plumelab.core.errors import PlumelabError
 from plumelab.core.files import check_output
 from plumelab.core.monitor import Monitor
 from plumelab.reports.catalogue import Entry, make
+from plumelab.reports.colours import GasColours, using
 from plumelab.reports.figures import FIGURES, save_figure
 from plumelab.reports.tables import TABLES, Table, write_csv
 from plumelab.results.result import Result
@@ -29,6 +30,12 @@ def catalogue(kind: Kind) -> Mapping[str, Entry[Any]]:
 
         return MAPS
     return FIGURES if kind == "figure" else TABLES
+
+
+def in_colours(colours: GasColours, job: Callable[..., Any], *values: Any, **options: Any) -> Any:
+    """Do a job with the gases in the colours that the window gives them."""
+    with using(colours):
+        return job(*values, **options)
 
 
 def only_result(results: Sequence[Result]) -> Result:

@@ -7,6 +7,8 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
+from plumelab.core.errors import PlumelabError
+
 # Okabe and Ito's colour-blind-safe set, then four of Paul Tol's muted colours.
 PALETTE = (
     "#0072b2",
@@ -60,6 +62,32 @@ class LinePlot:
 class Outline:
     rings: Sequence[ArrayLike]  # each (points, 2) of (row, column), closed
     label: str = ""
+    source: tuple[float, float] | None = None  # row, column
+    heading: float | None = None  # degrees clockwise from the image's top
+
+
+def inner_point(rings: Sequence[ArrayLike]) -> tuple[tuple[float, float], float]:
+    """The (row, column) deepest inside an outline, and its distance from the edge.
+
+    The centre of a curved or broken plume may lie outside it, or on its neighbour.
+    """
+    closed = [np.asarray(ring, float).reshape(-1, 2) for ring in rings]
+    start = np.concatenate(closed)
+    end = np.concatenate([np.roll(ring, -1, 0) for ring in closed])
+    middles = []
+    for row in np.linspace(start[:, 0].min(), start[:, 0].max(), 19)[1:-1] + 1e-6:
+        crosses = (start[:, 0] < row) != (end[:, 0] < row)
+        a, b = start[crosses], end[crosses]
+        cols = np.sort(a[:, 1] + (row - a[:, 0]) / (b[:, 0] - a[:, 0]) * (b[:, 1] - a[:, 1]))
+        spans = cols.reshape(-1, 2)
+        if spans.size:
+            middles.append((row, spans[np.diff(spans).argmax()].mean()))
+    if not middles:
+        return (start[0, 0], start[0, 1]), 0.0
+    along, offset = end - start, np.array(middles)[:, None] - start
+    share = ((offset * along).sum(-1) / np.maximum((along**2).sum(-1), 1e-12)).clip(0, 1)
+    depth = np.linalg.norm(offset - share[..., None] * along, axis=-1).min(1)
+    return middles[depth.argmax()], float(depth.max())
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,6 +109,8 @@ class Map:
     backdrop: np.ndarray | None = None
     outlines: Sequence[Outline] = ()
     origin: tuple[int, int] = (0, 0)  # row and column of the first pixel, for a crop
+    warning: str = ""  # such as "Stale · Synthetic"
+    tallest: float = 3.6  # inches
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,3 +134,19 @@ class Figure:
     panels: Sequence[Panel]
     caption: str = ""
     columns: int | None = None  # by default, as many as suit the panels' shape
+
+
+@dataclass(frozen=True)
+class FigureStyle:
+    width: float = 170.18  # mm: the text of an A4 page, and two columns of most journals
+    font_size: float = 7.5  # points
+    letters: bool = False  # (a), (b) and so on, if there are several panels
+    height: float | None = None  # mm; by default, as the panels need
+
+    def __post_init__(self) -> None:
+        if not (4 <= self.font_size <= 36 and 40 <= self.width <= 1000):
+            raise PlumelabError("A figure is 40 to 1,000 mm wide, in type of 4 to 36 points.")
+        if self.width < (least := 7 * self.font_size):
+            raise PlumelabError(f"Type of {self.font_size:g} points needs {least:g} mm of width.")
+        if self.height is not None and not 20 <= self.height <= 1000:
+            raise PlumelabError("A figure is 20 to 1,000 mm high.")

@@ -11,10 +11,12 @@ import numpy as np
 
 from plumelab.core.wording import bound, counted, listed, number, percent, printable
 from plumelab.methods.table import METHODS
+from plumelab.model.emission import Estimate
 from plumelab.model.findings import GAS_VERDICTS, Amount, Findings, PlumeFinding, Verdict
+from plumelab.model.names import gas_label as _label
+from plumelab.model.names import name_key
 from plumelab.results.result import Result
 
-_CONFIDENT = 0.9  # below this, the best mixture's own probability is spelled out
 _MOST_SKEW = 2.0  # an interval more lopsided than this is given by its ends, not as ±
 OUTSIDE_LIBRARY = "Gases outside the library were not searched for by name."
 _TESTED_LIMITS = (
@@ -66,7 +68,7 @@ def modelled_names(result: Result) -> list[str]:
 
 
 def gas_label(name: str, modelled: Collection[str] = ()) -> str:
-    return f"{name} (modelled)" if name in modelled else name
+    return _label(name, name in modelled)
 
 
 def mixture_label(chemicals: Sequence[str], modelled: Collection[str] = ()) -> str:
@@ -87,6 +89,24 @@ def amount_text(amount: Amount, unit: str = " ppm·m") -> str:
     return " ± ".join(figures) + unit
 
 
+def estimate_text(estimate: Estimate, unit: str) -> str:
+    return amount_text(Amount(estimate.value, estimate.low, estimate.high, estimate.value), unit)
+
+
+def rate_text(plume: PlumeFinding, gas: str) -> str:
+    """In kg/h or, without a molar mass, in litres a second. Empty if neither is known."""
+    found = plume.emission.gases.get(gas) if plume.emission else None
+    if found and found.rate:
+        return estimate_text(found.rate, " kg/h")
+    return estimate_text(found.flow, " L/s") if found and found.flow else ""
+
+
+def missing_text(plume: PlumeFinding) -> str:
+    """What a named plume's rate still needs, as a sentence; empty if nothing."""
+    missing = plume.emission.missing if plume.emission and plume_gases(plume) else ()
+    return f"A rate in kg/h needs {listed(missing)}." if missing else ""
+
+
 def verdict_of(plume: PlumeFinding) -> Verdict:
     """The default verdict, "named", holds only if a gas is named."""
     if plume.verdict != "named" or plume_gases(plume):
@@ -95,19 +115,22 @@ def verdict_of(plume: PlumeFinding) -> Verdict:
 
 
 def verdict_text(plume: PlumeFinding) -> str:
+    if plume.status == "rejected":
+        return "rejected by the analyst"
     if (verdict := verdict_of(plume)) == "nothing":
         return "like its background"
     return verdict if verdict in GAS_VERDICTS else f"not gas ({verdict})"
 
 
 def marked(label: object, plume: PlumeFinding) -> str:
-    """Whatever stands for a plume with a poor fit says so."""
-    return f"{label} (poor fit)" if plume.verdict == "poor fit" else str(label)
+    """Whatever stands for a plume with a poor fit, or one that the analyst doubts, says so."""
+    doubts = [each for each in (plume.verdict, plume.status) if each in ("poor fit", "doubtful")]
+    return f"{label} ({', '.join(doubts)})" if doubts else str(label)
 
 
 def plume_name(plume: PlumeFinding) -> str:
     if plume.id:
-        return f"Plume {plume.id}"
+        return f"Plume {plume.id}" + f" “{plume.name}”" * bool(plume.name)
     return "Pixel" if plume.area == 1 else "Region"
 
 
@@ -128,7 +151,7 @@ def plume_gases(plume: PlumeFinding) -> tuple[str, ...]:
 
 
 def plume_summary(plume: PlumeFinding, result: Result | None = None) -> str:
-    """Such as "Plume 2: ammonia 140 ± 20 ppm·m and ethylene 60 ± 15; runner-up ammonia alone, 2%".
+    """Such as "Plume 2: ammonia 140 ± 20 ppm·m and ethylene 60 ± 15, 98% probable".
 
     Given the `result`, modelled signatures are marked.
     """
@@ -139,35 +162,45 @@ def plume_text(plume: PlumeFinding, result: Result | None = None) -> str:
     """The gases or else the verdict, with the reason unless they are plainly named."""
     modelled = modelled_names(result) if result else ()
     text = _gases_text(plume, modelled) if plume_gases(plume) else verdict_text(plume)
+    if plume.status == "rejected" and plume_gases(plume):
+        text = f"{verdict_text(plume)}; the method found {text}"
     reason = "" if verdict_of(plume) == "named" else reason_text(plume)
     return f"{text}. {reason}" if reason else text
 
 
 def _gases_text(plume: PlumeFinding, modelled: Collection[str]) -> str:
-    best, *others = plume.mixtures
-
-    gases, unit = [], " ppm·m"
-    for name in best.chemicals:
+    named, gases, unit = plume_gases(plume), [], " ppm·m"
+    for name in named:
         gases.append(gas_label(name, modelled))
         if name in plume.amounts:
             gases[-1] += f" {amount_text(plume.amounts[name], unit)}"
             unit = ""
-    clauses = [listed(gases)]
-    if best.probability < _CONFIDENT:
-        clauses[0] += f", {percent(best.probability)} probable"
+        if rate := rate_text(plume, name):
+            gases[-1] += f" at {rate}"
+    return "; ".join([f"{listed(gases)}, {probability_text(plume)}", *rivals(plume, modelled)])
 
-    for name in best.chemicals:
+
+def probability_text(plume: PlumeFinding) -> str:
+    """That the gases named, and no others, are the right ones."""
+    return f"{percent(plume.mixtures[0].probability)} probable"
+
+
+def rivals(plume: PlumeFinding, modelled: Collection[str] = ()) -> list[str]:
+    """A clause for each look-alike of the gases named, and one for the second-best mixture."""
+    best, clauses = plume_gases(plume), []
+    for name in best:
         if alike := plume.alternatives.get(name):
-            rivals = listed((gas_label(each, modelled) for each in alike), "or", most=3)
-            clauses.append(f"{name} cannot be told from {rivals}")
-    if others:
-        second, verb = others[0].chemicals, ""
-        if set(second) > set(best.chemicals):
-            second, verb = tuple(name for name in second if name not in best.chemicals), "adds "
-        named = listed(gas_label(name, modelled) for name in second) or "no gas"
-        alone = " alone" if len(others[0].chemicals) == 1 and len(best.chemicals) > 1 else ""
-        clauses.append(f"runner-up {verb}{named}{alone}, {percent(others[0].probability)}")
-    return "; ".join(clauses)
+            others = listed((gas_label(each, modelled) for each in alike), "or", most=3)
+            clauses.append(f"{gas_label(name)} cannot be told from {others}")
+    if best and len(plume.mixtures) > 1:
+        second = plume.mixtures[1]
+        extra = [name for name in second.chemicals if name not in best]
+        adds = set(second.chemicals) > set(best)
+        held = listed(gas_label(name, modelled) for name in (extra if adds else second.chemicals))
+        claim = f"it also holds {held}" if adds else f"it is {held or 'no gas'}"
+        claim += "" if adds or not held else " instead" if extra else " alone"
+        clauses.append(f"the chance that {claim} is {percent(second.probability)}")
+    return clauses
 
 
 def temperature_text(plume: PlumeFinding) -> str:
@@ -207,27 +240,28 @@ class Coverage(NamedTuple):
         return [each for each in self if each.lines or each.note]
 
 
-def coverage(result: Result, most: int | None = None) -> Coverage:
-    """Whole, unless `most` bounds the names in each list."""
+def coverage(result: Result, search: str = "") -> Coverage:
+    """Every gas or, with a `search`, those whose names hold it."""
     modelled, (limits, withheld) = modelled_names(result), result.negatives()
+
+    def wanted(name: str) -> bool:
+        return name_key(search) in name_key(name)
 
     def by_reason(reasons: Mapping[str, str]) -> list[str]:
         groups: dict[str, list[str]] = {}
         for name, reason in reasons.items():
-            groups.setdefault(reason, []).append(gas_label(name, modelled))
+            if wanted(name):
+                groups.setdefault(reason, []).append(gas_label(name, modelled))
         lines = []
         for reason, names in groups.items():
             each = "for each, " if len(names) > 1 and re.search(r"\bits?\b", reason) else ""
-            lines.append(f"{listed(names, most=most or len(names))}: {each}{reason}")
+            lines.append(f"{listed(names, most=len(names))}: {each}{reason}")
         return lines
 
     lines = [
-        f"{gas_label(name, modelled)}: not detected above {bound(limit, math.ceil)} ppm·m"
-        for name, limit in limits.items()
+        f"{gas_label(name, modelled)}: not detected above {limit_text(result, name)}"
+        for name in filter(wanted, limits)
     ]
-    if most and len(lines) > most + 1:
-        # The best limits alone would flatter the run.
-        lines[most:] = [f"… and {len(lines) - most:,} more, the hardest to see being {lines[-1]}"]
     unrecorded = "This older result does not record which of the library's gases were left out. "
     return Coverage(
         Statement("Not ruled out", by_reason(withheld)),
@@ -244,21 +278,38 @@ def coverage(result: Result, most: int | None = None) -> Coverage:
     )
 
 
+def limit_text(result: Result, gas: str) -> str:
+    """Of a gas that `Result.negatives` gives a limit."""
+    return f"{bound(result.detection_limits[gas], math.ceil)} ppm·m"
+
+
 def limit_basis(result: Result) -> str:
     return _UNTESTED_LIMITS if result.from_version_1 else _TESTED_LIMITS
+
+
+def dismissed(result: Findings) -> list[PlumeFinding]:
+    """The plumes that the analyst rejected."""
+    return [each for each in result.rejected if each.status == "rejected"]
 
 
 def rejected_text(result: Findings) -> str:
     """Empty if no candidate was rejected."""
     if not result.rejected:
         return ""
-    kinds = Counter(each.verdict for each in result.rejected).most_common()
+    kinds = Counter(
+        "by the analyst" if each.status == "rejected" else each.verdict for each in result.rejected
+    ).most_common()
     tally = ", ".join(f"{count:,} {kind}" for kind, count in kinds)
     return f"{counted(len(result.rejected), 'candidate')} judged not to be gas: {tally}."
 
 
 def headline(result: Result) -> str:
     """What was found, and how far the absence of anything else can be trusted."""
+    count = len(dismissed(result))
+    return _headline(result) + f" The analyst rejected {counted(count, 'plume')}." * bool(count)
+
+
+def _headline(result: Result) -> str:
     analysed = int(np.count_nonzero(result.analysed))
     pixels = counted(analysed, "pixel")
     if not analysed:
@@ -367,9 +418,9 @@ def result_summary(result: Result, most: int = 12) -> str:
     """Cautions, findings, negatives, convergence and scores as lines for a terminal."""
     lines = [*(f"Caution: {caution}" for caution in cautions(result)), headline(result)]
     lines += [f"  {line}" for line in shortened(findings(result), most)]
-    lines += filter(None, [rejected_text(result)])
-    for title, entries, note in coverage(result, most).said():
-        lines += [f"{title}:", *(f"  {line}" for line in (*shortened(entries, most), note) if line)]
+    lines += filter(None, [*dict.fromkeys(map(missing_text, result.plumes)), rejected_text(result)])
+    for title, entries, note in coverage(result).said():
+        lines += [f"{title}:", *(f"  {line}" for line in (*entries, note) if line)]
     lines += filter(None, (convergence_text(result), score_text(result)))
     return "\n".join(map(printable, lines))
 

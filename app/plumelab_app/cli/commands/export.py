@@ -24,6 +24,11 @@ def configure(parser: ArgumentParser) -> None:
     what.add_argument("--replay", action="store_true", help="print the command that repeats it")
     what.add_argument("--all", action="store_true", help="everything, into the folder --out")
     add_output_options(parser, "the file to write; its suffix is the format", required=False)
+    look = parser.add_argument_group("figures")
+    look.add_argument("--width", type=float, metavar="MM", help="170 unless given")
+    look.add_argument("--height", type=float, metavar="MM", help="as the panels need, unless given")
+    look.add_argument("--font-size", type=float, metavar="POINTS", help="7.5 unless given")
+    look.add_argument("--letters", action="store_true", help="letter the panels (a), (b), …")
     formats = parser.add_argument_group("formats for --all")
     formats.add_argument("--figure-format", choices=("png", "svg", "pdf"), default="png")
     formats.add_argument("--map-format", choices=("tif", "hdr"), default="tif")
@@ -63,10 +68,18 @@ def _list(results: "list[Result]") -> None:
 def _write(results: "list[Result]", arguments: Namespace, monitor: "Monitor") -> None:
     from plumelab.reports.catalogue import input_files
     from plumelab.reports.exports import export_all, export_plumes, export_recipe
+    from plumelab.reports.plots import FigureStyle
     from plumelab_app.common.exports import KINDS, only_result, write_entry
 
     out, inputs = arguments.out, [*arguments.results, *input_files(results)]
     safety = {"overwrite": arguments.overwrite, "inputs": inputs}
+    look = {name: getattr(arguments, name) for name in ("width", "height", "font_size")}
+    if look := {name: value for name, value in look.items() if value is not None} | (
+        {"letters": True} if arguments.letters else {}
+    ):
+        if not (arguments.all or arguments.figure):
+            raise PlumelabError("--width, --height, --font-size and --letters are for figures.")
+        safety["style"] = FigureStyle(**look)
     if arguments.all:
         formats = {"figure_format": arguments.figure_format, "map_format": arguments.map_format}
         export_all(results, out, monitor=monitor, **formats, **safety)

@@ -34,6 +34,7 @@ class Outline:
     closed: bool = True
     handles: tuple[tuple[float, float], ...] = ()
     lever: tuple[float, float] | None = None  # the handle that rotates it
+    anchor: tuple[tuple[float, float], float] | None = None  # for its label: see `inner_point`
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,3 +47,4 @@ class Snapshot:
     legend: tuple[tuple[str, str], ...]  # label, colour
     title: str
     source: Figure | Map | None = None  # what to export, if it was made from something better
+    warning: str = ""

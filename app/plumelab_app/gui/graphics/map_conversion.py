@@ -35,20 +35,41 @@ def to_snapshot(panel: plots.Map, backdrop: Picture | None = None) -> Snapshot:
     if backdrop is None and panel.backdrop is not None:
         # As on paper, and as the captions say, what was not analysed is white.
         under = [Picture(np.ones((1, 1)), step=max(values.shape[:2])), dimmed(panel.backdrop)]
-    outlines = tuple(
-        Outline(np.asarray(ring) - panel.origin, "#ffffff", each.label if place == 0 else "")
-        for each in panel.outlines
-        for place, ring in enumerate(each.rings)
-    )
+    outlines = []
+    for each in panel.outlines:
+        rings = [np.asarray(ring) - panel.origin for ring in each.rings if np.size(ring)]
+        outlines += [Outline(ring, "#ffffff") for ring in rings[1:]]
+        if rings:
+            anchor = plots.inner_point(rings) if each.label else None
+            outlines.append(Outline(rings[0], "#ffffff", each.label, anchor=anchor))
     pictures = (*under, picture)
-    return Snapshot(values.shape[:2], pictures, outlines, tuple(legend), panel.title, panel)
+    return Snapshot(values.shape[:2], pictures, tuple(outlines), tuple(legend), panel.title, panel)
 
 
 def to_figure(snapshot: Snapshot) -> plots.Figure | plots.Map:
-    if isinstance(snapshot.source, plots.Map):
-        return replace(snapshot.source, title=snapshot.title)
-    if snapshot.source:
-        return snapshot.source
+    if isinstance(snapshot.source, plots.Figure):
+        return marked(snapshot.source, snapshot.warning)
+    return to_map(snapshot)
+
+
+def marked(figure: plots.Figure, warning: str) -> plots.Figure:
+    """With a view's badge, such as "Stale", on its first panel and on every map."""
+    panels = [
+        replace(panel, warning=warning)
+        if isinstance(panel, plots.Map)
+        else replace(panel, title=" · ".join(filter(None, (panel.title, warning * (not place)))))
+        for place, panel in enumerate(figure.panels)
+    ]
+    return replace(figure, panels=panels) if warning else figure
+
+
+def to_map(snapshot: Snapshot) -> plots.Map:
+    """The one map that a view shows, with its title and badge."""
+    panel = snapshot.source if isinstance(snapshot.source, plots.Map) else _flattened(snapshot)
+    return replace(panel, title=snapshot.title, warning=snapshot.warning)
+
+
+def _flattened(snapshot: Snapshot) -> plots.Map:
     outlines = [
         plots.Outline([np.vstack([each.points, each.points[:1]])], each.label)
         for each in snapshot.outlines
@@ -68,7 +89,11 @@ def to_figure(snapshot: Snapshot) -> plots.Figure | plots.Map:
             height, width = (size * each.step for size in each.values.shape[:2])
             painter.drawImage(QRect(each.origin[1], each.origin[0], width, height), to_image(each))
     colours = np.frombuffer(image.constBits(), np.uint8).reshape(rows, cols, 4)[..., :3].copy()
-    return plots.Map(colours, title=snapshot.title, outlines=outlines)
+    keys = [(label, ink) for label, ink in snapshot.legend if ink]
+    inks = [ink for _, ink in keys] or plots.PALETTE
+    return plots.Map(
+        colours, classes=[label for label, _ in keys], class_colours=inks, outlines=outlines
+    )
 
 
 def _on_dark(colour: str) -> str:

@@ -9,14 +9,9 @@ import qtawesome
 from PySide6.QtGui import QColor, QFont, QFontDatabase, QIcon, QPalette
 from PySide6.QtWidgets import QApplication
 
+from plumelab.reports.colours import GAS_COLOURS
 from plumelab_resources import resource
 
-# After Okabe and Ito, then Tol, so distinct under the common kinds of colour blindness; the dark
-# ones are lightened to show on an image.
-SERIES = (
-    "#e69f00", "#56b4e9", "#12b886", "#dd84b8", "#d6c832", "#e8672a",
-    "#9385f0", "#44aa99", "#c455b5", "#3f8ae0", "#a3a33c", "#cc6677",
-)  # fmt: skip
 NO_GAS_COLOUR = "#9aa0aa"
 REJECTED_COLOUR = "#c9b8ff"
 
@@ -68,7 +63,7 @@ def colours() -> Colours:
 
 
 def series_colour(index: int) -> str:
-    return SERIES[index % len(SERIES)]
+    return GAS_COLOURS[index % len(GAS_COLOURS)]
 
 
 def apply_theme(name: str) -> None:

@@ -9,7 +9,8 @@ from plumelab.core.errors import PlumelabError
 from plumelab.reports.plots import Figure
 from plumelab.reports.tables import Table
 from plumelab.results.result import Result
-from plumelab_app.common.exports import Kind, catalogue
+from plumelab_app.common.exports import Kind, catalogue, in_colours
+from plumelab_app.gui.graphics.map_conversion import marked
 from plumelab_app.gui.panels.base import Panel
 from plumelab_app.gui.state import jobs
 from plumelab_app.gui.state.document import Document
@@ -87,7 +88,7 @@ class CataloguePanel(Panel):
         self._building.cancel()
         self._say("Working…" if result else "Figures and tables are made from a finished run.")
         if result:
-            build = partial(jobs.build_entry, *key, [result])
+            build = partial(in_colours, self._document.colours, jobs.build_entry, *key, [result])
             self._building.request("Preparing the view", build, self._built, self._say)
         if not earlier or earlier[0] is not result:
             self._sifting.cancel()
@@ -97,7 +98,9 @@ class CataloguePanel(Panel):
                 self._sifting.request("Listing what applies", sift, self._offer, lambda error: None)
 
     def _export(self) -> None:
-        if self.shown:
+        if isinstance(self.shown, Figure):
+            request_export(self, marked(self.shown, self.warning.text()))
+        elif self.shown:
             request_export(self, self.shown)
 
     def _offer(self, keys: set[Key]) -> None:

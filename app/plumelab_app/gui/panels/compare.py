@@ -8,8 +8,10 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QMenu, QPushButton, QSplitter
 
-from plumelab.reports.figures import FIGURES
+from plumelab.reports.figures.maps import crop
+from plumelab.reports.plots import Figure
 from plumelab.reports.tables import TABLES, Table
+from plumelab_app.gui.graphics.map_conversion import to_map
 from plumelab_app.gui.panels.base import Panel
 from plumelab_app.gui.panels.run_map import RunMap
 from plumelab_app.gui.state import jobs, layers
@@ -65,7 +67,7 @@ class ComparePanel(Panel):
         )
         self._advice.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self._grid = grid(3)
-        self._arranged: object = None
+        self._arranged: tuple[int, int] | None = None
         self.table = TableView()
         self._split = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False)
         self._split.addWidget(holder(self._grid))
@@ -178,8 +180,17 @@ class ComparePanel(Panel):
         self.invalidate()
 
     def _export_figure(self) -> None:
-        results = [run.result for run in self._compared()]
-        self._threads.run(
-            lambda: FIGURES["comparison"].build(*results) or FIGURES["findings"].build(results[0]),
-            lambda figure: request_export(self, figure) if figure else None,
-        )
+        """What is on screen: these maps, this part of them, and their badges."""
+        views = [view for view in self.maps if view.run and view.pictures]
+        shown = [(view.drawing(), view.visible_part()) for view in views]
+        columns = self._arranged[1] if self._arranged else None
+
+        def build() -> Figure:
+            panels = [
+                crop(to_map(snapshot), *(slice(span.start, span.stop) for span in part))
+                for snapshot, part in shown
+            ]
+            return Figure(panels, "Runs side by side.", columns)
+
+        if shown:
+            self._threads.run(build, lambda figure: request_export(self, figure))

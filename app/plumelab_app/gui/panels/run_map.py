@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QMenu
 
 from plumelab.model.findings import PlumeFinding
 from plumelab.model.plume import Region
+from plumelab.reports.colours import GasColours
 from plumelab.simulate.regions import outline
 from plumelab_app.gui.graphics.colouring import tint
 from plumelab_app.gui.graphics.drawings import Outline, Snapshot
@@ -68,9 +69,10 @@ class RunMap(ImageView):
         self._of_truth = layer == layers.TRUTH
         cell = self._selection.cell if run is self._runs.current else None
         title = "Truth" if self._of_truth else f"{run.title} · {titles[layer]}"
-        if (wanted := (output, layer, cell)) != self._wanted:
+        called = (output.chemicals[index] for index in output.areas)
+        colours = GasColours(called, self._document.colours.chosen)
+        if (wanted := (output, layer, cell, colours.chosen)) != self._wanted:
             self._wanted = wanted
-            colours = {name: self._document.colour(name) for name in layers.gases_on_show(output)}
             self._job.request(
                 lambda: replace(
                     _lit(layers.draw(output, layer, colours), output, cell), title=title
@@ -174,6 +176,6 @@ def _lit(
     if true in score.true_mixtures and called in score.called_mixtures:
         mask = score.pixels(score.true_mixtures.index(true), score.called_mixtures.index(called))
     names = [output.mixture_label(each) for each in cell]
-    label = f"{np.count_nonzero(mask):,} pixels of {names[0]} called {names[1]}"
+    label = f"{np.count_nonzero(mask):,} pixels: truly {names[0]}, reported as {names[1]}"
     pictures = snapshot.pictures[0], tint(mask, LIT_COLOUR)
     return replace(snapshot, pictures=pictures, legend=((label, LIT_COLOUR),), source=None)

@@ -1,6 +1,6 @@
 """The open project, and the scene that it makes of its cube and library."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace
@@ -10,8 +10,8 @@ from plumelab.core.errors import PlumelabError
 from plumelab.model.cube import Cube
 from plumelab.project.record import Project
 from plumelab.project.scene import Scene
+from plumelab.reports.colours import GasColours
 from plumelab.reports.summary import gas_label
-from plumelab_app.gui.graphics.theme import series_colour
 from plumelab_app.gui.state.history import History
 
 if TYPE_CHECKING:
@@ -30,7 +30,7 @@ class Document(QObject):
         # As read from their files, before the project's bad bands and choice of sources.
         self.cube: Cube | None = None
         self.loaded: Library | None = None
-        self._colours: dict[str, str] = {}
+        self.run_gases: Callable[[], Iterable[str]] = tuple  # set by `Runs`
 
     @property
     def project(self) -> Project:
@@ -58,9 +58,14 @@ class Document(QObject):
     def change_settings(self, text: str, **changes: Any) -> None:
         self.edit(text, settings=self.project.settings.updated(**changes))
 
+    @property
+    def colours(self) -> GasColours:
+        """They follow from what is saved, so a project opens in the colours that it closed in."""
+        embedded = (gas for plume in self.project.plumes for gas in plume.chemicals)
+        return GasColours(dict.fromkeys([*embedded, *self.run_gases()]))
+
     def colour(self, chemical: str) -> str:
-        """A gas keeps its colour in every view and run of a project."""
-        return self._colours.setdefault(chemical, series_colour(len(self._colours)))
+        return self.colours[chemical]
 
     def modelled(self, chemicals: Iterable[str]) -> set[str]:
         """Those whose signature, as chosen in the library, is an approximation."""
@@ -72,7 +77,6 @@ class Document(QObject):
         return gas_label(chemical, self.modelled([chemical]))
 
     def restart(self, project: Project) -> None:
-        self._colours.clear()
         self.history.restart(project)
         self.started.emit()
 

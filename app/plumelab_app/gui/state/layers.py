@@ -1,14 +1,12 @@
 """The maps that a run can show, live or finished."""
 
-from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from plumelab.model.layers import Layers
-from plumelab.reports import summary
+from plumelab.reports.colours import GasColours
 from plumelab.reports.figures import FIGURES, maps
-from plumelab.reports.plots import INK, Map
+from plumelab.reports.plots import Map
 from plumelab_app.gui.graphics.colouring import rgba, stretch
 from plumelab_app.gui.graphics.drawings import Picture, Snapshot
 from plumelab_app.gui.graphics.map_conversion import dimmed, to_snapshot
@@ -17,7 +15,6 @@ from plumelab_app.gui.state.output import RunOutput
 
 Layer = tuple[str, str]  # a kind of map, and the gas that it is for, if any
 GASES, ALL_INCLUSION, TRUTH = ("present", ""), ("inclusion", ""), ("truth", "")
-_STRIPE = 4  # pixels
 _PER_GAS = {
     "column_density": ("Amount", "Amount (ppm·m)"),
     "inclusion": ("Inclusion", "Probability"),
@@ -73,14 +70,7 @@ def usual_layer(output: RunOutput) -> Layer:
     return ALL_INCLUSION if findings.inclusion and findings.plume_id is None else GASES
 
 
-def gases_on_show(output: RunOutput) -> list[str]:
-    """The true gases, then the called ones by falling area: the order of assigning colours."""
-    truth = output.result and output.result.truth
-    found = [output.chemicals[index] for index in output.areas]
-    return [*(truth.chemicals if truth else ()), *found]
-
-
-def draw(output: RunOutput, layer: Layer, colours: Mapping[str, str]) -> Snapshot:
+def draw(output: RunOutput, layer: Layer, colours: GasColours) -> Snapshot:
     findings, result, (kind, gas) = output.findings, output.result, layer
     backdrop = dimmed(output.backdrop, output.backdrop_step)
     if layer == ALL_INCLUSION:
@@ -93,11 +83,10 @@ def draw(output: RunOutput, layer: Layer, colours: Mapping[str, str]) -> Snapsho
         panel = figure.panels[-1]
     elif layer == TRUTH:
         assert result and result.truth
-        panel = _mixtures(result.truth.present, result.truth.chemicals, output, colours)
+        panel = maps.gas_map(result.truth.present, result.truth.chemicals, output.modelled, colours)
     else:
-        panel = _mixtures(getattr(findings, kind), output.chemicals, output, colours)
-        if findings.plume_id is not None:
-            panel = _with_unnamed(panel, output)
+        present = getattr(findings, kind)
+        panel = maps.gas_map(present, output.chemicals, output.modelled, colours, findings)
     if result:
         panel = replace(panel, backdrop=result.backdrop)
     if layer != TRUTH:
@@ -105,48 +94,7 @@ def draw(output: RunOutput, layer: Layer, colours: Mapping[str, str]) -> Snapsho
     return to_snapshot(panel, backdrop)
 
 
-def _striped(present: Layers) -> np.ndarray:
-    """1 + the index of a gas that is present, taking turns in diagonal stripes in a mixture."""
-    count, seen, shown = np.zeros((3, *present.shape[:2]), np.uint16)
-    patches = [(index, *patch) for index in present.occupied for patch in present.patches[index]]
-    for _, window, values in patches:
-        count[window] += values.astype(bool)
-    for index, window, values in patches:
-        rows, cols = np.nonzero(values)
-        rows, cols = rows + window[0].start, cols + window[1].start
-        mine = (rows + cols) // _STRIPE % count[rows, cols] == seen[rows, cols]
-        shown[rows[mine], cols[mine]] = index + 1
-        seen[rows, cols] += 1
-    return shown
-
-
-def _mixtures(
-    present: Layers, chemicals: Sequence[str], output: RunOutput, colours: Mapping[str, str]
-) -> Map:
-    shown = _striped(present)
-    sizes = {n: sum(np.count_nonzero(v) for _, v in found) for n, found in present.patches.items()}
-    order = sorted(sizes, key=lambda index: -sizes[index])
-    rank = np.zeros(len(chemicals) + 1, np.uint16)
-    rank[np.array(order, int) + 1] = np.arange(1, len(order) + 1)
-    names = [chemicals[index] for index in order]
-    return Map(
-        rank[shown],
-        classes=[summary.gas_label(name, output.modelled) for name in names],
-        class_colours=[colours.get(name, NO_GAS_COLOUR) for name in names] or [INK],
-    )
-
-
-def _with_unnamed(panel: Map, output: RunOutput) -> Map:
-    unnamed = (np.asarray(output.findings.plume_id) > 0) & (panel.values == 0)
-    if not unnamed.any():
-        return panel
-    classes = [*(panel.classes or ()), "unidentified" if names_gases(output) else "alarm"]
-    colours = [*panel.class_colours[: len(classes) - 1], INK]
-    values = np.where(unnamed, len(classes), panel.values)
-    return replace(panel, values=values, classes=classes, class_colours=colours)
-
-
-def _every_inclusion(output: RunOutput, colours: Mapping[str, str], backdrop: Picture) -> Snapshot:
+def _every_inclusion(output: RunOutput, colours: GasColours, backdrop: Picture) -> Snapshot:
     """The likeliest gas's colour, as opaque as it is probable."""
     findings = output.findings
     assert findings.inclusion
@@ -155,9 +103,11 @@ def _every_inclusion(output: RunOutput, colours: Mapping[str, str], backdrop: Pi
         for window, values in patches:
             np.copyto(which[window], index + 1, where=values > top[window])
             np.maximum(top[window], values, out=top[window])
-    called = _striped(findings.present)
+    called = maps.striped(findings.present)
     np.copyto(which, called, where=called > 0)
-    inks = [rgba(colours.get(name, NO_GAS_COLOUR)) for name in ("", *output.chemicals)]
+    inks = [rgba(NO_GAS_COLOUR)] * (1 + len(output.chemicals))
+    for index in output.areas:
+        inks[index + 1] = rgba(colours[output.chemicals[index]])
     pixels = np.array(inks, np.uint8).view(np.uint32)[:, 0][which][..., None].view(np.uint8)
     pixels[..., 3] = 255 * np.minimum(top, 1)
     legend = tuple((output.label(n), colours[output.chemicals[n]]) for n in output.areas)

@@ -9,6 +9,7 @@ import numpy as np
 from plumelab.core.wording import number, percent
 from plumelab.model.findings import Findings
 from plumelab.reports import summary
+from plumelab.reports.colours import gases_of
 from plumelab.results.confusion import Score
 from plumelab.results.result import Result
 
@@ -25,6 +26,7 @@ class RunOutput:
     backdrop: np.ndarray  # every `backdrop_step`th pixel; NaN where there is no valid one
     backdrop_step: int
     headline: str = ""
+    gases: tuple[str, ...] = ()  # of a finished run, in the order that they choose colours
 
     @classmethod
     def of(
@@ -43,7 +45,7 @@ class RunOutput:
     def final(cls, result: Result) -> "RunOutput":
         modelled = frozenset(summary.modelled_names(result))
         output = cls.of(result, result.chemicals, modelled, result.score, result.backdrop)
-        return replace(output, headline=summary.headline(result))
+        return replace(output, headline=summary.headline(result), gases=tuple(gases_of(result)))
 
     @property
     def result(self) -> Result | None:
@@ -90,4 +92,5 @@ def short_label(chemicals: Sequence[str], modelled: Collection[str]) -> str:
 
 def starred_label(chemicals: Sequence[str], modelled: Collection[str]) -> str:
     """A short name, with modelled gases starred. The view must explain the star."""
-    return " + ".join(name + "*" * (name in modelled) for name in chemicals) or "no gas"
+    starred = (summary.gas_label(name) + "*" * (name in modelled) for name in chemicals)
+    return " + ".join(starred) or "no gas"

@@ -44,6 +44,9 @@ class Runs(QObject):
         self.current: ProjectRun | None = None
         self._following = True  # until the user picks a run, the one under way is on show
         self._scoring = Latest(threads)
+        document.run_gases = lambda: (
+            gas for run in self.all if run.final for gas in run.final.gases
+        )
         self.changed.connect(self.updated)
         self.ended.connect(self._rescore)
         document.changed.connect(self._rescore)
@@ -128,7 +131,7 @@ class Runs(QObject):
             raise PlumelabError(f"Run {run.title} was made on a region. Draw one first.")
         if record.first_pass and (first is None or self.stale_because(first)):
             raise PlumelabError(
-                f"Run {run.title} was a second stage. Run its first pass again, then Second stage."
+                f"Run {run.title} refined an earlier run. Run that again, then Refine plumes."
             )
         self.launch(
             on_region=record.on_region, first_pass=first, plume=record.first_plume, **settings

@@ -48,13 +48,40 @@ def draw_outlines(painter: QPainter, transform: QTransform, outlines: Sequence[O
             labels.append((outline, path.boundingRect()))
     taken: list[QRectF] = []
     for outline, box in sorted(labels, key=lambda pair: not pair[0].bold)[:_MOST_LABELS]:
-        _draw_label(
-            painter,
-            outline,
-            box,
-            taken,
-            [each for _, each in labels[:_MOST_LABELS] if each is not box],
+        boxes = [each for _, each in labels[:_MOST_LABELS] if each is not box]
+        if outline.anchor:
+            _draw_number(painter, transform, outline, taken, boxes)
+        else:
+            _draw_label(painter, outline, box, taken, boxes)
+
+
+def _draw_number(
+    painter: QPainter,
+    transform: QTransform,
+    outline: Outline,
+    taken: list[QRectF],
+    boxes: list[QRectF],
+) -> None:
+    """On its plume or, where that would hide the plume, at the end of a line from it."""
+    assert outline.anchor
+    (row, col), depth = outline.anchor
+    point = transform.map(QPointF(col, row))
+    place = QRectF(0, 0, painter.fontMetrics().horizontalAdvance(outline.label) + 10, 16)
+    place.moveCenter(point)
+    if depth * transform.m11() < place.width() / 2 or any(map(place.intersects, taken)):
+        view, reach = QRectF(painter.window()).adjusted(0, BAR, 0, -BAR), place.width() / 2 + 12
+        place = min(
+            (place.translated(x * reach, y * 22) for y in (-1, 1) for x in (1, -1, 0)),
+            key=lambda each: (
+                not view.contains(each),
+                sum(map(each.intersects, taken)),
+                sum(map(each.intersects, boxes)),
+            ),
         )
+        painter.setPen(QPen(QColor(outline.colour), 1.2))
+        painter.drawLine(point, place.center())
+    taken.append(place)
+    _draw_pill(painter, place, outline.label, QColor(outline.colour), "#f0101218")
 
 
 def _draw_label(

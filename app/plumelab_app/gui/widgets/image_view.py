@@ -168,8 +168,9 @@ class ImageView(QWidget):
             tuple(self.pictures[layer] for layer in sorted(self.pictures)),
             tuple(outline for group in self.outlines.values() for outline in group),
             self.legend,
-            " · ".join(filter(None, (self.title, self.warning))),
+            self.title,
             self._source,
+            self.warning,
         )
 
     # Geometry

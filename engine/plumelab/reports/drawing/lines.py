@@ -26,7 +26,7 @@ _RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
 class LineDrawing:
-    def __init__(self, plot: LinePlot, width: float) -> None:
+    def __init__(self, plot: LinePlot, width: float, height: float | None = None) -> None:
         self.plot = plot
         colours = cycle(LINE_COLOURS)
         self.styles = [
@@ -42,8 +42,9 @@ class LineDrawing:
         self.legend = Legend(keys, width - _LEFT)
         self.title = title_lines(plot.title, width - _LEFT)
         self.heading = TITLE + LINE * (len(self.title) - 1) if self.title else 0.04
-        self.size = width - _LEFT - _RIGHT, min(2.3, 0.44 * width)
         self.top = self.heading + self.legend.height + 0.08
+        tall = max(height - self.top - _BELOW, 0.3) if height else min(2.3, 0.44 * width)
+        self.size = width - _LEFT - _RIGHT, tall
         self.height = self.top + self.size[1] + _BELOW
 
     def draw(self, cell: Cell) -> None:

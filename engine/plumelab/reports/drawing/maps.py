@@ -5,21 +5,20 @@ import math
 import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
-from matplotlib.collections import LineCollection
 from matplotlib.colors import Normalize, to_rgba_array
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
-from plumelab.reports.drawing.style import BAR, TITLE, Cell, Legend, fitted
-from plumelab.reports.plots import INK, Map
+from plumelab.reports.drawing.outlines import draw_outlines
+from plumelab.reports.drawing.style import BAR, LINE, TITLE, Cell, Legend, text_width
+from plumelab.reports.plots import Map
 
 _LEFT, _RIGHT, _BELOW, _BETWEEN = 0.56, 0.14, 0.42, 0.24
-_TALLEST = 3.6
 _THINNEST = 0.12
 _TURNED_BEYOND = 2.5  # rows per column
 _LONGEST_STRIP = 10  # length over breadth
 _MOST_STRIPS = 4
-_MOST_LABELS = 40
+_WARNING = "#9a5b00"
 
 
 def is_long(shape: tuple[int, ...]) -> bool:
@@ -29,20 +28,12 @@ def is_long(shape: tuple[int, ...]) -> bool:
 
 
 class MapDrawing:
-    def __init__(self, panel: Map, width: float, dpi: int) -> None:
+    def __init__(self, panel: Map, width: float, dpi: int, height: float | None = None) -> None:
         self.panel = panel
         rows, cols = panel.values.shape[:2]
         self.turned = rows > _TURNED_BEYOND * cols
         self.length, self.breadth = (rows, cols) if self.turned else (cols, rows)
         self.has_bar = panel.classes is None and panel.values.ndim == 2
-
-        room = width - _LEFT - (BAR if self.has_bar else _RIGHT)
-        wanted = min(math.ceil(self.length / self.breadth / _LONGEST_STRIP), _MOST_STRIPS)
-        self.strips = min(wanted, math.ceil(self.length / 1000))
-        self.span = math.ceil(self.length / self.strips)
-        inches_per_pixel = min(room / self.span, min(_TALLEST, room) / self.breadth)
-        self.size = self.span * inches_per_pixel, max(self.breadth * inches_per_pixel, _THINNEST)
-        self.step = math.ceil(1 / (inches_per_pixel * dpi))
 
         self.class_colours = np.resize(
             to_rgba_array(list(panel.class_colours))[:, :3], (len(panel.classes or ()), 3)
@@ -53,14 +44,35 @@ class MapDrawing:
             if name
         ]
         self.legend = Legend(keys, width - _LEFT)
+        # A mark is never shortened, so each has a line where they do not all fit on one.
+        fits = text_width(panel.warning) < width - _LEFT
+        self.marks = [panel.warning] * bool(panel.warning) if fits else panel.warning.split(" · ")
+        self.heading = TITLE if panel.title else 0.1
+        above = self.heading + LINE * len(self.marks)
+        below = _BELOW + self.legend.height + 0.04
+
+        room = width - _LEFT - (BAR if self.has_bar else _RIGHT)
+        wanted = min(math.ceil(self.length / self.breadth / _LONGEST_STRIP), _MOST_STRIPS)
+        self.strips = min(wanted, math.ceil(self.length / 1000))
+        self.span = math.ceil(self.length / self.strips)
+        tallest = min(panel.tallest, room)
+        if height:
+            tallest = max((height - above - below + _BETWEEN) / self.strips - _BETWEEN, _THINNEST)
+        inches_per_pixel = min(room / self.span, tallest / self.breadth)
+        self.size = self.span * inches_per_pixel, max(self.breadth * inches_per_pixel, _THINNEST)
+        self.step = math.ceil(1 / (inches_per_pixel * dpi))
         self.stack = self.strips * (self.size[1] + _BETWEEN) - _BETWEEN
         # Beside a thin map, the upright labels stand taller than the map does.
-        self.top = max(TITLE if panel.title else 0.1, 0.42 - self.stack / 2)
-        self.height = self.top + self.stack + _BELOW + self.legend.height + 0.04
+        self.top = max(above, 0.42 - self.stack / 2)
+        self.height = self.top + self.stack + below
 
     def draw(self, cell: Cell) -> None:
         panel = self.panel
         cell.title(panel.title, _LEFT)
+        for line, mark in enumerate(self.marks, 1):
+            cell.page.text(
+                *cell.point(_LEFT, self.heading + line * LINE - 0.07), mark, color=_WARNING
+            )
         image, limits = self._image()
         if self.turned:
             image = image.swapaxes(0, 1)
@@ -99,25 +111,7 @@ class MapDrawing:
             ticks = MaxNLocator(count, integer=True, steps=[1, 2, 5, 10], min_n_ticks=1)
             axis.set_major_locator(ticks)
 
-        for place, outline in enumerate(self.panel.outlines):
-            rings = [np.asarray(ring, float)[:, order] for ring in outline.rings if np.size(ring)]
-            if not rings:
-                continue
-            axes.add_collection(LineCollection(rings, colors=INK, linewidths=0.5), autolim=False)
-            points = np.concatenate(rings)
-            x, y = points[:, 0].max(), points[:, 1].mean()
-            if outline.label and place < _MOST_LABELS and x_range[0] <= x <= x_range[1]:
-                at_edge = x > x_range[1] - 0.05 * self.span
-                axes.annotate(
-                    fitted(outline.label, 1.5),
-                    (points[:, 0].min() if at_edge else x, y),
-                    (-4 if at_edge else 4, 0),
-                    textcoords="offset points",
-                    ha="right" if at_edge else "left",
-                    va="center",
-                    weight="bold",
-                    bbox={"boxstyle": "round,pad=0.15", "fc": "white", "lw": 0, "alpha": 0.85},
-                )
+        draw_outlines(axes, self.panel.outlines, order, self.size[0] / self.span)
 
     def _image(self) -> tuple[np.ndarray, tuple[float, float]]:
         """Colours as bytes, no finer than the page can show, and the colour bar's limits."""

@@ -11,7 +11,7 @@ _SMALLEST_LABELLED, _SMALLEST_NUMBERED, _LARGEST = 0.11, 0.3, 0.5  # a cell's si
 
 
 class MatrixDrawing:
-    def __init__(self, matrix: Matrix, width: float) -> None:
+    def __init__(self, matrix: Matrix, width: float, height: float | None = None) -> None:
         self.matrix = matrix
         rows, cols = matrix.values.shape
         self.label_room = 0.33 * width
@@ -26,6 +26,8 @@ class MatrixDrawing:
             self.left = max(slanted, *map(text_width, self.row_labels)) + 0.14
             below = slanted + 0.24
         self.side = min((width - self.left - BAR) / max(rows, cols), _LARGEST)
+        if height:
+            self.side = max(min(self.side, (height - TITLE - below) / rows), 0.01)
         self.height = TITLE + rows * self.side + below
 
     def draw(self, cell: Cell) -> None:
@@ -47,6 +49,6 @@ class MatrixDrawing:
                 dark = colours[row, col, :3] @ (0.3, 0.6, 0.1) < 0.5
                 text = f"{matrix.values[row, col]:.2f}".replace("-", "−")
                 ink = "white" if dark else INK
-                axes.text(col, row, text, ha="center", va="center", color=ink, fontsize=6.5)
+                axes.text(col, row, text, ha="center", va="center", color=ink, fontsize="small")
         box = self.left + cols * self.side, TITLE, rows * self.side
         cell.colour_bar(box, matrix.colours, matrix.limits, matrix.label)

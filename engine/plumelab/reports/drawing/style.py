@@ -72,13 +72,15 @@ def _settings() -> dict[str, Any]:
 
 
 @contextmanager
-def house_style(*preferred_fonts: str) -> Iterator[None]:
+def house_style(*preferred_fonts: str, font_size: float = FONT_SIZE) -> Iterator[None]:
     """Our style, whatever the user's matplotlibrc says.
 
     An SVG's reader sets its text in the first of `preferred_fonts` that it has.
     """
     settings: dict[Any, Any] = dict(_settings())
     settings["font.family"] = [*preferred_fonts, *settings["font.family"]]
+    for key in ("font.size", "xtick.labelsize", "ytick.labelsize"):
+        settings[key] *= font_size / FONT_SIZE
     with mpl.rc_context(settings), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from")
         yield
@@ -117,7 +119,7 @@ class Cell:
         scale = ScalarMappable(Normalize(*limits), colours)
         ticks = MaxNLocator(max(2, min(6, int(height * 4))), steps=[1, 2, 5, 10])
         bar = self.page.colorbar(scale, self.axes(left + 0.08, top, 0.09, height), ticks=ticks)
-        bar.set_label(fitted(label, height + 0.7), fontsize=7)
+        bar.set_label(fitted(label, height + 0.7), fontsize=mpl.rcParams["ytick.labelsize"])
         bar.ax.yaxis.get_offset_text().set_horizontalalignment("left")
 
 

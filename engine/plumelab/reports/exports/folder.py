@@ -11,7 +11,7 @@ from plumelab.reports.catalogue import available, input_files
 from plumelab.reports.exports.geojson import export_plumes
 from plumelab.reports.exports.maps import MAPS, export_map
 from plumelab.reports.exports.recipe import export_recipe
-from plumelab.reports.figures import FIGURES, save_figure
+from plumelab.reports.figures import FIGURES, FigureStyle, save_figure
 from plumelab.reports.tables import TABLES, write_csv
 from plumelab.results.result import Result
 
@@ -22,6 +22,7 @@ def export_all(
     *,
     figure_format: str = "png",
     map_format: str = "tif",
+    style: FigureStyle | None = None,
     overwrite: bool = False,
     inputs: Iterable[StrPath] = (),
     monitor: Monitor = SILENT,
@@ -31,7 +32,7 @@ def export_all(
     monitor.step("Gathering figures and tables")
     writers: dict[str, Callable[..., object]] = {}
     for name, figure in available(FIGURES, results).items():
-        writers[f"figure-{name}.{figure_format}"] = partial(save_figure, figure)
+        writers[f"figure-{name}.{figure_format}"] = partial(save_figure, figure, style=style)
     for name, table in available(TABLES, results).items():
         writers[f"table-{name}.csv"] = partial(write_csv, table)
     for name in available(MAPS, results):

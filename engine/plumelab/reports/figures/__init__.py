@@ -3,12 +3,13 @@
 from plumelab.reports.catalogue import Entry
 from plumelab.reports.figures import curves, likeness, maps
 from plumelab.reports.figures.saving import FIGURE_FORMATS, save_figure
-from plumelab.reports.plots import Figure, Line, LinePlot, Map, Matrix, Outline
+from plumelab.reports.plots import Figure, FigureStyle, Line, LinePlot, Map, Matrix, Outline
 
 __all__ = [
     "FIGURES",
     "FIGURE_FORMATS",
     "Figure",
+    "FigureStyle",
     "Line",
     "LinePlot",
     "Map",

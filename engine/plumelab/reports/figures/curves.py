@@ -9,6 +9,7 @@ from plumelab.core.wording import counted
 from plumelab.model.cube import RADIANCE_UNIT
 from plumelab.model.findings import Findings, PlumeFinding
 from plumelab.reports import summary
+from plumelab.reports.colours import GasColours, gas_colours
 from plumelab.reports.plots import GREY, INK, PALETTE, Figure, Line, LinePlot
 from plumelab.results.result import Result
 
@@ -177,11 +178,12 @@ def leading_chemicals(result: Result, most: int) -> list[int]:
 
 
 def signatures(result: Result, most: int = 10) -> Figure | None:
-    labels, lines = result.labels, []
-    for index in leading_chemicals(result, most):
+    labels, lines, shown = result.labels, [], leading_chemicals(result, most)
+    colours = GasColours((result.chemicals[index] for index in shown), gas_colours(result).chosen)
+    for index in shown:
         column = result.signatures[:, index]
         x, y = spectral_line(result, column / (np.abs(column).max() or 1))
-        lines.append(Line(x, y, labels[index]))
+        lines.append(Line(x, y, labels[index], colour=colours[result.chemicals[index]]))
     caption = (
         "Signatures as the sensor sees them, each scaled to its peak."
         f"{excerpt(most, len(labels), 'candidates')}"

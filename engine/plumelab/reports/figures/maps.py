@@ -1,24 +1,22 @@
 """Maps of a result, and of several side by side."""
 
-from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from plumelab.model.cube import RADIANCE_UNIT
-from plumelab.model.findings import PlumeFinding
+from plumelab.model.findings import Findings, PlumeFinding
 from plumelab.model.layers import Layers, bounding_window
-from plumelab.model.names import name_key
 from plumelab.reports import summary
+from plumelab.reports.colours import GasColours, gas_colours
 from plumelab.reports.figures.curves import excerpt, leading_chemicals
-from plumelab.reports.plots import INK, PALETTE, Figure, Map, Outline, Panel
+from plumelab.reports.plots import INK, PALETTE, Figure, Map, Outline
 from plumelab.reports.tables.scores import same_scene
-from plumelab.results.confusion import mixture_classes
 from plumelab.results.result import Result
 
 _MARGIN = 5  # pixels around a region
-_OTHER = "#5b626b"
+_STRIPE = 4  # pixels
 _BACKDROP = "Grey is the cube's mean radiance; white pixels were not analysed."
 
 
@@ -33,64 +31,83 @@ def _where_analysed(result: Result, layers: Layers, index: int) -> np.ndarray:
 
 
 def outlines(plumes: Iterable[PlumeFinding]) -> list[Outline]:
-    return [Outline(plume.outline, summary.marked(plume.id, plume)) for plume in plumes]
+    return [
+        Outline(plume.outline, summary.marked(plume.id, plume), plume.source, plume.heading)
+        for plume in plumes
+    ]
+
+
+def striped(present: Layers) -> np.ndarray:
+    """1 + the index of a gas that is present, taking turns in diagonal stripes in a mixture."""
+    count, seen, shown = np.zeros((3, *present.shape[:2]), np.uint16)
+    patches = [(index, *patch) for index in present.occupied for patch in present.patches[index]]
+    for _, window, values in patches:
+        count[window] += values.astype(bool)
+    for index, window, values in patches:
+        rows, cols = np.nonzero(values)
+        rows, cols = rows + window[0].start, cols + window[1].start
+        mine = (rows + cols) // _STRIPE % count[rows, cols] == seen[rows, cols]
+        shown[rows[mine], cols[mine]] = index + 1
+        seen[rows, cols] += 1
+    return shown
+
+
+def gas_map(
+    present: Layers,
+    chemicals: Sequence[str],
+    modelled: Collection[str],
+    colours: GasColours,
+    findings: Findings | None = None,
+) -> Map:
+    """Each gas in its colour, the most widespread first; then what `findings` leave unnamed."""
+    sizes = {n: sum(np.count_nonzero(v) for _, v in found) for n, found in present.patches.items()}
+    order = sorted(sizes, key=lambda index: -sizes[index])
+    rank = np.zeros(len(chemicals) + 1, np.uint16)
+    rank[np.array(order, int) + 1] = np.arange(1, len(order) + 1)
+    values = rank[striped(present)]
+    classes = [summary.gas_label(chemicals[index], modelled) for index in order]
+    if findings and findings.plume_id is not None:
+        unnamed = (findings.plume_id > 0) & (values == 0)
+        if unnamed.any():
+            classes.append("unidentified" if findings.scores is None else "alarm")
+            values[unnamed] = len(classes)
+    inks = [*(colours[chemicals[index]] for index in order), INK]
+    return Map(values, classes=classes, class_colours=inks)
 
 
 def mixture_maps(results: Sequence[Result], with_truth: bool) -> list[Map]:
-    """A map per run, after the truth's. A mixture has the same colour in each."""
-    sources = [
-        (name, result, result.present, result.chemicals)
-        for name, result in zip(summary.run_names(results), results, strict=True)
-    ]
+    """A map per run, after the truth's."""
+    colours, panels = gas_colours(*results), []
     known = next((result for result in results if result.truth), None)
-    if with_truth and known and known.truth:
-        sources.insert(0, ("Truth", known, known.truth.present, known.truth.chemicals))
-    modelled = {name for result in results for name in summary.modelled_names(result)}
-
-    classified = []
-    weight: Counter[frozenset[str]] = Counter()
-    labels: dict[frozenset[str], str] = {}
-    for _, result, present, chemicals in sources:
-        mixtures, classes = mixture_classes(present, chemicals, result.analysed)
-        keys = [frozenset(map(name_key, mixture)) for mixture in mixtures]
-        # "No gas", which sorts first, is nearly every pixel and needs no count.
-        areas = np.bincount(classes[classes >= (() in mixtures)], minlength=len(keys))
-        # A true mixture keeps a colour of its own however small its plume.
-        bonus = 0 if present is result.present else classes.size
-        for key, mixture, area in zip(keys, mixtures, areas.tolist(), strict=True):
-            if key:
-                weight[key] += area + bonus
-                labels[key] = summary.mixture_label(mixture, modelled)
-        classified.append((keys, classes))
-
-    coloured = [key for key, _ in weight.most_common(len(PALETTE))]
-    codes = {frozenset[str](): 0} | {key: code for code, key in enumerate(coloured, 1)}
-    other, unnamed = len(coloured) + 1, len(coloured) + 2
-    panels = []
-    for (title, result, present, _), (keys, classes) in zip(sources, classified, strict=True):
-        # The last entry serves the pixels that were not analysed, whose class is −1.
-        values = np.array([*(codes.get(key, other) for key in keys), 0], np.uint8)[classes]
-        is_run = present is result.present
-        if is_run and result.plume_id is not None:
-            values[(values == 0) & (result.plume_id > 0)] = unnamed
-        nameless = "unidentified" if result.plumes else "alarm"
-        names = [*(labels[key] for key in coloured), "other mixtures", nameless]
-        occurs = np.bincount(values[values > 0], minlength=unnamed + 1)[1:]
+    if with_truth and known and (truth := known.truth):
+        panel = gas_map(truth.present, truth.chemicals, summary.modelled_names(known), colours)
+        synthetic = "Synthetic" * known.provenance.synthetic
+        panels.append(replace(panel, title="Truth", backdrop=_backdrop(known), warning=synthetic))
+    for name, result in zip(summary.run_names(results), results, strict=True):
+        modelled = summary.modelled_names(result)
         panels.append(
-            Map(
-                values,
-                title=title if len(sources) > 1 else "",
-                classes=[name if area else "" for name, area in zip(names, occurs, strict=True)],
-                class_colours=[*PALETTE[: len(coloured)], _OTHER, INK],
+            replace(
+                gas_map(result.present, result.chemicals, modelled, colours, result),
+                title=name if panels or len(results) > 1 else "",
                 backdrop=_backdrop(result),
-                outlines=outlines(result.plumes) if is_run else (),
+                outlines=outlines(result.plumes),
+                warning=_warning(result),
             )
         )
     return panels
 
 
+def _warning(result: Result) -> str:
+    marks = {"Not converged": not result.converged, "Synthetic": result.provenance.synthetic}
+    return " · ".join(mark for mark, true in marks.items() if true)
+
+
 def findings(result: Result) -> Figure:
     numbered = " Plumes are outlined and numbered." if result.plumes else ""
+    if any(plume.source for plume in result.plumes):
+        numbered += " A dot marks each source, and an arrow the way the gas goes."
+    if any(len(summary.plume_gases(plume)) > 1 for plume in result.plumes):
+        numbered += " Stripes are a mixture."
     caption = f"What {summary.method_title(result)} found.{numbered} {_BACKDROP}"
     return Figure(mixture_maps([result], with_truth=False), caption)
 
@@ -111,7 +128,10 @@ def comparison(*results: Result) -> Figure | None:
     with_truth = same_scene(results) and any(result.truth for result in results)
     if len(results) == 1 and not with_truth:
         return None
-    return Figure(mixture_maps(results, with_truth), f"The mixture in each pixel. {_BACKDROP}")
+    return Figure(
+        mixture_maps(results, with_truth),
+        f"The gases in each pixel; stripes are a mixture. {_BACKDROP}",
+    )
 
 
 def errors(result: Result) -> Figure | None:
@@ -236,17 +256,25 @@ def scene(result: Result) -> Figure:
     return Figure([mean, mask], "The scene, and the pixels left out of the background statistics.")
 
 
-def cropped(figure: Figure, analysed: np.ndarray) -> Figure:
-    """The figure with its maps cut to the analysed pixels, which may be a speck of the cube."""
-    if not (box := bounding_window(analysed)):
+def cropped(figure: Figure, keep: np.ndarray, margin: int = _MARGIN) -> Figure:
+    """The figure with its maps cut to some pixels, which may be a speck of the cube."""
+    if not (box := bounding_window(keep)):
         return figure
-    window = tuple(slice(max(span.start - _MARGIN, 0), span.stop + _MARGIN) for span in box)
+    rows, cols = (slice(max(span.start - margin, 0), span.stop + margin) for span in box)
+    panels = [
+        crop(panel, rows, cols)
+        if isinstance(panel, Map) and panel.values.shape == keep.shape
+        else panel
+        for panel in figure.panels
+    ]
+    return replace(figure, panels=panels)
 
-    def crop(panel: Panel) -> Panel:
-        if not isinstance(panel, Map) or panel.values.shape != analysed.shape:
-            return panel
-        backdrop = None if panel.backdrop is None else panel.backdrop[window]
-        origin = window[0].start, window[1].start
-        return replace(panel, values=panel.values[window], backdrop=backdrop, origin=origin)
 
-    return replace(figure, panels=[crop(panel) for panel in figure.panels])
+def crop(panel: Map, rows: slice, cols: slice) -> Map:
+    """Copied, so that the whole map can be let go."""
+    return replace(
+        panel,
+        values=panel.values[rows, cols].copy(),
+        backdrop=None if panel.backdrop is None else panel.backdrop[rows, cols].copy(),
+        origin=(panel.origin[0] + rows.start, panel.origin[1] + cols.start),
+    )

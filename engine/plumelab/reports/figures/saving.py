@@ -8,7 +8,7 @@ import numpy as np
 from plumelab.core.errors import PlumelabError
 from plumelab.core.files import StrPath, atomic_output, check_output
 from plumelab.core.monitor import SILENT, Monitor
-from plumelab.reports.plots import Figure, LinePlot, Panel
+from plumelab.reports.plots import Figure, FigureStyle, LinePlot, Panel
 from plumelab.reports.tables.table import Table, write_csv
 
 FIGURE_FORMATS = ("png", "svg", "pdf")
@@ -18,6 +18,7 @@ def save_figure(
     figure: Figure | Panel,
     path: StrPath,
     *,
+    style: FigureStyle | None = None,
     overwrite: bool = False,
     inputs: Iterable[StrPath] = (),
     monitor: Monitor = SILENT,
@@ -34,7 +35,7 @@ def save_figure(
     monitor.step("Drawing the figure")
     from plumelab.reports.drawing.page import render
 
-    drawn = render(figure, kind)
+    drawn = render(figure, kind, style or FigureStyle())
     with atomic_output(path) as partial:
         partial.write_bytes(drawn)
     return path

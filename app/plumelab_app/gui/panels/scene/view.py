@@ -186,8 +186,6 @@ class SceneView(ImageView):
 
         for index, plume in enumerate(project.plumes):
             colour = self._document.colour(next(iter(plume.chemicals), ""))
-            for name in plume.chemicals:
-                self._document.colour(name)
             add(
                 plume,
                 colour,

@@ -59,13 +59,13 @@ def run_commands(session: Session) -> dict[str, Command]:
             "Run the chosen method on the drawn region alone, keeping it out of the background",
         ),
         "run-found": on_current(
-            "Second stage on what was found",
+            "Refine the plumes that were found",
             lambda run: runs.launch(first_pass=run),
             lambda run: (
                 session.document.scene and not run.active and run.final and run.final.has_alarms
             ),
             tip="Run the chosen method on this run's plumes alone, against a new background",
-            short_text="Second stage",
+            short_text="Refine plumes",
         ),
         "pause": on_current(
             "&Pause",
