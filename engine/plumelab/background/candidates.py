@@ -52,9 +52,13 @@ class Candidate(NamedTuple):
         return self.odds > SUSPECT_ODDS
 
     @property
+    def plain(self) -> bool:
+        return self.gas_odds > PLAIN_ODDS
+
+    @property
     def like_gas(self) -> bool:
         """Whether the library's gases explain most of its bands, or a great deal."""
-        return self.gas_odds > min(max(self.band_odds / 2, 0), PLAIN_ODDS)
+        return self.gas_odds > max(self.band_odds / 2, 0) or self.plain
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,9 +71,6 @@ class Search:
     bands: Bands
     signatures: np.ndarray
     shapes: np.ndarray
-    trusted: bool = (
-        False  # whether the clutter is free of gas, whose extremes would excuse any more
-    )
 
     @cached_property
     def _glances(self) -> dict[float, Glance]:
@@ -86,7 +87,7 @@ class Search:
         return self._glances[nearest]
 
     def glance_at(self, pixels: float) -> Glance:
-        strange = self.unseen.beyond(self.clutter) if self.trusted else self.unseen.covariance
+        strange = self.unseen.beyond(self.clutter)
         return Glance(self.clutter, strange, self.shapes, self.unseen.bands, pixels)
 
     def scores(self, scale: Scale) -> np.ndarray:

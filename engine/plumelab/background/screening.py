@@ -6,12 +6,12 @@ anomalous cells are left out at first, and come back unless absorption bands exp
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
 
-from plumelab.background.candidates import LARGE, LEAST_SCORE, Candidate, Search
+from plumelab.background.candidates import LEAST_SCORE, Candidate, Search
 from plumelab.background.cells import Cells, cells_of
 from plumelab.background.clutter import TooFewNeighbours, estimate_clutter
 from plumelab.background.maps import dilated, widened
@@ -27,8 +27,9 @@ from plumelab.model.cube import row_blocks
 
 SHAPE_DEPTHS = (0.2, 2.5, 10.0)  # optical depths in a gas's strongest band, thin to saturated
 _GLARE = 5.0  # times the median squared distance
+_COMPACT = 0.12  # of the scene
 _ANOMALIES = 64
-_TRIMMED = 0.12  # of the cells, at each pass
+_TRIMMED = 0.2  # of the cells, at each pass
 _ROUNDS = 4
 _SETTLED = 0.02  # of the cells
 _LEAST_SHARE = 0.1  # of the pool; a background is not cut down further
@@ -39,23 +40,25 @@ _MOST_RANKING_CELLS = 5000
 class Screening:
     search: Search  # whose clutter comes from the clean cells
     clean: np.ndarray
+    pool: np.ndarray  # the cells that may yet serve
 
     def using(self, clean: np.ndarray) -> "Screening":
         cells = self.search.cells
-        clean = clean & cells.pool
+        clean = clean & self.pool
         too_few = (clean & cells.full).sum() < max(_LEAST_SHARE * cells.pool.sum(), 16)
         if too_few or (clean == self.clean).all():
             return self
         clutter, unseen = estimate_clutter(cells, clean), Unseen.of(cells, self.search.bands, clean)
-        return Screening(replace(self.search, clutter=clutter, unseen=unseen), clean)
+        return Screening(replace(self.search, clutter=clutter, unseen=unseen), clean, self.pool)
 
     @cached_property
     def candidates(self) -> list[Candidate]:
         """At all scales but the finest, where a plume is too small to bend the background."""
         return self.search.candidates(self.search.cells.scales[1:])
 
-    def suspects(self, may_be_gas: Callable[[Candidate], bool]) -> np.ndarray:
-        """The cells in or beside the candidates with absorption bands that pass a test."""
+    def suspects(self, may_be_gas: Callable[[Candidate], bool], largest: float = 1.0) -> np.ndarray:
+        """The cells in or beside the candidates that pass a test, and cover at most the share
+        `largest` of the scene."""
         side = self.search.cells.side
         suspect, passed = np.zeros((2, *self.clean.shape), bool)
         for each in sorted(self.candidates, key=lambda each: not each.like_gas):
@@ -63,16 +66,18 @@ class Screening:
             if not (each.banded or each.glaring) or suspect[row, col] or passed[row, col]:
                 continue
             window, mask = self.search.extent(each)
-            if (each.banded or np.count_nonzero(mask) * side**2 > LARGE) and may_be_gas(each):
+            if np.count_nonzero(mask) > largest * np.count_nonzero(self.pool) and largest < 1:
+                passed[window] |= mask
+            elif may_be_gas(each):
                 suspect[window] |= mask
+            elif not each.banded:
+                passed[window] |= mask
             else:
                 passed[widened(np.s_[row : row + 1, col : col + 1], 2, passed.shape)] = True
         return dilated(suspect)
 
     def without(self, may_be_gas: Callable[[Candidate], bool]) -> "Screening":
-        """The final background, which may also allow for extremes of its own ground."""
-        final = self.using(~self.suspects(may_be_gas))
-        return replace(final, search=replace(final.search, trusted=True))
+        return self.using(~self.suspects(may_be_gas))
 
     def strength(self, among: np.ndarray) -> np.ndarray:
         """Per chemical, its gains over the cells in a mask, on a scale that faint plumes share."""
@@ -96,16 +101,29 @@ def unscreened(cells: Cells, bands: Bands, signatures: np.ndarray, shapes: np.nd
     return Screening(
         Search(cells, clutter, Unseen.of(cells, bands, cells.pool), bands, signatures, shapes),
         cells.pool,
+        cells.pool,
     )
 
 
-def screen(whole: Screening, contrast: np.ndarray, monitor: Monitor = SILENT) -> Screening:
+def screen(
+    whole: Screening,
+    contrast: np.ndarray,
+    monitor: Monitor = SILENT,
+    thick_gas: Callable[[Screening, Candidate], bool] = lambda *_: False,
+) -> Screening:
     """Leave out all that has absorption bands, minerals too: `Screening.without` lets those back.
 
-    `contrast` is the air's radiance minus the scene's mean, in each band.
+    `contrast` is the air's radiance minus the scene's mean, in each band. `thick_gas` picks out
+    plumes so saturated that they show no bands.
     """
     cells = whole.search.cells
     screening = _without_outliers(_without_outliers(_without_glare(whole)))
+    # A harsher cut shows more plumes. It also makes whole fields stand out, so those stay in.
+    probe = _most_ordinary(_most_ordinary(screening))
+    faint = probe.suspects(lambda each: each.plain, _COMPACT)
+    screening = screening.using(screening.clean & ~faint)
+    pool = cells.pool & ~screening.suspects(partial(thick_gas, screening), _COMPACT)
+    screening = replace(screening, pool=pool).using(screening.clean)
     trimmed, (ratio, weights) = screening.clean, hidden_mixture(screening.search)
     for _ in range(_ROUNDS):
         if ratio < HIDDEN:
@@ -115,7 +133,7 @@ def screen(whole: Screening, contrast: np.ndarray, monitor: Monitor = SILENT) ->
         ratio = hidden_mixture(screening.search)[0]
     for _ in range(_ROUNDS):
         monitor.step("Looking for plume-free pixels")
-        clean = cells.pool & ~screening.suspects(lambda _: True)
+        clean = pool & ~screening.suspects(lambda each: each.banded)
         if np.count_nonzero(clean != screening.clean) < _SETTLED * cells.pool.sum():
             break
         screening = screening.using(clean)
@@ -165,19 +183,28 @@ def _without_glare(whole: Screening) -> Screening:
     return whole.using(~dilated(distance > _GLARE * np.median(distance[cells.pool])))
 
 
-def _without_outliers(screening: Screening) -> Screening:
-    """Without the most anomalous cells, and all that lean far the way of one of them."""
+def _along_ground_modes(screening: Screening) -> np.ndarray:
+    """(rows, cols, modes): the cells, whitened, in the modes in which the scene varies."""
     scale, clutter = screening.search.cells.scale, screening.search.clutter
     filters = clutter.whitening(scale.pixels)[:, clutter.varied].astype(np.float32)
     along = scale.means @ filters - clutter.mean.astype(np.float32) @ filters
-    along *= np.sqrt(scale.coverage)[..., None]
+    return along * np.sqrt(scale.coverage)[..., None]
+
+
+def _without_outliers(screening: Screening) -> Screening:
+    """Without the most anomalous cells, and all that lean far the way of one of them."""
+    along = _along_ground_modes(screening)
     anomaly = np.vecdot(along, along)
     along = along.reshape(anomaly.size, -1)
     peaks = np.flatnonzero((anomaly == dilated(anomaly)) & (anomaly > 0))
     anomalies = unit_directions(along[peaks[np.argsort(-anomaly.ravel()[peaks])[:_ANOMALIES]]])
-    leaning = [
-        (along[block] @ anomalies).max(1, initial=0) for block in row_blocks(len(along), _ANOMALIES)
-    ]
-    outlying = dilated(np.concatenate(leaning).reshape(anomaly.shape) > LEAST_SCORE)
-    outlying |= anomaly > np.quantile(anomaly[screening.clean], 1 - _TRIMMED)
-    return screening.using(screening.clean & ~outlying)
+    blocks = row_blocks(len(along), _ANOMALIES)
+    leaning = np.concatenate([(along[block] @ anomalies).max(1, initial=0) for block in blocks])
+    return screening.using(screening.clean & ~dilated(leaning.reshape(anomaly.shape) > LEAST_SCORE))
+
+
+def _most_ordinary(screening: Screening) -> Screening:
+    anomaly = np.square(_along_ground_modes(screening)).sum(2)
+    return screening.using(
+        screening.clean & (anomaly <= np.quantile(anomaly[screening.clean], 1 - _TRIMMED))
+    )

@@ -13,8 +13,11 @@ from plumelab.background.cells import Cells
 from plumelab.background.clutter import Clutter
 from plumelab.background.robust import column_medians, thinned
 from plumelab.model.bands import Bands
+from plumelab.physics.planck import planck
 
 USUAL_NOVELTY = 1e-5  # variance of emissivity, as among a scene's common materials
+_PATHS = (1, 3, 10)  # as multiples of the path to the ground
+_OZONE = 0.1  # the lines of its band at 9.6 µm, which the sky has and a low path lacks
 _SMOOTHNESS = 0.03  # a solid's correlation length, as a share of the wavelength
 _LINE_SHARE = 0.5  # of a change in emissivity, that shows again in reflected lines
 
@@ -47,9 +50,13 @@ class Unseen:
         sample = cells.between.spectra[thinned(np.flatnonzero(clean), 200)]
         level = float(np.abs(column_medians(sample)).mean())
         smooth, nearby, single = _shapes_on(bands)
-        lines = (seen - nearby @ seen) * _LINE_SHARE
         surface = (np.outer(seen, seen) + 0.1) * smooth
-        air = np.outer(lines, lines) * (smooth + 0.3 * np.eye(len(bands)))
+        # A long path, such as the sky's, deepens the weak lines and closes up the strong ones.
+        passed = seen / planck(bands.wavelength, 300.0) * planck(bands.wavelength, 300.0).mean()
+        paths = (passed / np.quantile(passed, 0.95)).clip(max=1.02) ** np.array(_PATHS)[:, None]
+        lines = (paths - paths @ nearby.T) * _LINE_SHARE
+        ozone = _OZONE * np.exp(-(((bands.wavelength - 9.6) / 0.3) ** 2))
+        air = lines.T @ lines * (smooth + 0.3 * np.eye(len(bands))) + np.diag(ozone**2)
         return cls(level**2 * surface, level**2 * air, single * seen)
 
 

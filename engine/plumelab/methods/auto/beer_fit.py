@@ -52,7 +52,7 @@ class Errors(NamedTuple):
     signal: float = 1.0  # the model's errors, which grow with the signal; as a multiple
 
 
-_ERROR_RANGE = Errors(1.0, NOVELTIES[0] / 10, 1.0), Errors(np.inf, NOVELTIES[-1], np.inf)
+_ERROR_RANGE = Errors(1.0, NOVELTIES[0] / 10, 0.25), Errors(np.inf, NOVELTIES[-1], np.inf)
 
 
 @dataclass(frozen=True, eq=False)
@@ -120,20 +120,27 @@ class Fitter:
         average: Average,
         errors: Errors,
         expected: Fit | None = None,
+        revised: bool = True,
     ) -> None:
         self.model, self.clutter, self.unseen, self.average = model, clutter, unseen, average
         self.errors, self.offset = errors, average.offset
         self.amount_errors: dict[int, float] = {}  # relative, and beyond a fit's covariance
         self._ground: np.ndarray | None = None
         if expected:
-            self._condition_on(expected)
+            self._condition_on(expected, revised)
         else:
             self.whitening = self.plain_whitening
         self.energy = float(np.square(self.offset @ self.whitening).sum())
-        self.scale = Scale(len(model.bands), len(model.thin), self.energy, self.errors.signal)
+        self.scale = Scale(
+            len(model.bands), len(model.thin), self.energy, max(self.errors.signal, 1)
+        )
 
-    def given(self, expected: Fit) -> "Fitter":
-        return Fitter(self.model, self.clutter, self.unseen, self.average, self.errors, expected)
+    def given(self, expected: Fit, revised: bool = True) -> "Fitter":
+        """With the errors that this fit's residual shows or, if not `revised`, the usual ones."""
+        errors = self.errors if revised else Errors(novelty=min(self.errors.novelty, USUAL_NOVELTY))
+        return Fitter(
+            self.model, self.clutter, self.unseen, self.average, errors, expected, revised
+        )
 
     @cached_property
     def plain_whitening(self) -> np.ndarray:
@@ -145,7 +152,7 @@ class Fitter:
     def _strange(self) -> np.ndarray:
         return self.unseen.beyond(self.clutter)
 
-    def _condition_on(self, expected: Fit) -> None:
+    def _condition_on(self, expected: Fit, revised: bool) -> None:
         """Allow for the model's errors, and for the plume's hiding part of the ground's variety."""
         model, clutter, average = self.model, self.clutter, self.average
         gases, amounts = expected.gases, expected.amounts
@@ -159,9 +166,12 @@ class Fitter:
         # What a better choice of amounts would mend is no error.
         free = slopes * amounts[:, None] * self.contrast(expected.temperature, expected.ground)
         known = through * clutter.variety
-        scales = likeliest_scales(seen, known + free.T @ free, kernels, self.errors, *_ERROR_RANGE)
-        self.errors = Errors(*scales.tolist())
-        self.whitening = whitening_of(known + np.tensordot(scales, kernels, 1))
+        if revised:
+            scales = likeliest_scales(
+                seen, known + free.T @ free, kernels, self.errors, *_ERROR_RANGE
+            )
+            self.errors = Errors(*scales.tolist())
+        self.whitening = whitening_of(known + np.tensordot(self.errors, kernels, 1))
         variety = clutter.variety + self.errors.novelty * self._strange
         deviation = variety @ (passed * (self.whitening @ (seen @ self.whitening)))
         self._ground, self.offset = mean + deviation, average.offset - absorbed * deviation
@@ -181,7 +191,7 @@ class Fitter:
         misfit = float(np.square(offset @ whitening).sum())
         width = np.log(whitening.diagonal() / self.whitening.diagonal()).sum()
         # A model error that is far above the usual is itself unlikely.
-        return self.scale.log_likelihood(misfit) + float(width + np.log(self.errors.signal))
+        return self.scale.log_likelihood(misfit) + float(width + np.log(max(self.errors.signal, 1)))
 
     def ground(self, signal: np.ndarray | float = 0.0) -> np.ndarray:
         """The same weighted sum, of the plume-free radiance."""

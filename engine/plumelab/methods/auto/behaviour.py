@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from plumelab.background.candidates import LARGE, SUSPECT_ODDS
+from plumelab.background.candidates import LARGE, PLAIN_ODDS, SUSPECT_ODDS
 from plumelab.background.maps import blurred, dilated
 from plumelab.methods.auto.naming import average_of
 from plumelab.methods.auto.outline import outlined
@@ -19,8 +19,9 @@ from plumelab.methods.auto.temperature import ambient, temperatures
 from plumelab.methods.auto.tracing import spread_out
 
 _DIFFUSE = 2.7  # pixels, from half of the peak to a sixth; a blurred edge takes about 1.5
+_RIM = 4  # pixels
 _TIED = 0.3  # share of a signal's fine detail that the ground's own may predict
-_PLAINLY = 12.0  # log odds that a signal follows the ground, or that it does not
+_REFUTED = -12.0  # log odds that a signal follows the ground
 _LEAST_CONTRAST = 5.0  # K, that is assumed of a gas of unknown temperature
 
 
@@ -54,23 +55,22 @@ def behaviour(scene: Scene, core: Footprint) -> Behaviour:
         return temperatures(scene, evidence, mask, kelvin).following if enough else 0.0
 
     # At a surface's edge, its bands and its temperature change together, as if it followed.
-    rim = (level < dilated(level, 4) / 2) & scene.analysed[evidence.window]
-    if following(footprint.mask & ~dilated(rim | ~footprint.mask, 2)) > _PLAINLY:
-        reason = "its signal follows the temperature of the ground beneath it"
-    elif _edge_width(level, footprint.mask) < _DIFFUSE:
-        return Behaviour(False, "it ends in a sharp edge", footprint)
-    elif glance.log_odds[0] < SUSPECT_ODDS:
-        return Behaviour(False, "a smooth change of emissivity would do as well", footprint)
-    elif footprint.area < LARGE:
+    inner = ~dilated(~footprint.mask & scene.analysed[evidence.window], _RIM) & footprint.mask
+    follows = following(inner) > PLAIN_ODDS
+    if not follows:
+        if _edge_width(level, footprint.mask) < _DIFFUSE:
+            return Behaviour(False, "it ends in a sharp edge", footprint)
         # Two small materials side by side can seem to fade.
-        return Behaviour(False, "it is too small to tell from a rare material", footprint)
-    elif tied_to_ground(scene, evidence, footprint.mask, bands):
-        return Behaviour(False, "its pattern is the ground's", footprint)
-    elif following(footprint.mask) < -_PLAINLY:
-        reason = "its signal does not follow the ground's temperature as a gas's would"
-        return Behaviour(False, reason, footprint)
-    else:
-        reason = "it fades out gradually, regardless of the ground beneath it"
+        if np.count_nonzero(inner) < LARGE / 8:
+            return Behaviour(False, "it is too narrow to tell from rare ground", footprint)
+        wide = footprint.area > scene.places / 4 > LARGE
+        if wide or glance.log_odds[0] < SUSPECT_ODDS or following(footprint.mask) < _REFUTED:
+            return Behaviour(False, "it behaves as a surface would", footprint)
+        if tied_to_ground(scene, evidence, footprint.mask, bands):
+            return Behaviour(False, "its pattern is the ground's", footprint)
+    reason = "it fades out gradually, regardless of the ground beneath it"
+    if follows:
+        reason = "its signal follows the temperature of the ground beneath it"
     heat = temperatures(scene, evidence, footprint.mask, kelvin).heat if scene.thermal else 0
     drawn = outlined(scene, evidence, replace(footprint, heat=footprint.heat + heat))
     return Behaviour(True, reason, drawn if drawn.area else footprint)

@@ -6,6 +6,7 @@ import numpy as np
 
 from plumelab.background.screening import SHAPE_DEPTHS
 from plumelab.background.selection import forward_selection, unit_directions
+from plumelab.background.unseen import USUAL_NOVELTY
 from plumelab.methods.auto.beer import UNIFORM, Spread
 from plumelab.methods.auto.beer_fit import (
     THIN_DEPTH,
@@ -20,6 +21,7 @@ from plumelab.methods.auto.beer_fit import (
 from plumelab.methods.auto.scene import Footprint, Scene
 from plumelab.methods.auto.temperature import ambient
 
+_INFLATED = 3.0
 _TRIAL_CONTRASTS = (-10.0, 10.0, 0.0, 100.0)  # K
 # Outside the thermal range a gas dims the scene (no source), or adds or removes its signature
 # (a source so bright that the ground does not matter). In units of the scene's brightness.
@@ -122,11 +124,24 @@ def _settled(fitter: Fitter, fit: Fit, belief: Belief) -> Naming:
         ranking = fitter.rank(fit, belief)
         change = np.linalg.norm((ranking.best.signal - fit.signal) @ fitter.whitening)
         thin = fitter.model.peak_depth(fit.gases, fit.amounts) < THIN_DEPTH
-        if change < 3 or (thin and ranking.best.gases == fit.gases):
+        if change > 3 and not (thin and ranking.best.gases == fit.gases):
+            fit = ranking.best
+            fitter = fitter.given(fit)
+            continue
+        if _excess(fitter) < _INFLATED:
             break
-        fit = ranking.best
-        fitter = fitter.given(fit)
+        # A missing gas passes for large errors, which then hide it. So search with the usual ones.
+        fit = fitter.given(ranking.best, revised=False).rank(ranking.best, belief).best
+        if _excess(mended := fitter.given(fit)) > _excess(fitter) / _INFLATED:
+            break
+        fitter = mended
     return Naming(ranking, belief, ranking.best, ranking.fitter)
+
+
+def _excess(fitter: Fitter) -> float:
+    """Its errors' variance over the usual."""
+    errors = fitter.errors
+    return max(errors.signal, errors.noise, errors.novelty / USUAL_NOVELTY)
 
 
 def ground_temperature(scene: Scene, average: Average, ground: np.ndarray) -> float:

@@ -86,7 +86,9 @@ class Template:
         beneath = scene.ground_beneath(possible)
         sharp = clutter.transform @ (absorbed * slope @ clutter.transform)
         sharp *= np.linalg.norm(warming) / (sharp @ (absorbed * slope) + 1e-300)
-        gas = usual.reshape(-1, len(slope)) / np.linalg.norm(usual, axis=-1).reshape(-1, 1)
+        gas = usual.reshape(-1, len(slope)) / (
+            np.linalg.norm(usual, axis=-1).reshape(-1, 1) + 1e-300
+        )
         brightness = slope - slope @ np.linalg.pinv(gas, _SPAN_ERROR) @ gas
         detail = np.array([sharp, brightness])
         thermometer = beneath.filters @ (beneath.spectra @ (absorbed * gauge))

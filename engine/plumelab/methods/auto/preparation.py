@@ -1,13 +1,12 @@
 """From a problem to the scene that the method works on, with its background."""
 
-from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from plumelab.background.atmosphere import resolve_atmosphere
-from plumelab.background.candidates import Candidate
+from plumelab.background.candidates import LARGE, Candidate
 from plumelab.background.cells import cells_of
 from plumelab.background.damage import Damage, find_damage
 from plumelab.background.optics import spill
@@ -17,8 +16,10 @@ from plumelab.background.usable import UsableData
 from plumelab.core.errors import PlumelabError
 from plumelab.methods.auto.beer import BeerModel
 from plumelab.methods.auto.behaviour import behaviour
+from plumelab.methods.auto.naming import first_naming
 from plumelab.methods.auto.scene import Scene
 from plumelab.methods.auto.tracing import core_of
+from plumelab.methods.auto.verdict import doubt, promising
 from plumelab.methods.problem import Problem
 from plumelab.model.atmosphere import Atmosphere
 
@@ -54,6 +55,14 @@ def prepare(problem: Problem, screened: bool = False) -> Prepared:
         kelvin = problem.settings.plume_temperature
         return Scene(data, analysed, model, screening.search, screening.clean, kelvin, blur, places)
 
+    def thick_gas(data: UsableData, screening: Screening, candidate: Candidate) -> bool:
+        if candidate.plain or not (candidate.glaring and _is_large(screening, candidate)):
+            return False
+        scene = scene_of(data, screening, data.valid)
+        core = core_of(scene, candidate)
+        naming = first_naming(scene, core) if core.area else None
+        return bool(naming and promising(naming) and naming.ranking.log_odds > doubt(scene))
+
     gas = None
     while True:
         damage = find_damage(problem.data, monitor, signatures, gas)
@@ -61,21 +70,25 @@ def prepare(problem: Problem, screened: bool = False) -> Prepared:
         cells = cells_of(data, monitor, problem.allowed_background)
         screening = unscreened(cells, problem.bands, signatures, shapes)
         if screened or problem.settings.background == "all":
-            screening = replace(screening, search=replace(screening.search, trusted=screened))
             break
-        screening = screen(screening, problem.air_contrast, monitor)
+        screening = screen(screening, problem.air_contrast, monitor, partial(thick_gas, data))
         if gas is not None or not damage.patterned_axes:
             whole = scene_of(data, screening, data.valid)
-            screening = screening.without(partial(_may_be_gas, whole))
+            screening = screening.without(partial(_may_be_gas, whole, screening))
             break
         # Gas that is taken for part of a stripe leaves its negative along the rest of the line.
         gas = cells.enlarged(cells.pool & ~screening.clean).astype(np.float32)
     return Prepared(scene_of(data, screening, problem.analysed), screening, damage)
 
 
-def _may_be_gas(scene: Scene, candidate: Candidate) -> bool:
-    if candidate.like_gas:
-        return True
+def _is_large(screening: Screening, candidate: Candidate) -> bool:
+    search = screening.search
+    return np.count_nonzero(search.extent(candidate)[1]) * search.cells.side**2 > LARGE
+
+
+def _may_be_gas(scene: Scene, screening: Screening, candidate: Candidate) -> bool:
+    if candidate.plain or not _is_large(screening, candidate):
+        return candidate.banded and candidate.like_gas
     core = core_of(scene, candidate)
     return bool(core.area) and behaviour(scene, core).like_gas
 

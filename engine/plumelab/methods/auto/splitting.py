@@ -25,7 +25,11 @@ def parts_of(trace: Trace) -> list[Trace]:
     lacking, best = np.zeros_like(footprint.mask), _WORTH_A_FIT
     for level, certainty in zip(levels, information, strict=True):
         expected = smoothed(np.ones_like(level), level, certainty)
-        expected = np.maximum(expected, footprint.profile / 2)
+        # Its share where it is richest, which the mean over two touching plumes would dilute.
+        richest = np.quantile(
+            (expected / np.maximum(footprint.profile, 1e-9))[footprint.mask], 0.95
+        )
+        expected = np.maximum(expected, footprint.profile * max(richest, 1) / 2)
         log_odds = certainty * expected * (expected / 2 - level)
         found = likeliest(log_odds) & footprint.mask
         labels = labelled(found)
