@@ -11,11 +11,12 @@ from plumelab.core.curve import Curve
 from plumelab.core.wording import counted, number, percent
 from plumelab.model.emission import Emission
 from plumelab.model.layers import Layers
-from plumelab.model.review import Status
+from plumelab.model.review import Given, Status
 
 Verdict = Literal["named", "poor fit", "unidentified", "surface", "air", "sensor", "nothing"]
 """The first three are gas. "nothing" is for a pixel or region that is like its background."""
 GAS_VERDICTS = ("named", "poor fit", "unidentified")
+LIMIT_SIDE = 10  # pixels; detection limits are for a square plume of this side
 MAP_UNITS = {
     "present": "",
     "inclusion": "",
@@ -82,6 +83,13 @@ class PlumeFinding(msgspec.Struct, frozen=True, kw_only=True):
     status: Status = "unreviewed"
     """A "rejected" plume is in `Findings.rejected` with id 0, and keeps the method's verdict."""
     changes: tuple[str, ...] = ()  # what the analyst changed, such as "outline redrawn"
+    given: Given = Given()
+    former_id: int = 0  # of a plume that the analyst rejected
+
+    @property
+    def gases(self) -> tuple[str, ...]:
+        """Those that it is said to hold: none if it is unidentified."""
+        return self.mixtures[0].chemicals if self.identified and self.mixtures else ()
 
     def __repr__(self) -> str:
         row, col = self.centre

@@ -41,6 +41,7 @@ class ChemicalSource(msgspec.Struct, frozen=True):
     modelled: bool
     quantitative: bool
     file: InputFile | None
+    molar_mass: float | None = None  # g/mol
 
 
 class Provenance(msgspec.Struct, frozen=True, kw_only=True):
@@ -139,6 +140,18 @@ class Result(Findings):
             else:
                 limits[name] = limit
         return Negatives(dict(sorted(limits.items(), key=lambda item: item[1])), withheld)
+
+    def rate_limits(self) -> dict[str, float]:
+        """The limits of `negatives` as leaks, in kg/h. They need the wind and the pixel size."""
+        from plumelab.results.rates import rate_limits
+
+        return rate_limits(self)
+
+    def with_rates(self, **settings: float | None) -> "Result":
+        """With another `wind`, `wind_error`, `pixel_size`, `plume_range` or `ifov`."""
+        from plumelab.results.rates import with_rates
+
+        return with_rates(self, **settings)
 
     @cached_property
     def score(self) -> "Score | None":

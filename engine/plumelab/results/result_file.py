@@ -1,6 +1,7 @@
 """Results as HDF5. Arrays are datasets that any tool can read; the rest is JSON in `/record`."""
 
 import json
+from dataclasses import replace
 from typing import Any
 
 import h5py
@@ -18,6 +19,7 @@ from plumelab.formats.truth import store_truth, truth_in
 from plumelab.model.atmosphere import Atmosphere
 from plumelab.model.bands import Bands
 from plumelab.model.findings import MAP_UNITS, Convergence, PlumeFinding
+from plumelab.model.review import Edit
 from plumelab.model.settings import Settings
 from plumelab.results.result import Provenance, Result
 
@@ -52,6 +54,7 @@ class _Record(msgspec.Struct):
     convergence: Convergence | None
     chosen: dict[str, float]
     notes: tuple[str, ...]
+    edits: tuple[Edit, ...] = ()
 
 
 def save_result(result: Result, path: StrPath, *, overwrite: bool = False) -> None:
@@ -104,6 +107,28 @@ def write_result(group: h5py.Group, result: Result) -> None:
         group["atmosphere"].attrs.update(air_temperature=air.air_temperature, source=air.source)
     if result.truth:
         store_truth(group.create_group("truth"), result.truth)
+    _write_plumes(group.create_group("plumes"), result)
+    if result.original:
+        unshared = replace(result.original, truth=None, traces={}, sampler_state={})
+        write_result(group.create_group("original"), unshared)
+
+
+def _write_plumes(group: h5py.Group, result: Result) -> None:
+    """Row n is the plume with id n + 1, and is NaN if a review has removed that plume."""
+    count = max((plume.id for plume in result.plumes), default=0)
+    source, heading = np.full((count, 2), np.nan), np.full(count, np.nan)
+    flow, rate = np.full((2, count, len(result.chemicals)), np.nan)
+    for plume in result.plumes:
+        row, gases = plume.id - 1, plume.emission.gases if plume.emission else {}
+        source[row] = plume.source or np.nan
+        heading[row] = np.nan if plume.heading is None else plume.heading
+        if plume.verdict == "named" and any(each.flow for each in gases.values()):
+            absent = [name not in plume.gases for name in result.chemicals]
+            flow[row, absent] = rate[row, absent] = 0
+        for name, each in gases.items():
+            at = row, result.chemicals.index(name)
+            flow[at], rate[at] = (x.value if x else np.nan for x in (each.flow, each.rate))
+    group.update(source=source, heading=heading, flow=flow, emission_rate=rate)
 
 
 def read_result(group: h5py.Group) -> Result:
@@ -113,6 +138,8 @@ def read_result(group: h5py.Group) -> Result:
     with reading(file, "a Plumelab result"):
         check_version(version := int(group.attrs["version"]), VERSION)
         stored = json.loads(group["record"][()])
+        if stored["settings"].get("method", "auto").endswith(("bims", "lasso")):
+            stored["settings"].setdefault("preset", "classic")  # all that there was before presets
         record = msgspec.convert(_from_version_1(stored) if version < 2 else stored, _Record)
         values = msgspec.structs.asdict(record)
         values |= {name: read_layers(group[name]) for name in MAP_UNITS if name in group}
@@ -120,13 +147,17 @@ def read_result(group: h5py.Group) -> Result:
         for name in _NAMED_ARRAYS:
             datasets = [group[f"{name}/{number}"] for number in range(len(group.get(name, ())))]
             values[name] = {dataset.attrs["name"]: dataset[()] for dataset in datasets}
-        return Result(
+        result = Result(
             **values,
             chemicals=tuple(group["chemicals"].asstr()),
             bands=Bands(group["wavelength"][()], group["fwhm"][()], group.attrs.get("line_shape")),
             atmosphere=_read_atmosphere(group["atmosphere"]) if "atmosphere" in group else None,
             truth=truth_in(group["truth"]) if "truth" in group else None,
         )
+        if "original" in group:
+            shared = {name: getattr(result, name) for name in ("truth", "traces", "sampler_state")}
+            result.original = replace(read_result(group["original"]), **shared)
+        return result
 
 
 def _from_version_1(record: dict[str, Any]) -> dict[str, Any]:

@@ -66,7 +66,11 @@ class Recorder:
             library_paths=tuple(map(str, self._problem.library.paths)),
             chemicals={
                 each.name: ChemicalSource(
-                    each.source, each.modelled, each.quantitative, files.get(each.path)
+                    each.source,
+                    each.modelled,
+                    each.quantitative,
+                    files.get(each.path),
+                    each.molar_mass,
                 )
                 for each in self._problem.spectra
             },

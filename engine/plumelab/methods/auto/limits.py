@@ -7,8 +7,8 @@ from plumelab.methods.auto.scene import Scene
 from plumelab.methods.auto.temperature import ambient
 from plumelab.methods.auto.verdict import Judged, doubt
 from plumelab.model.cube import row_blocks
+from plumelab.model.findings import LIMIT_SIDE
 
-LIMIT_SIDE = 10  # pixels; the limits are for a square plume of this side
 FOUND_SHARE = 0.95
 _SITES = 160
 _MARGIN = 2.0  # times the log odds for a name: a real search does not know the outline
