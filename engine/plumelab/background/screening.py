@@ -120,16 +120,16 @@ def screen(
     screening = _without_outliers(_without_outliers(_without_glare(whole)))
     # A harsher cut shows more plumes. It also makes whole fields stand out, so those stay in.
     probe = _most_ordinary(_most_ordinary(screening))
-    faint = probe.suspects(lambda each: each.plain, _COMPACT)
+    faint = probe.suspects(lambda each: each.banded, _COMPACT)
     screening = screening.using(screening.clean & ~faint)
     pool = cells.pool & ~screening.suspects(partial(thick_gas, screening), _COMPACT)
     screening = replace(screening, pool=pool).using(screening.clean)
-    trimmed, (ratio, weights) = screening.clean, hidden_mixture(screening.search)
+    ratio, weights = hidden_mixture(screening.search)
     for _ in range(_ROUNDS):
         if ratio < HIDDEN:
             break
         # The less of the gas is left in the background, the better its map.
-        screening = screening.using(clear_end(screening.search, trimmed, weights, contrast))
+        screening = screening.using(clear_end(screening.search, pool, weights, contrast))
         ratio = hidden_mixture(screening.search)[0]
     for _ in range(_ROUNDS):
         monitor.step("Looking for plume-free pixels")

@@ -118,23 +118,21 @@ def renamed(
     return Naming(earlier.ranking, belief, fit, fitter)
 
 
-def _settled(fitter: Fitter, fit: Fit, belief: Belief) -> Naming:
+def _settled(fitter: Fitter, fit: Fit, belief: Belief, again: bool = True) -> Naming:
     """The errors depend on the fit, and so does the ground under a thick plume: take turns."""
-    for _ in range(4):
+    for _ in range(3):
         ranking = fitter.rank(fit, belief)
         change = np.linalg.norm((ranking.best.signal - fit.signal) @ fitter.whitening)
         thin = fitter.model.peak_depth(fit.gases, fit.amounts) < THIN_DEPTH
-        if change > 3 and not (thin and ranking.best.gases == fit.gases):
-            fit = ranking.best
-            fitter = fitter.given(fit)
-            continue
-        if _excess(fitter) < _INFLATED:
+        if change < 3 or (thin and ranking.best.gases == fit.gases):
             break
+        fit = ranking.best
+        fitter = fitter.given(fit)
+    if again and _excess(fitter) > _INFLATED:
         # A missing gas passes for large errors, which then hide it. So search with the usual ones.
-        fit = fitter.given(ranking.best, revised=False).rank(ranking.best, belief).best
-        if _excess(mended := fitter.given(fit)) > _excess(fitter) / _INFLATED:
-            break
-        fitter = mended
+        fit = fitter.given(fit, revised=False).rank(fit, belief).best
+        if _excess(mended := fitter.given(fit)) < _excess(fitter) / _INFLATED:
+            return _settled(mended, fit, belief, again=False)
     return Naming(ranking, belief, ranking.best, ranking.fitter)
 
 

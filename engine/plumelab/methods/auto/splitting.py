@@ -25,11 +25,13 @@ def parts_of(trace: Trace) -> list[Trace]:
     lacking, best = np.zeros_like(footprint.mask), _WORTH_A_FIT
     for level, certainty in zip(levels, information, strict=True):
         expected = smoothed(np.ones_like(level), level, certainty)
-        # Its share where it is richest, which the mean over two touching plumes would dilute.
-        richest = np.quantile(
-            (expected / np.maximum(footprint.profile, 1e-9))[footprint.mask], 0.95
+        # Its level where it is richest, which the mean over two touching plumes would dilute.
+        richest, densest = (
+            np.quantile(each[footprint.mask], 0.9) for each in (expected, footprint.profile)
         )
-        expected = np.maximum(expected, footprint.profile * max(richest, 1) / 2)
+        expected = np.maximum(
+            expected, np.minimum(footprint.profile / densest * 2, 1) * richest / 2
+        )
         log_odds = certainty * expected * (expected / 2 - level)
         found = likeliest(log_odds) & footprint.mask
         labels = labelled(found)

@@ -57,7 +57,9 @@ def by_spectrum(trace: Trace) -> Judged | None:
     # A modelled signature is known to be rough, so free bands may well fit a little better.
     slack = 5 * _CLEAR * model.modelled[list(gases)]
     instead = np.array(bands.instead) - slack
-    if naming.ranking.log_odds < doubt(trace.scene) or instead.min() > -_CLEAR:
+    # One pixel cannot be told from a detector's glitch, unless someone has singled it out.
+    lone = trace.footprint.area < min(3, trace.scene.places)
+    if lone or naming.ranking.log_odds < doubt(trace.scene) or instead.min() > -_CLEAR:
         return None
     error = USUAL_ERROR * np.sqrt(naming.fitter.errors.signal)
     left_over = bands.beside > _CLEAR
