@@ -1,3 +1,4 @@
+from . import look as look
 from . import smoke as smoke
 from .background.atmosphere import resolve_atmosphere as resolve_atmosphere
 from .campaigns.batch import run_batch as run_batch
@@ -37,6 +38,7 @@ from .notebook.display import result_figure as result_figure
 from .notebook.display import result_html as result_html
 from .notebook.display import result_line as result_line
 from .notebook.display import result_table as result_table
+from .project.review import Review as Review
 from .reports.exports.folder import export_all as export_all
 from .reports.gas_report import write_report as write_report
 from .reports.summary import result_summary as result_summary

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from plumelab.core.errors import PlumelabError
+from plumelab.reports.geography import Geography
 
 # Okabe and Ito's colour-blind-safe set, then four of Paul Tol's muted colours.
 PALETTE = (
@@ -110,6 +111,7 @@ class Map:
     outlines: Sequence[Outline] = ()
     origin: tuple[int, int] = (0, 0)  # row and column of the first pixel, for a crop
     warning: str = ""  # such as "Stale · Synthetic"
+    geography: Geography = Geography()  # noqa: RUF009 (it is frozen)
     tallest: float = 3.6  # inches
 
 
@@ -150,3 +152,15 @@ class FigureStyle:
             raise PlumelabError(f"Type of {self.font_size:g} points needs {least:g} mm of width.")
         if self.height is not None and not 20 <= self.height <= 1000:
             raise PlumelabError("A figure is 20 to 1,000 mm high.")
+
+
+def stretch(values: np.ndarray, percent: float = 1.0) -> tuple[float, float]:
+    """Levels that leave `percent` of the finite values beyond each end."""
+    sample = values.ravel()[:: values.size // 50_000 | 1]
+    finite = sample[np.isfinite(sample)]
+    if not finite.size:
+        return 0.0, 1.0
+    low, high = map(float, np.percentile(finite, [percent, 100 - percent]))
+    if low == high:
+        low, high = float(finite.min()), float(finite.max())
+    return (low, high) if low < high else (low - 0.5, high + 0.5)

@@ -5,6 +5,7 @@ import functools
 import numpy as np
 from PySide6.QtGui import QColor, QImage
 
+from plumelab.reports.plots import stretch as stretch
 from plumelab_app.gui.graphics.drawings import Picture
 
 
@@ -27,18 +28,6 @@ def tint(mask: np.ndarray, colour: str, alpha: int = 255) -> Picture:
     """One colour where `mask` is set, and clear elsewhere."""
     ink = np.array(rgba(colour, alpha), np.uint8).view(np.uint32)
     return Picture((mask.astype(bool, copy=False) * ink)[..., None].view(np.uint8))
-
-
-def stretch(values: np.ndarray, percent: float = 1.0) -> tuple[float, float]:
-    """Levels that leave `percent` of the finite values beyond each end."""
-    sample = values.ravel()[:: values.size // 50_000 | 1]
-    finite = sample[np.isfinite(sample)]
-    if not finite.size:
-        return 0.0, 1.0
-    low, high = map(float, np.percentile(finite, [percent, 100 - percent]))
-    if low == high:
-        low, high = float(finite.min()), float(finite.max())
-    return (low, high) if low < high else (low - 0.5, high + 0.5)
 
 
 def to_bytes(values: np.ndarray, levels: tuple[float, float]) -> np.ndarray:

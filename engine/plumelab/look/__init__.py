@@ -1,0 +1,5 @@
+"""A first look at a cube: views of it, regions, profiles, thresholds and single spectra."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
