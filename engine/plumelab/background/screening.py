@@ -27,7 +27,7 @@ from plumelab.model.cube import row_blocks
 
 SHAPE_DEPTHS = (0.2, 2.5, 10.0)  # optical depths in a gas's strongest band, thin to saturated
 _GLARE = 5.0  # times the median squared distance
-_COMPACT = 0.12  # of the scene
+COMPACT = 0.12  # of the scene
 _ANOMALIES = 64
 _TRIMMED = 0.2  # of the cells, at each pass
 _ROUNDS = 4
@@ -120,9 +120,9 @@ def screen(
     screening = _without_outliers(_without_outliers(_without_glare(whole)))
     # A harsher cut shows more plumes. It also makes whole fields stand out, so those stay in.
     probe = _most_ordinary(_most_ordinary(screening))
-    faint = probe.suspects(lambda each: each.banded, _COMPACT)
+    faint = probe.suspects(lambda each: each.banded, COMPACT)
     screening = screening.using(screening.clean & ~faint)
-    pool = cells.pool & ~screening.suspects(partial(thick_gas, screening), _COMPACT)
+    pool = cells.pool & ~screening.suspects(partial(thick_gas, screening), COMPACT)
     screening = replace(screening, pool=pool).using(screening.clean)
     ratio, weights = hidden_mixture(screening.search)
     for _ in range(_ROUNDS):

@@ -68,7 +68,15 @@ def measure(trace: Trace) -> Measurement:
     errors = np.sqrt(fit.covariance.diagonal()[:-1]) / fit.amounts
     errors = np.hypot(errors, [fitter.amount_errors.get(gas, 0) for gas in fit.gases])
     # The fit rests on the pixels of greatest contrast, but the mean counts all alike.
-    errors = np.hypot(errors, _OUTSKIRTS_ERROR)
+    amount = maps.sum(0)[footprint.mask] + 1e-30
+    slight = np.average(1 / np.hypot(footprint.contrast[footprint.mask], error), weights=amount)
+    tails = (
+        trace.temperatures.error / trace.naming.belief.error
+        if trace.temperatures and not given
+        else 1
+    )
+    errors = np.maximum(errors, slight * tails * np.sqrt(fit.covariance[-1, -1]))
+    errors = np.hypot(errors, np.hypot(_OUTSKIRTS_ERROR, scene.model.uncertainty[list(fit.gases)]))
     amounts = []
     for values, reach in zip(
         maps[:, footprint.mask], (_NINETY_PERCENT * errors).tolist(), strict=True

@@ -61,7 +61,7 @@ class BeerModel:
         self.covered = np.ones((len(signatures), len(bands)), bool) if covered is None else covered
         """(chemicals, bands): where each signature was measured."""
         self.names = [each.name for each in signatures]
-        self.modelled = np.array([each.modelled for each in signatures])
+        self.uncertainty = np.array([each.uncertainty for each in signatures])
         self.rival = rival
         """Another account of the air, to show how wrong `atmosphere` may be."""
         self._fine = response.absorption(signatures).astype(np.float32)

@@ -22,7 +22,7 @@ _BAND_ERROR = 0.02  # of the signal, band by band: the air's lines within a band
 _SMOOTH_ERROR = 0.04  # of the signal, slowly with wavelength; and of the air's transmittance
 USUAL_ERROR = float(np.hypot(_BAND_ERROR, _SMOOTH_ERROR))
 _SMOOTH_MICRONS = 0.6
-_BASELINE_ERROR = 0.005  # of the signal's peak, slowly with wavelength
+_BASELINE_ERROR = 1 / 6  # of the signal's peak times its signature's uncertainty, slowly too
 _AIR_ERROR = 1.5  # K
 
 THIN_DEPTH = 0.7  # optical depth, below which saturation hardly matters
@@ -372,7 +372,8 @@ class Fitter:
         relative = _SMOOTH_ERROR**2 * smooth + _BAND_ERROR**2 * np.eye(len(size))
         # Where a signature was not measured, the gas may absorb as much as anywhere.
         unmeasured = peak / 2 * ~model.covered[list(fit.gases)].all(0)
-        baseline = (_BASELINE_ERROR * peak) ** 2 + np.outer(unmeasured, unmeasured)
+        rough = model.uncertainty[list(fit.gases)].max()
+        baseline = (_BASELINE_ERROR * rough * peak) ** 2 + np.outer(unmeasured, unmeasured)
         baseline += np.outer(uneven, uneven)
         return np.outer(size, size) * relative + baseline * smooth + moves.T @ moves
 

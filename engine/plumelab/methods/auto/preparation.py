@@ -11,7 +11,7 @@ from plumelab.background.cells import cells_of
 from plumelab.background.damage import Damage, find_damage
 from plumelab.background.optics import spill
 from plumelab.background.repair import RepairedData
-from plumelab.background.screening import Screening, screen, unscreened
+from plumelab.background.screening import COMPACT, Screening, screen, unscreened
 from plumelab.background.usable import UsableData
 from plumelab.core.errors import PlumelabError
 from plumelab.methods.auto.beer import BeerModel
@@ -56,7 +56,7 @@ def prepare(problem: Problem, screened: bool = False) -> Prepared:
         return Scene(data, analysed, model, screening.search, screening.clean, kelvin, blur, places)
 
     def thick_gas(data: UsableData, screening: Screening, candidate: Candidate) -> bool:
-        if candidate.plain or not (candidate.glaring and _is_large(screening, candidate)):
+        if candidate.plain or not (candidate.glaring and _area(screening, candidate) > LARGE):
             return False
         scene = scene_of(data, screening, data.valid)
         core = core_of(scene, candidate)
@@ -81,16 +81,22 @@ def prepare(problem: Problem, screened: bool = False) -> Prepared:
     return Prepared(scene_of(data, screening, problem.analysed), screening, damage)
 
 
-def _is_large(screening: Screening, candidate: Candidate) -> bool:
+def _area(screening: Screening, candidate: Candidate) -> int:
+    """Of its extent, in pixels."""
     search = screening.search
-    return np.count_nonzero(search.extent(candidate)[1]) * search.cells.side**2 > LARGE
+    return int(np.count_nonzero(search.extent(candidate)[1])) * search.cells.side**2
 
 
 def _may_be_gas(scene: Scene, screening: Screening, candidate: Candidate) -> bool:
-    if candidate.plain or not _is_large(screening, candidate):
-        return candidate.banded and candidate.like_gas
-    core = core_of(scene, candidate)
-    return bool(core.area) and behaviour(scene, core).like_gas
+    """Sky and whole fields resemble some gas once they are out of the background, so a wide
+    candidate needs more than a resemblance."""
+    area = _area(screening, candidate)
+    if candidate.plain or (
+        candidate.banded and candidate.like_gas and area < COMPACT * scene.data.valid.size
+    ):
+        return True
+    core = core_of(scene, candidate) if area > LARGE else None
+    return bool(core and core.area and behaviour(scene, core).like_gas)
 
 
 def _rival_air(problem: Problem) -> Atmosphere | None:

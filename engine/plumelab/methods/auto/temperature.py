@@ -32,6 +32,7 @@ _CONTRAST_ERROR, _HEAT_ERROR = 0.04, 0.25  # relative; what no number of pixels 
 
 class Temperatures(NamedTuple):
     belief: Belief  # about the temperature far from the source
+    error: float  # K, with the tails that `belief` leaves out
     heat: np.ndarray  # K above that, on the evidence's window
     hot_source: bool  # whether that is plain, and not only allowed for
     following: float  # log odds that the signal follows the ground as a gas's does, not a solid's
@@ -150,11 +151,14 @@ def temperatures(
     floor = np.hypot(
         _CONTRAST_ERROR * np.abs(trial[posterior.argmax()]) @ shares, _HEAT_ERROR * mean_heat[usual]
     )
-    belief = Belief(
-        float(middle - mean_heat[usual]), float(np.hypot((high - low) / 2, floor) + 0.1)
+    # The posterior's long tail is no guide to a fit, but it does belong in the interval.
+    near_side, error = (
+        float(np.hypot(each, floor)) + 0.1
+        for each in (min(high - middle, middle - low), (high - low) / 2)
     )
+    belief = Belief(float(middle - mean_heat[usual]), near_side, firm=True)
     hot = bool(posterior[which > 0].sum() > 0.8)
-    return Temperatures(belief, heats[which[usual]], hot, float(following), at_ambient)
+    return Temperatures(belief, error, heats[which[usual]], hot, float(following), at_ambient)
 
 
 def _heats(worth: np.ndarray) -> np.ndarray:
@@ -165,13 +169,8 @@ def _heats(worth: np.ndarray) -> np.ndarray:
     row, col = narrow_end(worth >= min(np.quantile(worth[worth > 0], 0.5) if worth.any() else 0, 2))
     rows, cols = np.ogrid[: worth.shape[0], : worth.shape[1]]
     distance = np.hypot(rows - row, cols - col, dtype=np.float32)
-    return np.array(
-        [
-            np.float32(heat) / (1 + distance / each) ** 2
-            for each in _WIDENING
-            for heat in _SOURCE_HEAT
-        ]
-    )
+    falls = [(1 + distance / each) ** -2 for each in _WIDENING]
+    return np.array([np.float32(heat) * fall for fall in falls for heat in _SOURCE_HEAT])
 
 
 def narrow_end(mask: np.ndarray) -> np.ndarray:

@@ -6,6 +6,7 @@ import numpy as np
 
 from plumelab.background.candidates import EDGE_SCORE, Candidate
 from plumelab.background.maps import blurred, connected, reaches_edge, widened
+from plumelab.methods.auto.beer_fit import THIN_DEPTH, Belief
 from plumelab.methods.auto.naming import Naming, renamed
 from plumelab.methods.auto.outline import outlined, profiled, standing_out
 from plumelab.methods.auto.pixel_evidence import PixelEvidence, Template
@@ -115,7 +116,9 @@ def _refitted(trace: Trace, evidence: PixelEvidence, search: bool = True) -> Tra
     footprint = replace(footprint, heat=footprint.heat - np.float32(change)).only(footprint.mask)
     level = np.average(footprint.profile, weights=footprint.weights**2 + 1e-30)
     footprint = replace(footprint, profile=footprint.profile / np.float32(level))
-    naming = renamed(
-        scene, footprint, naming, found.belief if found else None, float(level), search
-    )
+    belief = found.belief if found else None
+    if found and scene.model.peak_depth(naming.fit.gases, level * naming.fit.amounts) > THIN_DEPTH:
+        # Saturation tells the temperature too, and may overrule the ground's texture.
+        belief = Belief(found.belief.kelvin, found.error)
+    naming = renamed(scene, footprint, naming, belief, float(level), search)
     return Trace(scene, footprint, naming, found)

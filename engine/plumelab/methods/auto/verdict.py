@@ -13,12 +13,13 @@ from plumelab.methods.auto.naming import Naming, average_of
 from plumelab.methods.auto.pixel_evidence import PixelEvidence
 from plumelab.methods.auto.scene import Footprint, Scene
 from plumelab.methods.auto.tracing import Trace
+from plumelab.model.signature import CALIBRATED_UNCERTAINTY
 from plumelab.model.findings import GAS_VERDICTS, Verdict
 
 _RARITY = 7.0  # prior log odds against gas at any one place
 _CLEAR = 3.0  # log odds, by which one account of some bands must beat another
 _POOR_FIT = 0.12  # error, as a share of the signal
-_MISSING = 0.3  # unexplained bands, as a share of the signal
+_MISSING = 0.25  # unexplained bands, as a share of the signal
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,8 +55,14 @@ def by_spectrum(trace: Trace) -> Judged | None:
     """None unless some gas of the library beats both the ground and nameless bands."""
     naming, model = trace.naming, trace.scene.model
     bands, gases = naming.other_bands, naming.fit.gases
-    # A modelled signature is known to be rough, so free bands may well fit a little better.
-    slack = 5 * _CLEAR * model.modelled[list(gases)]
+    # Free bands may well fit a strong plume better than a signature that is known to be rough.
+    rough = model.uncertainty[list(gases)]
+    slack = (
+        3
+        * _CLEAR
+        * np.log(rough / CALIBRATED_UNCERTAINTY).clip(0)
+        * (naming.ranking.log_odds > PLAIN_ODDS)
+    )
     instead = np.array(bands.instead) - slack
     # One pixel cannot be told from a detector's glitch, unless someone has singled it out.
     lone = trace.footprint.area < min(3, trace.scene.places)
@@ -64,7 +71,7 @@ def by_spectrum(trace: Trace) -> Judged | None:
     error = USUAL_ERROR * np.sqrt(naming.fitter.errors.signal)
     left_over = bands.beside > _CLEAR
     verdict: Verdict = "poor fit"
-    if instead.max() > _CLEAR or (left_over and bands.size > _MISSING * (1 + slack.any())):
+    if instead.max() > _CLEAR or (left_over and bands.size > _MISSING + 2 * rough.max()):
         known = " and ".join(model.names[gas] for gas in np.compress(instead < -_CLEAR, gases))
         verdict = "unidentified"
         reason = f"It shows {known}, and also absorption that nothing in the library explains."
