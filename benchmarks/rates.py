@@ -3,6 +3,7 @@
 import os
 import sys
 from collections.abc import Iterable, Iterator
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -51,7 +52,7 @@ def compare(result: Result, truth_file: Path) -> Outcome:
 
 def figures(title: str, outcomes: Iterable[Outcome]) -> tuple[str, ...]:
     """A flow that is not given counts as an infinite error."""
-    distances, flows = (sum(each, []) for each in zip(*outcomes, strict=True))
+    distances, flows = (list(chain(*each)) for each in zip(*outcomes, strict=True))
     given = [(true, each) for true, each in flows if each]
     errors = [abs(each.value / true - 1) if each else np.inf for true, each in flows]
     held = [each.low <= true <= (each.high or np.inf) for true, each in given]

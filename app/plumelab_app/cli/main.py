@@ -22,6 +22,7 @@ COMMANDS = {
     "embed": "add simulated plumes to a cube",
     "identify": "find plumes, name their gases and measure them",
     "detect": "run a classical detector",
+    "review": "confirm, reject or edit a result's plumes, or give it a wind",
     "report": "write a PDF or HTML report of results",
     "export": "write a result's figures, tables and maps",
     "batch": "identify in many cubes",

@@ -2,7 +2,7 @@
 
 import operator
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -62,6 +62,14 @@ class Layers:
             )
             patch = values[box].astype(self.dtype, copy=False)
             self.patches.setdefault(index, []).append(((rows, cols), patch))
+
+    def without(self, mask: np.ndarray) -> "Layers":
+        """A copy that is zero in a (rows, cols) mask."""
+        kept = replace(self, patches={})
+        for index, patches in self.patches.items():
+            for window, values in patches:
+                kept.add(index, values * ~mask[window], (window[0].start, window[1].start))
+        return kept
 
     @property
     def occupied(self) -> list[int]:

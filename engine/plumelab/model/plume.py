@@ -24,13 +24,22 @@ class Region(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
     vertices: tuple[tuple[float, float], ...] = ()
 
 
+class Leak(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """What a wind along a plume's box, from left to right, carries."""
+
+    rates: dict[str, float]  # kg/h
+    wind: float  # m/s
+    pixel_size: float  # metres
+
+
 class Plume(Region, frozen=True, kw_only=True):
     """`chemicals` maps names to ppm·m at the densest point."""
 
-    chemicals: dict[str, float]
+    chemicals: dict[str, float] = {}
     profile: Profile = "uniform"
     temperature: float | None = None  # kelvin; by default 5 K warmer than the air
     name: str = ""
     source_temperature: float | None = None  # kelvin at the densest point, if not `temperature`
     seed: int = 0  # of a turbulent profile's eddies
     blur: float = 0.0  # the optics' standard deviation, in pixels
+    leak: Leak | None = None  # more gases, by their rates; embedding turns them into `chemicals`

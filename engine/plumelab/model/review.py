@@ -41,6 +41,8 @@ class Subject(msgspec.Struct, frozen=True):
 
     pixels: Pixels
     gases: tuple[str, ...]
+    suspects: tuple[str, ...] = ()  # the gases that the data showed in it, and their look-alikes
+    unexplained: bool = False  # whether they showed something that could be any gas
 
 
 class Edit(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):

@@ -7,6 +7,7 @@ Atmos. Meas. Tech. 11, 5673).
 
 import dataclasses
 import math
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
@@ -36,15 +37,27 @@ class Conditions(NamedTuple):
     pixel_size: float | None  # metres
     wind: float | None  # m/s
     wind_error: float = WIND_ERROR  # of the speed
+    aspect: float = 1.0  # a pixel's height over its width; `pixel_size` is their geometric mean
 
 
-def conditions_of(result: Result) -> Conditions:
-    settings, size = result.settings, result.settings.pixel_size
+def conditions_of(result: Result, pixel: tuple[float, float] | None = None) -> Conditions:
+    """At a pixel, by default the middle one. A typed size prevails over a range, and that over
+    the map."""
+    settings, place = result.settings, result.provenance.georeference
+    size, wind, aspect = settings.pixel_size, settings.wind, 1.0
     if size is None and settings.plume_range and settings.ifov:
         size = settings.plume_range * settings.ifov / 1000
-    if settings.wind and settings.wind_error is not None:
-        return Conditions(size, settings.wind, settings.wind_error / settings.wind)
-    return Conditions(size, settings.wind)
+    # Reading a coordinate system takes a fifth of a run, so it waits for a wind.
+    if size is None and place and wind:
+        from plumelab.formats.position import pixel_size
+
+        rows, cols = result.analysed.shape
+        with suppress(PlumelabError):
+            sides = pixel_size(place, *(pixel or (rows / 2, cols / 2)))
+            if sides and 0 < math.prod(sides) < math.inf:
+                size, aspect = math.sqrt(math.prod(sides)), sides[0] / sides[1]
+    given = settings.wind_error
+    return Conditions(size, wind, WIND_ERROR if given is None or not wind else given / wind, aspect)
 
 
 def with_rates(result: Result, **settings: float | None) -> Result:
@@ -57,8 +70,9 @@ def with_rates(result: Result, **settings: float | None) -> Result:
         original = result.original and with_rates(result.original, **settings)
         changed = result.settings.updated(**settings)
         result = dataclasses.replace(result, settings=changed, original=original)
-    conditions = conditions_of(result)
-    plumes = tuple(with_emission(result, plume, conditions) for plume in result.plumes)
+    plumes = tuple(
+        with_emission(result, plume, conditions_of(result, plume.centre)) for plume in result.plumes
+    )
     return dataclasses.replace(result, plumes=plumes)
 
 
@@ -86,9 +100,10 @@ def with_emission(result: Result, plume: PlumeFinding, conditions: Conditions) -
 
 def rate_limits(result: Result) -> dict[str, float]:
     """kg/h: the leak that keeps a square plume of the limit's side filled to the limit."""
-    size, wind, _ = conditions_of(result)
+    size, wind, _, aspect = conditions_of(result)
     if not (size and wind) or result.from_version_1:
         return {}
+    size *= math.sqrt(max(aspect, 1 / aspect))  # the wind may blow either way
     return {
         name: flux.kg_per_hour(flux.carried(limit * LIMIT_SIDE, size, wind), mass)
         for name, limit in result.negatives().limits.items()
@@ -114,6 +129,7 @@ class _Sections(NamedTuple):
     """A plume cut across the wind. Lengths are in pixels."""
 
     places: np.ndarray  # each pixel's distance downwind + its distance across × 1j
+    direction: complex
     edges: np.ndarray
     start: float  # of the stretch
     stop: float
@@ -129,13 +145,13 @@ class _Sections(NamedTuple):
         near = max(near, 0) if far > 1 else near
         count = int(np.clip((far - near) / 2, 1, _SECTIONS))
         start, stop = (near + share * (far - near) for share in _STRETCH)
-        return cls(places, np.linspace(near, far, count + 1), start, stop)
+        return cls(places, direction, np.linspace(near, far, count + 1), start, stop)
 
     def mean(self, amounts: np.ndarray, start: float, stop: float) -> float:
         """The sum across the wind, averaged between two distances."""
         ahead = self.places.real
         inside = np.minimum(ahead + 0.5, stop) - np.maximum(ahead - 0.5, start)
-        return float(amounts @ inside.clip(0)) / (stop - start)
+        return float(amounts @ inside.clip(0) / (stop - start))
 
     def profile(self, amounts: np.ndarray) -> np.ndarray:
         spans = zip(self.edges, self.edges[1:], strict=False)
@@ -164,11 +180,12 @@ def _emission(
     maps: dict[str, np.ndarray],
     conditions: Conditions,
 ) -> Emission:
-    size, wind, wind_error = conditions
+    size, wind, wind_error, aspect = conditions
+    mapped = result.provenance.georeference and not wind
     masses = {name: _molar_mass(result, name) for name in maps}
     missing = (
         *["the wind speed"] * (wind is None),
-        *["the pixel size"] * (size is None),
+        *["the pixel size"] * (size is None and not mapped),
         *["the gas's name"] * (not plume.gases),
         *(f"an amount of {name} in ppm·m" for name in plume.gases if name not in maps),
         *(f"the molar mass of {name}" for name, mass in masses.items() if not mass),
@@ -176,6 +193,10 @@ def _emission(
     if size is None:
         return Emission(wind=wind, missing=missing)
     sections = _Sections.of(gas, course)
+    # Metres a pixel along the wind.
+    step = (
+        size * math.hypot(sections.direction.real * aspect, sections.direction.imag) / aspect**0.5
+    )
     within = (sections.distances >= sections.start) & (sections.distances <= sections.stop)
     seen = 1.0 if course.heading is None else sections.seen_share(gas.amounts)
     errors = [wind_error, (1 - seen) / 3, _UNKNOWN_COURSE_ERROR * (course.heading is None)]
@@ -186,7 +207,10 @@ def _emission(
         gases[name] = GasEmission(volume=moles * litres, mass=mass and moles * mass / 1000)
         section = sections.mean(amounts, sections.start, sections.stop)
         if wind and section > 0:
-            profile, per_section = sections.profile(amounts), flux.carried(1 / seen, size, wind)
+            profile, per_section = (
+                sections.profile(amounts),
+                flux.carried(1 / seen, size**2 / step, wind),
+            )
             # Gusts only move gas along, so puffs cancel except at the stretch's two ends.
             gusts = profile[within].std() / section * math.sqrt(2) / within.sum()
             error = math.hypot(*errors, gusts)
@@ -202,10 +226,10 @@ def _emission(
         pixel_size=size,
         wind=wind,
         area=len(gas.places) * size**2,
-        length=float(sections.edges[-1]) * size if course.source and sections.stop > 0 else None,
+        length=float(sections.edges[-1]) * step if course.source and sections.stop > 0 else None,
         gases=gases,
-        distances=tuple((sections.distances * size).tolist()),
-        stretch=(float(sections.start * size), float(sections.stop * size)),
+        distances=tuple((sections.distances * step).tolist()),
+        stretch=(float(sections.start * step), float(sections.stop * step)),
         missing=missing,
         notes=_cautions(sections, gas, course, wind) if wind and rated else (),
     )

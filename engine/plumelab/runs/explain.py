@@ -1,7 +1,7 @@
 """What is in one pixel, or in a region that the user has drawn, after any method or none."""
 
 from dataclasses import replace
-from typing import Unpack
+from typing import NamedTuple, Unpack
 
 import msgspec
 import numpy as np
@@ -16,7 +16,7 @@ from plumelab.formats.arrays import CubeLike, CubeOptions, as_cube, as_library, 
 from plumelab.methods.auto.describe import describe
 from plumelab.methods.auto.preparation import prepare
 from plumelab.methods.auto.regions import judged_region
-from plumelab.methods.auto.scene import Footprint
+from plumelab.methods.auto.scene import Footprint, Scene
 from plumelab.methods.problem import Problem
 from plumelab.model.bands import Bands
 from plumelab.model.cube import ArraySource, Cube
@@ -59,12 +59,46 @@ def explain_with_bands(
 ) -> tuple[PlumeFinding, Bands]:
     """`explain`, and the bands that its spectra are on."""
     settings = settings or (result.settings if result else Settings())
-    cube, mask = as_cube(cube), np.asarray(mask, bool)
+    with use_threads(settings.threads):
+        near = surroundings(cube := as_cube(cube), library, mask, result, settings, monitor)
+        monitor.step("Fitting the region")
+        finding = describe(judged_region(near.scene, near.footprint), near.problem.spectra).finding
+    cube.require_unchanged()
+    return near.placed(finding), near.problem.bands
+
+
+class Surroundings(NamedTuple):
+    """A region, ready to be judged, in a `window` of its cube."""
+
+    problem: Problem
+    scene: Scene
+    footprint: Footprint
+    window: Window
+
+    def placed(self, finding: PlumeFinding) -> PlumeFinding:
+        """In the whole cube's rows and columns."""
+        top, left = self.window[0].start, self.window[1].start
+        return msgspec.structs.replace(
+            finding,
+            centre=(finding.centre[0] + top, finding.centre[1] + left),
+            outline=tuple(tuple((r + top, c + left) for r, c in ring) for ring in finding.outline),
+        )
+
+
+def surroundings(
+    cube: Cube,
+    library: Library,
+    mask: np.ndarray,
+    result: Result | None,
+    settings: Settings,
+    monitor: Monitor,
+) -> Surroundings:
+    mask = np.asarray(mask, bool)
     if mask.shape != cube.shape[:2]:
         raise PlumelabError(f"The region has shape {mask.shape}, but the cube {cube.shape[:2]}.")
     if not (box := bounding_window(mask)):
         raise PlumelabError("The region holds no pixel.")
-    near = _surroundings(cube, box)
+    near = _window_to_read(cube, box)
     if mask[near].size < mask.size:
         cube = replace(cube, source=ArraySource(cube.read(*near)))
     known = result is not None and result.background_mask.shape == mask.shape
@@ -73,26 +107,15 @@ def explain_with_bands(
     if (outside := allowed & ~dilated(mask[near])).sum() > allowed.sum() / 4:
         allowed = outside
     screened = known and result is not None and result.settings.background == "clean"
-
-    with use_threads(settings.threads):
-        clean = settings.updated(background="clean")
-        problem = Problem(cube, library, clean, monitor, mask[near], allowed)
-        footprint = Footprint.of(problem.window, problem.active)
-        # The user has chosen the place, and what lies round it may show how it behaves.
-        scene = replace(prepare(problem, screened).scene, analysed=problem.data.valid, places=1)
-        monitor.step("Fitting the region")
-        finding = describe(judged_region(scene, footprint), problem.spectra).finding
-    cube.require_unchanged()
-    top, left = near[0].start, near[1].start
-    placed = msgspec.structs.replace(
-        finding,
-        centre=(finding.centre[0] + top, finding.centre[1] + left),
-        outline=tuple(tuple((r + top, c + left) for r, c in ring) for ring in finding.outline),
-    )
-    return placed, problem.bands
+    clean = settings.updated(background="clean")
+    problem = Problem(cube, library, clean, monitor, mask[near], allowed)
+    footprint = Footprint.of(problem.window, problem.active)
+    # The user has chosen the place, and what lies round it may show how it behaves.
+    scene = replace(prepare(problem, screened).scene, analysed=problem.data.valid, places=1)
+    return Surroundings(problem, scene, footprint, near)
 
 
-def _surroundings(cube: Cube, box: Window) -> Window:
+def _window_to_read(cube: Cube, box: Window) -> Window:
     rows, cols, bands = cube.shape
     near = widened(box, _SURROUNDINGS, cube.shape)
     values = (near[0].stop - near[0].start) * (near[1].stop - near[1].start) * bands

@@ -28,6 +28,7 @@ from plumelab.physics.beer import fine_grid, gas_column
 from plumelab.physics.planck import planck
 from plumelab.physics.response import covered_bands
 from plumelab.simulate.embedded_source import EmbeddedSource, PlumeLayer
+from plumelab.simulate.leaks import check_leak, leaked_amounts
 from plumelab.simulate.regions import check_region, plume_profile
 
 DEFAULT_EXCESS = 5.0  # kelvin above the air, for a plume without a temperature
@@ -146,6 +147,7 @@ def without_plumes(cube: Cube) -> Cube:
 def check_plume(plume: Plume) -> None:
     """Raise `PlumelabError` for what is wrong with a plume whatever the cube and library."""
     check_region(plume)
+    check_leak(plume)
     for which, kelvin in (("", plume.temperature), ("source ", plume.source_temperature)):
         if kelvin is not None and not 100 <= kelvin <= 2000:
             raise PlumelabError(
@@ -176,7 +178,7 @@ def _settle(plume: Plume, library: Library, air_temperature: float) -> Plume:
     """The plume with the library's own names and a definite temperature."""
     check_plume(plume)
     amounts: dict[str, float] = {}
-    for name, amount in plume.chemicals.items():
+    for name, amount in (*plume.chemicals.items(), *leaked_amounts(plume, library)):
         signature = library[name]
         if signature.name in amounts:
             raise PlumelabError(f"it lists {signature.name} twice")
@@ -187,7 +189,11 @@ def _settle(plume: Plume, library: Library, air_temperature: float) -> Plume:
             )
         amounts[signature.name] = float(amount)
     kelvin = plume.temperature or air_temperature + DEFAULT_EXCESS
-    return msgspec.structs.replace(plume, chemicals=amounts, temperature=float(kelvin))
+    settled = msgspec.structs.replace(
+        plume, chemicals=amounts, temperature=float(kelvin), leak=None
+    )
+    check_plume(settled)
+    return settled
 
 
 def _spectrum_of(signature: Signature) -> str:

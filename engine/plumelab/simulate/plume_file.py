@@ -80,7 +80,7 @@ def _plume(number: int, table: dict[str, Any]) -> Plume:
             raise PlumelabError(f'shape "{plume.shape}" takes no `{slips[0]}`')
         if missing := [key for key in needed if key not in table]:
             raise PlumelabError(f'shape "{plume.shape}" needs `{missing[0]}`')
-        if not plume.chemicals:
+        if not (plume.chemicals or (plume.leak and plume.leak.rates)):
             raise PlumelabError("it holds no chemicals")
         check_plume(plume)
     return plume
@@ -97,7 +97,8 @@ def write_plumes(
     plumes = tuple(plumes)
     # Older releases can read a file that needs nothing newer.
     newer = any(
-        plume.profile == "turbulent" or plume.source_temperature or plume.blur or plume.seed
+        plume.profile == "turbulent"
+        or any((plume.source_temperature, plume.blur, plume.seed, plume.leak))
         for plume in plumes
     )
     parts = [
