@@ -112,10 +112,10 @@ class _Parser:
                 raise PlumelabError("bt takes one band of thermal radiance, as in bt(b12).")
             microns = np.float32(self._cube.bands.wavelength[self.bands[band]])
             return brightness_temperature, microns, band
-        if token in _FUNCTIONS:
-            count, function = _FUNCTIONS[token]
-            return function, *self._arguments(count)
-        self._expected(f"a band, a number or one of {', '.join(_FUNCTIONS)}", token)
+        if token not in _FUNCTIONS:
+            self._expected(f"a band, a number or one of {', '.join(_FUNCTIONS)}", token)
+        count, function = _FUNCTIONS[token]
+        return function, *self._arguments(count)
 
     def _arguments(self, count: int) -> list[Term]:
         terms = []

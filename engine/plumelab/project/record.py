@@ -41,6 +41,11 @@ class BackgroundEdit(msgspec.Struct, frozen=True):
     allowed: bool
 
 
+class NamedRegion(msgspec.Struct, frozen=True):
+    name: str
+    region: Region
+
+
 class Project(msgspec.Struct, frozen=True, kw_only=True):
     cube: CubeReference | None = None
     bad_bands: tuple[int, ...] | None = None  # None leaves them as the file has them
@@ -58,6 +63,8 @@ class Project(msgspec.Struct, frozen=True, kw_only=True):
     truth_file: str = ""
     truth_gas: str = ""  # if given, the truth file is a mask of where this gas is
     pins: tuple[tuple[int, int], ...] = ()  # pixels whose spectra stay on show
+    regions: tuple[NamedRegion, ...] = ()  # whose statistics and mean spectra are on show
+    profile: tuple[tuple[float, float], tuple[float, float]] | None = None  # its line's ends
 
     @property
     def embedding_used(self) -> EmbeddingChoices:

@@ -1,14 +1,14 @@
 """What the window's panels share."""
 
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 from PySide6.QtCore import Qt, QTimer, SignalInstance
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QPushButton, QWidget
 
 from plumelab_app.gui.state.document import Document
-from plumelab_app.gui.widgets.controls import button
+from plumelab_app.gui.widgets.controls import button, column
 
 Actions = Mapping[str, QAction]
 # Least seconds between refreshes; longer after an edit, so that a drag redraws the image first.
@@ -67,3 +67,26 @@ class Panel(QWidget):
             self._outdated = False
             self._due = time.monotonic() + (_REST_AFTER_EDIT if edited else _REST)
             self.refresh()
+
+
+class Deferred(Panel):
+    """Stands in for a panel until that is first seen, to keep it off the start-up path."""
+
+    def __init__(self, document: Document, make: Callable[[], Panel]) -> None:
+        super().__init__(document)
+        self._make = make
+        self.panel: Panel | None = None
+
+    @property
+    def pending(self) -> bool:
+        return super().pending or bool(self.panel and self.panel.pending)
+
+    def refresh(self) -> None:
+        self.panel = self._make()
+        self.setLayout(column(self.panel))
+        self.panel.set_exposed(True)
+
+    def set_exposed(self, exposed: bool) -> None:
+        super().set_exposed(exposed)
+        if self.panel:
+            self.panel.set_exposed(exposed)

@@ -181,45 +181,10 @@ class EvidencePanel(Panel):
         unit = RADIANCE_UNIT if scene is None or scene.plain.thermal else "cube units"
         self.plot.show_plot(self._display.on_axis(_plot(evidence, name, unit)))
         self.plot.fit()
-        self.cards.show_cards(self._describe(finding, evidence.modelled, name))
+        self.cards.show_cards(
+            describe_finding(finding, evidence.modelled, name, self._document.colour)
+        )
         self._side.show()
-
-    def _describe(self, finding: PlumeFinding, modelled: frozenset[str], name: str) -> list[Card]:
-        size = f"{counted(finding.area, 'pixel')} · S/N {number(finding.signal_to_noise, 2)}"
-        gases, lines = summary.plume_gases(finding), []
-        for gas in gases:
-            amount = finding.amounts.get(gas)
-            lines.append(
-                summary.gas_label(gas, modelled)
-                + (f": {summary.amount_text(amount)}" if amount else "")
-            )
-            if alike := finding.alternatives.get(gas):
-                lines.append(
-                    f"  or {', '.join(summary.gas_label(each, modelled) for each in alike)}"
-                )
-        if not gases:
-            lines.append(f"{summary.verdict_text(finding).capitalize()}.")
-        lines += filter(None, [summary.reason_text(finding)])
-        if finding.amounts and (kelvin := summary.temperature_text(finding)):
-            contrast = (
-                ""
-                if finding.contrast is None
-                else f", {finding.contrast:+.1f} K from the ground".replace("-", "−")
-            )
-            lines.append(f"At {kelvin}{contrast}; 90% intervals.")
-        colours = tuple(map(self._document.colour, gases)) or (NO_GAS_COLOUR,)
-        cards = [Card(0, name, size, "\n".join(lines), colours)]
-        ranked = [
-            f"{percent(each.probability) if finding.identified else '–'}   "
-            + short_label(each.chemicals, modelled)
-            for each in finding.mixtures[:6]
-        ]
-        if ranked:
-            title = "Ranked mixtures" if finding.identified else "Nearest, though none fits"
-            cards.append(Card(None, title, text="\n".join(ranked)))
-        if finding.notes:
-            cards.append(Card(None, "", text="\n".join(finding.notes)))
-        return cards
 
     def _run_at_temperature(self) -> None:
         kelvin = self.temperature.number
@@ -227,6 +192,44 @@ class EvidencePanel(Panel):
         self._notifier.attempt(self._runs.launch, method="auto")
         self.temperature.display(None)
         self.invalidate()
+
+
+def describe_finding(
+    finding: PlumeFinding, modelled: frozenset[str], name: str, colour: Callable[[str], str]
+) -> list[Card]:
+    size = f"{counted(finding.area, 'pixel')} · S/N {number(finding.signal_to_noise, 2)}"
+    gases, lines = summary.plume_gases(finding), []
+    for gas in gases:
+        amount = finding.amounts.get(gas)
+        lines.append(
+            summary.gas_label(gas, modelled)
+            + (f": {summary.amount_text(amount)}" if amount else "")
+        )
+        if alike := finding.alternatives.get(gas):
+            lines.append(f"  or {', '.join(summary.gas_label(each, modelled) for each in alike)}")
+    if not gases:
+        lines.append(f"{summary.verdict_text(finding).capitalize()}.")
+    lines += filter(None, [summary.reason_text(finding)])
+    if finding.amounts and (kelvin := summary.temperature_text(finding)):
+        contrast = (
+            ""
+            if finding.contrast is None
+            else f", {finding.contrast:+.1f} K from the ground".replace("-", "−")
+        )
+        lines.append(f"At {kelvin}{contrast}; 90% intervals.")
+    colours = tuple(map(colour, gases)) or (NO_GAS_COLOUR,)
+    cards = [Card(0, name, size, "\n".join(lines), colours)]
+    ranked = [
+        f"{percent(each.probability) if finding.identified else '–'}   "
+        + short_label(each.chemicals, modelled)
+        for each in finding.mixtures[:6]
+    ]
+    if ranked:
+        title = "Ranked mixtures" if finding.identified else "Nearest, though none fits"
+        cards.append(Card(None, title, text="\n".join(ranked)))
+    if finding.notes:
+        cards.append(Card(None, "", text="\n".join(finding.notes)))
+    return cards
 
 
 def _plot(evidence: jobs.Explanation, name: str, unit: str) -> LinePlot:

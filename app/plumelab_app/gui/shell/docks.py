@@ -21,11 +21,12 @@ _Area = Qt.DockWidgetArea
 # Each group shares one place, as tabs. None lies under the images, which get the full height.
 _GROUPS = (
     (_Area.LeftDockWidgetArea, ("library", "cube")),
-    (_Area.LeftDockWidgetArea, ("runs",)),
-    (_Area.RightDockWidgetArea, ("findings", "confusion", "plume", "settings")),
-    (_Area.RightDockWidgetArea, ("spectrum", "signature", "evidence", "traces")),
+    (_Area.LeftDockWidgetArea, ("runs", "stretch")),
+    (_Area.RightDockWidgetArea, ("findings", "confusion", "plume", "settings", "regions")),
+    (_Area.RightDockWidgetArea, ("spectrum", "signature", "evidence", "traces", "profile")),
 )
-_LAYOUT_VERSION = 2  # layouts saved under another number are dropped
+_ON_DEMAND = ("regions", "profile")  # a laptop has no room for their tabs until they are used
+_LAYOUT_VERSION = 3  # layouts saved under another number are dropped
 
 
 class Docks:
@@ -136,7 +137,7 @@ class Docks:
             for first, second in pairwise(group):
                 window.tabifyDockWidget(docks[first], docks[second])
             for name in group:
-                docks[name].show()
+                docks[name].setVisible(name not in _ON_DEMAND)
             docks[group[0]].raise_()
         width, height = window.width(), window.height()
         left, right = max(204, width * 14 // 100), max(312, min(width * 23 // 100, 520))

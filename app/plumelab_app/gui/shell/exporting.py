@@ -77,6 +77,12 @@ class Exports:
             folder = unused_path(parent / f"{self._stem}-{result.settings.method}")
             self._write(folder, export_all, [result])
 
+    def view(self) -> None:
+        if (view := self._session.display.every_layer) is None:
+            raise PlumelabError("The image has no values to export.")
+        stem = f"{self._stem}-{self._session.display.look.mode}"
+        self._export("values", stem, _FORMATS["map"], type(view).save, view)
+
     def embedded_cube(self) -> None:
         formats = ["ENVI (*.hdr)", "HDF5 (*.h5)", "GeoTIFF (*.tif)"]
         stem, scene = f"{self._stem}-synthetic", self._session.document.require_scene()

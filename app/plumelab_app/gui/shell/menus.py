@@ -25,10 +25,11 @@ from plumelab_app.gui.widgets.controls import Choice, button, icon_button, toolt
 
 # A dash is a separator, and a capital letter begins the title of a submenu.
 _MENUS = {
-    "&File": "open Recent Examples - add-library add-signatures add-starter Load relink "
+    "&File": "open Recent Examples explain-spectrum "
+    "- add-library add-signatures add-starter Load relink "
     "- save save-as close - report Export - quit",
     "&Edit": "undo redo - duplicate delete escape "
-    "- bad-band clear-plumes clear-pins clear-region clear-truth reset-background",
+    "- bad-band clear-plumes clear-pins clear-region clear-profile clear-truth reset-background",
     "&Tools": " ".join(f"tool-{name}" for name in TOOLS),
     "&Run": "run run-region run-found repeat - pause resume stop extend - remove-run remove-sweep",
     "&View": " ".join(f"page-{name}" for name in PAGES) + " - zoom-in zoom-out fit images-only "
@@ -36,10 +37,10 @@ _MENUS = {
     "&Help": "manual keys - about",
     "Load": "load-plumes load-truth load-truth-mask load-region load-background load-transmittance",
     "Export": "Figure Table Map export-plumes export-result export-all "
-    "- export-sweep export-cube - copy-replay",
+    "- export-sweep export-cube export-view - copy-replay",
 }
 _TOOLBAR = (
-    "open save - undo redo - tool-select tool-region tool-pin "
+    "open save - undo redo - tool-select tool-region tool-named tool-profile tool-pin "
     "- tool-rectangle tool-ellipse tool-polygon tool-wind - tool-exclude tool-allow"
 )
 

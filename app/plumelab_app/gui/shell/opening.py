@@ -51,6 +51,16 @@ class Files:
         kinds = [f"Cubes, projects and results ({_CUBES} *{PROJECT_SUFFIX})"]
         self.open_paths(self._dialogs.open_files("Open", kinds))
 
+    def explain_spectrum(self) -> None:
+        from plumelab_app.gui.shell.measured import show_explanation
+
+        document, parent = self._session.document, self._session.parent()
+        if not (library := document.scene.candidates if document.scene else document.loaded):
+            raise PlumelabError("There is no library yet. Add a folder or file of signatures.")
+        kinds = ["Tables (*.csv *.txt *.tsv *.dat)"]
+        for path in self._dialogs.open_files("Explain a measured spectrum", kinds):
+            show_explanation(self._session, path, library, parent)
+
     def open_paths(self, paths: Sequence[Path]) -> None:
         """Whatever was dropped. Of several cubes or projects, the first is opened."""
         session = self._session

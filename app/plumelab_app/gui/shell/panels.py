@@ -1,6 +1,8 @@
 """Makes each panel from the parts of the session that it uses."""
 
-from plumelab_app.gui.panels.base import Actions, Panel
+from functools import partial
+
+from plumelab_app.gui.panels.base import Actions, Deferred, Panel
 from plumelab_app.gui.panels.catalogue import CataloguePanel
 from plumelab_app.gui.panels.compare import ComparePanel
 from plumelab_app.gui.panels.confusion import ConfusionPanel
@@ -58,6 +60,27 @@ class Panels:
             "plume": PlumePanel(document, selection, display, editing, threads, actions),
             "settings": SettingsPanel(document, actions),
         }
+        for name in ("stretch", "regions", "profile"):
+            self.docked[name] = Deferred(document, partial(self._make_deferred, name))
+
+    def _make_deferred(self, name: str) -> Panel:
+        from plumelab_app.gui.panels import profile, regions, stretch
+
+        session, actions = self._session, self._actions
+        document, display, threads = session.document, session.display, session.threads
+        if name == "stretch":
+            return stretch.StretchPanel(document, display)
+        if name == "profile":
+            return profile.ProfilePanel(document, display, threads, actions)
+        return regions.RegionsPanel(
+            document,
+            session.selection,
+            display,
+            session.editing,
+            session.notifier,
+            threads,
+            actions,
+        )
 
     def make_page(self, name: str) -> Panel:
         """These are made when first wanted, to keep them off the start-up path."""

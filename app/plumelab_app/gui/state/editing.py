@@ -9,7 +9,7 @@ from msgspec.structs import asdict, replace
 
 from plumelab.core.errors import PlumelabError
 from plumelab.model.plume import Plume, Region
-from plumelab.project.record import BackgroundEdit
+from plumelab.project.record import BackgroundEdit, NamedRegion
 from plumelab.project.scene import Scene
 from plumelab_app.gui.state import shapes
 from plumelab_app.gui.state.document import Document
@@ -130,6 +130,9 @@ class Editing:
             self._document.edit("Delete plume", plumes=plumes[:index] + plumes[index + 1 :])
         elif self._selection.region_selected:
             self.clear_region()
+        elif (index := self._selection.named_index) is not None:
+            regions = self._document.project.regions
+            self._document.edit("Delete region", regions=regions[:index] + regions[index + 1 :])
         self._selection.select_shape(None)
 
     def load_plumes(self, path: Path) -> None:
@@ -201,6 +204,26 @@ class Editing:
         self._selection.select_shape("region")
         self._selection.examine(Probe("region"))
         self._notifier.wanted.emit("evidence")
+
+    def add_named_region(self, region: Region) -> None:
+        regions = self._document.project.regions
+        names = (f"Region {number}" for number in range(1, len(regions) + 2))
+        name = next(name for name in names if all(each.name != name for each in regions))
+        self._document.edit("Add region", regions=(*regions, NamedRegion(name, region)))
+        self._selection.select_shape(("named", len(regions)))
+        for panel in ("regions", "spectrum"):
+            self._notifier.wanted.emit(panel)
+
+    def change_named_region(
+        self, index: int, text: str, gesture: object = None, **changes: Any
+    ) -> None:
+        regions = list(self._document.project.regions)
+        if index < len(regions):
+            name = (changed := replace(regions.pop(index), **changes)).name
+            if not name or any(each.name == name for each in regions):
+                raise PlumelabError("Give each region a name of its own.")
+            regions.insert(index, changed)
+            self._document.edit(text, gesture=gesture, regions=tuple(regions))
 
     def clear_region(self) -> None:
         self._document.edit("Clear region", region=None, region_file="")

@@ -50,9 +50,15 @@ class History(QObject):
                 _Step(text, lambda: self._set(after), lambda: self._set(before), gesture)
             )
 
-    def record(self, text: str, do: Callable[[], object], undo: Callable[[], object]) -> None:
+    def record(
+        self,
+        text: str,
+        do: Callable[[], object],
+        undo: Callable[[], object],
+        gesture: object = None,
+    ) -> None:
         """Do something else that can be undone, such as removing a run."""
-        self.stack.push(_Step(text, do, undo, None))
+        self.stack.push(_Step(text, do, undo, gesture))
 
     def restart(self, project: Project) -> None:
         self.stack.clear()

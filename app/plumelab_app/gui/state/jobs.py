@@ -26,6 +26,8 @@ from plumelab_app.gui.state.output import RunOutput
 
 if TYPE_CHECKING:
     from plumelab.methods.problem import Problem
+    from plumelab.model.library import Library
+    from plumelab.reports.plots import LinePlot
 
 ON_SCREEN: tuple[Kind, ...] = ("figure", "table")  # the catalogues that the window can draw
 
@@ -161,3 +163,12 @@ def applicable_entries(result: Result, *, monitor: Monitor) -> set[tuple[Kind, s
             if entry.build(result) is not None:
                 found.add((kind, name))
     return found
+
+
+def explain_spectrum(
+    path: Path, library: "Library", settings: Settings, *, monitor: Monitor
+) -> tuple[Explanation, "LinePlot"]:
+    from plumelab.look import measured
+
+    found = measured.explain_spectrum(path, library, settings, monitor)
+    return Explanation(found.finding, found.bands, found.modelled), found.figure()

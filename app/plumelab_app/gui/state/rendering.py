@@ -1,25 +1,34 @@
 """From a scene to the picture of it that is on show. Only the pixels asked for are read."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
+import plumelab
 from plumelab.core.errors import PlumelabError
-from plumelab.model.cube import RADIANCE_UNIT, Cube, row_blocks
+from plumelab.model.cube import Cube
 from plumelab.model.layers import Window
-from plumelab.physics.planck import brightness_temperature
 from plumelab.project.scene import Scene
-from plumelab_app.gui.graphics.colouring import stretch, to_bytes
+from plumelab_app.gui.graphics.colouring import colour_table, stretch, to_bytes
 from plumelab_app.gui.graphics.drawings import Picture
-from plumelab_app.gui.state.viewing import Look
+from plumelab_app.gui.state.viewing import CHANNELS, IMAGE, THERMAL_MODES, Look, Scale
+
+if TYPE_CHECKING:
+    from plumelab.look.surface import Surface
+    from plumelab.look.view import View
 
 Part = tuple[slice, slice]
+Mixing = tuple[np.ndarray, np.ndarray]  # an offset and a matrix that take three bands to ±_REACH
+Value = TypeVar("Value")
 _OVERVIEW_SIDE = 360  # pixels along the longer side of a large image's overview
 _WHOLE_PIXELS = 2**18  # an image this small is read whole, once
 _MOST_AVERAGED = 1024
-_SHOULDER = 0.2  # µm either side of a band, in the long wave, at which its continuum is read
 _MOST_MEAN_VALUES = 2**25
+_REACH = 2.5
+_COLOURS = {"temperature": "inferno", "surface": "inferno", "emissivity": "viridis"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,34 +38,134 @@ class Overview:
     cube: Cube
     plain: Cube
     look: Look
+    view: "View"  # the layers on show
+    source: "View"  # with every component or band
     picture: Picture
-    mixing: tuple[np.ndarray, np.ndarray] | None  # false colour's offset and matrix
     problem: str  # why the plumes are missing from it, if they are
     empty: bool  # no pixel has a value
+    mixing: Mixing | None = None
+    stretched: dict[str, Picture] = field(default_factory=dict)
+    legend: tuple[tuple[str, str], ...] = ()
 
 
-def overview(scene: Scene, look: Look) -> Overview:
+class Views:
+    """Keeps what was last estimated and read, so that a slider repeats neither."""
+
+    def __init__(self) -> None:
+        self._held: dict[str, tuple[Hashable, Any]] = {}
+
+    def _keep(self, slot: str, key: Hashable, make: Callable[[], Value]) -> Value:
+        held = self._held.get(slot)
+        if held is None or held[0] != key:
+            self._held[slot] = held = key, make()
+        return held[1]
+
+    def surface(self, scene: Scene) -> "Surface":
+        from plumelab.look.surface import Surface
+
+        air = air_of(scene)
+        return self._keep("air", (scene.plain, air), lambda: Surface.of(scene.plain, *air))
+
+    def of(self, scene: Scene, cube: Cube, look: Look) -> tuple["View", "View"]:
+        """The layers on show, and all that there are."""
+
+        def kept(key: Hashable, make: Callable[[], "View"]) -> "View":
+            return self._keep("view", (cube, look.mode, key), lambda: make().remembering())
+
+        if look.mode in THERMAL_MODES and not cube.thermal:
+            raise PlumelabError("This view needs thermal radiance.")
+        if look.one_component:
+            fit = plumelab.look.mnf if look.mode == "mnf" else plumelab.look.principal_components
+            source = kept(None, lambda: fit(cube))
+            return source.layers(min(look.component, len(source.names) - 1)), source
+        if look.mode in ("surface", "emissivity"):
+            surface = self.surface(scene)
+            view = kept(surface, lambda: surface.temperature_view(cube))
+            if look.mode == "emissivity":
+                every = surface.emissivity_view(view, range(len(cube.bands)))
+                return surface.emissivity_view(view, [look.band]), every
+        else:
+            view = kept(look, lambda: _one_view(cube, look))
+        return view, view
+
+
+def air_of(scene: Scene) -> tuple[str, float | None]:
+    return scene.project.settings.atmosphere, scene.project.settings.air_temperature
+
+
+def _one_view(cube: Cube, look: Look) -> "View":
+    if look.mode == "classes":
+        return plumelab.look.class_map(cube, look.classes)
+    if look.mode == "arithmetic":
+        return plumelab.look.band_arithmetic(cube, look.formula)
+    if look.mode == "mean":
+        # A large cube's mean is over evenly spaced bands, to keep panning quick.
+        large = math.prod(cube.shape) > _MOST_MEAN_VALUES
+        return plumelab.look.band_mean(cube, math.ceil(len(cube.bands) / 16) if large else 1)
+    if look.three_bands:
+        return plumelab.look.bands(cube, *look.colour_bands)
+    if look.mode == "temperature":
+        return plumelab.look.brightness(cube, look.band)
+    return (plumelab.look.band_depth if look.mode == "depth" else plumelab.look.bands)(
+        cube, look.band
+    )
+
+
+def overview(scene: Scene, look: Look, scales: dict[str, Scale], views: Views) -> Overview:
     try:
         cube, problem = scene.cube(), ""
     except PlumelabError as error:
         cube, problem = scene.plain, str(error)
-    rows, cols = scene.shape
+    plain, (rows, cols), (view, source) = scene.plain, scene.shape, views.of(scene, cube, look)
+    if look.plumes == "before":
+        view, source = view.on(plain), source.on(plain)
+    elif look.plumes == "difference":
+        view, source = view.minus(plain), source.minus(plain)
     step = 1 if rows * cols <= _WHOLE_PIXELS else math.ceil(max(rows, cols) / _OVERVIEW_SIDE)
-    values = _read(cube, scene.plain, look, (slice(0, rows, step), slice(0, cols, step)))
-    empty = not np.isfinite(values).any()
-    if values.ndim == 3:
-        mixing = _decorrelation(values)
-        picture = Picture(_false_colour(values, mixing), step=step)
-        return Overview(cube, scene.plain, look, picture, mixing, problem, empty)
+    values = view.read(slice(0, rows, step), slice(0, cols, step))
+    picture = Picture(values[..., 0], label=view.quantity, step=step)
+    whole = Overview(
+        cube, plain, look, view, source, picture, problem, not np.isfinite(values).any()
+    )
+    if look.three_bands:
+        return _in_colour(whole, values, scales)
+    if view.classes:
+        return _in_classes(whole)
+    scale = scales[IMAGE]
     if look.plumes == "difference":
         changed = np.abs(values[np.isfinite(values) & (values != 0)])
-        reach = float(np.percentile(changed, 100 - look.stretch)) if changed.size else 1.0
-        levels, colour_map = (-reach, reach), "RdBu_r"
+        reach = float(np.percentile(changed, 100 - scale.clip)) if changed.size else 1.0
+        levels, colours = scale.levels or (-reach, reach), "RdBu_r"
     else:
-        levels = stretch(values, look.stretch)
-        colour_map = "inferno" if look.mode == "temperature" else "gray"
-    picture = Picture(values, look.levels or levels, colour_map, _unit(cube, look), step=step)
-    return Overview(cube, scene.plain, look, picture, None, problem, empty)
+        levels, colours = (
+            scale.levels or stretch(values, scale.clip),
+            _COLOURS.get(look.mode, "gray"),
+        )
+    picture = replace(picture, levels=levels, colour_map=scale.colours or colours)
+    colour_table(picture.colour_map)  # its import would stall the window's thread
+    return replace(whole, picture=picture, stretched={IMAGE: picture})
+
+
+def _in_colour(whole: Overview, values: np.ndarray, scales: dict[str, Scale]) -> Overview:
+    channels = {}
+    if whole.look.mode == "rgb":
+        for name, plane in zip(CHANNELS, np.moveaxis(values, 2, 0), strict=True):
+            levels = scales[name].levels or stretch(plane, scales[name].clip)
+            channels[name] = Picture(plane, levels, label=whole.view.quantity)
+        low, high = np.array([each.levels for each in channels.values()]).T
+        mixing = (low + high) / 2, np.diag(2 * _REACH / (high - low))
+    else:
+        mixing = _decorrelation(values)
+    picture = Picture(_composite(values, mixing), step=whole.picture.step)
+    return replace(whole, picture=picture, mixing=mixing, stretched=channels)
+
+
+def _in_classes(whole: Overview) -> Overview:
+    count = 10 if len(whole.view.classes) <= 10 else 20
+    picture = replace(whole.picture, levels=(0.5, count + 0.5), colour_map=f"tab{count}", label="")
+    inks = colour_table(picture.colour_map)[to_bytes(np.arange(1, count + 1), picture.levels)]
+    legend = zip(whole.view.classes, (f"#{ink[:3].tobytes().hex()}" for ink in inks), strict=False)
+    return replace(whole, picture=picture, legend=tuple(legend))
 
 
 def detail(whole: Overview, part: Part, earlier: Picture | None = None) -> Picture:
@@ -64,8 +173,8 @@ def detail(whole: Overview, part: Part, earlier: Picture | None = None) -> Pictu
     (rows, cols), step = part, part[0].step
 
     def read(start: int, stop: int) -> np.ndarray:
-        values = _read(whole.cube, whole.plain, whole.look, (slice(start, stop, step), cols))
-        return values if whole.mixing is None else _false_colour(values, whole.mixing)
+        values = whole.view.read(slice(start, stop, step), cols)
+        return values[..., 0] if whole.mixing is None else _composite(values, whole.mixing)
 
     pieces = []
     if earlier and earlier.step == step:
@@ -85,70 +194,7 @@ def detail(whole: Overview, part: Part, earlier: Picture | None = None) -> Pictu
     )
 
 
-def mean_band_step(cube: Cube) -> int:
-    """The mean of a large cube is taken over evenly spaced bands, to keep panning quick."""
-    rows, cols, bands = cube.shape
-    return 1 if rows * cols * bands <= _MOST_MEAN_VALUES else math.ceil(bands / 16)
-
-
-def _unit(cube: Cube, look: Look) -> str:
-    if look.mode == "temperature":
-        return "Brightness temperature (K)"
-    return f"Radiance ({RADIANCE_UNIT})" if cube.thermal else cube.stored_unit or "Value"
-
-
-def _read(cube: Cube, plain: Cube, look: Look, part: Part) -> np.ndarray:
-    if look.plumes == "difference":
-        return _quantity(cube, look, part) - _quantity(plain, look, part)
-    return _quantity(plain if look.plumes == "before" else cube, look, part)
-
-
-def _quantity(cube: Cube, look: Look, part: Part) -> np.ndarray:
-    def band(index: int) -> np.ndarray:
-        # A copy, so that a memory map is paged in here and not when the picture is painted.
-        values = np.array(cube.read(*part, slice(index, index + 1))[..., 0])
-        values[np.isinf(values)] = np.nan
-        return values
-
-    if look.mode == "mean":
-        return _mean(cube, part)
-    if look.mode == "false-colour":
-        return np.dstack([band(index) for index in look.colour_bands])
-    if look.mode == "temperature":
-        return brightness_temperature(cube.bands.wavelength[look.band], band(look.band))
-    if look.mode == "depth":
-        shoulders = [band(index) * weight for index, weight in _continuum(cube, look.band).items()]
-        return band(look.band) - sum(shoulders)
-    return band(look.band)
-
-
-def _continuum(cube: Cube, index: int) -> dict[int, float]:
-    """The good shoulder bands either side, and their weights in a linear continuum."""
-    wavelength = cube.bands.wavelength
-    others = np.setdiff1d(np.arange(len(wavelength)), [*cube.bad_bands, index])
-    reach, weights = _SHOULDER * wavelength[index] / 10, {}
-    for side, offset in ((others[others < index], -reach), (others[others > index], reach)):
-        if side.size:
-            nearest = int(side[np.abs(wavelength[side] - wavelength[index] - offset).argmin()])
-            weights[nearest] = 1 / max(abs(wavelength[nearest] - wavelength[index]), 1e-9)
-    return {band: float(weight / sum(weights.values())) for band, weight in weights.items()}
-
-
-def _mean(cube: Cube, part: Part) -> np.ndarray:
-    bands = slice(0, len(cube.bands), mean_band_step(cube))
-    good = ~np.isin(np.arange(len(cube.bands))[bands], cube.bad_bands)
-    rows, cols = (range(size)[span] for size, span in zip(cube.shape, part, strict=False))
-    mean = np.empty((len(rows), len(cols)), np.float32)
-    for block in row_blocks(len(rows), len(cols) * len(good), 2**21):
-        some = rows[block]
-        values = cube.read(slice(some.start, some.stop, some.step), part[1], bands)
-        known = np.isfinite(values) & good
-        with np.errstate(invalid="ignore", over="ignore"):
-            mean[block] = values.sum(2, where=known) / known.sum(2)
-    return mean
-
-
-def _decorrelation(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _decorrelation(values: np.ndarray) -> Mixing:
     """The offset and matrix of a decorrelation stretch, since thermal bands are so correlated that
     a plain composite is grey. The exponent stops short of whitening's −0.5, to limit noise."""
     pixels = values.reshape(-1, 3)[:: values.size // 60_000 | 1].astype(float)
@@ -161,17 +207,14 @@ def _decorrelation(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return pixels.mean(0), matrix / ((pixels @ matrix).std(0).mean() or 1.0)
 
 
-def _false_colour(values: np.ndarray, mixing: tuple[np.ndarray, np.ndarray]) -> np.ndarray:
-    colours = to_bytes((values - mixing[0]) @ mixing[1], (-2.5, 2.5))
-    return np.dstack([colours, np.isfinite(values).all(2) * np.uint8(255)])
+def _composite(values: np.ndarray, mixing: Mixing) -> np.ndarray:
+    offset, matrix = (each.astype(np.float32) for each in mixing)
+    colours = to_bytes((values - offset) @ matrix, (-_REACH, _REACH))
+    return np.dstack([colours, np.isfinite(values @ np.ones(3, np.float32)) * np.uint8(255)])
 
 
 def mean_spectrum(cube: Cube, window: Window, inside: np.ndarray) -> np.ndarray:
     """Over the window's pixels that are `inside`, or an even sample of them if there are many."""
-    step = int(np.sqrt(inside.size / _MOST_AVERAGED)) + 1
-    step = step if inside[::step, ::step].any() else 1
-    rows, cols = (slice(span.start, span.stop, step) for span in window)
-    pixels = cube.read(rows, cols)[inside[::step, ::step]]
-    known = np.isfinite(pixels)
-    with np.errstate(invalid="ignore"):
-        return pixels.sum(0, float, where=known) / known.sum(0)
+    from plumelab.look.readings import statistics_in
+
+    return statistics_in(cube, window, inside, _MOST_AVERAGED).mean

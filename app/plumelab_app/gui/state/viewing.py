@@ -1,7 +1,7 @@
 """How the scene is being looked at and what is selected. None of it is saved or undone."""
 
 from dataclasses import dataclass, replace
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 from PySide6.QtCore import QObject, Signal
@@ -11,7 +11,12 @@ from plumelab.model.cube import Cube
 from plumelab.model.findings import Findings, PlumeFinding
 from plumelab.model.plume import Plume
 from plumelab.reports.plots import LinePlot
+from plumelab_app.gui.graphics.drawings import Picture
+from plumelab_app.gui.graphics.theme import series_colour
 from plumelab_app.gui.state.history import History
+
+if TYPE_CHECKING:
+    from plumelab.look.view import View
 
 WAVELENGTH, WAVENUMBER = "Wavelength (µm)", "Wavenumber (cm⁻¹)"
 CHEMICAL_MIME = "application/x-plumelab-chemical"
@@ -23,22 +28,67 @@ def letter(place: int) -> str:
     return chr(ord("A") + place % 26) + (str(place // 26) if place >= 26 else "")
 
 
+def region_colour(place: int) -> str:
+    """From the other end of the series than the pins'."""
+    return series_colour((5 - place) % 10)
+
+
+Levels = tuple[float, float]
+MODES = {
+    "band": "One band",
+    "depth": "Band depth",
+    "mean": "Mean of bands",
+    "rgb": "RGB",
+    "false-colour": "False colour",
+    "pca": "Principal components",
+    "mnf": "MNF",
+    "classes": "Classes",
+    "arithmetic": "Band arithmetic",
+    "temperature": "Brightness temperature",
+    "surface": "Surface temperature",
+    "emissivity": "Emissivity",
+}
+THERMAL_MODES = ("temperature", "surface", "emissivity")
+CHANNELS = ("Red", "Green", "Blue")
+IMAGE, SCORES = "Image", "Scores"  # with the channels, what can be stretched
+
+
+@dataclass(frozen=True)
+class Scale:
+    """How values become colours."""
+
+    clip: float = 1.0  # percent of pixels beyond each end
+    levels: Levels | None = None  # set by hand, in place of `clip`
+    colours: str = ""  # a matplotlib colour map; by default, the view's own
+
+
 @dataclass(frozen=True)
 class Look:
-    mode: Literal["band", "depth", "mean", "false-colour", "temperature"] = "band"
+    mode: str = "band"
     plumes: Literal["after", "before", "difference"] = "after"
     band: int = 0
     colour_bands: tuple[int, ...] = (0, 0, 0)  # red, green, blue
-    stretch: float = 1.0  # percent of pixels beyond each end of the scale
-    levels: tuple[float, float] | None = None  # set by hand, in place of `stretch`
+    component: int = 0
+    classes: int = 6
+    formula: str = ""
 
     @property
     def one_band(self) -> bool:
-        return self.mode in ("band", "depth", "temperature")
+        return self.mode in ("band", "depth", "temperature", "emissivity")
+
+    @property
+    def one_component(self) -> bool:
+        return self.mode in ("pca", "mnf")
+
+    @property
+    def three_bands(self) -> bool:
+        return self.mode in ("rgb", "false-colour")
 
 
 class Display(QObject):
     look_changed = Signal()
+    scale_changed = Signal()
+    shown_changed = Signal()
     axis_changed = Signal()
     tool_changed = Signal()
     rejected_changed = Signal()
@@ -46,16 +96,35 @@ class Display(QObject):
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
         self.look = Look()
+        self.scales = dict.fromkeys((IMAGE, *CHANNELS), Scale()) | {SCORES: Scale(0.1)}
+        self.stretched: dict[str, Picture] = {}  # those of them that are on show, as drawn
+        self.view: View | None = None  # the image's values
+        self.every_layer: View | None = None  # with the components or bands not on show
         self.in_wavenumbers = False
         self.tool = "select"
         self.shows_rejected = False  # the candidates that are not gas
 
     def change(self, **changes: Any) -> None:
-        if "mode" in changes or "plumes" in changes:
-            changes.setdefault("levels", None)  # they were in another quantity's unit
         if (look := replace(self.look, **changes)) != self.look:
+            if changes.keys() & {"mode", "plumes", "component", "formula"}:
+                self._forget_levels(IMAGE, *CHANNELS)  # they were of another quantity
             self.look = look
             self.look_changed.emit()
+
+    def rescale(self, *targets: str, **changes: Any) -> None:
+        scales = self.scales | {each: replace(self.scales[each], **changes) for each in targets}
+        if scales != self.scales:
+            self.scales = scales
+            self.scale_changed.emit()
+
+    def show_stretched(self, pictures: dict[str, Picture], *, scores: bool = False) -> None:
+        """In place of the image's earlier ones, or of the score map's."""
+        kept = {name: each for name, each in self.stretched.items() if (name == SCORES) != scores}
+        self.stretched = pictures | kept if not scores else kept | pictures
+        self.shown_changed.emit()
+
+    def _forget_levels(self, *targets: str) -> None:
+        self.scales = self.scales | {n: replace(self.scales[n], levels=None) for n in targets}
 
     def start_on(self, cube: Cube) -> None:
         """A band in the clear part of the thermal window, or failing that the middle one."""
@@ -64,7 +133,8 @@ class Display(QObject):
         clear = good[np.abs(cube.bands.wavelength[good] - 10.3).argmin()]
         spread = tuple(int(good[int(share * len(good))]) for share in (0.7, 0.28, 0.12))
         band = int(clear if cube.thermal else good[len(good) // 2])
-        self.look = Look(band=band, colour_bands=spread, stretch=self.look.stretch)
+        self.look = Look(band=band, colour_bands=spread, formula=self.look.formula)
+        self._forget_levels(*self.scales)
         self.look_changed.emit()
 
     def use_wavenumbers(self, wanted: bool) -> None:
@@ -119,6 +189,9 @@ class Probe:
         return next((each for each in findings.plumes if each.id == self.plume_id), None)
 
 
+ShapeKey = int | Literal["region"] | tuple[Literal["named"], int] | None  # a number is a plume's
+
+
 class Selection(QObject):
     shape_changed = Signal()
     probe_changed = Signal()
@@ -129,7 +202,7 @@ class Selection(QObject):
     def __init__(self, history: History) -> None:
         super().__init__(history)
         self._history = history
-        self._shape: int | Literal["region"] | None = None
+        self._shape: ShapeKey = None
         self.probe: Probe | None = None
         self.cell: tuple[tuple[str, ...], tuple[str, ...]] | None = None  # true and called gases
         self.chemical = ""  # the library's highlighted entry
@@ -152,7 +225,13 @@ class Selection(QObject):
     def region_selected(self) -> bool:
         return self._shape == "region" and self._history.project.region is not None
 
-    def select_shape(self, shape: int | Literal["region"] | None) -> None:
+    @property
+    def named_index(self) -> int | None:
+        """Of the selected named region."""
+        shape, count = self._shape, len(self._history.project.regions)
+        return shape[1] if isinstance(shape, tuple) and shape[1] < count else None
+
+    def select_shape(self, shape: ShapeKey) -> None:
         if shape != self._shape:
             self._shape = shape
             self.shape_changed.emit()

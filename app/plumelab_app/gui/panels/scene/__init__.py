@@ -1,5 +1,7 @@
 """The cube's image, and beside or beneath it the current run's map."""
 
+from typing import TYPE_CHECKING
+
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QSplitter
@@ -20,6 +22,9 @@ from plumelab_app.gui.state.threads import Threads
 from plumelab_app.gui.state.viewing import Display, Selection
 from plumelab_app.gui.widgets.controls import Choice, column, row
 from plumelab_app.gui.widgets.image_view import Camera
+
+if TYPE_CHECKING:
+    from plumelab_app.gui.panels.scene.score_bar import ScoreBar
 
 _CAPTIONS = 130  # screen points of height taken by the controls, titles and legends
 
@@ -49,13 +54,16 @@ class ScenePanel(Panel):
         self.map.set_corner(layer_choice := Choice({}, self._pick_layer, "What the map shows"))
         self.layer_choice = layer_choice
         self.layer_choice.setMinimumContentsLength(19)
-        self.bar = LookBar(document, display, self.view, actions["images-only"])
+        self.bar = LookBar(document, display, notifier, self.view, actions["images-only"])
+        self.score_bar: ScoreBar | None = None  # made for the first detector's result
+        self._for_score_bar = document, runs, display, notifier, threads, self.map
         self._layer: layers.Layer | None = None
         self._split = QSplitter(Qt.Orientation.Vertical)
         self._split.setChildrenCollapsible(False)
         self._split.addWidget(self.view)
         self._split.addWidget(self.map)
-        self.setLayout(column(row(self.bar, margin=5), self._split, grow=self._split, spacing=0))
+        self._column = column(row(self.bar, margin=5), self._split, grow=self._split, spacing=0)
+        self.setLayout(self._column)
         self.follow(document.changed, runs.updated, runs.progressed)
         self.follow(selection.probe_changed, selection.cell_changed)
         selection.probe_changed.connect(self._go_to_plume)
@@ -82,6 +90,13 @@ class ScenePanel(Panel):
             self.layer_choice.display(
                 self._layer if self._layer in titles else layers.usual_layer(output)
             )
+        if self.score_bar is None and run and run.result and run.result.thresholds:
+            from plumelab_app.gui.panels.scene import score_bar
+
+            self.score_bar = score_bar.ScoreBar(*self._for_score_bar)
+            self._column.addWidget(self.score_bar)
+        if self.score_bar:
+            self.score_bar.follow(run, self.layer_choice.value)
         self.map.show_run(run, self._layer)
 
     def resizeEvent(self, event: QResizeEvent) -> None:

@@ -20,11 +20,13 @@ from plumelab_app.gui.state import shapes
 from plumelab_app.gui.state.document import Document
 from plumelab_app.gui.state.editing import Editing
 from plumelab_app.gui.state.notifier import Notifier
-from plumelab_app.gui.state.viewing import Display, Probe, Selection
+from plumelab_app.gui.state.viewing import Display, Probe, Selection, ShapeKey
+from plumelab_app.gui.text import menu_text
 from plumelab_app.gui.widgets.image_view import Drag, Point
 
 _GRAB = 8  # screen points within which a grip or a first corner is hit
-_CORNER_TOOLS = ("polygon", "region", "exclude", "allow")  # which also take a click per corner
+_CORNER_TOOLS = ("polygon", "region", "named", "exclude", "allow")  # also take a click per corner
+_SHAPES = {"ellipse": "ellipse", "named-ellipse": "ellipse", "wind": "wind"}
 _FRAME_MS = 16
 _Cursor = Qt.CursorShape
 
@@ -67,6 +69,8 @@ class Tools(QObject):
 
     def _selected(self) -> Region | None:
         selection = self._selection
+        if (named := selection.named_index) is not None:
+            return self._document.project.regions[named].region
         return self._document.project.region if selection.region_selected else selection.plume
 
     def _grip_at(self, point: Point) -> shapes.Grip[Region] | None:
@@ -75,7 +79,11 @@ class Tools(QObject):
         nearest = min(grips, key=lambda grip: math.dist(grip.point, point), default=None)
         return nearest if nearest and math.dist(nearest.point, point) * zoom <= _GRAB else None
 
-    def _shape_at(self, point: Point) -> int | str | None:
+    def _shape_at(self, point: Point) -> ShapeKey:
+        # A named region is only hit once selected, so that the pixels in it can still be clicked.
+        named, held = self._selection.named_index, self._selected()
+        if named is not None and held and shapes.contains(held, point):
+            return "named", named
         in_region = self._document.project.region and shapes.contains(
             self._document.project.region, point
         )
@@ -86,15 +94,18 @@ class Tools(QObject):
 
     def _select_at(self, point: Point) -> bool:
         shape = self._shape_at(point)
-        self._selection.select_shape("region" if isinstance(shape, str) else shape)
+        self._selection.select_shape(shape)
         return shape is not None
 
     def _reshape(self, verb: str, shape_at: Callable[[Point], Region]) -> Drag:
         index, gesture = self._selection.plume_index, object()
+        named = self._selection.named_index
 
         def move(point: Point) -> None:
             shape = shapes.moved(shape_at(point), (0, 0), self._view.shape)
-            if index is None:
+            if named is not None:
+                self._editing.change_named_region(named, f"{verb} region", gesture, region=shape)
+            elif index is None:
                 self._document.edit(f"{verb} region", gesture=gesture, region=shape)
             else:
                 self._editing.set_plume(index, cast(Plume, shape), f"{verb} plume", gesture=gesture)
@@ -106,8 +117,15 @@ class Tools(QObject):
     def _start_drag(self, start: Point) -> Drag | None:
         if self._document.scene is None or self._tool == "pin" or self._corners:
             return None
+        if self._tool == "profile":
+            return self._draw_profile(lambda at: (start, at))
         if self._tool != "select":
-            return self._draw_freehand(start) if self._tool == "polygon" else self._draw_box(start)
+            freehand = self._tool in ("polygon", "named-freehand")
+            return self._draw_freehand(start) if freehand else self._draw_box(start)
+        if line := self._document.project.profile:
+            first, last = (math.dist(end, start) * self._view.zoom <= _GRAB for end in line)
+            if first or last:
+                return self._draw_profile(lambda at: (line[0], at) if last else (at, line[1]))
         if grip := self._grip_at(start):
             return self._reshape(grip.verb, grip.pull)
         if not (self._select_at(start) and (held := self._selected())):
@@ -120,7 +138,7 @@ class Tools(QObject):
     # Drawing
 
     def _draw_box(self, start: Point) -> Drag:
-        shape = cast(Shape, self._tool if self._tool in ("ellipse", "wind") else "rectangle")
+        shape = cast(Shape, _SHAPES.get(self._tool, "rectangle"))
         region = shapes.spanning(shape, start, start)
 
         def move(point: Point) -> None:
@@ -129,6 +147,12 @@ class Tools(QObject):
             self._preview(outline(region))
 
         return Drag(move, lambda: self._finish(region))
+
+    def _draw_profile(self, ends: Callable[[Point], tuple[Point, Point]]) -> Drag:
+        gesture, edit = object(), self._document.edit
+        self._display.use_tool("select")
+        self._notifier.wanted.emit("profile")
+        return _paced(lambda at: edit("Draw profile", gesture=gesture, profile=ends(at)), self)
 
     def _draw_freehand(self, start: Point) -> Drag:
         points = [start]
@@ -153,6 +177,9 @@ class Tools(QObject):
             self._editing.edit_background(region, tool == "allow")
             return
         self._display.use_tool("select")
+        if tool.startswith("named"):
+            self._editing.add_named_region(region)
+            return
         self._notifier.attempt(
             self._editing.set_region if tool == "region" else self._editing.add_plume, region
         )
@@ -192,7 +219,7 @@ class Tools(QObject):
                 self._selection.examine(Probe("region"))
                 self._notifier.wanted.emit("evidence")
             else:
-                self._notifier.wanted.emit("plume")
+                self._notifier.wanted.emit("plume" if self._selection.plume else "regions")
 
     def _on_double_click(self, point: Point) -> None:
         if self._tool in _CORNER_TOOLS and len(self._corners) > 2:
@@ -230,8 +257,14 @@ class Tools(QObject):
                 icon("pin-outline"), "Pin or unpin this spectrum", lambda: self._pin(point)
             )
             menu.addAction("Evidence at this pixel", lambda: self._examine(pixel))
+        menu.addAction(self._actions["export-view"])
+        for index, named in enumerate(self._document.project.regions):
+            if shapes.contains(named.region, point):
+                select = partial(self._selection.select_shape, ("named", index))
+                menu.addAction(menu_text(f"Select {named.name}"), select)
         if self._select_at(point):
-            names = ("run-region",) if self._selection.region_selected else ("duplicate",)
+            names = ["run-region"] * self._selection.region_selected
+            names += ["duplicate"] * bool(self._selection.plume)
             menu.addActions([self._actions[name] for name in (*names, "delete")])
 
     def _examine(self, pixel: tuple[int, int]) -> None:

@@ -1,14 +1,17 @@
 """The image of the cube, with the outlines of its plumes, region and pins."""
 
+from dataclasses import replace
+
 import numpy as np
 from PySide6.QtCore import Signal
 from PySide6.QtGui import QDragEnterEvent, QDragLeaveEvent, QDragMoveEvent, QDropEvent
 
 from plumelab.core.errors import PlumelabError
 from plumelab.model.plume import Region
+from plumelab.reports.plots import Map
 from plumelab.simulate.regions import outline
 from plumelab_app.gui.graphics.colouring import tint
-from plumelab_app.gui.graphics.drawings import Outline, Picture
+from plumelab_app.gui.graphics.drawings import Outline, Picture, Snapshot
 from plumelab_app.gui.graphics.theme import series_colour
 from plumelab_app.gui.panels.run_map import REGION_COLOUR
 from plumelab_app.gui.state import rendering, shapes
@@ -19,19 +22,19 @@ from plumelab_app.gui.state.loader import Loader
 from plumelab_app.gui.state.notifier import Notifier
 from plumelab_app.gui.state.output import starred_label
 from plumelab_app.gui.state.threads import Latest, Threads
-from plumelab_app.gui.state.viewing import CHEMICAL_MIME, Display, Selection, letter
+from plumelab_app.gui.state.viewing import (
+    CHEMICAL_MIME,
+    SCORES,
+    Display,
+    Selection,
+    letter,
+    region_colour,
+)
 from plumelab_app.gui.widgets.image_view import Camera, ImageView
 
-MODES = {
-    "band": "One band",
-    "depth": "Band depth",
-    "mean": "Mean of bands",
-    "false-colour": "False colour",
-    "temperature": "Temperature",
-}
 PLUME_VIEWS = {"after": "With plumes", "before": "Without plumes", "difference": "Difference"}
 _WHOLE, _DETAIL, _MASK, _REGION = range(4)
-_MASK_COLOUR = "#ff5c5c"
+_MASK_COLOUR, _PROFILE_COLOUR = "#ff5c5c", "#ffe066"
 _DROPPED_SIZE = 84  # screen points across a plume made by dropping a chemical
 
 
@@ -56,14 +59,16 @@ class SceneView(ImageView):
         self._editing, self._loader, self._likeness = editing, loader, likeness
         self._notifier = notifier
         self.whole: rendering.Overview | None = None
+        self._views = rendering.Views()
         self._wanted: object = None
         self._masks_wanted: object = None
         self._problem = ""
+        self._started_on: object = None
         self._last_detail: tuple[rendering.Overview | None, Picture | None] = None, None
         self._whole_job, self._detail_job = Latest(threads), Latest(threads)
         self._mask_job = Latest(threads)
         self.setAcceptDrops(True)
-        for signal in (document.changed, display.look_changed):
+        for signal in (document.changed, display.look_changed, display.scale_changed):
             signal.connect(self._refresh)
         for signal in (selection.shape_changed, selection.probe_changed, self.view_changed):
             signal.connect(self._draw_outlines)
@@ -80,16 +85,22 @@ class SceneView(ImageView):
         if scene is None or (self.whole and self.whole.plain.source is not scene.plain.source):
             for job in (self._whole_job, self._detail_job, self._mask_job):
                 job.cancel()
-            self.whole = self._wanted = self._masks_wanted = None
+            self._wanted = self._masks_wanted = None
+            self._views, self._last_detail = rendering.Views(), (None, None)
+            self._publish(None)
             self.clear()
         self.placeholder = "Reading the cube…" if scene else "The cube is not open."
         if scene is None:
             self.set_shape(0, 0)
             return
         self.set_shape(*scene.shape)
-        if (wanted := (scene.pixels_key, look)) != self._wanted:
+        scales = {name: each for name, each in self._display.scales.items() if name != SCORES}
+        views, air = self._views, rendering.air_of(scene)
+        if (wanted := (scene.pixels_key, air, look, scales)) != self._wanted:
             self._wanted = wanted
-            self._whole_job.request(lambda: rendering.overview(scene, look), self._show, self._fail)
+            self._whole_job.request(
+                lambda: rendering.overview(scene, look, scales, views), self._show, self._fail
+            )
         self._draw_outlines()
         self._draw_masks()
         if self.whole:
@@ -99,11 +110,16 @@ class SceneView(ImageView):
         scene = self._document.scene
         if scene is None or whole.plain.source is not scene.plain.source:
             return
-        first, self.whole = self.whole is None, whole
-        if first:
+        if self._started_on is not scene.plain.source:
+            self._started_on = scene.plain.source
             self.start_view()
+        earlier = self.whole
+        self._publish(whole)
         self.set_picture(whole.picture, _WHOLE)
-        if whole.picture.step == 1:
+        self._draw_outlines()
+        self._draw_masks()
+        if whole.picture.step == 1 or not earlier or earlier.look.mode != whole.look.mode:
+            self._detail_job.cancel()
             self.set_picture(None, _DETAIL)
         self._fetch_detail()
         self._write_caption()
@@ -114,10 +130,26 @@ class SceneView(ImageView):
         self._likeness.refresh()
         self.drawn.emit()
 
+    def _publish(self, whole: rendering.Overview | None) -> None:
+        self.whole, display = whole, self._display
+        display.view, display.every_layer = (whole.view, whole.source) if whole else (None, None)
+        display.show_stretched(whole.stretched if whole else {})
+
     def _fail(self, error: PlumelabError) -> None:
-        self.whole = None
+        self._detail_job.cancel()
+        self._publish(None)
+        self._masks_wanted = None
         self.placeholder = str(error)
         self.clear()
+
+    def drawing(self) -> Snapshot:
+        """A class map is exported with its legend, not with a colour bar."""
+        snapshot, whole = super().drawing(), self.whole
+        if not (whole and whole.view.classes and whole.picture.step == 1):
+            return snapshot
+        names, inks = zip(*whole.legend, strict=True)
+        values = np.nan_to_num(whole.picture.values).astype(int)
+        return replace(snapshot, source=Map(values, classes=names, class_colours=inks))
 
     def _fetch_detail(self) -> None:
         whole, part = self.whole, self.visible_part()
@@ -146,11 +178,11 @@ class SceneView(ImageView):
         if (whole := self.whole) is None:
             return
         look, cube, display = whole.look, whole.cube, self._display
-        if look.mode == "mean":
-            step = rendering.mean_band_step(cube)
-            title = "Mean of bands" if step == 1 else f"Mean of one band in {step}"
-        elif look.mode == "false-colour":
-            title = "False colour, decorrelated"
+        if look.three_bands:
+            title = ", ".join(display.band_text(cube.bands, band) for band in look.colour_bands)
+            title = f"RGB of {title}" + ", decorrelated" * (look.mode == "false-colour")
+        elif not look.one_band:
+            title = whole.view.names[0]
         else:
             centre = display.band_text(cube.bands, look.band)
             title = f"Band {look.band + 1} of {len(cube.bands)}, {centre}"
@@ -166,6 +198,7 @@ class SceneView(ImageView):
             "Synthetic": cube.synthetic,
         }
         legend = [("left out of the background", _MASK_COLOUR)] if _MASK in self.pictures else []
+        legend += whole.legend
         if self._document.modelled(gas for plume in cube.plumes for gas in plume.chemicals):
             legend.append(("* modelled signature", ""))
         self.set_caption(title, legend, " · ".join(mark for mark, true in marks.items() if true))
@@ -195,6 +228,11 @@ class SceneView(ImageView):
             )
         if project.region:
             add(project.region, REGION_COLOUR, "Region", selection.region_selected, True)
+        for place, named in enumerate(project.regions):
+            selected = place == selection.named_index
+            add(named.region, region_colour(place), named.name, selected, False)
+        if line := project.profile:
+            found.append(Outline(np.array(line), _PROFILE_COLOUR, closed=False, handles=line))
         for place, pixel in enumerate(project.pins):
             colour = series_colour(place)
             found.append(Outline(np.array([pixel]), colour, letter(place), handles=(pixel,)))

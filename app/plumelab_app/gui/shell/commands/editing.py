@@ -18,6 +18,20 @@ TOOLS = {
         "selection-drag",
         "Drag a box, or click corners and double-click, for its evidence or a second stage.",
     ),
+    "named": (
+        "Add a named region",
+        "O",
+        "shape-polygon-plus",
+        "Drag a box, or click corners and double-click, for its statistics and mean spectrum.",
+    ),
+    "named-ellipse": ("Add a named ellipse", "", "shape-oval-plus", "Drag across it."),
+    "named-freehand": ("Add a named region freehand", "", "lasso", "Drag around it."),
+    "profile": (
+        "Profile along a line",
+        "L",
+        "chart-timeline-variant",
+        "Drag a line, for the image's values along it.",
+    ),
     "pin": (
         "Pin a spectrum",
         "N",
@@ -98,7 +112,9 @@ def edit_commands(session: Session) -> dict[str, Command]:
         "delete": Command(
             "Delete",
             editing.delete_selected,
-            lambda: selection.plume or selection.region_selected,
+            lambda: (
+                selection.plume or selection.region_selected or selection.named_index is not None
+            ),
             "Del Backspace",
             "trash-can-outline",
             "The selected plume or region",
@@ -118,6 +134,11 @@ def edit_commands(session: Session) -> dict[str, Command]:
             "Clear the region",
             editing.clear_region,
             lambda: session.document.project.region or session.document.project.region_file,
+        ),
+        "clear-profile": Command(
+            "Clear the profile",
+            lambda: session.document.edit("Clear profile", profile=None),
+            lambda: session.document.project.profile,
         ),
         "clear-truth": Command(
             "Forget the truth file",

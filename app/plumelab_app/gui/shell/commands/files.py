@@ -25,6 +25,11 @@ def file_commands(session: Session, files: Files) -> dict[str, Command]:
         "save": Command("&Save project", files.save, project, "Ctrl+S", "content-save-outline"),
         "save-as": Command("Save project &as…", files.save_as, project, "Ctrl+Shift+S"),
         "close": Command("&Close project", files.close_project, project, "Ctrl+W"),
+        "explain-spectrum": Command(
+            "Explain a measured spectrum…",
+            files.explain_spectrum,
+            tip="A table of one spectrum and its background, as from a passive FTIR",
+        ),
         "relink": Command(
             "Relink the cube…",
             files.relink,
@@ -98,6 +103,12 @@ def export_commands(session: Session, exports: Exports) -> dict[str, Command]:
         ),
         "export-plumes": Command("Plume outlines as GeoJSON…", exports.plumes, result),
         "export-all": Command("Every figure, table and map…", exports.everything, result),
+        "export-view": Command(
+            "The image's values…",
+            exports.view,
+            lambda: session.document.scene,
+            tip="What the image shows, at full resolution and with every component",
+        ),
         "export-cube": Command(
             "Embedded cube, truth and recipe…",
             exports.embedded_cube,

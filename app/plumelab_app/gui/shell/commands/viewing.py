@@ -36,6 +36,10 @@ def view_commands(session: Session, window: Frame) -> dict[str, Command]:
     display = session.display
 
     def step_band(by: int) -> None:
+        if display.look.one_component and display.every_layer:
+            last = len(display.every_layer.names) - 1
+            display.change(component=min(max(display.look.component + by, 0), last))
+            return
         count = len(session.document.require_scene().plain.bands)
         display.change(band=min(max(display.look.band + by, 0), count - 1))
 
