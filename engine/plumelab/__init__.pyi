@@ -27,6 +27,7 @@ from .model.cube import Cube as Cube
 from .model.cube import Georeference as Georeference
 from .model.findings import Findings as Findings
 from .model.library import Library as Library
+from .model.plume import Leak as Leak
 from .model.plume import Plume as Plume
 from .model.plume import Region as Region
 from .model.settings import Settings as Settings
