@@ -73,6 +73,7 @@ class Problem:
     """Offer findings that the run could resume from. They are fetched and saved now and then."""
     notes: list[str] = field(default_factory=list)
     passed_over: dict[str, str] = field(default_factory=dict)  # candidates, each with the reason
+    absence_odds: float = 1.0  # against any one gas at a pixel, beyond the published priors'
 
     def __post_init__(self) -> None:
         self.region = checked_mask(self.region, "region", self.cube)
@@ -85,9 +86,7 @@ class Problem:
     @property
     def every_candidate(self) -> bool:
         """Whether a library that is too large is refused, rather than shortlisted."""
-        settings = self.settings
-        applies = "identifier" in find_method(settings.method).setting_groups
-        return applies and settings.preset == "thesis"
+        return find_method(self.settings.method).by_pixel and self.settings.preset == "thesis"
 
     @cached_property
     def data(self) -> UsableData:
@@ -149,7 +148,7 @@ class Problem:
         """The valid pixels, less the hot ones unless the method corrects those itself."""
         if find_method(self.settings.method).corrects_damage:
             return self.data.valid
-        damage = find_damage(self.data, self.monitor, self.signatures.T)
+        damage = find_damage(self.data, self.monitor, self.signatures.T if self.spectra else None)
         self.notes.extend(damage.report(corrected=False))
         return self.data.valid & ~damage.hot_mask
 
@@ -176,18 +175,30 @@ class Problem:
         return estimate_background(self.data, self.background_mask, rank, self.monitor)
 
     @cached_property
+    def signals(self) -> np.ndarray:
+        """What the methods regress on: `signatures`, unless a screening knows better."""
+        return self.signatures
+
+    @cached_property
     def whitened_signatures(self) -> np.ndarray:
         """Z of equation 2.3."""
-        return self.background.whitening @ self.signatures
+        return self.background.whitening @ self.signals
 
     def require_distinct_signatures(self) -> None:
         """For methods that regress on several signatures at once."""
         check_distinct(self.chemicals, self.signatures)
 
+    def considered(self) -> np.ndarray:
+        """The indices, ascending, of the chemicals that no screening has set aside."""
+        return np.arange(len(self.chemicals))
+
+    def _ranked(self) -> np.ndarray:
+        return np.argsort(-self.screening.strength, kind="stable")
+
     def shortlist(self, size: int) -> np.ndarray:
-        """The indices, ascending, of the `size` chemicals most likely to be in the scene."""
-        if len(self.chemicals) <= size:
-            return np.arange(len(self.chemicals))
+        """The `size` of those that are most likely to be in the scene, ascending."""
+        if len(considered := self.considered()) <= size:
+            return considered
         if self.every_candidate:
             raise PlumelabError(
                 f"Preset thesis weighs every candidate, and method {self.settings.method} can take "
@@ -198,9 +209,10 @@ class Problem:
         traces = self.resume.traces if self.resume else {}
         best = np.flatnonzero([area_trace(name) in traces for name in self.chemicals])
         if len(best) != size:
-            best = np.sort(np.argsort(-self.screening.strength, kind="stable")[:size])
+            best = np.sort(self._ranked()[:size])
         self.passed_over |= dict.fromkeys(
-            np.delete(self.chemicals, best).tolist(), "a first screening ranked other gases higher"
+            (self.chemicals[index] for index in np.setdiff1d(considered, best)),
+            "a first screening ranked other gases higher",
         )
         self.notes.append(
             f"Of {len(self.chemicals)} chemicals, this method considered the {size} that a first "
@@ -233,11 +245,17 @@ class Problem:
 
         It gets float32 (rows, cols, bands), zero where not active. Rows count from its top.
         """
-        background, analysed, (all_rows, cols) = self.background, self.analysed, self.window
+        analysed, (all_rows, cols) = self.analysed, self.window
+        self._whitened(slice(0, 1), cols, analysed[:1, cols])  # makes what the threads will share
 
         def apply(rows: slice) -> tuple[slice, Output]:
-            whitened = background.whiten(self.data.read(rows, cols))
-            whitened[~analysed[rows, cols]] = 0
+            wanted = analysed[rows, cols]
+            pixels = self._whitened(rows, cols, wanted)
+            if wanted.all():
+                whitened = pixels.reshape(*wanted.shape, -1)
+            else:
+                whitened = np.zeros((*wanted.shape, pixels.shape[1]), pixels.dtype)
+                whitened[wanted] = pixels
             return slice(rows.start - all_rows.start, rows.stop - all_rows.start), function(
                 whitened
             )
@@ -246,11 +264,17 @@ class Problem:
             self.monitor.step(stage, rows.stop / len(self.active))
             yield rows, output
 
-    def whitened_pixels(self, rows: slice) -> np.ndarray:
-        """The active pixels, (n, bands), of some of the window's rows."""
+    def _whitened(self, rows: slice, cols: slice, wanted: np.ndarray) -> np.ndarray:
+        """(n, bands), of the `wanted` pixels in a window of the cube."""
+        values = self.data.read(rows, cols)
+        pixels = values.reshape(wanted.size, -1) if wanted.all() else values[wanted]
+        return self.background.whiten(pixels)
+
+    def whitened_pixels(self, rows: slice, among: np.ndarray | None = None) -> np.ndarray:
+        """(n, bands): the active pixels, or those in a mask, of some of the window's rows."""
         top, cols = self.window[0].start, self.window[1]
-        radiance = self.data.read(slice(top + rows.start, top + rows.stop), cols)
-        return self.background.whiten(radiance[self.active[rows]])
+        wanted = (self.active if among is None else among)[rows]
+        return self._whitened(slice(top + rows.start, top + rows.stop), cols, wanted)
 
     def blocks(self, stage: str = "Whitening") -> Iterator[tuple[slice, np.ndarray]]:
         return self.map_blocks(stage, lambda whitened: whitened)

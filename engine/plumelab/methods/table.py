@@ -10,6 +10,8 @@ from plumelab.core.errors import PlumelabError
 if TYPE_CHECKING:
     from plumelab.model.findings import Findings
 
+SCREENING_NOTE = "A first screening, by method auto,"  # starts the note on what was set aside
+
 
 @dataclass(frozen=True)
 class Method:
@@ -26,6 +28,15 @@ class Method:
     @property
     def is_detector(self) -> bool:
         return "detector" in self.setting_groups
+
+    @property
+    def by_pixel(self) -> bool:
+        """Whether it names the gases of each pixel, and has its plumes listed afterwards."""
+        return "identifier" in self.setting_groups
+
+    @property
+    def needs_library(self) -> bool:
+        return self.function not in ("detectors:rx", "detectors:projection_pursuit")
 
     def load(self) -> "Callable[..., Findings]":
         """The function, which takes a `Problem`."""

@@ -25,13 +25,18 @@ class Settings(
 
     method: str = "auto"
     preset: Annotated[
-        Literal["default", "thesis"],
+        Literal["default", "thesis", "classic"],
         _about(
             "Preset",
-            "'thesis' for the published priors, every candidate and one Gaussian background",
+            "'thesis' for the published priors, every candidate and one Gaussian background; "
+            "'classic' is the same, but shortlists a library that is too large",
             "identifier",
         ),
     ] = "default"
+    keep: Annotated[
+        str,
+        _about("Keep", "gases that the screening must not set aside, with ; between", "identifier"),
+    ] = ""
 
     background: Annotated[
         Literal["clean", "all"],

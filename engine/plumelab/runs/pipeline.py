@@ -23,13 +23,16 @@ from plumelab.formats.arrays import (
 )
 from plumelab.formats.cube_units import check_units
 from plumelab.formats.truth import read_truth
+from plumelab.methods import screened
 from plumelab.methods.problem import FindingsWithBackground, Problem
+from plumelab.methods.screened.problem import ScreenedProblem
 from plumelab.methods.table import DETECTORS, find_method
 from plumelab.model.findings import Findings
 from plumelab.model.library import Library
 from plumelab.model.settings import Settings
 from plumelab.model.truth import Truth
 from plumelab.results.confusion import check_truth
+from plumelab.results.rates import with_rates
 from plumelab.results.result import Result
 from plumelab.runs.provenance import Recorder
 from plumelab.runs.resuming import take_up
@@ -41,7 +44,7 @@ _MOST_SPECTRA, _ROWS_PER_SPECTRUM = 12, 48
 @keywords_from(CubeOptions, Settings)
 def identify(
     cube: CubeLike,
-    library: Library | StrPath,
+    library: Library | StrPath | None = None,
     settings: Settings | None = None,
     *,
     chemicals: Iterable[str] | None = None,
@@ -65,8 +68,13 @@ def identify(
     """
     reading = cube_options_in(options)
     settings = (settings or (resume.settings if resume else Settings())).updated(**options)
+    if resume and (resume.settings.preset, settings.preset) == ("classic", "default"):
+        settings = settings.updated(preset="classic")  # which older projects do not name
     method = find_method(settings.method)
-    cube, library = as_cube(cube, **reading), as_library(library, monitor)
+    if library is None and method.needs_library:
+        raise PlumelabError(f"Method {settings.method} needs a library of signatures.")
+    cube = as_cube(cube, **reading)
+    library = Library() if library is None else as_library(library, monitor)
     region, background_mask = as_mask(region), as_mask(background_mask)
     chemicals = [chemicals] if isinstance(chemicals, str) else chemicals
     library = library if chemicals is None else library.select(chemicals)
@@ -76,18 +84,26 @@ def identify(
         check_truth(known, cube.shape[:2])
     with use_threads(settings.threads):
         monitor.step("Preparing")
-        problem = Problem(cube, library, settings, monitor, region, background_mask, resume)
+        kind = ScreenedProblem if method.by_pixel and settings.preset == "default" else Problem
+        if not (library or method.needs_library):
+            from plumelab.methods.without_library import ProblemWithoutLibrary
+
+            kind = ProblemWithoutLibrary
+        problem = kind(cube, library, settings, monitor, region, background_mask, resume)
         recorder = Recorder(problem)
         monitor.begin(problem)
+        if isinstance(problem, ScreenedProblem):
+            problem.screen()
         if resume:
             take_up(resume, problem)
 
         def assemble(findings: Findings) -> Result:
-            return _assemble(findings, problem, recorder, known)
+            return with_rates(_assemble(findings, problem, recorder, known))
 
         if checkpoint:
             problem.checkpoint = _Checkpointer(Path(checkpoint), assemble)
-        result = assemble(method.load()(problem))
+        find = method.load()
+        result = assemble(screened.run(find, problem) if method.by_pixel else find(problem))
     if checkpoint and monitor.stop_requested and result.sampler_state:
         result.save(checkpoint, overwrite=True)
     elif checkpoint:
@@ -97,7 +113,7 @@ def identify(
 
 @arguments_of(identify, without="method")
 def detect(
-    cube: CubeLike, library: Library | StrPath, detector: str = "ace", **options: Any
+    cube: CubeLike, library: Library | StrPath | None = None, detector: str = "ace", **options: Any
 ) -> Result:
     """`identify` with one of the classical detectors; the result has `scores` and `thresholds`."""
     if detector not in DETECTORS:
@@ -149,7 +165,7 @@ def _assemble(
         settings=problem.settings,
         provenance=recorder.provenance(),
         bands=problem.bands,
-        signatures=problem.signatures,
+        signatures=problem.signals,
         background_mean=used.background.mean,
         background_covariance=used.background.covariance,
         background_mask=used.background_mask,

@@ -4,6 +4,7 @@ import numpy as np
 
 from plumelab.core.errors import CannotResume
 from plumelab.methods.problem import Problem
+from plumelab.model.emission import RATE_SETTINGS
 from plumelab.model.settings import Settings
 from plumelab.results.result import Result
 
@@ -18,12 +19,15 @@ def take_up(earlier: Result, problem: Problem) -> None:
     changed = [
         name.replace("_", " ")
         for name in Settings.__struct_fields__
-        if name not in _FREE and getattr(earlier.settings, name) != getattr(problem.settings, name)
+        if name not in (*_FREE, *RATE_SETTINGS)
+        and getattr(earlier.settings, name) != getattr(problem.settings, name)
     ]
     if earlier.chemicals != problem.chemicals:
         changed.append("the chemicals")
     elif not (_same_inputs(earlier, problem) and _adopt_pixels(earlier, problem)):
         changed.append("the cube, its masks or the signatures")
+        if any(each.modelled for each in earlier.provenance.chemicals.values()):
+            changed[-1] += " (the starter library's were corrected after 0.2.0)"
     if changed:
         raise CannotResume(f"Cannot resume a run after changing: {', '.join(changed)}.")
 
@@ -37,7 +41,7 @@ def _same_inputs(earlier: Result, problem: Problem) -> bool:
         and _same_mask(earlier.allowed_background, problem.allowed_background)
         and np.allclose(earlier.backdrop, problem.data.backdrop, 1e-5, 0, equal_nan=True)
         and np.mean(earlier.analysed != problem.analysed) <= _MOST_DOUBTFUL
-        and (np.abs(earlier.signatures - problem.signatures) <= 1e-4 * peaks).all()
+        and (np.abs(earlier.signatures - problem.signals) <= 1e-4 * peaks).all()
     )
 
 

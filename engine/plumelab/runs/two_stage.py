@@ -18,6 +18,7 @@ from plumelab.formats.arrays import (
     cube_options_in,
 )
 from plumelab.methods.problem import checked_mask
+from plumelab.methods.screened.plume_list import LEAST_AREA
 from plumelab.methods.table import find_method
 from plumelab.model.library import Library
 from plumelab.model.settings import Settings
@@ -25,7 +26,6 @@ from plumelab.model.truth import Truth
 from plumelab.results.result import Result
 from plumelab.runs.pipeline import identify
 
-LEAST_AREA = 9
 _GUARD = 3  # pixels around a plume that are kept out of the background, for its faint edge
 _SQUARE = np.ones((3, 3), bool)
 
@@ -35,9 +35,9 @@ def found_region(result: Result, least_area: int = LEAST_AREA) -> np.ndarray:
 
     Plumes that the method outlined itself are taken as they are.
     """
+    if result.plumes and result.plume_id is not None:
+        return (result.plume_id > 0) & result.analysed
     alarms = result.alarms()
-    if result.plumes:
-        return alarms & result.analysed
     neighbours, possible = (
         ndimage.correlate(mask.astype(np.uint8), _SQUARE, mode="constant")
         for mask in (alarms, result.analysed)

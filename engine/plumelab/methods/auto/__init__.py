@@ -3,19 +3,19 @@
 from dataclasses import replace
 
 from plumelab.background.maps import dilated
-from plumelab.methods.auto.preparation import prepare
+from plumelab.methods.auto.preparation import Prepared, prepare
 from plumelab.methods.auto.results import add_negatives, plume_findings
 from plumelab.methods.auto.survey import Survey
 from plumelab.methods.problem import FindingsWithBackground, Problem
 from plumelab.model.findings import Findings
 
 
-def run(problem: Problem) -> Findings:
+def run(problem: Problem, prepared: Prepared | None = None) -> Findings:
     def so_far() -> Findings:
         plumes = survey.plumes.values()
         return plume_findings(plumes, problem.spectra, scene.data.shape, scene.thermal)
 
-    scene, screening, damage = prepare(problem)
+    scene, screening, damage = prepared or prepare(problem)
     cells = scene.search.cells
     for last in (problem.settings.background == "all", True):
         survey = Survey(scene, problem.monitor, lambda: problem.monitor.offer(so_far))

@@ -28,7 +28,7 @@ from plumelab.methods.bayesian.priors.independent import (
 )
 from plumelab.methods.bayesian.sampling.driver import SamplerDriver
 from plumelab.methods.bayesian.sampling.sampler import PriorFactory, Sampler, check_size, fits
-from plumelab.methods.preview import Preview, first_look
+from plumelab.methods.preview import Preview, first_look, strongest_gas
 from plumelab.methods.problem import Problem
 from plumelab.model.findings import Convergence, Findings
 from plumelab.model.names import name_key
@@ -60,7 +60,7 @@ def bims(problem: Problem) -> Findings:
         `inclusion` probabilities and the boolean `present` and `most_probable`, each
         (rows, cols, M). A sampler adds `traces`, each (chains, sweeps), and `sampler_state`.
     """
-    count = min(len(problem.chemicals), MOST_SAMPLED)
+    count = min(len(problem.considered()), MOST_SAMPLED)
     can_sample = fits(_window_pixels(problem), count, problem.settings.chains)
     if problem.settings.sample or (count > MOST_TABULATED and can_sample):
         return _sample_linear(problem, _independent)
@@ -131,9 +131,9 @@ def anpbims(problem: Problem) -> Findings:
 
 
 def _log_prior(problem: Problem) -> np.ndarray:
-    """By size, for the whole library, so that a shortlist does not weaken the penalty."""
-    settings = problem.settings
-    return log_prior_by_size(len(problem.chemicals), settings.prior_a, settings.prior_b)
+    """By size, for every gas considered, so that a shortlist does not weaken the penalty."""
+    absence = problem.settings.prior_b * problem.absence_odds
+    return log_prior_by_size(len(problem.considered()), problem.settings.prior_a, absence)
 
 
 def _exact_log_prior(problem: Problem) -> np.ndarray:
@@ -175,7 +175,7 @@ def _linear(problem: Problem, chemicals: np.ndarray) -> tuple[LinearEvidence, Pr
 
 
 def _sample_linear(problem: Problem, prior: _PriorChoice) -> Findings:
-    pixels, count = _window_pixels(problem), min(len(problem.chemicals), MOST_SAMPLED)
+    pixels, count = _window_pixels(problem), min(len(problem.considered()), MOST_SAMPLED)
     check_size(pixels, count, problem.settings.chains)
     chemicals = _candidates(problem, MOST_SAMPLED)
     evidence, preview = _linear(problem, chemicals)
@@ -192,7 +192,7 @@ def _nonlinear(problem: Problem, prior: _PriorChoice | None) -> Findings:
     """Without a `prior` to sample, pixels are independent and every mixture is enumerated."""
     from plumelab.methods.bayesian.evidence import gaussian_process
 
-    pixels, count = _window_pixels(problem), len(problem.chemicals)
+    pixels, count = _window_pixels(problem), len(problem.considered())
     if prior:
         check_size(pixels, min(count, MOST_TABULATED), problem.settings.chains)
     most = gaussian_process.most_chemicals(
@@ -200,29 +200,38 @@ def _nonlinear(problem: Problem, prior: _PriorChoice | None) -> Findings:
     )
     chemicals = _candidates(problem, most)
     factory, log_prior = prior(problem, chemicals) if prior else None, _exact_log_prior(problem)
-    running = RunningPosterior(_linear(problem, chemicals)[0], pixels, log_prior)
+    signatures, projections = problem.whitened_signatures[:, chemicals], problem.project(chemicals)
+    linear = LinearEvidence(signatures, *projections)
+    running = RunningPosterior(linear, pixels, log_prior)
+    # A faint plume is thin, so unless the thesis is followed only clear ones need the costly model.
+    everywhere = problem.settings.preset != "default"
+    thick = problem.active if everywhere else strongest_gas(signatures, projections).any(-1)
     preview = Preview(
         problem,
         lambda: posterior_findings(problem, chemicals, *running.summaries()),
         "independent pixels, with the linear evidence wherever the nonlinear was not yet known",
     )
 
+    def weigh(evidence: MixtureEvidence) -> Findings:
+        if factory:
+            return _sample(problem, chemicals, TabulatedOdds(evidence, pixels), factory)
+        return _enumerate(problem, chemicals, evidence, preview)
+
     def work() -> Findings:
+        if not thick.any():
+            return weigh(linear)
         evidence = gaussian_process.GaussianProcessEvidence(
-            problem.signatures[:, chemicals],
+            problem.signals[:, chemicals],
             problem.background.whitening,
-            problem.active,
-            problem.whitened_pixels,
+            thick,
+            partial(problem.whitened_pixels, among=thick),
             problem.settings.kappa_percent,
-            None if factory else log_prior,  # a spatial prior can make any mixture probable
+            None if factory and everywhere else log_prior,  # a spatial prior can favour any mixture
             preview,
+            None if everywhere else linear.tabulate,
         )
         evidence.watch = running.follow
-        if factory:
-            findings = _sample(problem, chemicals, TabulatedOdds(evidence, pixels), factory)
-        else:
-            findings = _enumerate(problem, chemicals, evidence, preview)
-        return replace(findings, chosen=evidence.chosen, curves=evidence.curves)
+        return replace(weigh(evidence), chosen=evidence.chosen, curves=evidence.curves)
 
     return preview.during(work)
 

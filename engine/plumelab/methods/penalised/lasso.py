@@ -30,14 +30,17 @@ def run(problem: Problem) -> Findings:
         contrast × amount).
     """
     problem.require_distinct_signatures()
-    settings, signatures = problem.settings, problem.whitened_signatures
+    settings, chemicals = problem.settings, problem.considered()
+    signatures = problem.whitened_signatures[:, chemicals]
     gram, active = signatures.T @ signatures, problem.active
-    products, energy = problem.projections
+    products, energy = projections = problem.project(chemicals)
     coefficients = np.zeros(products.shape, np.float32)
-    present = strongest_gas(signatures, problem.projections)
+    present = strongest_gas(signatures, projections)
 
     def findings() -> Findings:
-        return Findings(problem.layers(present), coefficients=problem.layers(coefficients))
+        return Findings(
+            problem.layers(present, chemicals), coefficients=problem.layers(coefficients, chemicals)
+        )
 
     def work() -> Findings:
         penalties = []
@@ -51,6 +54,7 @@ def run(problem: Problem) -> Findings:
                 len(signatures),
                 settings.lasso_penalty,
                 settings.require_gas,
+                problem.absence_odds,
             )
             coefficients[rows][inside] = fit.coefficients
             present[rows] = coefficients[rows] != 0

@@ -31,17 +31,19 @@ def fit_lasso(
     bands: int,
     penalty: float | None = None,
     require_gas: bool = False,
+    absence_odds: float = 1.0,
 ) -> LassoFit:
     """Fit each pixel from `gram` = Z'Z, `correlation` = Z'y (pixels, chemicals) and `energy` = y'y.
 
-    Without a `penalty`, each pixel takes the η of least RSS/σ² + ln(bands) × non-zeros.
+    Without a `penalty`, each pixel takes the η of least RSS/σ² + ln(bands) × non-zeros, and
+    each non-zero pays twice the logarithm of the prior `absence_odds` as well.
     `require_gas` keeps every pixel at or beyond the knot that ends its one-chemical stretch,
     where it would otherwise be empty.
     """
     correlation = np.ascontiguousarray(correlation, float)
     explained, rank = explained_energy(gram, correlation)
     fit = LassoFit(np.zeros_like(correlation), np.zeros(len(correlation)))
-    price = np.log(bands) * noise_variance(energy, explained, bands, rank)
+    price = np.log(bands * absence_odds**2) * noise_variance(energy, explained, bands, rank)
     rule = (
         np.ascontiguousarray(gram, float),
         _BY_BIC if penalty is None else penalty / 2,

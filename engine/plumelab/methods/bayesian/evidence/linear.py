@@ -39,16 +39,17 @@ class LinearEvidence:
         self._table = log_bayes_factor_table(len(signatures))
 
     def blocks(self) -> Iterator[tuple[slice, np.ndarray]]:
-        steps, sizes = self._steps
         pixels = self._cosines.shape[1]
-        length = max(_CHUNK, _BLOCK_VALUES // len(sizes))
+        length = max(_CHUNK, _BLOCK_VALUES // len(self._steps[1]))
+        spans = (slice(start, min(start + length, pixels)) for start in range(0, pixels, length))
+        return thread_map(lambda span: (span, self.tabulate(span)), spans)
 
-        def tabulate(start: int) -> tuple[slice, np.ndarray]:
-            block = np.empty((len(sizes), min(length, pixels - start)), np.float32)
-            _tabulate(self._cosines, start, steps, sizes, self._table, block)
-            return slice(start, start + block.shape[1]), block
-
-        return thread_map(tabulate, range(0, pixels, length))
+    def tabulate(self, span: slice) -> np.ndarray:
+        """One block, of any run of pixels."""
+        steps, sizes = self._steps
+        block = np.empty((len(sizes), span.stop - span.start), np.float32)
+        _tabulate(self._cosines, span.start, steps, sizes, self._table, block)
+        return block
 
     def log_odds(self, chemical: int, mixtures: np.ndarray, out: np.ndarray) -> None:
         with self._building:

@@ -52,7 +52,7 @@ class _Search:
     def __init__(self, problem: Problem) -> None:
         self.problem = problem
         pixels, bands = problem.active.size, len(problem.bands)
-        wanted = min(len(problem.chemicals), MOST_CHEMICALS, max(bands // 2, 1))
+        wanted = min(len(problem.considered()), MOST_CHEMICALS, max(bands // 2, 1))
         if pixels * wanted > MOST_COEFFICIENTS:
             raise PlumelabError(
                 f"{pixels:,} pixels × {wanted} chemicals is past the fused LASSO's limit of "
@@ -75,7 +75,7 @@ class _Search:
             raise PlumelabError(f"On these bands, one of {names} is a mixture of the others.")
         variances = noise_variance(self.sample_energy, explained, bands, rank)
         self.variance = max(float(variances.mean()), 1e-12)
-        self.bic_penalty = np.log(bands * np.count_nonzero(problem.active))
+        self.bic_penalty = np.log(bands * problem.active.sum() * problem.absence_odds**2)
         self.solver = FusedLasso(self.gram, products, energy.sum(), problem.active)
         self.curves: dict[str, Curve] = {}
         self.chosen: dict[str, float] = {}

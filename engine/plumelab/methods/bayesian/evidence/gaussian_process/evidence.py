@@ -58,6 +58,7 @@ class GaussianProcessEvidence:
     `read` gives the whitened (n, bands) pixels that are `active`, (rows, cols), in some rows.
     `percent` is κ's prior mean; None chooses it, and records that in `chosen` and `curves`.
     Given the `log_prior` of a mixture of each size, improbable mixtures keep a rough estimate.
+    `elsewhere` gives another evidence's block, to stand at the pixels that are not active.
     """
 
     def __init__(
@@ -69,10 +70,11 @@ class GaussianProcessEvidence:
         percent: float | None,
         log_prior: np.ndarray | None = None,
         monitor: Monitor = SILENT,
+        elsewhere: Callable[[slice], np.ndarray] | None = None,
     ) -> None:
         self.count = signatures.shape[1]
         self._active, self._read, self._monitor = active, read, monitor
-        self._log_prior = log_prior
+        self._log_prior, self._elsewhere = log_prior, elsewhere
         self.watch: Callable[[slice, np.ndarray], None] = lambda span, table: None
         """Given each block once it is roughly known. It is then refined in place."""
         self._model = GaussianProcess(signatures, whitening)
@@ -90,7 +92,8 @@ class GaussianProcessEvidence:
         mixtures = 1 << self.count
         for block in row_blocks(rows, cols, min(_BLOCK_PIXELS, _BLOCK_FACTORS // mixtures)):
             span = slice(block.start * cols, block.stop * cols)
-            table = np.zeros((mixtures, span.stop - span.start), np.float32)
+            shape = mixtures, span.stop - span.start
+            table = self._elsewhere(span) if self._elsewhere else np.zeros(shape, np.float32)
             if (inside := np.flatnonzero(self._active[block])).size:
                 for share in self._fill(table, inside, self._read(block), span):
                     done = block.start + (block.stop - block.start) * share
@@ -117,7 +120,7 @@ class GaussianProcessEvidence:
             return
         wanted = np.ones((len(table), len(inside)), bool)
         if self._log_prior is not None:
-            wanted = _plausible(table, self._log_prior[bits.sum(1)])[:, inside]
+            wanted = _plausible(table[:, inside], self._log_prior[bits.sum(1)])
 
         def refine(mixture: int) -> np.ndarray:
             where = wanted[mixture]
