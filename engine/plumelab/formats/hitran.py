@@ -1,12 +1,14 @@
 """HITRAN absorption cross-sections (.xsc): a fixed-width header, then cm²/molecule."""
 
 import re
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 
+from plumelab.formats.absorption_units import MOLECULES_PER_PPM_M
 from plumelab.formats.reading import read_text
-from plumelab.formats.spectrum import MOLECULES_PER_PPM_M, Facts, Spectrum, make_spectrum, valid_cas
+from plumelab.formats.spectrum import Facts, Spectrum, make_spectrum, valid_cas
 from plumelab.model.synonyms import known_gas
 
 # Fields are ten wide, so a minus sign can touch the number before it. A pattern that begins with
@@ -33,13 +35,32 @@ def _is_header(line: str) -> bool:
     return bool(line[:20].strip(" 0123456789.+-Ee\t"))
 
 
-def _spectrum(header: str, lines: list[str]) -> Spectrum:
+def is_hitran(start: str) -> bool:
+    """Whether a file that starts so holds cross-sections, whatever it is called."""
+    header = start.lstrip("\r\n").partition("\n")[0]
+    try:
+        first, last, count, kelvin, _ = _conditions(header)
+    except ValueError:
+        return False
+    return _is_header(header) and 0 < first < last and count > 1 and 0 < kelvin < 5000
+
+
+def _conditions(header: str) -> tuple[float, float, int, float, float]:
+    """The first and last wavenumbers, the number of points, kelvin and torr."""
+    with suppress(ValueError):  # LBLRTM's own layout, in millibars unless it says torr
+        first, last, count = float(header[10:20]), float(header[20:30]), int(header[30:40])
+        torr = float(header[50:60]) * (1 if "TORR" in header.upper() else 760 / 1013.25)
+        return first, last, count, float(header[40:50]), round(torr, 1)
     try:
         first, last = float(header[20:30]), float(header[30:40])
-        count, kelvin = int(header[40:47]), float(header[47:54])
         torr = float(header[54:60].strip() or 0)
+        return first, last, int(header[40:47]), float(header[47:54]), torr
     except ValueError:
         raise ValueError(f"{header[:60]!r} is not a HITRAN cross-section header") from None
+
+
+def _spectrum(header: str, lines: list[str]) -> Spectrum:
+    first, last, count, kelvin, torr = _conditions(header)
     values = np.array(_TOUCHING.sub(" -", " ".join(lines)).split(), float)
     # The last line may be padded with zeros.
     if not 0 < count <= len(values) < count + 10:
@@ -47,6 +68,8 @@ def _spectrum(header: str, lines: list[str]) -> Spectrum:
     if not re.search(r"[eE][-+]\d\d+\s*$|^0\.?0*$", ending := lines[-1].split()[-1]):
         raise ValueError(f"its last value, {ending[:20]!r}, is cut short")
     molecule, name = header[:20].strip(), header[75:90].strip()
+    if re.fullmatch(r" *\d+\.\d+", header[10:20]):
+        molecule, name = header[:10].strip(), ""
     cas, known = valid_cas(name), known_gas(molecule)
     if cas or not name:
         name = molecule

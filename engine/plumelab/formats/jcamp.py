@@ -4,6 +4,7 @@ The jcamp package misreads some compressed tables, and returns what it has of a 
 """
 
 import re
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -12,13 +13,15 @@ from plumelab.formats.reading import MOST_POINTS, read_text
 from plumelab.formats.spectrum import (
     Facts,
     Spectrum,
+    cell_spectrum,
     guess_axis_unit,
     labelled_spectrum,
-    make_spectrum,
     optical_depth,
     valid_cas,
+    without_fill,
 )
 from plumelab.formats.units import axis_unit_in
+from plumelab.model.signature import CALIBRATED_UNCERTAINTY, CHART_UNCERTAINTY
 
 _DECIMAL = r"(?:\d{1,40}(?:\.\d{0,40})?|\.\d{1,40})"
 # An exponent needs its sign here, since a bare E is also the compressed digit 5.
@@ -34,6 +37,8 @@ _ATMOSPHERES = {
 }
 _METRES = {"mm": 1e-3, "cm": 1e-2, "m": 1}
 
+COBLENTZ = "Coblentz chart"
+
 Block = dict[str, str]
 
 
@@ -42,27 +47,40 @@ def read_jcamp(path: Path) -> list[Spectrum]:
 
 
 def parse_jcamp(text: str) -> list[Spectrum]:
+    """Every infrared block. A compound file may hold other kinds of spectra beside them."""
+    blocks = [block for block in _blocks(text) if _has_table(block)]
+    if not blocks:
+        raise ValueError("it has no ##XYDATA or ##XYPOINTS table")
+    kinds = [block.get("DATATYPE", "") for block in blocks]
+    spectra, points = [], 0
+    for block, kind in zip(blocks, kinds, strict=True):
+        if re.search(r"(?i)infra|ir\b|^$|link", kind) and "interferogram" not in kind.lower():
+            spectra.append(_spectrum(block))
+            if (points := points + len(spectra[-1].wavenumber)) > MOST_POINTS:
+                raise ValueError(f"it holds more than {MOST_POINTS:,} points")
+    if not spectra:
+        raise ValueError(f"it holds a {kinds[0][:40].lower()}, not an infrared spectrum")
+    return spectra
+
+
+def _has_table(block: Block) -> bool:
+    return "XYDATA" in block or "XYPOINTS" in block
+
+
+def _blocks(text: str) -> Iterator[Block]:
     text = re.sub(r"\$\$.*", "", "\n" + "\n".join(text.splitlines()))
-    spectra: list[Spectrum] = []
     block: Block = {}
-    for record in re.split(r"\n[ \t]*##", text)[1:]:
+    for record in re.split(r"\n[ \t]*##", f"{text}\n##TITLE=")[1:]:
         label, _, value = record.partition("=")
         label = re.sub(r"[\s/_-]", "", label.upper())
-        if label == "END":
-            if "XYDATA" in block or "XYPOINTS" in block:
-                spectra.append(_spectrum(block))
+        if label == "END" or (label == "TITLE" and _has_table(block)):
+            if label != "END" and "NPOINTS" not in block:
+                raise ValueError("it ends without ##END, so it is cut short")
+            yield block
             block = {}
-        else:
-            block[label] = value.strip()
-        if sum(len(each.wavenumber) for each in spectra[-64:]) > MOST_POINTS:
-            raise ValueError(f"it holds more than {MOST_POINTS:,} points")
-    if "XYDATA" in block or "XYPOINTS" in block:
-        if "NPOINTS" not in block:
-            raise ValueError("it ends without ##END, so it is cut short")
-        spectra.append(_spectrum(block))
-    if not spectra:
-        raise ValueError("it has no ##XYDATA or ##XYPOINTS table")
-    return spectra
+        if label in ("XYDATA", "XYPOINTS") and label in block:
+            raise ValueError("it has several tables in one block; give each its own ##TITLE")
+        block[label] = value.strip()
 
 
 def _number(block: Block, label: str, default: float | None = None) -> float:
@@ -105,6 +123,8 @@ def _ordinates(table: str, count: int) -> np.ndarray:
     step: float | None = None
     for line in table.split("\n"):
         tokens = _TOKEN.findall(line)[1:]
+        if tokens == ["@"] and len(values) == count:
+            continue  # some writers close the table with a zero where the check value belongs
         # After a difference, the next line opens by repeating the last value as a check.
         expected = values.pop() if tokens and step is not None else None
         opening = len(values)
@@ -152,32 +172,40 @@ def _column_density(block: Block) -> float | None:
     return pressure * length * 1e6 if pressure and length else None
 
 
+def _origin(block: Block) -> str:
+    """NIST's WebBook serves three collections of very different worth."""
+    words = " ".join(block.get(key, "") for key in ("$NISTSOURCE", "CLASS", "OWNER")).upper()
+    if "COBLENTZ" in words:
+        return COBLENTZ
+    if "MSDC" in words:
+        return "NIST/EPA"
+    return "NIST" if "$NISTSOURCE" in block or "NIST" in block.get("ORIGIN", "") else "JCAMP-DX"
+
+
 def _spectrum(block: Block) -> Spectrum:
-    if not re.search(r"(?i)infra|ir\b|^$|link", kind := block.get("DATATYPE", "")):
-        raise ValueError(f"it holds a {kind[:40].lower()}, not an infrared spectrum")
     axis, values = _points(block)
     unit = axis_unit_in(block.get("XUNITS", "")) or guess_axis_unit(axis)
     label = block.get("YUNITS", "").lower()
     degrees = re.match(r"(-?\d{1,4}(?:\.\d{0,6})?)\W{0,3}([CK])", block.get("TEMPERATURE", ""))
-    column = _column_density(block)
-    per_amount = re.search("ppm|micromol|molec", label)
+    origin = _origin(block)
+    phase = re.match(r"(?i)liquid|solid|solution|film", block.get("STATE", ""))
     facts = Facts(
-        origin="NIST"
-        if "$NISTSOURCE" in block or "NIST" in block.get("ORIGIN", "")
-        else "JCAMP-DX",
+        origin=origin,
         name=" ".join(block.get("TITLE", "").split()),
         formula="".join(block.get("MOLFORM", "").split()),
         cas=valid_cas(block.get("CASREGISTRYNO", "")),
         aliases=tuple(filter(None, [block.get("CASNAME", "")])),
         celsius=float(degrees[1]) - 273.15 * (degrees[2] == "K") if degrees else None,
-        quantitative=bool(per_amount or column),
+        remark=f"{phase[0].lower()}, not vapour" if phase else "",
+        uncertainty=CHART_UNCERTAINTY if origin == COBLENTZ or phase else CALIBRATED_UNCERTAINTY,
     )
-    if per_amount:
+    if re.search(r"pp[mb]|mol|atm|m\^?-1|/c?m", label):
         return labelled_spectrum(facts, axis, unit, values, label)
+    values = without_fill(values)
     if "transmi" in label:
         depth = optical_depth(values)
     elif "absorb" in label:
         depth = values * np.log(10)
     else:
         raise ValueError(f"its ##YUNITS, {label[:40]!r}, are not absorbance or transmittance")
-    return make_spectrum(facts, axis, unit, depth, 1 / (column or 1))
+    return cell_spectrum(facts, axis, unit, depth, None if phase else _column_density(block))

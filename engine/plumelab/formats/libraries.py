@@ -12,8 +12,9 @@ import numpy as np
 from plumelab.core.errors import PlumelabError
 from plumelab.core.files import StrPath
 from plumelab.core.monitor import SILENT, Monitor
+from plumelab.formats.jcamp import COBLENTZ
 from plumelab.formats.library_index import Contents, read_directly, read_files
-from plumelab.formats.signature_files import SIGNATURE_SUFFIXES, pnnl_parts
+from plumelab.formats.signature_files import SIGNATURE_SUFFIXES, is_signature_file, pnnl_parts
 from plumelab.formats.spectrum import Facts
 from plumelab.model.chemical import Curve, LazySignature, group_entries
 from plumelab.model.library import LONG_WAVE, Library
@@ -23,6 +24,9 @@ from plumelab.model.synonyms import known_gas
 __all__ = ["SIGNATURE_SUFFIXES", "STARTER", "load_library"]
 
 MOST_FILES = 50_000  # of any kind, under one folder
+_COLLECTIONS = ("PNNL", "NIST", "HITRAN", "NIST/EPA", COBLENTZ)
+_PNNL_UNITS = ("base 10", "axis in cm")
+_JCAMP = ("JCAMP-DX", "NIST", "NIST/EPA", COBLENTZ)
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +36,7 @@ class _Found:
     path: Path
     home: Path | None = None
     ranges: tuple[tuple[float, float], ...] = ()  # cm⁻¹, if it is joined from several
+    member: int = 0
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +56,7 @@ class JoinedCurve:
 def load_library(*paths: StrPath, monitor: Monitor = SILENT) -> Library:
     """Read files and folders of signatures; "starter" is the built-in modelled library.
 
-    A gas found more than once is one candidate, and the earliest path supplies its default source.
+    A gas found more than once is one candidate, with the best source, then the earliest, chosen.
     An unreadable file inside a folder is listed in `skipped`; one named here is an error.
     """
     if not paths:
@@ -94,10 +99,10 @@ def _read_root(root: Path, skipped: dict[Path, str], monitor: Monitor) -> list[_
     skipped |= faults
     homes = _homes(files if folder else _own_folder(root), root if folder else None)
     return [
-        _named(_Found(facts, curve, path), homes.get(path))
+        _named(_Found(facts, curve, path, member=member), homes.get(path), len(spectra) == 1)
         for path, spectra in contents.items()
         if not isinstance(spectra, str)
-        for facts, curve in spectra
+        for member, (facts, curve) in enumerate(spectra)
     ]
 
 
@@ -122,7 +127,7 @@ def _signature_files(root: Path, skipped: dict[Path, str]) -> list[Path]:
         files += [
             Path(folder, name)
             for name in sorted(names)
-            if name.lower().endswith(SIGNATURE_SUFFIXES) and not name.startswith((".", "~$"))
+            if not name.startswith((".", "~$")) and is_signature_file(Path(folder, name))
         ]
     return files
 
@@ -171,16 +176,20 @@ def _homes(files: Iterable[Path], root: Path | None) -> dict[Path, Path]:
     return homes
 
 
-def _named(found: _Found, home: Path | None) -> _Found:
+def _named(found: _Found, home: Path | None, alone: bool) -> _Found:
     facts, parts, stem = found.facts, pnnl_parts(found.path), found.path.stem
     if facts.name:
         facts = msgspec.structs.replace(facts, aliases=(*facts.aliases, stem))
-        return replace(found, facts=facts) if facts.origin in ("NIST", "JCAMP-DX") else found
+        return replace(found, facts=facts) if facts.origin in _JCAMP else found
+    if not alone:  # untitled blocks, which may be different gases
+        name = f"{stem} block {found.member + 1}"
+        return replace(found, facts=msgspec.structs.replace(facts, name=name))
     if parts:
         stem = parts[0]
         facts = msgspec.structs.replace(facts, origin="PNNL", celsius=parts[1])
-        if facts.remark.startswith("base 10"):
-            facts = msgspec.structs.replace(facts, remark="")
+        # PNNL's units are known, so nothing is assumed.
+        remarks = (each for each in facts.remark.split(", ") if not each.startswith(_PNNL_UNITS))
+        facts = msgspec.structs.replace(facts, remark=", ".join(remarks))
     facts = msgspec.structs.replace(
         facts, name=home.name if home else stem, aliases=(*facts.aliases, stem)
     )
@@ -231,7 +240,7 @@ def _joined(pieces: list[_Found]) -> _Found:
     span = pieces[0].facts.span[0], pieces[-1].facts.span[1]
     facts = msgspec.structs.replace(main.facts, span=span, remark=f"{len(pieces)} ranges")
     curve = JoinedCurve(tuple(each.curve for each in pieces))
-    return _Found(facts, curve, main.path, ranges=tuple(each.facts.span for each in pieces))
+    return replace(main, facts=facts, curve=curve, ranges=tuple(p.facts.span for p in pieces))
 
 
 def _preference(found: _Found) -> tuple[float, ...]:
@@ -239,7 +248,8 @@ def _preference(found: _Found) -> tuple[float, ...]:
     facts = found.facts
     measured = sum(_overlap(span, LONG_WAVE) for span in found.ranges or [facts.span])
     covered = round(measured / (LONG_WAVE[1] - LONG_WAVE[0]), 1)
-    degrees = 0 if facts.celsius is None else abs(facts.celsius - 25)
+    # An unstated temperature is probably the room's, but a stated one is surer.
+    degrees = 5 if facts.celsius is None else abs(facts.celsius - 25)
     thinness = 0 if facts.torr is None else abs(facts.torr - 760)
     return -covered, degrees // 5, facts.origin != "PNNL", bool(facts.remark), thinness, degrees
 
@@ -247,7 +257,7 @@ def _preference(found: _Found) -> tuple[float, ...]:
 def _entry(found: _Found) -> LazySignature:
     facts = found.facts
     words = [
-        facts.origin if facts.origin in ("PNNL", "NIST", "HITRAN") else found.path.name,
+        facts.origin if facts.origin in _COLLECTIONS else found.path.name,
         "" if facts.celsius is None else f"{round(facts.celsius)} °C",
         f"{facts.torr:g} Torr" if facts.torr else "",
         facts.remark,
@@ -264,4 +274,5 @@ def _entry(found: _Found) -> LazySignature:
         aliases=facts.aliases,
         home=found.home,
         uncertainty=facts.uncertainty,
+        member=found.member,
     )

@@ -25,7 +25,7 @@ from plumelab.formats.signature_files import pnnl_parts, read_signature_file
 from plumelab.formats.spectrum import Facts
 from plumelab.model.chemical import Curve, HeldCurve
 
-_VERSION = f"1/{__version__}"
+_VERSION = f"2/{__version__}"
 WORTH_INDEXING = 2**22  # bytes; less than this is parsed in under a tenth of a second
 _MOST_INDEXES = 12
 

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from math import prod
 from pathlib import Path
 from typing import Any
@@ -71,7 +71,12 @@ def read_bytes(path: StrPath) -> bytes:
 
 
 def read_text(path: StrPath) -> str:
-    return _decoded(read_bytes(path), [*_UNICODE, *_WESTERN])
+    data = read_bytes(path)
+    # The detector finds "cm⁻¹" less like prose than its bytes are in Latin-1.
+    if b"\0" not in data[:4096]:
+        with suppress(UnicodeDecodeError):
+            return data.decode("utf-8-sig")
+    return _decoded(data, [*_UNICODE, *_WESTERN])
 
 
 def _decoded(data: bytes, encodings: list[str]) -> str:

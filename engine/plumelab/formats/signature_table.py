@@ -3,6 +3,7 @@
 import csv
 import re
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,18 +11,35 @@ from plumelab.formats import envi
 from plumelab.formats.jcamp import parse_jcamp
 from plumelab.formats.reading import MOST_POINTS, read_text
 from plumelab.formats.spectrum import Facts, Spectrum, labelled_spectrum
-from plumelab.formats.text_table import Table, parse_table
+from plumelab.formats.text_table import Table, is_axis, parse_table, rows_as_columns
 from plumelab.formats.units import axis_unit_in
 from plumelab.model.cube import ALL
 
 MOST_SPECTRA = 2**14  # in one file
 _AXIS = re.compile(r"(?i)wave|lambda|λ|ν|freq|^\W*(nu|wn|wl|x|cm.{0,3}1|1/cm|.m|microns?)\b")
+# Other units of an axis, each with its factor to one of the usual three.
+_OTHER_AXES = {
+    r"angstr|å": (0.1, "nm"),
+    r"\bthz\b": (33.35641, "cm-1"),
+    r"\bghz\b": (0.03335641, "cm-1"),
+    r"\bev\b": (8065.544, "cm-1"),
+    r"\bmev\b": (8.065544, "cm-1"),
+    r"[(\[](m\^?-1|1/m)[)\]]": (0.01, "cm-1"),
+}
 _UNCERTAINTY = re.compile(r"(?i)uncert|\berr|sigma|\bstd|\bsd\b|noise|±")
 _QUANTITY = re.compile(
     r"(?i)\b(absor\w*|abs|transmi\w*|coeff\w*|cross.?section|xsec|intensity|signal|values?|"
     r"optical depth|natural|napierian|decadic|log(10)?|ln|base.?(10|e)|per|ppm.?m?|cm\^?2|"
-    r"molec\w*|k|y|a|alpha|t)\b(?![-,]\w)"
+    r"molec\w*|wave(number|length)s?|x|k|y|a|alpha|t)\b(?![-,]\w)"
 )
+
+
+class Column(NamedTuple):
+    label: str
+    values: np.ndarray
+    axis: np.ndarray
+    unit: str | None  # of the axis, if stated
+    axis_label: str
 
 
 def read_signature_table(path: Path) -> list[Spectrum]:
@@ -29,51 +47,78 @@ def read_signature_table(path: Path) -> list[Spectrum]:
     if text.lstrip().startswith("##TITLE"):
         return parse_jcamp(text)
     try:
-        return spectra_in(parse_table(text))
+        return spectra_in(parse_table(rows_as_columns(text) or text))
     except csv.Error as error:
         raise ValueError(error) from error
 
 
-def axis_and_columns(table: Table) -> tuple[np.ndarray, str | None, list[tuple[str, np.ndarray]]]:
-    """The spectral axis, its unit if stated, and each labelled column of values."""
+def columns_in(table: Table) -> list[Column]:
+    """Each column of values, with the axis that it belongs to."""
     if len(table.labels) > 2:
         table = table.without_row_numbers()
-    labels, values = table.labels, table.values
-    axes = [at for at, label in enumerate(labels) if _AXIS.search(label.replace("_", " "))]
-    if not axes or len(axes) == len(labels):
-        # Of two unlabelled columns, the axis is the one that keeps its direction.
-        steady = [abs(np.nansum(np.sign(np.diff(column)))) for column in values.T[:2]]
-        axes = [int(len(labels) == 2 and steady[1] == len(values) - 1 > 2 * steady[0] + 2)]
-    stated = axis_unit_in(labels[axes[0]])
-    if not stated and (line := re.search(r"(?im)^.{0,8}(x.?units?|wave\w+).*", table.heading)):
-        stated = axis_unit_in(line[0])
-    axis = values[:, axes[0]]
-    if stated and (stated == "um") != (np.fmax.reduce(axis) < 100) and np.fmin.reduce(axis) > 100:
-        stated = None
-    columns = [
-        (label, values[:, at])
-        for at, label in enumerate(labels)
+    labels, axes = table.labels, _axes(table)
+    # Axes side by side are one axis in several units.
+    leading = {at: _axis(table, at) for at in axes if at - 1 not in axes}
+    columns = []
+    for at, label in enumerate(labels):
         # A lone "sigma" is a cross-section, not the uncertainty of another column.
-        if at not in axes and (len(labels) == 2 or not _UNCERTAINTY.search(label.replace("_", " ")))
-    ]
+        paired = len(labels) == 2 * len(leading)
+        if at not in axes and (paired or not _UNCERTAINTY.search(label.replace("_", " "))):
+            before, after = [a for a in leading if a < at], [a for a in leading if a > at]
+            own = before[-1] if before and (0 in leading or not after) else after[0]
+            columns.append(Column(label, table.values[:, at], *leading[own], labels[own]))
     if not columns:
         raise ValueError("it has no column of values beside its wavelengths")
-    return axis, stated, columns
+    return columns
+
+
+def _axes(table: Table) -> list[int]:
+    labels, values = table.labels, table.values
+    if len(labels) > 3 and (found := [at for at, c in enumerate(values.T) if is_axis(c)]):
+        # Pairs or triples of columns, whatever they are headed.
+        every = found[1] - found[0] if len(found) > 1 else 0
+        if every > 1 and found == list(range(found[0] % every, len(labels), every)):
+            return found
+    axes = [at for at, label in enumerate(labels) if _AXIS.search(label.replace("_", " "))]
+    if axes and len(axes) < len(labels):
+        return axes
+    # Of two unlabelled columns, the axis is the one that keeps its direction.
+    steady = [abs(np.nansum(np.sign(np.diff(column)))) for column in values.T[:2]]
+    return [int(len(labels) == 2 and steady[1] == len(values) - 1 > 2 * steady[0] + 2)]
+
+
+def _axis(table: Table, at: int) -> tuple[np.ndarray, str | None]:
+    axis, label = table.values[:, at], table.labels[at]
+    for pattern, (factor, unit) in _OTHER_AXES.items():
+        if re.search(pattern, label.lower()):
+            return axis * factor, unit
+    stated = axis_unit_in(label)
+    if not stated and (line := re.search(r"(?im)^.{0,8}(x.?units?|wave\w+).*", table.heading)):
+        stated = axis_unit_in(line[0])
+    if stated and (stated == "um") != (np.fmax.reduce(axis) < 100) and np.fmin.reduce(axis) > 100:
+        stated = None
+    return axis, stated
 
 
 def spectra_in(table: Table) -> list[Spectrum]:
-    axis, unit, columns = axis_and_columns(table)
+    columns = columns_in(table)
     if len(columns) > MOST_SPECTRA:
         raise ValueError(f"it has {len(columns):,} columns, and the limit is {MOST_SPECTRA:,}")
-    names = [_chemical_in(label) for label, _ in columns]
+    names = [_chemical_in(each.label) for each in columns]
     if len(columns) == 1:
         names = [""]
-    elif not any(names) and (absorbing := [c for c in columns if "abs" in c[0].lower()]):
-        # One gas in several measures, such as transmittance beside absorbance.
-        columns = [c for c in absorbing if "ppm" in c[0].lower()][:1] or absorbing[:1]
-        names = [""]
+    elif len({id(each.axis) for each in columns}) == len(columns):
+        # A spectrum's name may stand over its axis.
+        over_axes = [_chemical_in(each.axis_label) for each in columns]
+        if len(set(names)) < len(set(over_axes)):
+            names = over_axes
+    elif not any(names) and (absorbing := [c for c in columns if "abs" in c.label.lower()]):
+        if len({each.label for each in absorbing}) == len(absorbing):
+            # One gas in several measures, such as transmittance beside absorbance.
+            columns = [c for c in absorbing if "ppm" in c.label.lower()][:1] or absorbing[:1]
+            names = [""]
     else:
-        names = [name or label for name, (label, _) in zip(names, columns, strict=True)]
+        names = [name or each.label for name, each in zip(names, columns, strict=True)]
     if len(columns) > 1 and not all(names):
         raise ValueError(
             f"it has {len(columns)} columns of values; name each one's chemical in a heading row"
@@ -85,9 +130,10 @@ def spectra_in(table: Table) -> list[Spectrum]:
             axis,
             unit,
             values,
-            label if re.search(r"(?i)transmi|ppm|molec", label) else f"{label} {titles}",
+            label,
+            "" if re.search(r"(?i)transmi|ppm|molec", label) else titles,
         )
-        for name, (label, values) in zip(names, columns, strict=True)
+        for name, (label, values, axis, unit, _) in zip(names, columns, strict=True)
     ]
 
 

@@ -5,26 +5,15 @@ import re
 import msgspec
 import numpy as np
 
+from plumelab.formats.absorption_units import absorption_scale, is_cross_section, is_transmittance
+from plumelab.formats.baseline import baseline
 from plumelab.formats.reading import MOST_POINTS
-from plumelab.formats.units import to_wavenumber
-from plumelab.model.signature import CALIBRATED_UNCERTAINTY
+from plumelab.formats.units import WAVELENGTH_UNITS, to_wavenumber
+from plumelab.model.signature import CALIBRATED_UNCERTAINTY, SINGLE_CELL_UNCERTAINTY
 
-# Molecules per cm² in 1 ppm·m: a millionth of 100 cm of ideal gas at 296 K and 1 atm, the state
-# to which the PNNL and NIST libraries are normalised.
-MOLECULES_PER_PPM_M = 101325 / (1.380649e-23 * 296) * 1e-10
-_STRONGEST = 1.0  # per ppm·m; SF6, the strongest absorber in common use, peaks near 0.1
-_LARGEST_SECTION = 1e-12  # cm²/molecule; far above any gas's, and far below any absorbance
 _DARKEST = 1e-4
-# A label includes the titles above a table, which are free text.
-_NATURAL = re.compile(r"natural(?! (gas|abund|isot))|napier|base.?e\b|\bln\b|optical depth")
-_PER_PPM = re.compile(
-    r"(per|/) ?\(?ppm|(?<![\d.])1(\.0*)?[ -]?ppm|ppm[^,;\n]{0,5}[-⁻][1¹](?!\d)|micromol/mol"
-)
-# Arbitrary units, one sample's absorbance, or cross-sections times some power of ten.
-_OTHER_SCALE = re.compile(
-    r"\barb|a\.u\.|(?<![\w.-])(?<!base )(?<!log )\d[\d.]{0,12} ?ppm|"
-    r"(per|/) ?molec|molec(ule)?\W?[-⁻][1¹]|cross.?section|xsec"
-)
+_HUGE = 1e30
+_FILL = re.compile(r"-\d+|-?9{2,}(\.(9+|25))?|32767|65535")
 
 
 class Facts(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -55,12 +44,44 @@ def make_spectrum(
     """`values` × `scale` is the natural-log absorption per ppm·m."""
     wavenumber, values = ascending_curve(axis, unit, values)
     absorption = np.multiply(values, scale, out=np.empty(len(values), np.float32))
-    if not (top := absorption.max()) > 0:
-        raise ValueError("it absorbs nowhere")
-    if max(top, -absorption.min()) > 1e30:
+    if max(top := absorption.max(), -absorption.min()) > _HUGE:
         raise ValueError("its values are impossibly large")
+    if -absorption.min() > 20 * max(top, 0):
+        raise ValueError(
+            "its values are negative where it should absorb; if they are a change in radiance, "
+            "as a unit absorption spectrum's are, reverse their sign"
+        )
+    if not top > 0:
+        raise ValueError("it absorbs nowhere")
     span = float(wavenumber[0]), float(wavenumber[-1])
     return Spectrum(msgspec.structs.replace(facts, span=span), wavenumber, absorption)
+
+
+def cell_spectrum(
+    facts: Facts, axis: np.ndarray, unit: str, depth: np.ndarray, column: float | None
+) -> Spectrum:
+    """From one sample's optical depth, and the ppm·m in its cell if that is known."""
+    wavenumber, depth = ascending_curve(axis, unit, depth)
+    floor = baseline(wavenumber, depth)
+    if np.median(abs(floor)) > 0.005 * np.ptp(depth):
+        facts, depth = _remarked(facts, "baseline removed"), depth - floor
+    uncertainty = max(facts.uncertainty, SINGLE_CELL_UNCERTAINTY)
+    facts = msgspec.structs.replace(facts, quantitative=bool(column), uncertainty=uncertainty)
+    return make_spectrum(facts, wavenumber, "cm-1", depth, 1 / (column or 1))
+
+
+def _remarked(facts: Facts, *remarks: str) -> Facts:
+    return msgspec.structs.replace(facts, remark=", ".join(filter(None, (facts.remark, *remarks))))
+
+
+def without_fill(values: np.ndarray) -> np.ndarray:
+    """NaN for a mark such as −9999 or the USGS's −1.23e34, which lies far beyond the rest."""
+    for extreme in (np.fmin.reduce(values), np.fmax.reduce(values)):
+        if abs(extreme) >= _HUGE or _FILL.fullmatch(f"{extreme:.7g}"):
+            rest = np.where(values == extreme, np.nan, values)
+            if 0 < 5 * np.fmax.reduce(abs(rest)) < abs(extreme):
+                values = rest
+    return values
 
 
 def ascending_curve(
@@ -78,6 +99,8 @@ def ascending_curve(
         wavenumber, values = wavenumber[::-1], values[::-1]
     if not (wavenumber[1:] > wavenumber[:-1]).all():
         turns_back = (wavenumber[1:] < wavenumber[:-1]).any()
+        if turns_back and abs(np.diff(np.log10(wavenumber))).max() > 2.7:
+            raise ValueError("its axis jumps a thousandfold; remove any thousands separators")
         wavenumber, first, where = np.unique(wavenumber, return_index=True, return_inverse=True)
         if turns_back and (values != values[first][where]).any():
             raise ValueError("it runs over the same wavelengths twice, with different values")
@@ -92,6 +115,8 @@ def guess_axis_unit(axis: np.ndarray) -> str:
     low, high = np.fmin.reduce(axis), np.fmax.reduce(axis)
     if high < 100:
         return "um"
+    if 200 <= low < 550 and (700 <= high <= 1100 or 2350 <= high <= 2600):
+        return "nm"  # the ranges of silicon and of short-wave spectrometers
     return "nm" if low >= 5000 or (low >= 1500 and high > 7600) else "cm-1"
 
 
@@ -102,37 +127,30 @@ def optical_depth(transmittance: np.ndarray) -> np.ndarray:
 
 
 def labelled_spectrum(
-    facts: Facts, axis: np.ndarray, unit: str | None, values: np.ndarray, label: str
+    facts: Facts,
+    axis: np.ndarray,
+    unit: str | None,
+    values: np.ndarray,
+    label: str,
+    titles: str = "",
 ) -> Spectrum:
-    """A spectrum whose `label` may say what its values are; if not, they are as PNNL's."""
-    label, top = label.lower().replace("_", " "), np.fmax.reduce(values)
-    measure = re.search(r"(transmi|% ?t\b)|absorbance|\babs\b", label)
-    if 0 < top < _LARGEST_SECTION:
-        square_metres = re.search(r"(?<![a-z])m\^?[2²]", label)
-        scale = MOLECULES_PER_PPM_M * (1e4 if square_metres else 1)
-        remark, quantitative = "" if "molec" in label else "cm²/molecule assumed", True
-    elif measure and measure[1]:
-        values, scale, remark, quantitative = optical_depth(values), 1, "", False
-    else:
-        scale, remark, quantitative = _absorbance_scale(label, top)
-    facts = msgspec.structs.replace(facts, remark=remark, quantitative=quantitative)
-    return make_spectrum(facts, axis, unit or guess_axis_unit(axis), values, scale)
-
-
-def _absorbance_scale(label: str, top: float) -> tuple[float, str, bool]:
-    """The factor to natural log per ppm·m, what is assumed, and whether the scale is absolute."""
-    natural = _NATURAL.search(label)
-    scale = 1 if natural else np.log(10)
-    if not _PER_PPM.search(label):
-        if _OTHER_SCALE.search(label):
-            return scale, "", False
-        if "ppm" not in label:
-            if top < _STRONGEST / np.log(10):
-                return scale, f"{'' if natural else 'base 10 '}per ppm·m assumed", True
-            return scale, "", False
-    if re.search(r"ppmv?[^a-z,;\n]{0,5}cm", label):
-        scale *= 100
-    return scale, "" if natural or "10" in label else "base 10 assumed", True
+    """A spectrum whose `label` or `titles` may say what its values are; if not, as PNNL's."""
+    known, guess = without_fill(values), guess_axis_unit(axis)
+    either = not unit and np.fmin.reduce(axis) >= 200 and np.fmax.reduce(axis) <= 2600
+    remarks = (
+        f"axis in {WAVELENGTH_UNITS[guess]} assumed" if either else "",
+        "" if known is values else "fill left out",
+    )
+    top, unit = np.fmax.reduce(known), unit or guess
+    if is_transmittance(f"{label} {titles}") and not is_cross_section(top):
+        return cell_spectrum(_remarked(facts, *remarks), axis, unit, optical_depth(known), None)
+    scale = absorption_scale(label, titles, top)
+    facts = msgspec.structs.replace(
+        _remarked(facts, scale.remark, *remarks),
+        quantitative=scale.quantitative,
+        uncertainty=facts.uncertainty if scale.quantitative else SINGLE_CELL_UNCERTAINTY,
+    )
+    return make_spectrum(facts, axis, unit, known, scale.factor)
 
 
 def valid_cas(text: str) -> str:

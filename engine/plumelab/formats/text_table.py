@@ -22,6 +22,7 @@ _MISSING |= {"#value!", "#div/0!", "#ref!", "#num!", "#name?"}
 _COMMENTS = ("#", "%", "//", "!")
 _PLAIN = str.maketrans("dD", "ee", _GROUPING + "%")
 _SAMPLE_LINES = 24
+_FEWEST_IN_ROW = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,6 +66,8 @@ def parse_table(text: str, fewest_columns: int = 2) -> Table:
     )
     if first and _is_damaged_row(_split(lines[first - 1], separator), usual):
         first -= 1  # to be reported by its line number, not passed over as a title
+    while first and _leads_into(lines[first - 1 : first + 2], separator, decimal, columns[0]):
+        first -= 1  # likewise, or its value is missing
     try:
         values = _read_plain(lines[first:], separator, decimal, columns)
     except ValueError:
@@ -75,6 +78,59 @@ def parse_table(text: str, fewest_columns: int = 2) -> Table:
         raise ValueError(f"its last line, {lines[-1][:60]!r}, is cut short")
     above = [line for line in lines[:first] if line.strip(_SEPARATORS + '"')]
     return Table(values, _labels(above, separator, columns), "\n".join(above))
+
+
+def rows_as_columns(text: str) -> str | None:
+    """The same table turned, if a row of wavelengths has a few rows of values under it."""
+    lines = [line for line in text.splitlines() if line.strip(_SEPARATORS + '"')]
+    for at, line in enumerate(lines[:_SAMPLE_LINES]):
+        for separator in _SEPARATORS:
+            head = _split(line.lstrip("#% "), separator)
+            if len(head) < _FEWEST_IN_ROW or not (axis := _axis_in_row(head)):
+                continue
+            rows = [_split(each, separator) for each in lines[at + 1 :] if not _is_comment(each)]
+            rows = [row for row in rows if _numeric(row)]  # not notes
+            if not rows or _is_axis([row[0] for row in rows]):
+                return None
+            end = max(place for place, cell in enumerate(head, 1) if cell)
+            start = end - len(axis)
+            if not start and not _numeric(rows[0][:1]) and len(rows[0]) > end:
+                start, end = 1, end + 1  # R leaves out the heading of the names
+            if any(len(row) < end or any(row[end:]) for row in rows):
+                raise ValueError(f"its spectra are in rows, but not all have {len(axis)} values")
+            names = [row[0].replace('"', "") if start else "" for row in rows]
+            unit = " ".join([*head[:start], head[start].lstrip("Xx0123456789.,")])
+            heading = "\t".join(f'"{each}"' for each in (f"x ({unit.strip()})", *names))
+            body = zip(axis, *(row[start:end] for row in rows), strict=True)
+            return "\n".join([*lines[:at], heading, *map("\t".join, body), ""])
+    return None
+
+
+def _axis_in_row(cells: list[str]) -> list[str]:
+    """The wavelengths that end a row, without R's prefix X or a unit; none if they are not."""
+    axis: list[str] = []
+    for cell in reversed(cells):
+        if found := re.fullmatch(r"[Xx]?(\d[\d.,eE+]*) ?([nuµμ]m|cm-1)?", cell):
+            axis.append(found[1])
+        elif cell or axis:
+            break
+    return axis[::-1] if _is_axis(axis) else []
+
+
+def _is_axis(cells: list[str]) -> bool:
+    try:
+        values = np.array([cell.replace(",", ".") for cell in cells], float)
+    except ValueError:
+        return False
+    return len(values) >= _FEWEST_IN_ROW and is_axis(values)
+
+
+def is_axis(values: np.ndarray) -> bool:
+    """Whether these could be wavelengths: positive, and in nearly even steps in one direction."""
+    steps = np.diff(known := values[np.isfinite(values)])
+    if len(steps) < 2 or known.min() < 0.2 or not ((steps > 0).all() or (steps < 0).all()):
+        return False
+    return bool(np.median(abs(np.log(steps[1:] / steps[:-1]))) < 0.2)
 
 
 def _sample(lines: list[str]) -> list[str]:
@@ -149,6 +205,18 @@ def _is_damaged_row(row: list[str], usual: tuple[int, ...]) -> bool:
     cells = [row[column] for column in usual]
     near = (re.search(r"(?i)^[-+]?(inf(inity)?|∞|\d+)$|\d[.,．]\d", cell) for cell in cells)
     return 0 < len(_numeric(cells)) < len(cells) and all(near)
+
+
+def _leads_into(lines: list[str], separator: str, decimal: str, column: int) -> bool:
+    """Whether the first of three lines is one step back along the axis of the other two."""
+    rows = [_split(line, separator) for line in lines]
+    try:
+        first, second = (_number(row[column], decimal) for row in rows[1:])
+        words = " ".join(rows[0][column : column + 2]).split()  # a stray word may come first
+        before = _number(words[_numeric(words)[0]], decimal)
+    except (ValueError, IndexError):
+        return False
+    return len(rows[0]) > 1 and abs(before - 2 * first + second) < 0.2 * abs(second - first)
 
 
 def _decimal_mark(cells: list[str]) -> str:
@@ -235,7 +303,8 @@ def _labels(above: list[str], separator: str, columns: list[int]) -> tuple[str, 
     if not rows:
         return ("",) * len(columns)
     units = re.match(r"(?i)[(\[]|cm|1/cm|.m\b|micro|nano|units?$", rows[0][0])
-    if len(rows) == 2 and (units or len(set(rows[0][1:])) < len(set(rows[1][1:]))):
+    pairs = len(columns) > 2 and rows[0][:2] == rows[0][2:4]  # each under its spectrum's name
+    if len(rows) == 2 and (units or pairs or len(set(rows[0][1:])) < len(set(rows[1][1:]))):
         return tuple(
             f"{name} ({unit.strip('()[]')})" for name, unit in zip(rows[1], rows[0], strict=True)
         )

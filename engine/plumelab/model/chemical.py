@@ -45,6 +45,7 @@ class LazySignature:
     aliases: tuple[str, ...] = ()
     home: Path | None = None  # the folder that a PNNL-style library gives this chemical
     uncertainty: float = CALIBRATED_UNCERTAINTY
+    member: int = 0  # its place among the spectra of its file
 
     @classmethod
     def of(cls, signature: Signature) -> "LazySignature":
@@ -149,7 +150,7 @@ def _rank(entry: LazySignature) -> tuple[bool, bool, bool]:
 
 
 def _same(entry: LazySignature, other: LazySignature) -> bool:
-    return (entry.path, entry.name) == (other.path, other.name) and (
+    return (entry.path, entry.name, entry.member) == (other.path, other.name, other.member) and (
         other.source.startswith(entry.source)
     )
 

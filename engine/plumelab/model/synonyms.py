@@ -191,7 +191,7 @@ def gas_key(name: str) -> str:
     """`spelling_key`, blind also to words that name no other gas: "n-", "anhydrous", "monomer"."""
     bare = re.sub(r"(?i)(?<![^\W_])(anhydrous|monomer|vapou?r)(?![^\W_])", "", name)
     # A capital N is a locant, as in N-methylaniline, unless the whole name is in capitals.
-    straight = r"(?i:n|normal)" if bare.isupper() else r"(?:n|[Nn]ormal|N(?=.[A-Za-z]{3,6}ane$))"
+    straight = r"(?i:n|normal)" if bare.isupper() else r"(?:n|[Nn]ormal|N(?=.[A-Za-z]{3,9}ane$))"
     bare = re.sub(rf"^{straight}[-_ ](?=(?i:prop|but|pent|amyl|hex|hept|oct|non|\w*dec))", "", bare)
     return spelling_key(bare) or spelling_key(name)
 
