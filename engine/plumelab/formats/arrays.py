@@ -311,8 +311,5 @@ def _loaded_spectral(image: Any, described: Raster | None, top: int, left: int) 
     if not described:
         return Raster(source, notes=("No header was found: only the image's bands are known.",))
     if (place := described.georeference) and (top or left):
-        a, b, c, d, e, f = place.transform
-        place = Georeference(
-            (a, b, c + a * left + b * top, d, e, f + d * left + e * top), place.crs
-        )
+        place = place.cropped(top, left)
     return replace(described, source=source, georeference=place, files=(), settled=False)

@@ -47,6 +47,13 @@ def raster_in(container: Container, options: OpenOptions, mask: bool = False) ->
     bands, first = raster.shape[2], chosen[0]
     centres = band_list(container, first, CENTRES, bands)
     widths, good = (band_list(container, first, kind, bands) for kind in (WIDTHS, GOOD))
+    if centres and centres.rivals and not (mask or options.wavelengths):
+        raise ChoiceNeeded(
+            f"{container.path} does not say whether the wavelengths of {first.name} are "
+            f"{' or '.join((centres.name, *centres.rivals))}. "
+            "Give them as FIRST:LAST, or as a text file with one centre per band.",
+            "wavelengths",
+        )
     if centres and centres.variation:
         notes.append(
             f"The band centres in {centres.name} vary across the columns by up to "

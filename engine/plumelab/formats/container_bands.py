@@ -1,7 +1,7 @@
 """Finding an image's wavelengths, band widths and good bands among a container's arrays."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 
 import numpy as np
@@ -23,6 +23,7 @@ class BandList:
     values: np.ndarray
     unit: str = ""
     variation: float = 0.0  # across the detector's columns, in band spacings
+    rivals: tuple[str, ...] = ()  # other lists, which suit the image as well
 
 
 def band_list(
@@ -42,12 +43,15 @@ def band_list(
         for key in filter(is_kind, attributes):
             if (values := numbers_in(attributes[key])) is not None and len(values) in lengths:
                 found.append(BandList(key, values, f"{stated} {key}"))
+    closeness = {
+        each.name: _closeness(container, image, each)
+        for each in container.variables
+        if each.numeric and is_kind(each.short_name)
+    }
     nearest_first = sorted(
-        (each for each in container.variables if each.numeric and is_kind(each.short_name)),
-        key=lambda each: (
-            -len(set(PurePosixPath(each.name).parents) & set(PurePosixPath(image.name).parents)),
-            "wavel" not in each.short_name.lower(),
-        ),
+        (each for each in container.variables if closeness.get(each.name)),
+        key=lambda each: closeness[each.name],
+        reverse=True,
     )
     for variable in nearest_first[:16]:
         if variable.small and len(variable.shape) <= 2 and (listed := _as_list(variable)):
@@ -56,7 +60,43 @@ def band_list(
         found = [each for each in found if not _is_counting(each)]
     fitting = [each for each in found if len(each.values) in lengths]
     longer = [each for each in found if len(each.values) > 1 or kind is WIDTHS]
-    return next(iter(fitting or longer), None)
+    if not fitting:
+        return next(iter(longer), None)
+    best, *others = fitting
+    rivals = [
+        each.name
+        for each in others
+        if closeness.get(each.name) == closeness.get(best.name, ())
+        and "wavel" in each.name.lower()
+        and _differ(best.values, each.values)
+    ]
+    return replace(best, rivals=tuple(rivals))
+
+
+def _words(variable: Variable) -> set[str]:
+    words = re.findall(r"[a-z]+|\d+", variable.short_name.lower())
+    return {word for word in words if not CENTRES.search(word)}
+
+
+def _closeness(container: Container, image: Variable, listed: Variable) -> tuple[int, ...]:
+    """Greater for a list that is likelier to be this image's; empty if it is another cube's."""
+    ours, its = _words(image), _words(listed)
+    named = listed.short_name in (*image.dimensions, *image.text("coordinates").split())
+    theirs = {word for each in container.images(3) for word in _words(each)} - ours
+    if its & theirs and not (named or its & ours):
+        return ()
+    folders = set(PurePosixPath(listed.name).parents) & set(PurePosixPath(image.name).parents)
+    shared = bool({*listed.dimensions} & {*image.dimensions})
+    wavelengths = "wavel" in listed.short_name.lower()
+    return len(folders), len(its & ours), wavelengths, named, shared, -len(its)
+
+
+def _differ(one: np.ndarray, other: np.ndarray) -> bool:
+    """By more than a unit, or than a calibration that moves them a fraction of a band."""
+    if len(one) != len(other) or len(one) < 2:
+        return False
+    near = np.median(abs(np.diff(one))) / 2
+    return not any(np.allclose(one, other * 1e3**power, 0, near) for power in range(-3, 4))
 
 
 def _is_counting(listed: BandList) -> bool:

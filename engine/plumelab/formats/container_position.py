@@ -2,8 +2,10 @@
 
 import re
 
+import msgspec
 import numpy as np
 
+from plumelab.formats.geolocation import from_lonlat
 from plumelab.formats.map_info import parse_map_info
 from plumelab.formats.reading import text_of
 from plumelab.formats.variables import Container, Variable
@@ -22,6 +24,8 @@ def find_position(
         return text_of(found[0].load()) if found else ""
 
     try:
+        if stored := container.named("plumelab_position"):
+            return msgspec.msgpack.decode(stored[0].load().tobytes(), type=Georeference)
         if "plumelab_version" in attributes and "transform" in attributes:
             a, b, c, d, e, f = map(float, attributes["transform"])
             words = text_of(attributes.get("envi_map_info", ""))
@@ -30,11 +34,37 @@ def find_position(
         if words := text("Map_Info"):
             code = text("EPSG Code")
             items = [item.strip() for item in words.split(",")]
-            return parse_map_info(items, f"EPSG:{int(code)}" if code else "")
-        return _from_coordinates(container, image, axis, shape)
+            return parse_map_info(items, f"EPSG:{int(code)}" if code else "", notes)
+        regular = _from_coordinates(container, image, axis, shape)
+        if regular and regular.crs:
+            return regular
+        return _from_swath(container, shape, notes) or regular
     except (ValueError, TypeError) as error:
         notes.append(f"The file's map information cannot be used ({error}).")
         return None
+
+
+def _from_swath(
+    container: Container, shape: tuple[int, int, int], notes: list[str]
+) -> Georeference | None:
+    """From a longitude and a latitude for each pixel, as in EMIT's `location` group."""
+    planes = []
+    for name, unit in ((r"lon(g|gitude)?", "east"), (r"lat(itude)?", "north")):
+        found = [
+            each
+            for each in container.images(2)
+            if min(each.shape) > 1
+            and (
+                re.fullmatch(rf"(?i)(pixel_)?{name}s?", each.short_name)
+                or re.fullmatch(rf"degrees?_{unit}", each.text("units"))
+            )
+        ]
+        if not found:
+            return None
+        if not (fitting := [each for each in found if each.shape == shape[:2]]):
+            raise ValueError(f"{found[0].name} has shape {found[0].shape}, not {shape[:2]}")
+        planes.append(fitting[0])
+    return from_lonlat(planes[0].values(), planes[1].values(), notes)
 
 
 def _from_coordinates(

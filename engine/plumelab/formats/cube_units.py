@@ -145,9 +145,13 @@ def settle_axis_unit(
         unit, reason = "um", "their size"
     elif centres.min() > 4500:
         unit, reason = "nm", "their size"
-    elif inference.follows_planck(1e4 / centres[lit], spectrum[lit], True):
+    elif (thermal := inference.follows_planck(1e4 / centres[lit], spectrum[lit], True)) and not (
+        # Sunlight by nanometres has much the shape of the ground's glow by wavenumbers.
+        centres.max() < 2600
+        and (centres.min() < 550 or (centres.min() < 1100 and centres.max() > 1600))
+    ):
         unit, reason = "cm-1", "the Planck curve that the values follow"
-    elif centres.min() < 550 and centres.max() < 2600:
+    elif centres.min() < 550 and centres.max() < 2600 and not thermal:
         unit, reason = "nm", "their range"
     elif inference.follows_planck(centres[lit] / 1000, spectrum[lit], False):
         unit, reason = "nm", "the Planck curve that the values follow"

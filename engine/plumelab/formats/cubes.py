@@ -26,13 +26,14 @@ from plumelab.formats.units import (
     to_microns,
 )
 from plumelab.model.bands import SINC_WIDTH, Bands, LineShape
-from plumelab.model.cube import RADIANCE_UNIT, Cube, OpenOptions
+from plumelab.model.cube import RADIANCE_UNIT, Cube, Georeference, OpenOptions
 
 __all__ = [
     "RADIANCE_UNITS",
     "WAVELENGTH_UNITS",
     "cube_paths",
     "open_cube",
+    "position_caveat",
     "write_cube",
 ]
 
@@ -120,6 +121,27 @@ def cube_paths(path: StrPath) -> tuple[Path, ...]:
         f"Cannot tell which format to write from the name {path}: "
         "end it in .h5 (HDF5), .hdr (ENVI) or .tif (GeoTIFF)."
     )
+
+
+def position_caveat(path: StrPath, place: Georeference | None) -> str:
+    """What to tell the user if the format of `path` cannot hold this position as it is."""
+    suffix = Path(path).suffix.lower()
+    if not place or suffix in _HDF5_SUFFIXES:
+        return ""
+    from plumelab.formats.map_info import faithful_map_info
+    from plumelab.formats.position import is_on_earth
+
+    if place.geolocation:
+        return (
+            "Each pixel's position is written as a lattice of control points, which other programs "
+            "can follow only roughly (best with gdalwarp -tps). HDF5 keeps it exactly."
+        )
+    if suffix in _TIFF_SUFFIXES or faithful_map_info(place):
+        return ""
+    unheld = "ENVI's “map info” cannot hold this grid, so its position is"
+    if not is_on_earth(place):
+        return f"{unheld} only approximate. GeoTIFF keeps it as it is."
+    return "" if place.control_points else f"{unheld} written as “geo points”."
 
 
 def write_cube(

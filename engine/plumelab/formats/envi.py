@@ -14,19 +14,25 @@ from numpy.typing import DTypeLike
 from plumelab.core.errors import PlumelabError
 from plumelab.core.files import StrPath, atomic_output, check_output
 from plumelab.core.monitor import SILENT, Monitor
-from plumelab.formats import map_info
 from plumelab.formats.band_response import header_widths, line_shape_in
 from plumelab.formats.envi_header import Header, format_header, read_header
 from plumelab.formats.raster import Raster
 from plumelab.formats.reading import check_shape, check_version, reading
 from plumelab.formats.sources import Axes, Decoding, Layout, MappedSource
 from plumelab.formats.units import axis_unit_in, radiance_unit_in
-from plumelab.formats.writing import FORMAT_VERSION, as_raster, blocks_of, version_needed
+from plumelab.formats.writing import (
+    FORMAT_VERSION,
+    as_raster,
+    blocks_of,
+    remove_sidecars,
+    version_needed,
+)
 from plumelab.model.cube import Cube, Georeference
 
 _TYPES = {1: "u1", 2: "i2", 3: "i4", 4: "f4", 5: "f8", 12: "u2", 13: "u4", 14: "i8", 15: "u8"}
 _AXES: dict[str, Axes] = {"bsq": (1, 2, 0), "bil": (0, 2, 1), "bip": (0, 1, 2)}
 DATA_SUFFIXES = ("", ".img", ".dat", ".sc", ".raw", ".bsq", ".bil", ".bip", ".sli", ".bin", ".cube")
+_OTHER_FILE_TYPES = re.compile(r"(?i)\b(pci|erdas|hdf\d?|netcdf|nitf|jpe?g\w*|png|meta|virtual)\b")
 _NUMBER = r"\d+(?:\.\d+)?(?:[eE][-+]?\d+)?"
 
 
@@ -72,6 +78,10 @@ def open_parts(path: Path) -> tuple[Header, MappedSource, tuple[Path, Path], lis
     notes: list[str] = []
     if "tif" in header.get("file type", "").lower():
         raise ValueError("it describes a TIFF file; open that instead")
+    if other := _OTHER_FILE_TYPES.search(header.get("file type", "")):
+        raise ValueError(
+            f"its file type, {other.string[:40]}, is not raw data and is not supported"
+        )
     shape = header.integer("lines"), header.integer("samples"), header.integer("bands")
     if not is_library(header):
         check_shape(shape)
@@ -88,11 +98,16 @@ def open_parts(path: Path) -> tuple[Header, MappedSource, tuple[Path, Path], lis
     size = start + prod(shape) * dtype.itemsize
     data = _find_data(header_path, size) if path == header_path else path
     if (actual := data.stat().st_size) != size:
+        advice = (
+            f". If the {actual - size} extra bytes come first, set “header offset = "
+            f"{start + actual - size}”; if they come last, cut the file to {size} bytes"
+        )
         raise ValueError(
             f"{data.name} has {actual} bytes, but {header_path.name} implies {size} "
             f"({shape[0]} lines × {shape[1]} samples × {shape[2]} bands × {dtype.itemsize} bytes"
             f"{f' + {start}' if start else ''}), so it is "
             f"{'truncated' if actual < size else 'too long'} or the header is wrong"
+            f"{advice if actual > size else ''}"
         )
     axes = _AXES[interleave]
     stored_shape = tuple(shape[axes.index(axis)] for axis in range(3))
@@ -155,7 +170,7 @@ def open_envi(path: Path) -> Raster:
             notes.append("A Telops file: its wavelength list is in cm⁻¹.")
         good = _per_band(header, "bbl", bands)
         check_version(header.integer("plumelab version", 0), FORMAT_VERSION)
-        georeference = _georeference(header, notes)
+        georeference = header_position(header, notes)
         return Raster(
             source,
             tuple(names) if len(names) == bands else (),
@@ -217,14 +232,12 @@ def _is_unit(word: str) -> bool:
     return word[0] not in "0123456789.(" and axis_unit_in(word) is not None
 
 
-def _georeference(header: Header, notes: list[str]) -> Georeference | None:
-    if not (items := header.items_of("map info")):
+def header_position(header: Header, notes: list[str]) -> Georeference | None:
+    if not any(map(header.get, ("map info", "geo points", "rpc info"))):
         return None
-    try:
-        return map_info.parse_map_info(items, header.get("coordinate system string", ""))
-    except ValueError as error:
-        notes.append(f"“map info” cannot be used ({error}), so the image has no position.")
-        return None
+    from plumelab.formats.map_info import position_in
+
+    return position_in(header, notes)
 
 
 def envi_paths(path: StrPath) -> tuple[Path, Path]:
@@ -278,6 +291,8 @@ def write_envi(
         with new_data.open("wb") as file:
             for _, values in blocks_of(raster, stored, nodata, monitor):
                 file.write(np.ascontiguousarray(values.transpose(0, 2, 1)).data)
+    if overwrite:
+        remove_sidecars(data_path)
     return header_path, data_path
 
 
@@ -286,7 +301,9 @@ def _described(raster: Raster) -> dict[str, object]:
     if raster.synthetic:
         fields |= {"description": ["Synthetic: simulated in whole or in part"], "synthetic": 1}
     if raster.georeference:
-        fields |= map_info.header_fields(raster.georeference)
+        from plumelab.formats.map_info import header_fields
+
+        fields |= header_fields(raster.georeference, raster.shape)
     if raster.value_unit:
         fields["data units"] = raster.value_unit
     if raster.band_names:

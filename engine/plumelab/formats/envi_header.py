@@ -57,16 +57,17 @@ def parse_header(text: str) -> Header:
         if not equals:
             continue
         key, value = " ".join(key.lower().replace("_", " ").split()), value.strip()
-        if not value and at < len(lines) and lines[at].startswith("{"):
+        key = _SPELLINGS.get(key, key)
+        if not value and at < len(lines) and lines[at].startswith(("{", "[")):
             value, at = lines[at], at + 1
-        if value.startswith("{"):
-            parts = [value[1:]]
-            while "}" not in parts[-1]:
+        if value.startswith(("{", "[", "(") if key in _NUMBER_LISTS else "{"):
+            parts, closing = [value[1:]], "}])"["{[(".index(value[0])]
+            while closing not in parts[-1]:
                 if at == len(lines):
                     raise ValueError(f"the list “{key[:40]}” never closes; the header is cut short")
                 parts.append(lines[at])
                 at += 1
-            parts[-1] = parts[-1].rpartition("}")[0]
+            parts[-1] = parts[-1].rpartition(closing)[0]
             if key in _NUMBER_LISTS:
                 parts = [part.partition(";")[0] for part in parts]
             header[key] = "\n".join(parts).strip()
@@ -75,6 +76,12 @@ def parse_header(text: str) -> Header:
     return header
 
 
+_SPELLINGS = {
+    "wavelengths": "wavelength",
+    "wavelength unit": "wavelength units",
+    "wavelengths units": "wavelength units",
+    "fwhms": "fwhm",
+}
 _NUMBER_LISTS = (
     "wavelength",
     "fwhm",

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import rasterio
 from numpy.typing import DTypeLike
+from rasterio.control import GroundControlPoint
 from rasterio.enums import ColorInterp, Interleaving, MaskFlags
 from rasterio.errors import NotGeoreferencedWarning, RasterioError
 
@@ -17,16 +18,23 @@ from plumelab.core.files import StrPath, atomic_output, check_output
 from plumelab.core.monitor import SILENT, Monitor
 from plumelab.formats import sidecars
 from plumelab.formats.band_response import line_shape_in
+from plumelab.formats.control_points import control_points, exact_text, from_control_points
 from plumelab.formats.envi import centres_in_names
-from plumelab.formats.map_info import coordinate_system
 from plumelab.formats.orientation import upright
+from plumelab.formats.position import coordinate_system, crs_text
 from plumelab.formats.raster import Raster
 from plumelab.formats.reading import check_loadable, check_shape, check_version, reading
 from plumelab.formats.sources import Decoding, forwards
 from plumelab.formats.spectrum import guess_axis_unit
 from plumelab.formats.units import axis_unit_in, to_microns
 from plumelab.formats.variables import numbers_in
-from plumelab.formats.writing import FORMAT_VERSION, as_raster, blocks_of, version_needed
+from plumelab.formats.writing import (
+    FORMAT_VERSION,
+    as_raster,
+    blocks_of,
+    remove_sidecars,
+    version_needed,
+)
 from plumelab.model.cube import BLOCK_VALUES, Cube, Georeference, row_blocks
 
 # GDAL would otherwise open files beside the image, which can be virtual ones pointing anywhere.
@@ -175,6 +183,22 @@ def _gdal_widths(tags: list[dict[str, str]], centres: np.ndarray, unit: str) -> 
     return widths * centres / to_microns(centres, axis_unit_in(unit) or guess_axis_unit(centres))
 
 
+def _position(dataset: Any, tags: dict[str, str], notes: list[str]) -> Georeference | None:
+    points, system = dataset.gcps
+    if points and dataset.transform.is_identity:
+        listed = [(each.row, each.col, each.x, each.y) for each in points]
+        try:
+            return from_control_points(listed, crs_text(system), tags.get("plumelab_position", ""))
+        except ValueError as error:
+            notes.append(f"Its control points cannot be used ({error}), so it has no position.")
+    elif not dataset.transform.is_identity or dataset.crs:
+        words = tuple(filter(None, tags.get("envi_map_info", "").split(", ")))
+        return Georeference(tuple(dataset.transform)[:6], crs_text(dataset.crs), words)
+    elif dataset.tags(ns="RPC"):
+        notes.append("Its position is a sensor model (RPC), which is neither used nor carried.")
+    return None
+
+
 def open_picture(path: Path, driver: str) -> Raster:
     with _open(path, driver) as dataset:
         source = _source(path, dataset)
@@ -189,12 +213,8 @@ def open_picture(path: Path, driver: str) -> Raster:
         ]
         names = dataset.descriptions[:count]
         check_version(int(shared.get("plumelab_version", 0)), FORMAT_VERSION)
-        place = None
-        if not dataset.transform.is_identity or dataset.crs:
-            code = dataset.crs and dataset.crs.to_epsg(100)
-            crs = f"EPSG:{code}" if code else dataset.crs.to_wkt() if dataset.crs else ""
-            words = tuple(filter(None, shared.get("envi_map_info", "").split(", ")))
-            place = Georeference(tuple(dataset.transform)[:6], crs, words)
+        notes: list[str] = []
+        place = _position(dataset, shared, notes)
         value_unit = dataset.units[0] or tags[0].get("units") or shared.get("units", "")
     unit = tags[0].get("wavelength_units") or shared.get("wavelength_units", "")
     centres, widths = _per_band(tags, "wavelength"), _per_band(tags, "fwhm")
@@ -208,7 +228,6 @@ def open_picture(path: Path, driver: str) -> Raster:
     if widths is None and centres is not None:
         widths = _gdal_widths(tags, centres, unit)
     good = _per_band(tags, "bbl")
-    notes: list[str] = []
     line_shape = line_shape_in(shared, notes)
     raster = Raster(
         source,
@@ -261,8 +280,12 @@ def write_geotiff(
     if bands <= _SMALL_BANDS or raster.centres is None:
         profile["compress"] = "deflate"
     if place := raster.georeference:
-        profile["transform"] = rasterio.Affine(*place.transform)
-        profile["crs"] = coordinate_system(place) if place.crs else None
+        profile["crs"] = coordinate_system(place) if place.crs else rasterio.CRS()
+        if place.is_affine:
+            profile["transform"] = rasterio.Affine(*place.transform)
+        else:
+            points = control_points(place, raster.shape, place.crs).tolist()
+            profile["gcps"] = [GroundControlPoint(*point) for point in points]
     with atomic_output(path.absolute()) as partial:
         with _gdal(partial, "w", **profile) as dataset:
             _describe(dataset, raster, tags or {})
@@ -273,6 +296,8 @@ def write_geotiff(
         # GDAL finishes the file as it closes, and a failure then, such as a full disk, is silent.
         with _gdal(partial, "r", driver="GTiff") as dataset:
             dataset.read(window=((rows - 1, rows), (0, cols)))
+    if overwrite:
+        remove_sidecars(path, path.with_suffix(".tfw"))
     return (path,)
 
 
@@ -283,6 +308,8 @@ def _describe(dataset: Any, raster: Raster, tags: dict[str, str]) -> None:
         shared["line_shape"] = raster.line_shape
     if raster.georeference and raster.georeference.envi_map_info:
         shared["envi_map_info"] = ", ".join(raster.georeference.envi_map_info)
+    if raster.georeference and raster.georeference.geolocation:
+        shared["plumelab_position"] = exact_text(raster.georeference)
     dataset.update_tags(**shared)
     if raster.value_unit:
         dataset.units = [raster.value_unit] * dataset.count

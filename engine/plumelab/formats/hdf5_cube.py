@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import h5py
+import msgspec
 import numpy as np
 
 from plumelab.core.files import StrPath, check_output
@@ -164,6 +165,8 @@ def _lay_out(file: h5py.File, raster: Raster) -> h5py.Dataset:
     if place := raster.georeference:
         words = ", ".join(place.envi_map_info)
         file.attrs.update(transform=place.transform, crs=place.crs, envi_map_info=words)
+        if not place.is_affine:
+            file["plumelab_position"] = np.frombuffer(msgspec.msgpack.encode(place), np.uint8)
     for name, values in (("wavelength", raster.centres), ("fwhm", raster.widths)):
         if values is not None:
             file.create_dataset(name, data=values).attrs["units"] = raster.axis_unit

@@ -10,10 +10,11 @@ from typing import Any
 import numpy as np
 
 from plumelab.core.errors import ChoiceNeeded, PlumelabError
+from plumelab.formats.geolocation import continuous, from_lonlat
 from plumelab.formats.raster import Raster
 from plumelab.formats.reading import check_shape, reading
 from plumelab.formats.sources import Decoding, StackedSource, forwards
-from plumelab.model.cube import OpenOptions
+from plumelab.model.cube import Georeference, OpenOptions
 
 _EMISSIVE = "EV_1KM_Emissive"
 _ARRAYS = ("EV_250_Aggr1km_RefSB", "EV_500_Aggr1km_RefSB", "EV_1KM_RefSB", _EMISSIVE)
@@ -83,6 +84,33 @@ class _Band:
         return self.decoding.apply(stored[..., None][..., bands], bands)
 
 
+def _position(file: Any, shape: tuple[int, int], notes: list[str]) -> Georeference | None:
+    """The file places every fifth pixel from the third: rows 2 and 7 of each scan of ten."""
+    if not {"Longitude", "Latitude"} <= file.datasets().keys():
+        return None
+    rows, cols = np.arange(2, shape[0], 5), np.arange(2, shape[1], 5)
+    planes = [file.select(name) for name in ("Longitude", "Latitude")]
+    try:
+        if (size := tuple(planes[0].info()[2])) not in (shape, (len(rows), len(cols))):
+            raise ValueError(f"their shape, {size}, does not suit the image's")
+        degrees = np.array([plane.get() for plane in planes], float)
+        if size == shape:
+            return from_lonlat(degrees[0], degrees[1], notes)
+        if shape[0] % 10 == 0:
+            # Scans overlap towards the swath's edges, so each is carried out to its own end rows.
+            degrees[abs(degrees) > 360] = np.nan
+            upper, lower = degrees[:, ::2], degrees[:, 1::2]
+            lower[0] = continuous(lower[0], upper[0])
+            margin = 0.4 * (lower - upper)
+            upper -= margin
+            lower += margin
+            rows += np.tile([-2, 2], len(rows) // 2)
+        return from_lonlat(degrees[0], degrees[1], notes, (rows, cols))
+    except ValueError as error:
+        notes.append(f"The file's latitudes and longitudes cannot be used ({error}).")
+        return None
+
+
 def open_modis(path: Path, options: OpenOptions) -> Raster:
     bands: dict[str, _Band] = {}
     with _open(path) as file:
@@ -118,10 +146,14 @@ def open_modis(path: Path, options: OpenOptions) -> Raster:
         numbers = {name: int(name.removesuffix("lo").removesuffix("hi")) for name in bands}
         order = sorted(bands, key=numbers.__getitem__)
         limits = np.array([_LIMITS.split()[numbers[name] - 1].split("-") for name in order], float)
+        notes: list[str] = []
+        place = _position(file, (rows, cols), notes)
     return Raster(
         StackedSource(tuple(bands[name] for name in order)),
         tuple(order),
+        place,
         files=(path,),
+        notes=tuple(notes),
         centres=limits.mean(1),
         widths=limits[:, 1] - limits[:, 0],
         axis_unit="nm",

@@ -34,8 +34,14 @@ def open_raster(path: StrPath, options: OpenOptions | None = None, *, mask: bool
     suffix = path.suffix.lower()
     # Raw ENVI data may begin with any bytes, so a header counts for more than they do.
     if suffix == ".hdr" or (suffix not in RASTER_SUFFIXES and envi.find_header(path)):
-        return envi.open_envi(path)
-    return _open_by_content(path, options, mask)
+        raster = envi.open_envi(path)
+    else:
+        raster = _open_by_content(path, options, mask)
+    if not raster.georeference and (geo := envi.beside(path, [f"{path.stem}.geo.hdr"])):
+        from plumelab.formats.sidecars import geolocated
+
+        return geolocated(raster, geo[0])
+    return raster
 
 
 def raster_files(folder: StrPath) -> list[Path]:

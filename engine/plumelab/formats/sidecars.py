@@ -1,4 +1,4 @@
-"""Small text files beside a picture that say where it is or what its bands are."""
+"""Files beside an image that say where it is or what its bands are."""
 
 import html
 import re
@@ -11,8 +11,10 @@ from plumelab.core.errors import PlumelabError
 from plumelab.formats import envi
 from plumelab.formats.band_response import header_widths, line_shape_in
 from plumelab.formats.envi_header import read_header
+from plumelab.formats.geolocation import from_lonlat
 from plumelab.formats.raster import Raster
 from plumelab.formats.reading import read_text
+from plumelab.formats.sources import MappedSource
 from plumelab.formats.variables import numbers_in
 from plumelab.model.cube import Georeference
 
@@ -53,9 +55,41 @@ def _placed(raster: Raster, path: Path) -> Raster:
             transform = a, b, c, d, e, f
         if found := re.search(r"<SRS[^<>]*>([^<]*)|\A\s*((?:PROJ|GEOG)[^<]*)", text):
             crs = html.unescape(found[1] or found[2] or "").strip()
+        if "<GCPList" in text and not transform:
+            raise ValueError(f"the control points in {extra.name} are not read.")
     if not transform:
-        return raster
+        return _placed_by_header(raster, path)
     return replace(raster, georeference=Georeference(transform, crs), files=(*raster.files, *used))
+
+
+def _placed_by_header(raster: Raster, path: Path) -> Raster:
+    header = read_header(found) if (found := envi.find_header(path)) else None
+    if not header or "tif" not in header.get("file type", "").lower():
+        return raster
+    place = envi.header_position(header, notes := list(raster.notes))
+    return replace(raster, georeference=place, notes=tuple(notes))
+
+
+def geolocated(raster: Raster, header: Path) -> Raster:
+    """From HyTES's X.geo.hdr, whose first two bands are latitude and longitude."""
+    notes = [*raster.notes]
+    try:
+        geo = envi.open_envi(header)
+        if geo.shape[:2] != raster.shape[:2] or geo.shape[2] < 2:
+            raise ValueError(f"its shape, {geo.shape}, does not suit the image's")
+        names = [name[:3].lower() for name in geo.band_names]
+        bands = map(names.index, ("lon", "lat")) if {"lon", "lat"} <= {*names} else (1, 0)
+        assert isinstance(geo.source, MappedSource)
+        # As stored, since float32 would round a longitude to a metre.
+        layout = geo.source.layout
+        stored = np.memmap(
+            geo.source.path, layout.dtype, "r", geo.source.start, layout.stored_shape
+        )
+        longitude, latitude = (stored.transpose(layout.axes)[..., band] for band in bands)
+        place = from_lonlat(np.asarray(longitude), np.asarray(latitude), notes)
+    except (PlumelabError, ValueError, OSError) as error:
+        return replace(raster, notes=(*notes, f"{header.name} is not used: {error}"))
+    return replace(raster, georeference=place, notes=(*notes, f"Positions are from {header.name}."))
 
 
 def _tuned(raster: Raster, path: Path) -> Raster:

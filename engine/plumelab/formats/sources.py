@@ -24,7 +24,7 @@ _SMALLEST_GAP = 2**16
 _TILE_VALUES = 2**16  # a transposition of this many values stays in the processor's cache
 _FAR_APART = 2**15  # bytes
 _FEW_ROWS = 16
-_LARGEST_SINGLE = float(np.finfo(np.float32).max)
+_HUGE = 1e30  # no measurement, but a fill near the type's limit, however it was rounded
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,9 +79,17 @@ class Decoding:
         exact = single if stored.itemsize < 4 or stored.dtype.str[1:] == "f4" else stored
         # Most tiles lack nothing, which their extremes show sooner than a mask does.
         low, high = np.fmin.reduce(exact, None), np.fmax.reduce(exact, None)
-        tests = [exact == fill for fill in fills if low <= fill <= high]
-        if max(-float(low), float(high)) > _LARGEST_SINGLE:
-            tests.append(np.isinf(single))
+        tests = []
+        for fill in fills:
+            # A header may round the number, and resampling an undeclared one may disturb it.
+            rounded = floating and (not self.fills or fill % 1 or abs(fill) > 2**24)
+            if (slack := abs(fill) * 1e-5 if rounded else 0) and abs(fill) < _HUGE:
+                if low <= fill + slack and fill - slack <= high:
+                    tests.append(abs(exact - fill) <= slack)
+            elif float(low) <= fill <= float(high):
+                tests.append(exact == fill)
+        if max(-float(low), float(high)) > _HUGE:
+            tests.append(abs(single) > _HUGE)
         if self.valid and (low < self.valid[0] or high > self.valid[1]):
             tests += [exact < self.valid[0], exact > self.valid[1]]
         return reduce(np.logical_or, tests) if tests else None

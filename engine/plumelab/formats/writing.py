@@ -1,20 +1,35 @@
 """What the image writers share."""
 
 from collections.abc import Iterator
+from pathlib import Path
 
 import numpy as np
 
+from plumelab.core.errors import PlumelabError
 from plumelab.core.monitor import Monitor
 from plumelab.formats.raster import Raster
 from plumelab.formats.units import NOT_RADIANCE, radiance_unit_in
 from plumelab.model.cube import Cube, row_blocks
 
-FORMAT_VERSION = 2  # of cubes and maps
+FORMAT_VERSION = 3  # of cubes and maps
 
 
 def version_needed(raster: Raster) -> int:
-    """Version 2 adds only the line shape, so older releases can still read a file without one."""
-    return FORMAT_VERSION if raster.line_shape else 1
+    """The lowest, so that older releases can read it: 2 adds the line shape, and 3 swaths."""
+    if raster.georeference and not raster.georeference.is_affine:
+        return 3
+    return 2 if raster.line_shape else 1
+
+
+def remove_sidecars(image: Path, *more: Path) -> None:
+    """What a GIS left beside a replaced image would overrule the new one's position and pixels."""
+    for stale in (*(Path(f"{image}.{suffix}") for suffix in ("aux.xml", "ovr", "msk")), *more):
+        try:
+            stale.unlink(missing_ok=True)
+        except OSError as error:
+            raise PlumelabError(
+                f"Cannot remove {stale}, which describes the replaced file: {error.strerror}."
+            ) from error
 
 
 def as_raster(image: Cube | Raster) -> Raster:

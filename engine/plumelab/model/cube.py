@@ -44,12 +44,42 @@ class ArraySource:
         return self.values[rows, cols, bands].astype(np.float32, copy=False)
 
 
-class Georeference(msgspec.Struct, frozen=True):
-    """x = a·col + b·row + c and y = d·col + e·row + f, from the image's top-left corner."""
+Transform = tuple[float, float, float, float, float, float]
 
-    transform: tuple[float, float, float, float, float, float]
+
+class Geolocation(msgspec.Struct, frozen=True):
+    """How far a swath's pixels lie from where its affine transform puts them."""
+
+    rows: tuple[int, ...]  # those between are interpolated
+    cols: tuple[int, ...]
+    offsets: bytes  # (2, rows, cols) little-endian float32 of x and y, deflated
+
+
+class Georeference(msgspec.Struct, frozen=True, omit_defaults=True):
+    """x = a·col + b·row + c and y = d·col + e·row + f, from the image's top-left corner.
+
+    Unless it `is_affine`, that is only the nearest fit: `formats.position` places pixels.
+    """
+
+    transform: Transform
     crs: str = ""  # WKT or "EPSG:n"; empty where unknown
     envi_map_info: tuple[str, ...] = ()  # kept word for word, for exported ENVI headers
+    control_points: tuple[tuple[float, float, float, float], ...] = ()  # row, col, x, y
+    geolocation: Geolocation | None = None
+
+    @property
+    def is_affine(self) -> bool:
+        return not (self.control_points or self.geolocation)
+
+    def cropped(self, top: int, left: int) -> "Georeference":
+        """The position of the part that starts at this row and column."""
+        a, b, c, d, e, f = self.transform
+        points = tuple((row - top, col - left, x, y) for row, col, x, y in self.control_points)
+        if grid := self.geolocation:
+            rows, cols = (row - top for row in grid.rows), (col - left for col in grid.cols)
+            grid = Geolocation(tuple(rows), tuple(cols), grid.offsets)
+        transform = a, b, c + a * left + b * top, d, e, f + d * left + e * top
+        return Georeference(transform, self.crs, (), points, grid)
 
 
 class OpenOptions(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from plumelab.core.errors import PlumelabError, optional_module
+from plumelab.formats.position import WGS84, to_map
 from plumelab.model.cube import RADIANCE_UNIT, Cube, Georeference
 from plumelab.model.findings import MAP_UNITS
 from plumelab.model.gas_lookup import gas_index
@@ -84,6 +85,11 @@ def _position(place: Georeference | None, shape: tuple[int, ...]) -> dict[str, A
     """Map coordinates of the pixel centres: two-dimensional where the grid is rotated."""
     if place is None:
         return {}
+    if not place.is_affine:
+        x, y = to_map(place, *np.ogrid[: shape[0], : shape[1]])
+        names = ("longitude", "latitude") if place.crs == WGS84 else ("xc", "yc")
+        about = {"crs_wkt": place.crs} if place.crs else {}
+        return {"spatial_ref": ((), 0, about), names[0]: (_PLACE, x), names[1]: (_PLACE, y)}
     a, b, c, d, e, f = place.transform
     rows, cols = np.arange(shape[0]) + 0.5, np.arange(shape[1]) + 0.5
     about = {"GeoTransform": " ".join(str(float(each)) for each in (c, a, b, f, d, e))}

@@ -23,7 +23,7 @@ from plumelab.model.review import Edit
 from plumelab.model.settings import Settings
 from plumelab.results.result import Provenance, Result
 
-FORMAT, VERSION = "plumelab-result", 2
+FORMAT, VERSION = "plumelab-result", 3
 
 _ARRAYS = {
     "plume_id": "plume_id",

@@ -3,7 +3,7 @@
 import sys
 from argparse import ArgumentParser, Namespace
 
-from plumelab.formats.cubes import write_cube
+from plumelab.formats.cubes import position_caveat, write_cube
 from plumelab_app.cli import inputs
 from plumelab_app.cli.progress import progress_bar
 
@@ -17,7 +17,7 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> None:
     cube = inputs.cube_from(arguments, arguments.cube)
-    for note in cube.notes:
+    for note in filter(None, (*cube.notes, position_caveat(arguments.out, cube.georeference))):
         print(note, file=sys.stderr)
     with progress_bar() as monitor:
         written = write_cube(arguments.out, cube, overwrite=arguments.overwrite, monitor=monitor)

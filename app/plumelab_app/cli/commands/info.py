@@ -84,10 +84,13 @@ def _lines(cube: Cube, facts: dict[str, Any]) -> list[str]:
         more = ", …" if len(cube.bad_bands) > 12 else ""
         lines.append(f"Bad bands    {len(cube.bad_bands)}, left out: {listed}{more} µm")
     if place := cube.georeference:
-        a, _, left, d, _, top = place.transform
-        system = place.crs.split('"')[1] if '"' in place.crs else place.crs or "an unnamed system"
-        corner = f"corner at {left:.10g}, {top:.10g} in {system}"
-        lines.append(f"Position     {corner}; pixel {np.hypot(a, d):.6g}")
+        from plumelab.formats.position import pixel_size, system_name, to_map
+
+        left, top = to_map(place, -0.5, -0.5)
+        position = f"corner at {left:.10g}, {top:.10g} in {system_name(place)}"
+        if size := pixel_size(place, cube.shape[0] / 2, cube.shape[1] / 2):
+            position += f"; pixel {size[0]:.4g} × {size[1]:.4g} m"
+        lines.append(f"Position     {position}")
     if cube.synthetic:
         lines.append("Synthetic    simulated in whole or in part")
     return [*lines, *(f"Note         {note}" for note in cube.notes)]
