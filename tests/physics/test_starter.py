@@ -2,6 +2,8 @@ import numpy as np
 import pytest
 
 from plumelab.formats.libraries import load_library
+from plumelab.model.signature import Signature
+from plumelab.model.synonyms import known_gas
 from plumelab.physics.air import air_depth, methane_depth
 from plumelab.physics.response import Response, band_average
 from plumelab.physics.starter import starter_signatures
@@ -20,7 +22,7 @@ def test_every_gas_is_marked_modelled_and_has_a_valid_cas_number():
 
 
 @pytest.mark.parametrize(
-    ("name", "km_per_mol"), [("Ammonia", 140), ("Ethylene", 94), ("TEP", 1760), ("Methane", 32)]
+    ("name", "km_per_mol"), [("Ammonia", 140), ("Acetone", 178.6), ("TEP", 1760), ("Methane", 32)]
 )
 def test_the_area_is_the_listed_strength(name, km_per_mol):
     signature = SIGNATURES[name]
@@ -36,14 +38,20 @@ def test_usual_sensors_are_covered_and_no_two_gases_are_alike():
     assert np.triu(np.corrcoef(averaged.T), 1).max() < 0.9
 
 
-@pytest.mark.parametrize(
-    "name", ["Ammonia", "SF6", "Acetone", "Ethylene", "Ethanol", "Dichlorodifluoromethane"]
-)
-def test_models_resemble_measurements(shared, name):
-    measured = load_library(shared / "data" / "gases")[SIGNATURES[name].cas]
-    model, truth = band_average([SIGNATURES[name], measured], even_bands()).T
-    assert np.corrcoef(model, truth)[0, 1] > 0.9
-    assert 2 / 3 < model.sum() / truth.sum() < 3 / 2
+@pytest.mark.parametrize("span", [(7.5, 13.5), (7.8, 13.4)])
+@pytest.mark.parametrize("name", [n for n, each in SIGNATURES.items() if each.uncertainty < 0.3])
+def test_checked_models_match_measurements(shared, name, span):
+    model, library = SIGNATURES[name], load_library(shared / "data" / "gases")
+    if model.cas in library:
+        measured = library[model.cas]
+    else:
+        gases = np.load(shared / "data" / "scene-parts" / "gases.npz")
+        (at,) = (n for n, each in enumerate(gases["names"]) if known_gas(each).cas == model.cas)
+        measured = Signature(name, gases["wavenumber"], np.log(10) * gases["absorbance"][at])
+    ours, truth = band_average([model, measured], even_bands(128, *span)).T
+    assert ours @ truth / np.linalg.norm(ours) / np.linalg.norm(truth) > np.cos(np.radians(8))
+    assert ours @ truth / (ours @ ours) == pytest.approx(1, abs=0.1)
+    assert np.linalg.norm(ours - truth) / np.linalg.norm(truth) < 1.1 * model.uncertainty
 
 
 def test_methane_has_a_q_branch_between_resolved_manifolds():

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import h5py
@@ -15,6 +16,7 @@ import plumelab
 from plumelab import smoke
 from plumelab.campaigns.sweep_file import load_sweep, save_sweep
 from plumelab.formats.rasters import open_raster
+from plumelab.physics.starter import _AREA_PER_STRENGTH, _Band
 from plumelab.project.file import load_project, save_project
 from plumelab.project.recovery import Recovery
 from plumelab.project.scene import Scene, open_reference
@@ -30,7 +32,15 @@ LEAK = plumelab.Plume(
     chemicals={"SF6": 20},
     temperature=285,
 )
-
+# The starter library's bands up to 0.2.0.
+EARLIER_SF6 = [
+    (947.9, 400, 0.8, 6, 0.33),
+    (946.2, 450, 2, 7, 0.33),
+    (943.5, 250, 4, 8, 0.33),
+    (930, 45, 3, 7, 0.33),
+    (991, 9, 4, 12, 0.3),
+    (870, 3, 4, 12, 0.3),
+]
 
 RELEASES = sorted(path.name for path in Path(__file__).parent.glob("*.*.*/"))
 SINCE_0_2 = pytest.mark.parametrize("release", RELEASES[1:])
@@ -128,9 +138,16 @@ def test_a_batch_knows_an_earlier_releases_files(folder):
 
 def test_a_sampler_carries_on(folder):
     earlier = plumelab.load_result(folder / "sbims.h5")
-    later = plumelab.identify(
-        folder / "cube.hdr", "starter", chemicals=earlier.chemicals, resume=earlier, max_sweeps=40
+    options = {"chemicals": earlier.chemicals, "resume": earlier, "max_sweeps": 40}
+    with pytest.raises(plumelab.PlumelabError, match="starter library"):
+        plumelab.identify(folder / "cube.hdr", "starter", **options)
+    starter = plumelab.load_library("starter")
+    wavenumber = starter["SF6"].wavenumber
+    sf6 = sum(band[1] * _Band(*band).shape(wavenumber) for band in EARLIER_SF6) * _AREA_PER_STRENGTH
+    library = plumelab.Library.from_signatures(
+        [replace(starter["SF6"], absorption=sf6), starter["Ammonia"]]
     )
+    later = plumelab.identify(folder / "cube.hdr", library, **options)
     before, after = (each.traces["log likelihood"] for each in (earlier, later))
     assert after.size > before.size
     assert_array_equal(after[tuple(map(slice, before.shape))], before)

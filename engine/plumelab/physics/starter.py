@@ -5,7 +5,7 @@ from functools import cache
 import msgspec
 import numpy as np
 
-from plumelab.model.signature import Signature
+from plumelab.model.signature import CHART_UNCERTAINTY, Signature
 from plumelab.physics.planck import SECOND_CONSTANT
 from plumelab_resources import resource
 
@@ -141,6 +141,7 @@ class _Gas(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     description: str
     formula: str
     cas: str
+    uncertainty: float = CHART_UNCERTAINTY
     bands: tuple[_Band, ...] = ()
     rotors: tuple[_Rotor, ...] = ()
     spherical_tops: tuple[_SphericalTop, ...] = ()
@@ -175,6 +176,7 @@ def starter_signatures() -> tuple[Signature, ...]:
                 formula=gas.formula,
                 cas=gas.cas,
                 modelled=True,
+                uncertainty=gas.uncertainty,
             )
         )
     return tuple(signatures)
