@@ -7,8 +7,10 @@ import py_compile
 import shutil
 import subprocess
 import sys
+from importlib import metadata
 from pathlib import Path
 
+import notices
 from PIL import Image
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QGuiApplication, QImage, QPainter
@@ -45,6 +47,13 @@ def build(out: Path, work: Path) -> Path:
         quiet=1,
         invalidation_mode=py_compile.PycInvalidationMode.UNCHECKED_HASH,
     )
+    # PyInstaller's own licence covers the launcher that it puts in the bundle.
+    packages = [*notices.needed_by("plumelab", ["modis"]), metadata.distribution("pyinstaller")]
+    libraries = (file.name for file in (bundle / "_internal").glob("*.so*"))
+    files = [resource("interface", "Inter-LICENSE.txt"), *notices.system_notices(libraries)]
+    text = notices.notices(packages, files)
+    for folder in (bundle, *out.glob("Plumelab.app/Contents/Resources")):
+        (folder / notices.NAME).write_text(text, encoding="utf-8")
     if sys.platform == "linux":
         for file in (ICON, HERE / "plumelab.desktop", HERE / "add-to-menu"):
             shutil.copy(file, bundle)
