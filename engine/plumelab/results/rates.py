@@ -15,13 +15,22 @@ from msgspec.structs import replace
 
 from plumelab.core.errors import PlumelabError
 from plumelab.core.wording import listed
+from plumelab.model.cube import Georeference
 from plumelab.model.emission import RATE_SETTINGS, Emission, Estimate, GasEmission
 from plumelab.model.findings import LIMIT_SIDE, Amount, PlumeFinding
-from plumelab.model.layers import bounding_window
+from plumelab.model.settings import Settings
 from plumelab.model.synonyms import molar_mass
 from plumelab.physics import flux
 from plumelab.results.result import Result
-from plumelab.results.sources import Course, Gas, direction_of, find_source, heading_of, long_axis
+from plumelab.results.sources import (
+    Course,
+    Gas,
+    Point,
+    direction_of,
+    find_source,
+    heading_of,
+    long_axis,
+)
 
 WIND_ERROR = 0.1  # of the speed, unless given: an anemometer on the site
 _NINETY_PERCENT = 1.645  # standard deviations
@@ -40,10 +49,15 @@ class Conditions(NamedTuple):
     aspect: float = 1.0  # a pixel's height over its width; `pixel_size` is their geometric mean
 
 
-def conditions_of(result: Result, pixel: tuple[float, float] | None = None) -> Conditions:
-    """At a pixel, by default the middle one. A typed size prevails over a range, and that over
-    the map."""
-    settings, place = result.settings, result.provenance.georeference
+def conditions_of(result: Result, pixel: Point | None = None) -> Conditions:
+    """At a pixel, by default the middle one."""
+    rows, cols = result.analysed.shape
+    place = result.provenance.georeference
+    return conditions_for(result.settings, place, pixel or (rows / 2, cols / 2))
+
+
+def conditions_for(settings: Settings, place: Georeference | None, pixel: Point) -> Conditions:
+    """A typed pixel size prevails over a range, and that over the map."""
     size, wind, aspect = settings.pixel_size, settings.wind, 1.0
     if size is None and settings.plume_range and settings.ifov:
         size = settings.plume_range * settings.ifov / 1000
@@ -51,9 +65,8 @@ def conditions_of(result: Result, pixel: tuple[float, float] | None = None) -> C
     if size is None and place and wind:
         from plumelab.formats.position import pixel_size
 
-        rows, cols = result.analysed.shape
         with suppress(PlumelabError):
-            sides = pixel_size(place, *(pixel or (rows / 2, cols / 2)))
+            sides = pixel_size(place, *pixel)
             if sides and 0 < math.prod(sides) < math.inf:
                 size, aspect = math.sqrt(math.prod(sides)), sides[0] / sides[1]
     given = settings.wind_error
@@ -78,10 +91,12 @@ def with_rates(result: Result, **settings: float | None) -> Result:
 
 def with_emission(result: Result, plume: PlumeFinding, conditions: Conditions) -> PlumeFinding:
     """One of the result's plumes, with its source and its rates under these conditions."""
-    mask = np.asarray(result.plume_id == plume.id)
-    if result.plume_id is None or not (window := bounding_window(mask)):
+    # The outline's box spares a search of a whole flight line for each plume.
+    corners = np.vstack(plume.outline or ([(0, 0), result.analysed.shape],)).clip(0).astype(int)
+    window = tuple(map(slice, corners.min(0), corners.max(0) + 1))
+    if result.plume_id is None or not (mask := result.plume_id[window] == plume.id).any():
         return plume
-    rows, cols = np.nonzero(mask := mask[window])
+    rows, cols = np.nonzero(mask)
     places = rows + window[0].start + 1j * (cols + window[1].start)
     layers = result.column_density or result.coefficients
     maps = {

@@ -114,6 +114,11 @@ class Result(Findings):
     def converged(self) -> bool:
         return self.convergence is None or self.convergence.converged
 
+    @property
+    def reviewable(self) -> bool:
+        """Whether all that it found is in its list of plumes. A detector's alarms are not."""
+        return self.scores is None and (self.plume_id is not None or not self.present.occupied)
+
     def negatives(self) -> Negatives:
         """Each gas that was searched for and not named has a limit, or a reason for having none.
 
@@ -187,3 +192,11 @@ class Result(Findings):
 
     def _repr_html_(self) -> str:
         return plumelab.result_html(self)
+
+
+def same_cube(first: Result, second: Result) -> bool:
+    def identity(result: Result) -> object:
+        made = result.provenance
+        return result.analysed.shape, [file.sha256 for file in made.cube_files] or made.cube_name
+
+    return identity(first) == identity(second)

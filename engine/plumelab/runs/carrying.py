@@ -10,18 +10,10 @@ from plumelab.core.monitor import SILENT, Monitor
 from plumelab.core.wording import counted
 from plumelab.model.findings import PlumeFinding
 from plumelab.model.review import Edit, Subject, mask_of
-from plumelab.results.result import Result
+from plumelab.results.result import Result, same_cube
 from plumelab.runs.editing import Inputs, apply_edit, plume_mask
 
 _SAME_OUTLINE = 0.6  # shared pixels, over those of either
-
-
-def same_cube(first: Result, second: Result) -> bool:
-    def identity(result: Result) -> object:
-        made = result.provenance
-        return result.analysed.shape, [file.sha256 for file in made.cube_files] or made.cube_name
-
-    return identity(first) == identity(second)
 
 
 def carry_over(
@@ -67,7 +59,7 @@ def _aimed(edit: Edit, result: Result) -> Edit | None:
 
 def _match(subject: Subject, among: tuple[PlumeFinding, ...], result: Result) -> int | None:
     then = mask_of(subject.pixels, result.analysed.shape)
-    area, overlaps = np.count_nonzero(then), {}
+    area, overlaps = int(then.sum()), {}
     for place, each in enumerate(among):
         if _SAME_OUTLINE <= each.area / max(area, 1) <= 1 / _SAME_OUTLINE:
             now = plume_mask(result, each)

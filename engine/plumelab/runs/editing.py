@@ -37,7 +37,7 @@ def apply_edit(
     result: Result, edit: Edit, inputs: Inputs | None = None, monitor: Monitor = SILENT
 ) -> Result:
     """A new result; this one is left as it is. An edit that `measures` needs the `inputs`."""
-    if result.scores is not None or (result.plume_id is None and result.present.occupied):
+    if not result.reviewable:
         raise PlumelabError("This run has no plume list to review. Run method auto.")
     subjects = subjects_of(result, edit)
     before = tuple(_subject(result, each) for each in subjects)

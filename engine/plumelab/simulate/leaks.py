@@ -2,14 +2,17 @@
 
 import math
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
 from plumelab.core.errors import PlumelabError
-from plumelab.model.library import Library
 from plumelab.model.plume import Plume
 from plumelab.physics.flux import carried, kg_per_hour
 from plumelab.simulate.regions import plume_profile
+
+if TYPE_CHECKING:
+    from plumelab.model.library import Library
 
 _CANVAS = (101, 200)  # the profile belongs to the box, so any size of box will do
 _STEADY = slice(10, 140)  # after the source, and before the far end fades
@@ -35,7 +38,7 @@ def rate_per_amount(plume: Plume, molar_mass: float, wind: float, pixel_size: fl
     return kg_per_hour(carried(section, pixel_size, wind), molar_mass)
 
 
-def leaked_amounts(plume: Plume, library: Library) -> Iterator[tuple[str, float]]:
+def leaked_amounts(plume: Plume, library: "Library") -> Iterator[tuple[str, float]]:
     """Each gas of its leak, with the ppm·m at the densest point."""
     if (leak := plume.leak) is None:
         return

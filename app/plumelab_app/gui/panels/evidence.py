@@ -12,6 +12,7 @@ from plumelab.core.wording import counted, number, percent
 from plumelab.model.cube import RADIANCE_UNIT
 from plumelab.model.findings import PlumeFinding
 from plumelab.reports import summary
+from plumelab.reports.figures.curves import flux_plot
 from plumelab.reports.plots import INK, Line, LinePlot
 from plumelab_app.gui.graphics.theme import NO_GAS_COLOUR
 from plumelab_app.gui.panels.base import Panel
@@ -19,11 +20,13 @@ from plumelab_app.gui.state import jobs
 from plumelab_app.gui.state.document import Document
 from plumelab_app.gui.state.notifier import Notifier
 from plumelab_app.gui.state.output import short_label
+from plumelab_app.gui.state.reviewing import Reviewing
 from plumelab_app.gui.state.runs import Runs
 from plumelab_app.gui.state.tasks import LatestTask, Tasks
 from plumelab_app.gui.state.viewing import WAVELENGTH, Display, Probe, Selection
 from plumelab_app.gui.widgets.cards import Card, CardList
 from plumelab_app.gui.widgets.controls import (
+    Choice,
     Label,
     Number,
     button,
@@ -45,26 +48,26 @@ class EvidencePanel(Panel):
         runs: Runs,
         selection: Selection,
         display: Display,
+        review: Reviewing,
         notifier: Notifier,
         chores: Tasks,
     ) -> None:
         super().__init__(document)
         self._runs, self._selection, self._display = runs, selection, display
-        self._notifier = notifier
+        self._review, self._notifier = review, notifier
+        self._trial: float | None = None  # the temperature typed for a pixel or a region
         self.evidence: jobs.Explanation | None = None
         self.plot, self.cards = PlotView(_ADVICE), CardList()
-        self.temperature = Number(
-            100, 2000, lambda _kelvin: self.invalidate(), unit="K", blank="automatic"
-        )
+        self.temperature = Number(100, 2000, self._type_temperature, unit="K", blank="temperature")
         self.temperature.display(None)
         self.temperature.setToolTip("The plume's temperature. Amounts depend on it.")
+        views = {"spectrum": "Spectrum", "flux": "Flow"}
+        self.view = Choice(views, self._redraw, "The fit, or the flow through each cross-section")
         self.caution = Label("", "warning")
         self.apply = button(
             "Use for all", self._run_at_temperature, "Run Auto with this plume temperature"
         )
-        controls = row(
-            Label("Plume at", "muted"), self.temperature, self.apply, grow=self.temperature
-        )
+        controls = row(self.view, self.temperature, self.apply, grow=self.temperature)
         self._side = holder(column(self.caution, self.cards, controls, grow=self.cards, spacing=3))
         self._side.hide()
         self._halves = column(self.plot, self._side, margin=6)
@@ -77,24 +80,39 @@ class EvidencePanel(Panel):
         self._settle = QTimer(self, singleShot=True, interval=_SETTLE_MS)
         self._settle.timeout.connect(lambda: self._ask())
         self.follow(selection.probe_changed, document.changed, runs.changed)
-        display.axis_changed.connect(lambda: self.evidence and self._show(self.evidence))
-        document.started.connect(lambda: self.temperature.display(None))
+        self.follow(review.changed)
+        display.axis_changed.connect(self._redraw)
+        document.started.connect(lambda: setattr(self, "_trial", None))
+
+    def _redraw(self, _view: str = "") -> None:
+        if self.evidence:
+            self._show(self.evidence)
+
+    def _type_temperature(self, kelvin: float | None) -> None:
+        if self._review.plume:
+            self._review.fix("temperature", temperature=kelvin)
+        else:
+            self._trial = kelvin
+        self.invalidate()
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         stack_if_narrow(self._halves, event.size())
 
     def refresh(self) -> None:
-        probe, kelvin = self._selection.probe, self.temperature.number
+        probe, plume = self._selection.probe, self._review.plume
+        kelvin = plume.given.temperature if plume else self._trial
+        if not self._review.busy:
+            self.temperature.follow(kelvin)
         run, scene, project = self._runs.current, self._document.scene, self._document.project
         output = run.output if run else None
         self.apply.setEnabled(kelvin is not None and scene is not None)
         stored = probe.finding_in(output.result) if probe and output and output.result else None
-        if probe and probe.kind == "rejected":
-            kelvin = None  # it has no amounts to work out again
+        self.temperature.setEnabled(bool(plume or not stored))
+        self.view.setEnabled(bool(plume))
         # Only a run's own plume can be stale; anything else is worked out on the scene as it is.
         self.caution.say(
             "Stale: the scene has changed"
-            if run and stored and kelvin is None and self._runs.stale_because(run)
+            if run and stored and self._runs.stale_because(run)
             else ""
         )
         lost = probe and (
@@ -103,7 +121,7 @@ class EvidencePanel(Panel):
         )
         if probe is None or lost:
             self._want(None, lambda: self._say(_ADVICE))
-        elif stored and output and output.result and kelvin is None:
+        elif stored and output and output.result:
             found = jobs.Explanation(stored, output.result.bands, output.modelled)
             self._want((stored, output), lambda: self._show(found))
         elif scene is None or (probe.kind != "region" and output and output.shape != scene.shape):
@@ -166,20 +184,24 @@ class EvidencePanel(Panel):
     def _say(self, text: str) -> None:
         self.evidence = None
         self.plot.show_message(text)
-        self._side.setVisible(self.temperature.number is not None)
+        self._side.setVisible(self._trial is not None)
         self.cards.show_cards([])
 
     def _show(self, evidence: jobs.Explanation) -> None:
         self.evidence, finding, scene = evidence, evidence.finding, self._document.scene
         probe = self._selection.probe
-        name = (
-            f"Plume {probe.plume_id}" if probe and probe.plume_id else summary.plume_name(finding)
-        )
+        name = summary.plume_name(finding)
         if probe and probe.kind == "rejected":
             name = summary.candidate_name(probe.place)
         name = summary.marked(name, finding)
         unit = RADIANCE_UNIT if scene is None or scene.plain.thermal else "cube units"
-        self.plot.show_plot(self._display.on_axis(_plot(evidence, name, unit)))
+        result = self._review.result
+        if not (self.view.value == "flux" and finding.id and result):
+            self.plot.show_plot(self._display.on_axis(_plot(evidence, name, unit)))
+        elif flux := flux_plot(result, finding):
+            self.plot.show_plot(flux)
+        else:
+            self.plot.show_message(summary.missing_text(finding) or "It has no rate.")
         self.plot.fit()
         self.cards.show_cards(
             describe_finding(finding, evidence.modelled, name, self._document.colour)
@@ -190,7 +212,7 @@ class EvidencePanel(Panel):
         kelvin = self.temperature.number
         self._document.change_settings("Change plume temperature", plume_temperature=kelvin)
         self._notifier.attempt(self._runs.launch, method="auto")
-        self.temperature.display(None)
+        self._trial = None
         self.invalidate()
 
 
@@ -204,6 +226,7 @@ def describe_finding(
         lines.append(
             summary.gas_label(gas, modelled)
             + (f": {summary.amount_text(amount)}" if amount else "")
+            + (f", {rate}" if (rate := summary.rate_text(finding, gas)) else "")
         )
         if alike := finding.alternatives.get(gas):
             lines.append(f"  or {', '.join(summary.gas_label(each, modelled) for each in alike)}")

@@ -1,12 +1,14 @@
 """The current run in words: its plumes or gases, then what it can say of the other gases."""
 
-from PySide6.QtWidgets import QCheckBox
+from PySide6.QtWidgets import QCheckBox, QLineEdit
 
 from plumelab.core.wording import counted, number
 from plumelab.model.findings import PlumeFinding
+from plumelab.model.names import name_key
 from plumelab.reports import summary
+from plumelab.results.result import Result
 from plumelab_app.gui.graphics.theme import NO_GAS_COLOUR, REJECTED_COLOUR
-from plumelab_app.gui.panels.base import Panel
+from plumelab_app.gui.panels.base import Actions, Panel, command_button
 from plumelab_app.gui.state.document import Document
 from plumelab_app.gui.state.notifier import Notifier
 from plumelab_app.gui.state.output import RunOutput
@@ -26,6 +28,7 @@ class FindingsPanel(Panel):
         selection: Selection,
         display: Display,
         notifier: Notifier,
+        actions: Actions,
     ) -> None:
         super().__init__(document)
         self._runs, self._selection, self._display = runs, selection, display
@@ -42,7 +45,11 @@ class FindingsPanel(Panel):
         self._cards: tuple[object, list[Card]] = None, []
         self._cautions = holder(row(self.caution, self.again, grow=self.caution))
         self.headline.setContentsMargins(4, 2, 4, 0)
-        parts = self.headline, self._cautions, self.rejected, self.list
+        self.search = QLineEdit(placeholderText="Find a gas", clearButtonEnabled=True)
+        self.search.textChanged.connect(self.invalidate)
+        review = command_button(actions["review"], "Review and rates")
+        self._tools = holder(row(self.search, review, grow=self.search))
+        parts = self.headline, self._cautions, self.rejected, self.list, self._tools
         self.setLayout(column(*parts, grow=self.list, margin=6, spacing=5))
         self.follow(runs.updated, document.changed, selection.probe_changed)
         self.follow(display.rejected_changed)
@@ -53,6 +60,7 @@ class FindingsPanel(Panel):
         output = run.output if run else None
         self.again.setVisible(bool(run and output and runs.stale_because(run)))
         self.rejected.setVisible(bool(output and output.findings.rejected))
+        self._tools.setVisible(bool(output and output.result))
         if not (run and output):
             self.headline.say("")
             self._cautions.hide()
@@ -70,12 +78,14 @@ class FindingsPanel(Panel):
         shown = self._display.shows_rejected
         with quietly(self.rejected):
             self.rejected.setChecked(shown)
-        if self._cards[0] != (output, shown):
-            self._cards = (output, shown), self._describe(output)
+        if self._cards[0] != (wanted := (output, shown, self.search.text())):
+            self._cards = wanted, self._describe(output)
         self.list.show_cards(self._cards[1], probe)
 
     def _describe(self, output: RunOutput) -> list[Card]:
         plumes, result, colour = output.findings.plumes, output.result, self._document.colour
+        if (search := self.search.text().strip()) and result:
+            return self._matching(search, result, output)
         cards = [
             self._card(Probe("plume", plume_id=each.id), summary.plume_name(each), each, output)
             for each in plumes[:_MOST_PLUMES]
@@ -97,20 +107,38 @@ class FindingsPanel(Panel):
                 self._card(Probe("rejected", place=at), summary.candidate_name(at), each, output)
                 for at, each in enumerate(output.findings.rejected)
             ]
-        for title, lines, note in summary.coverage(result).said() if result else ():
-            cards.append(Card(None, title, text="\n".join(filter(None, (*lines, note)))))
+        cards += map(_statement, summary.coverage(result).said() if result else ())
         if result and result.notes:
             cards.append(
                 Card(None, "Notes", text="\n".join(summary.shortened(result.notes, _MOST_LINES)))
             )
         return cards
 
+    def _matching(self, search: str, result: Result, output: RunOutput) -> list[Card]:
+        """What the run says of the gases whose names hold `search`."""
+        cards = [
+            self._card(Probe("plume", plume_id=each.id), summary.plume_name(each), each, output)
+            for each in result.plumes
+            if any(name_key(search) in name_key(gas) for gas in each.gases)
+        ]
+        listed = {gas for each in result.plumes for gas in each.gases}
+        cards += [
+            Card(None, output.label(index), counted(area, "pixel"))
+            for index, area in output.areas.items()
+            if (gas := output.chemicals[index]) not in listed and name_key(search) in name_key(gas)
+        ]
+        cards += [_statement(each) for each in summary.coverage(result, search) if each.lines]
+        return cards or [Card(None, "", text=f"No gas of this run has “{search}” in its name.")]
+
     def _card(self, probe: Probe, name: str, plume: PlumeFinding, output: RunOutput) -> Card:
         remark = f"{counted(plume.area, 'pixel')} · S/N {number(plume.signal_to_noise, 2)}"
         colours = tuple(map(self._document.colour, summary.plume_gases(plume)))
         colours = colours or (NO_GAS_COLOUR if plume.id else REJECTED_COLOUR,)
-        text = summary.plume_text(plume, output.result)
-        return Card(probe, summary.marked(name, plume), remark, text, colours)
+        if plume.former_id:
+            name = f"{name}, was plume {plume.former_id}"
+        marks = ["confirmed"] * (plume.status == "confirmed") + ["edited"] * bool(plume.changes)
+        text = "\n".join(filter(None, (summary.plume_text(plume, output.result), plume.comment)))
+        return Card(probe, summary.marked(name, plume), ", ".join(marks) or remark, text, colours)
 
     def _show_rejected(self, wanted: bool) -> None:
         selection = self._selection
@@ -125,3 +153,7 @@ class FindingsPanel(Panel):
     def _run_again(self) -> None:
         if run := self._runs.current:
             self._notifier.attempt(self._runs.repeat, run)
+
+
+def _statement(said: summary.Statement) -> Card:
+    return Card(None, said.title, text="\n".join(filter(None, (*said.lines, said.note))))

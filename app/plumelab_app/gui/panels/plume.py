@@ -14,6 +14,8 @@ from plumelab.model.cube import RADIANCE_UNIT
 from plumelab.model.plume import MOST_BLUR, Plume, Shape
 from plumelab.project.scene import Scene
 from plumelab.reports.plots import Line, LinePlot
+from plumelab.results.rates import conditions_for
+from plumelab.simulate.leaks import rate_per_amount
 from plumelab.simulate.regions import plume_profile
 from plumelab_app.gui.panels.base import Actions, Panel
 from plumelab_app.gui.state import shapes
@@ -49,7 +51,7 @@ _SHAPES = {
 _FIGURES = {
     "Optical depth": "In the darkest band, at the densest point. The linear model needs it small.",
     "Contrast": "The plume's temperature minus the ground's. Without contrast there is no signal.",
-    "Signal to noise": "Predicted for a matched filter: the median pixel, and the best.",
+    "S/N, typical to peak": "A matched filter's signal-to-noise ratio: median pixel, and best.",
 }
 
 
@@ -67,6 +69,7 @@ class PlumePanel(Panel):
         self._selection, self._display, self._editing = selection, display, editing
         self.which = Choice({}, selection.select_shape, "The embedded plumes")
         self.amounts: dict[str, Number] = {}
+        self.rates: dict[str, Number] = {}
         self._gases, self._gas_rows = column(spacing=3), list[QWidget]()
         self._listed: object = None
         self.temperature = Number(
@@ -174,7 +177,7 @@ class PlumePanel(Panel):
     def _list_gases(self, plume: Plume) -> None:
         labels = {name: self._document.gas_label(name) for name in plume.chemicals}
         if labels != self._listed:
-            self._listed, self.amounts = labels, {}
+            self._listed, self.amounts, self.rates = labels, {}, {}
             while self._gas_rows:
                 self._gas_rows[-1].hide()
                 self._gas_rows.pop().deleteLater()
@@ -184,13 +187,35 @@ class PlumePanel(Panel):
                 amount.setStepType(Number.StepType.AdaptiveDecimalStepType)
                 amount.setFixedWidth(104)
                 remove = icon_button("close", partial(self._remove_gas, name), f"Remove {name}")
-                label = ElidedLabel(text)
-                self._gas_rows.append(holder(row(label, amount, remove, grow=label, spacing=2)))
+                rate = Number(0, 1e9, partial(self._type_rate, name), unit="kg/h", decimals=3)
+                rate.setToolTip("The leak that would make it, in the wind of the settings")
+                rate.setStepType(Number.StepType.AdaptiveDecimalStepType)
+                rate.setFixedWidth(92)
+                self.rates[name], label = rate, ElidedLabel(text)
+                parts = row(label, amount, rate, remove, grow=label, spacing=2)
+                self._gas_rows.append(holder(parts))
                 self._gases.addWidget(self._gas_rows[-1])
                 remove.setHidden(len(labels) == 1)
                 self.amounts[name] = amount
         for name, amount in self.amounts.items():
             amount.display(plume.chemicals[name])
+            factor = self._rate_per_amount(plume, name)
+            self.rates[name].setVisible(bool(factor))
+            self.rates[name].display(plume.chemicals[name] * factor)
+
+    def _rate_per_amount(self, plume: Plume, name: str) -> float:
+        """Zero unless the wind, the pixel size and the gas's molar mass are known."""
+        scene, library = self._document.scene, self._document.library
+        if not (scene and library and name in library) or plume.shape == "polygon":
+            return 0.0
+        known = conditions_for(scene.project.settings, scene.plain.georeference, plume.centre)
+        if not (known.wind and known.pixel_size and (mass := library[name].molar_mass)):
+            return 0.0
+        return rate_per_amount(plume, mass, known.wind, known.pixel_size)
+
+    def _type_rate(self, name: str, rate: float) -> None:
+        if (plume := self._selection.plume) and (factor := self._rate_per_amount(plume, name)):
+            self._type_amount(name, min(rate / factor, 1e9))
 
     def _show(self, found: "tuple[Visibility, LinePlot | None]") -> None:
         seen, plot = found
@@ -203,7 +228,7 @@ class PlumePanel(Panel):
         texts = (
             number(seen.optical_depth, 2),
             f"{seen.contrast:+.1f} K".replace("-", "−"),
-            f"{number(seen.signal_to_noise, 2)}, best {number(seen.peak_signal_to_noise, 2)}",
+            f"{number(seen.signal_to_noise, 2)} to {number(seen.peak_signal_to_noise, 2)}",
         )
         values = seen.optical_depth, seen.contrast, seen.signal_to_noise
         for label, text, value in zip(self.figures, texts, values, strict=True):

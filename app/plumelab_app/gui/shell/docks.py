@@ -20,12 +20,12 @@ from plumelab_app.gui.widgets.controls import holder, row
 _Area = Qt.DockWidgetArea
 # Each group shares one place, as tabs. None lies under the images, which get the full height.
 _GROUPS = (
-    (_Area.LeftDockWidgetArea, ("library", "cube")),
-    (_Area.LeftDockWidgetArea, ("runs", "stretch")),
-    (_Area.RightDockWidgetArea, ("findings", "confusion", "plume", "settings", "regions")),
-    (_Area.RightDockWidgetArea, ("spectrum", "signature", "evidence", "traces", "profile")),
+    (_Area.LeftDockWidgetArea, ("library", "cube", "regions", "review")),
+    (_Area.LeftDockWidgetArea, ("runs", "stretch", "profile")),
+    (_Area.RightDockWidgetArea, ("findings", "confusion", "plume", "settings")),
+    (_Area.RightDockWidgetArea, ("spectrum", "signature", "evidence", "traces")),
 )
-_ON_DEMAND = ("regions", "profile")  # a laptop has no room for their tabs until they are used
+_ON_DEMAND = "review"  # a laptop has no room for its tab until it is used
 _LAYOUT_VERSION = 3  # layouts saved under another number are dropped
 
 
@@ -88,8 +88,12 @@ class Docks:
 
     def reveal(self, name: str) -> None:
         if self._shown is None or name in self._shown:
-            self.all[name].show()
-            self.all[name].raise_()
+            dock = self.all[name]
+            widen = name == _ON_DEMAND and dock.isHidden()
+            dock.show()
+            dock.raise_()
+            if widen:
+                self._window.resizeDocks([dock], [260], Qt.Orientation.Horizontal)
 
     def suggest(self, name: str) -> None:
         """Reveal a panel unasked, unless that would cover one that is being typed in."""
@@ -137,7 +141,7 @@ class Docks:
             for first, second in pairwise(group):
                 window.tabifyDockWidget(docks[first], docks[second])
             for name in group:
-                docks[name].setVisible(name not in _ON_DEMAND)
+                docks[name].setVisible(name != _ON_DEMAND)
             docks[group[0]].raise_()
         width, height = window.width(), window.height()
         left, right = max(204, width * 14 // 100), max(312, min(width * 23 // 100, 520))

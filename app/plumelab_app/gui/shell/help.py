@@ -15,6 +15,7 @@ from plumelab_resources import manual_folder
 _MOUSE = (
     ("Drag a gas onto the image", "Make a plume, or mix the gas into one"),
     ("Drag a plume or its grips", "Move, resize or rotate it"),
+    ("Drag a found plume's arrow", "Move its source, or turn its heading"),
     ("Arrow keys", "Nudge the selected plume"),
     ("Wheel; drag the ground", "Zoom; pan"),
     ("Double-click the image", "Pin a spectrum"),

@@ -11,6 +11,7 @@ from plumelab_app.gui.panels.evidence import EvidencePanel
 from plumelab_app.gui.panels.findings import FindingsPanel
 from plumelab_app.gui.panels.library import LibraryPanel
 from plumelab_app.gui.panels.plume import PlumePanel
+from plumelab_app.gui.panels.review_marks import ReviewMarks
 from plumelab_app.gui.panels.runs import RunsPanel
 from plumelab_app.gui.panels.scene import ScenePanel
 from plumelab_app.gui.panels.settings import SettingsPanel
@@ -40,6 +41,8 @@ class Panels:
             threads,
             actions,
         )
+        for view in (self.scene.view, self.scene.map):
+            ReviewMarks(view, session.reviewing, runs, selection)
         self.welcome = WelcomePanel(document, session.preferences, actions)
         self.library = LibraryPanel(
             document, selection, editing, loader, likeness, notifier, actions
@@ -52,22 +55,27 @@ class Panels:
             "cube": CubePanel(document, editing, loader, notifier, actions),
             "spectrum": self.spectrum,
             "signature": SignaturePanel(document, selection, display, likeness, threads),
-            "evidence": EvidencePanel(document, runs, selection, display, notifier, chores),
+            "evidence": EvidencePanel(
+                document, runs, selection, display, session.reviewing, notifier, chores
+            ),
             "traces": TracesPanel(document, runs, notifier, chores),
             "runs": RunsPanel(document, runs, actions),
-            "findings": FindingsPanel(document, runs, selection, display, notifier),
+            "findings": FindingsPanel(document, runs, selection, display, notifier, actions),
             "confusion": ConfusionPanel(document, runs, selection),
             "plume": PlumePanel(document, selection, display, editing, threads, actions),
             "settings": SettingsPanel(document, actions),
         }
-        for name in ("stretch", "regions", "profile"):
+        for name in ("stretch", "regions", "profile", "review"):
             self.docked[name] = Deferred(document, partial(self._make_deferred, name))
 
     def _make_deferred(self, name: str) -> Panel:
-        from plumelab_app.gui.panels import profile, regions, stretch
+        from plumelab_app.gui.panels import profile, regions, review, stretch
 
         session, actions = self._session, self._actions
         document, display, threads = session.document, session.display, session.threads
+        if name == "review":
+            parts = session.runs, session.selection, session.reviewing, session.notifier
+            return review.ReviewPanel(document, *parts, actions)
         if name == "stretch":
             return stretch.StretchPanel(document, display)
         if name == "profile":

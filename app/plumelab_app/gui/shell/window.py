@@ -113,6 +113,8 @@ class MainWindow(QMainWindow):
         for signal in (
             session.storage.changed,
             session.display.tool_changed,
+            session.reviewing.changed,
+            selection.probe_changed,
             session.display.axis_changed,
         ):
             signal.connect(self._update_commands)
@@ -183,7 +185,7 @@ class MainWindow(QMainWindow):
         if name in PAGES:
             self.show_page(name)
             return
-        if name in ("evidence", "settings", "cube") and self.page != "scene":
+        if name in ("evidence", "settings", "cube", "review") and self.page != "scene":
             self.show_page("scene")
         self.docks.reveal(name)
 

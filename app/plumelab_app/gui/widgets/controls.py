@@ -163,6 +163,11 @@ class Number(QDoubleSpinBox):
         with quietly(self):
             self.setValue(self.minimum() if value is None else value)
 
+    def follow(self, value: float | None) -> None:
+        """`display`, but not over what is being typed."""
+        if not (self.hasFocus() and self.lineEdit().isModified()):
+            self.display(value)
+
     def textFromValue(self, value: float) -> str:
         text = f"{value:.{self.decimals()}f}"
         text = text.rstrip("0").rstrip(".") if "." in text else text

@@ -9,6 +9,7 @@ from plumelab_app.gui.graphics.theme import icon
 from plumelab_app.gui.shell.commands.command import Command
 from plumelab_app.gui.shell.commands.editing import edit_commands
 from plumelab_app.gui.shell.commands.files import export_commands, file_commands
+from plumelab_app.gui.shell.commands.reviewing import review_commands
 from plumelab_app.gui.shell.commands.running import run_commands
 from plumelab_app.gui.shell.commands.viewing import Frame, view_commands
 from plumelab_app.gui.shell.exporting import Exports
@@ -24,6 +25,7 @@ def make_actions(
     """The actions by name, and a function that brings their states up to date."""
     commands = file_commands(session, files) | export_commands(session, exports)
     commands |= view_commands(session, frame) | edit_commands(session) | run_commands(session)
+    commands |= review_commands(session)
     commands |= {
         "manual": Command("&Manual", guide.show_manual, key="F1", everywhere=True),
         "keys": Command(
