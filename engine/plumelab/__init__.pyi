@@ -2,6 +2,7 @@ from . import look as look
 from . import smoke as smoke
 from .background.atmosphere import resolve_atmosphere as resolve_atmosphere
 from .campaigns.batch import run_batch as run_batch
+from .campaigns.batch_report import write_batch_report as write_batch_report
 from .campaigns.sweep import run_sweep as run_sweep
 from .campaigns.sweep_file import load_sweep as load_sweep
 from .campaigns.sweep_file import save_sweep as save_sweep
@@ -41,7 +42,10 @@ from .notebook.display import result_line as result_line
 from .notebook.display import result_table as result_table
 from .project.review import Review as Review
 from .reports.exports.folder import export_all as export_all
+from .reports.exports.plumes import export_plumes as export_plumes
 from .reports.gas_report import write_report as write_report
+from .reports.options import ReportOptions as ReportOptions
+from .reports.plots import FigureStyle as FigureStyle
 from .reports.summary import result_summary as result_summary
 from .reports.tables.table import Table as Table
 from .results.result import Result as Result

@@ -7,9 +7,11 @@ import numpy as np
 
 from plumelab.model.atmosphere import Atmosphere
 from plumelab.model.bands import Bands
-from plumelab.model.cube import RADIANCE_UNIT, OpenOptions
+from plumelab.model.cube import RADIANCE_UNIT, Georeference, OpenOptions
+from plumelab.model.emission import Emission, Estimate, GasEmission
 from plumelab.model.findings import Amount, Convergence, Diagnostic, Mixture, PlumeFinding
 from plumelab.model.layers import Layers
+from plumelab.model.review import Edit
 from plumelab.model.settings import Settings
 from plumelab.model.truth import Truth
 from plumelab.results.result import ChemicalSource, InputFile, Provenance, Result
@@ -164,6 +166,35 @@ def judged(names=NAMES[:2], each=20, rejected=15, **changes):
         detection_limits={name: 12.0 + place for place, name in enumerate(clear)},
         withheld_limits=dict.fromkeys(maybe, MAYBE) | {"flat": FLAT},
         not_searched=dict.fromkeys(unchosen, "not chosen") | dict.fromkeys(names[2:], "no bands"),
+    )
+
+
+UTM = Georeference((2.0, 0.0, 500_000.0 - 20, 0.0, -2.0, 10.0), "EPSG:32631")
+"""Zone 31's central meridian, 3° east, crosses the equator at plume 1's top-left corner."""
+
+
+def surveyed(names=NAMES, **changes):
+    """`with_plumes` on a map, in a wind, after a review that rejected a third plume."""
+    result = with_plumes(names, **{"georeference": UTM} | changes)
+    named, unknown = result.plumes
+    gas = GasEmission(
+        volume=9, mass=0.5, flow=Estimate(5, 4, 6), rate=Estimate(13, 10, 16), flux=(4, 5, 6)
+    )
+    emission = Emission(
+        pixel_size=2, wind=3, area=800, gases={names[0]: gas}, distances=(5, 15, 25)
+    )
+    words = {"name": ODD_NAMES[0], "comment": ODD_NAMES[1], "changes": ("outline redrawn",)}
+    course = {"source": (9.5, 10.0), "heading": 90.0, "emission": emission}
+    false = msgspec.structs.replace(
+        named, id=0, former_id=3, status="rejected", outline=box(20, 2, 4, 4), comment="A roof"
+    )
+    return replace(
+        result,
+        settings=result.settings.updated(wind=3),
+        plumes=(msgspec.structs.replace(named, status="doubtful", **words, **course), unknown),
+        rejected=(false,),
+        original=result,
+        edits=(Edit(text="Plume 3: rejected"),),
     )
 
 

@@ -1,20 +1,23 @@
 import json
+import sqlite3
 from dataclasses import replace
+from xml.etree import ElementTree
 
 import numpy as np
+import pyogrio
 import pytest
 import rasterio
 import spectral
+from rasterio.control import GroundControlPoint
+from rasterio.transform import GCPTransformer
+from rasterio.warp import transform
 
 from plumelab.core.errors import PlumelabError
 from plumelab.model.cube import Georeference
 from plumelab.model.layers import Layers
 from plumelab.reports.exports import export_all, export_map, export_plumes
 from plumelab.results.result import InputFile
-from tests.reports.made_up import ODD_NAMES, blank, with_plumes
-
-# Zone 31's central meridian, 3° east, crosses the equator at easting 500 km.
-UTM = Georeference((2.0, 0.0, 500_000.0 - 20, 0.0, -2.0, 10.0), "EPSG:32631")
+from tests.reports.made_up import ODD_NAMES, UTM, blank, surveyed, with_plumes
 
 
 def geojson(result, folder):
@@ -84,13 +87,14 @@ def test_a_plume_across_the_antimeridian_is_cut(tmp_path):
     assert all(np.ptp(each) < 0.01 for each in longitudes)
 
 
-def test_without_a_crs_outlines_are_in_pixels_and_say_so(tmp_path):
+def test_without_a_crs_there_is_no_geometry_to_be_taken_for_degrees(tmp_path):
     present = np.random.default_rng(2).random((40, 60, 3)) < (0.7, 0.1, 0)
     collection = geojson(replace(blank(), present=Layers.from_dense(present)), tmp_path)
     assert collection["plumelab"]["coordinates"].startswith("pixels")
     areas, holes = {}, 0
     for feature in collection["features"]:
-        polygons = feature["geometry"]["coordinates"]
+        assert feature["geometry"] is None and "crs" not in collection
+        polygons = feature["local_geometry"]["coordinates"]
         assert all(signed_area(outer) > 0 for outer, *_ in polygons)
         holes += sum(len(polygon) - 1 for polygon in polygons)
         rings = (ring for polygon in polygons for ring in polygon)
@@ -103,8 +107,74 @@ def test_without_a_crs_outlines_are_in_pixels_and_say_so(tmp_path):
     }
 
 
+def read(path, layer):
+    """GDAL's reading of a layer: its system, the bounds of each feature, and its fields."""
+    about, _, _, fields = pyogrio.raw.read(path, layer=layer)
+    bounds = pyogrio.read_bounds(path, layer=layer)[1].T
+    return about["crs"], bounds, dict(zip(about["fields"], fields, strict=True))
+
+
+BENT = tuple(
+    (row, col, 5e5 + 2 * col + row**2 / 50, 4e6 - 2 * row + col**2 / 90)
+    for row in (0, 20, 40)
+    for col in (0, 30, 60)
+)
+
+
+@pytest.mark.parametrize("suffix", ["geojson", "gpkg", "kml"])
+@pytest.mark.parametrize(
+    "place",
+    [
+        Georeference((1.8, 0.9, 385e3, 0.9, -1.8, 3745e3), "EPSG:32611"),
+        Georeference((6.0, 0.0, 6.5e6, 0.0, -6.0, 1.8e6), "EPSG:2229"),
+        Georeference((2e-5, 0.0, 241.0, 0.0, -2e-5, -33.0), "EPSG:4326"),
+        Georeference((2.0, 0.0, 5e5, 0.0, -2.0, 4e6), "EPSG:32633", (), BENT),
+    ],
+    ids=["turned", "feet", "east of 180", "control points"],
+)
+def test_gdal_finds_sources_and_outlines_where_it_puts_their_pixels(tmp_path, place, suffix):
+    def degrees(rows, cols):
+        x, y = rasterio.Affine(*place.transform) * (np.array(cols), np.array(rows))
+        if place.control_points:
+            points = [GroundControlPoint(*each) for each in BENT]
+            x, y = GCPTransformer(points).xy(rows, cols, offset="ul")
+        longitude, latitude = transform(place.crs, "EPSG:4326", x, y)
+        return np.transpose([(np.array(longitude) + 180) % 360 - 180, latitude])
+
+    path = export_plumes(surveyed(georeference=place), tmp_path / f"plumes.{suffix}")
+    one_layer = suffix == "geojson"
+    crs, outlines, _ = read(path, 0 if one_layer else "outlines")
+    _, sources, _ = read(path, 0 if one_layer else "sources")
+    corners = degrees([5, 5, 15, 15], [10, 30, 10, 30])
+    assert crs == "EPSG:4326" and len(outlines) == 2 + one_layer
+    np.testing.assert_allclose(outlines[0], [*corners.min(0), *corners.max(0)], rtol=0, atol=1e-7)
+    np.testing.assert_allclose(sources[-1, :2], degrees([10], [10.5])[0], rtol=0, atol=1e-7)
+
+
+def test_a_geopackage_keeps_odd_text_and_says_what_was_not_found(tmp_path):
+    gas = 'a" REAL); DROP TABLE outlines; --'
+    path = export_plumes(surveyed((gas, "b", "c"), georeference=None), tmp_path / "a.gpkg")
+    _, bounds, fields = read(path, "outlines")
+    assert bounds[0].tolist() == [10, 5, 30, 15] and fields[f"{gas} rate_kg_h"][0] == 13
+    assert (fields["plume_name"][0], fields["review"][0]) == (ODD_NAMES[0], "doubtful")
+    with sqlite3.connect(path) as database:
+        about = [text for (text,) in database.execute("SELECT text FROM about")]
+    assert {"Analyst: Plume 3: rejected", "c: not detected above 14 ppm·m"} <= set(about)
+
+
+def test_kml_shows_the_analysts_words_as_text_and_needs_degrees(tmp_path):
+    root = ElementTree.parse(export_plumes(surveyed(), tmp_path / "a.kml"))
+    mark = root.find(".//{*}Placemark")
+    assert ODD_NAMES[0] in mark.findtext("{*}name")
+    assert "&lt;b&gt;&amp;amp;" in mark.findtext("{*}description")
+    with pytest.raises(PlumelabError, match="needs latitude and longitude"):
+        export_plumes(with_plumes(), tmp_path / "b.kml")
+    assert [path.name for path in tmp_path.iterdir()] == ["a.kml"]
+
+
 def test_nothing_found_is_an_empty_collection(tmp_path):
     assert geojson(blank(georeference=UTM), tmp_path)["features"] == []
+    assert not len(read(export_plumes(blank(georeference=UTM), tmp_path / "a.gpkg"), "outlines")[1])
 
 
 def test_no_export_replaces_the_cube(tmp_path):

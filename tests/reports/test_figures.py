@@ -21,7 +21,7 @@ from plumelab.reports.drawing.page import render
 from plumelab.reports.figures import FIGURES, Figure, Line, LinePlot, Map, save_figure
 from plumelab.reports.figures.curves import spectral_line
 from plumelab.reports.plots import PALETTE, FigureStyle, inner_point
-from tests.reports.made_up import ODD_NAMES, blank, judged, unconverged, with_plumes
+from tests.reports.made_up import ODD_NAMES, blank, judged, surveyed, unconverged, with_plumes
 
 SVG = "{http://www.w3.org/2000/svg}"
 
@@ -108,7 +108,8 @@ def test_degenerate_panels_are_drawn(panel):
 
 
 def test_every_axis_and_colour_bar_states_its_unit():
-    figures = available(FIGURES, [judged()]) | available(FIGURES, [unconverged()])
+    figures = available(FIGURES, [surveyed()]) | available(FIGURES, [judged()])
+    figures |= available(FIGURES, [unconverged()])
     assert set(FIGURES) - set(figures) == {"coefficients", "scores", "curves"}
     for figure in figures.values():
         for panel in figure.panels:

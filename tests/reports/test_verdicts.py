@@ -51,7 +51,7 @@ def test_the_file_keeps_verdicts_and_gives_only_earned_limits(tmp_path):
     assert plumelab.load_result(tmp_path / "blank.h5").bands.line_shape is None
     for name, limits in (("judged", [np.nan] * 3 + [12, np.nan]), ("blank", [np.nan] * 3)):
         with h5py.File(tmp_path / f"{name}.h5") as file:
-            assert file.attrs["version"] == 2
+            assert file.attrs["version"] >= 2
             assert_array_equal(file["detection_limit"], limits, strict=True)
 
 

@@ -13,6 +13,7 @@ from plumelab.core.monitor import Monitor
 from plumelab.reports.catalogue import Entry, make
 from plumelab.reports.colours import GasColours, using
 from plumelab.reports.figures import FIGURES, save_figure
+from plumelab.reports.geography import Geography
 from plumelab.reports.tables import TABLES, Table, write_csv
 from plumelab.results.result import Result
 
@@ -42,6 +43,16 @@ def only_result(results: Sequence[Result]) -> Result:
     if len(results) > 1:
         raise PlumelabError(f"That is exported from one result, but {len(results)} were given.")
     return results[0]
+
+
+def unplaced_note(result: Result, path: Path) -> str:
+    """What to say of GeoJSON in which a GIS will draw nothing."""
+    if not path.suffix.lower().endswith("json") or Geography.of(result).on_earth:
+        return ""
+    return (
+        "The cube has no latitude and longitude, so the GeoJSON has no geometry. A GeoPackage "
+        "(.gpkg) holds the outlines in the cube's own coordinates."
+    )
 
 
 def write_entry(

@@ -10,6 +10,7 @@ import numpy as np
 
 from plumelab.core.files import StrPath, check_output
 from plumelab.reports import summary
+from plumelab.reports.folders import distinct_names, without_any_folder, without_folders
 from plumelab.reports.tables.table import Cell, Table
 from plumelab.results.result import Result
 
@@ -19,7 +20,14 @@ _FIRST_COLUMNS = (
     *("Converged", "Seconds", "Finding", "Cautions", "Error"),
 )
 # Later columns go last, so that any release's summary is known by how it starts.
-_COLUMNS = (*_FIRST_COLUMNS, "Verdicts", "Not ruled out", "Not searched for", "Not detected")
+_COLUMNS = (
+    *_FIRST_COLUMNS,
+    "Verdicts",
+    "Not ruled out",
+    "Not searched for",
+    "Not detected",
+    "Amounts",
+)
 
 
 class CubeSummary(msgspec.Struct, frozen=True):
@@ -33,6 +41,7 @@ class CubeSummary(msgspec.Struct, frozen=True):
     cautions: tuple[str, ...]
     verdicts: tuple[str, ...] = ()  # a line for each plume that is not plainly named
     coverage: tuple[str, ...] = ()  # a text for each part of `summary.Coverage`
+    amounts: tuple[str, ...] = ()  # a line for each plume, with its amounts and rates
 
 
 @dataclass(frozen=True)
@@ -42,6 +51,11 @@ class BatchRow:
     result: Path | None = None
     outcome: CubeSummary | None = None
     error: str = ""
+
+    @property
+    def plain_error(self) -> str:
+        """For a table or report, which is handed on."""
+        return without_any_folder(without_folders(self.error, [self.cube]))
 
 
 def summarised(result: Result) -> CubeSummary:
@@ -57,6 +71,7 @@ def summarised(result: Result) -> CubeSummary:
         tuple(summary.cautions(result)),
         tuple(summary.plume_summary(plume, result) for plume in doubtful),
         tuple(_joined([*lines, note]) for _, lines, note in summary.coverage(result)),
+        tuple(summary.plume_summary(plume, result) for plume in result.plumes),
     )
 
 
@@ -65,17 +80,21 @@ def _joined(lines: Iterable[str]) -> str:
 
 
 def summary_table(rows: Sequence[BatchRow]) -> Table:
-    def cells(row: BatchRow) -> list[Cell]:
+    def cells(row: BatchRow, cube: str) -> list[Cell]:
         found: list[Cell] = [None] * 8
-        said: list[Cell] = [None] * 4
+        said: list[Cell] = [None] * 5
         if it := row.outcome:
-            said = [_joined(it.verdicts), *it.coverage]
+            said = [_joined(it.verdicts), *(it.coverage or [None] * 3), _joined(it.amounts)]
             found = [it.plumes, "; ".join(it.gases), it.alarm_pixels, it.analysed_pixels]
             found += [it.converged, it.seconds, it.headline, " ".join(it.cautions)]
         name = row.result.name if row.result else ""
-        return [str(row.cube), row.status, name, *found, row.error, *said]
+        return [cube, row.status, name, *found, row.plain_error, *said]
 
-    return Table("Batch summary", _COLUMNS, [cells(row) for row in rows])
+    return Table(
+        "Batch summary",
+        _COLUMNS,
+        list(map(cells, rows, distinct_names([row.cube for row in rows]))),
+    )
 
 
 def check_summary(path: Path, *, overwrite: bool, inputs: Iterable[StrPath]) -> None:

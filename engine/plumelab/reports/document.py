@@ -5,7 +5,7 @@ Both templates receive the same plain values, so no text is ever read as markup.
 
 import base64
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -25,12 +25,14 @@ from plumelab_resources import resource
 class Heading:
     text: str
     level: int = 1
+    new_page: bool = False
 
 
 @dataclass(frozen=True)
 class Text:
     text: str
     strong: bool = False
+    small: bool = False
 
 
 @dataclass(frozen=True)
@@ -47,11 +49,19 @@ class Bullets:
 
 
 @dataclass(frozen=True)
+class Facts:
+    """Names with their values, of which the empty ones are left out."""
+
+    items: Sequence[tuple[str, str]]
+    compact: bool = False  # small, in three columns
+
+
+@dataclass(frozen=True)
 class Code:
     text: str
 
 
-Block = Heading | Text | Caution | Bullets | Code | Table | Figure
+Block = Heading | Text | Caution | Bullets | Facts | Code | Table | Figure
 
 
 @dataclass
@@ -64,10 +74,12 @@ class Document:
         """Append blocks, passing over None, which stands for a part that does not apply."""
         self.blocks += [block for block in blocks if block is not None]
 
-    def section(self, title: str, *blocks: Block | None, level: int = 1) -> None:
+    def section(
+        self, title: str, *blocks: Block | None, level: int = 1, new_page: bool = False
+    ) -> None:
         """Append a heading and its blocks, unless there are none."""
         if any(block is not None for block in blocks):
-            self.add(Heading(title, level), *blocks)
+            self.add(Heading(title, level, new_page), *blocks)
 
 
 def check_report_path(
@@ -88,21 +100,30 @@ def write_document(
 ) -> Path:
     """The suffix of `path` chooses the format."""
     path = check_report_path(path, overwrite=overwrite, inputs=inputs)
+    written = _WRITERS[path.suffix.lower()](_content(document, monitor))
+    with atomic_output(path) as partial:
+        partial.write_bytes(written)
+    return path
+
+
+def page_images(document: Document, dpi: int = 96, monitor: Monitor = SILENT) -> list[bytes]:
+    """Each page of the PDF as a PNG image, for a preview."""
+    pages = _typeset(_content(document, monitor), format="png", ppi=dpi)
+    return pages if isinstance(pages, list) else [pages]
+
+
+def _content(document: Document, monitor: Monitor) -> dict[str, Any]:
     blocks = []
     for done, block in enumerate(document.blocks):
         monitor.step("Drawing the report", done / len(document.blocks))
         blocks.append({"kind": type(block).__name__.lower(), **_plain(block)})
     monitor.step("Typesetting the report")
-    content = {
+    return {
         "title": printable(document.title),
         "subtitle": printable(document.subtitle),
         "maker": f"Plumelab {plumelab.__version__}",
         "blocks": blocks,
     }
-    written = _WRITERS[path.suffix.lower()](content)
-    with atomic_output(path) as partial:
-        partial.write_bytes(written)
-    return path
 
 
 def _plain(block: Block) -> dict[str, Any]:
@@ -115,13 +136,16 @@ def _plain(block: Block) -> dict[str, Any]:
             return laid_out(block)
         case Bullets():
             return {"entries": [printable(item) for item in block.items], "compact": block.compact}
+        case Facts():
+            entries = [[printable(name), printable(value)] for name, value in block.items if value]
+            return {"entries": entries, "compact": block.compact}
         case Code():
             return {"lines": [printable(line) for line in block.text.split("\n")]}
         case _:
             return vars(block) | {"text": printable(block.text)}
 
 
-def _pdf(content: dict[str, Any]) -> bytes:
+def _typeset(content: dict[str, Any], **options: Any) -> Any:
     import matplotlib
     import typst
 
@@ -130,6 +154,7 @@ def _pdf(content: dict[str, Any]) -> bytes:
         # The window's own font, and matplotlib's for the symbols that it lacks.
         font_paths=[resource("interface"), Path(matplotlib.get_data_path(), "fonts", "ttf")],
         sys_inputs={"content": json.dumps(content, ensure_ascii=False)},
+        **options,
     )
 
 
@@ -142,4 +167,8 @@ def _html(content: dict[str, Any]) -> bytes:
     return environment.from_string(template).render(content).encode()
 
 
-_WRITERS = {".pdf": _pdf, ".html": _html, ".htm": _html}
+_WRITERS: dict[str, Callable[[dict[str, Any]], bytes]] = {
+    ".pdf": _typeset,
+    ".html": _html,
+    ".htm": _html,
+}

@@ -1,8 +1,9 @@
-"""The report on one or more runs: findings first, then the grounds for them."""
+"""The report on one or more runs: the site's pages first, then the grounds for them."""
 
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Protocol
 
@@ -12,8 +13,9 @@ from plumelab.core.errors import PlumelabError
 from plumelab.core.files import StrPath
 from plumelab.core.monitor import SILENT, Monitor
 from plumelab.core.wording import listed, number
-from plumelab.reports import summary
+from plumelab.reports import site_pages, summary
 from plumelab.reports.catalogue import input_files
+from plumelab.reports.colours import gas_colours, using
 from plumelab.reports.command_words import command_text
 from plumelab.reports.document import (
     Block,
@@ -27,8 +29,11 @@ from plumelab.reports.document import (
     write_document,
 )
 from plumelab.reports.figures import curves, likeness, maps
+from plumelab.reports.folders import file_name, without_folders
+from plumelab.reports.options import ReportOptions
 from plumelab.reports.plots import Figure
 from plumelab.reports.replay import replay, saved_name
+from plumelab.reports.site_pages import Blocks
 from plumelab.reports.tables import Table, findings, provenance, scores
 from plumelab.results.result import Result
 
@@ -36,8 +41,6 @@ MOST_RESULTS = 24
 _PANELS = 6  # of each kind of figure, shared among the runs
 _LINES = 12  # of each list, and rows of tables that are as long as the library
 _LONGEST_COMMAND = 60  # lines
-
-Blocks = Sequence[Block | None]
 
 
 class Study(Protocol):
@@ -54,6 +57,7 @@ def write_report(
     results: Result | Sequence[Result],
     path: StrPath,
     *,
+    options: ReportOptions | None = None,
     sweeps: Sequence[Study] = (),
     result_files: Sequence[StrPath] = (),
     overwrite: bool = False,
@@ -68,13 +72,18 @@ def write_report(
     inputs = [*inputs, *result_files, *input_files(results)]
     check_report_path(path, overwrite=overwrite, inputs=inputs)
     monitor.step("Gathering figures and tables")
-    document = gas_report(results, sweeps, result_files)
+    document = gas_report(results, sweeps, result_files, options)
     return write_document(document, path, overwrite=overwrite, monitor=monitor)
 
 
 def gas_report(
-    results: Sequence[Result], sweeps: Sequence[Study] = (), result_files: Sequence[StrPath] = ()
+    results: Sequence[Result],
+    sweeps: Sequence[Study] = (),
+    result_files: Sequence[StrPath] = (),
+    options: ReportOptions | None = None,
 ) -> Document:
+    """Of several runs on one scene, the first is the answer and the rest are compared with it."""
+    options = options or ReportOptions()
     if not results and not sweeps:
         raise PlumelabError("There is nothing to report yet: no run has finished.")
     if len(results) > MOST_RESULTS:
@@ -82,58 +91,18 @@ def gas_report(
             f"A report holds at most {MOST_RESULTS} results, not {len(results)}. "
             "`plumelab export --table metrics` compares any number."
         )
-    studies = [block for sweep in sweeps for block in sweep.blocks()]
     if not results:
-        return Document("Detection-limit study", blocks=studies)
-    # Sorting a flight line's scores takes as long as all the rest, so it goes on meanwhile.
-    pool = ThreadPoolExecutor(1)
-    roc = pool.submit(likeness.roc_curves, *results)
-    pool.shutdown(wait=False)
-    names = summary.run_names(results)
-    document = Document("Gas plume report", _subtitle(results))
-    of_sweeps = (Caution(text) for sweep in sweeps for text in sweep.cautions())
-    document.add(*dict.fromkeys([*_cautions(results), *of_sweeps]))
-
-    def each_run(blocks_of: Callable[[Result], Blocks]) -> Blocks:
-        blocks: list[Block | None] = []
-        for name, result in zip(names, results, strict=True):
-            own = [block for block in blocks_of(result) if block is not None]
-            blocks += [Heading(name, 2), *own] if own and len(results) > 1 else own
-        return blocks
-
-    alone, most = len(results) == 1, max(1, _PANELS // len(results))
-    limits = [line for sweep in sweeps for line in sweep.headlines()]
-    shared = [note for note in results[0].notes if all(note in each.notes for each in results)]
-    shared = [] if alone else shared
-    document.section("Findings", *each_run(lambda result: _findings(result, results, shared)))
-    document.section("Notes on every run", _bullets(shared, len(shared)), level=2)
-    document.section("From embedded plumes", _bullets(limits), level=2)
-    document.section(
-        "Maps",
-        None if alone else maps.comparison(*results),
-        *each_run(lambda result: _maps(result, most, alone)),
-    )
-    document.section("Evidence", *each_run(lambda result: _evidence(result, most)))
-    document.section("Judged not to be gas", *each_run(lambda result: _rejected(result, most)))
-    scored = each_run(lambda result: _scores(result, alone))
-    tallies, model = scores.tally_tables(*results, most=_LINES), _model(results)
-    document.section("Against the truth", *scored, roc.result() if alone else None)
-    document.section("Convergence", *each_run(lambda result: _convergence(result, most)))
-    if not alone:
-        document.section("Comparison", scores.metric_table(*results), roc.result())
-    document.section("Tallies", *tallies.values())
-    document.add(*studies)
-    document.section("Signatures and background", *model)
-    files = dict(zip(results, result_files, strict=False))
-    document.section(
-        "Provenance",
-        *_common_apart(provenance.run_table(*results)),
-        provenance.settings_table(*results),
-        provenance.input_table(*results),
-        _excerpt(provenance.source_table(*results), "sources", 2 * _LINES),
-        provenance.embedded_table(*results),
-        *each_run(lambda result: _replay(result, files.get(result))),
-    )
+        studies = [block for sweep in sweeps for block in sweep.blocks()]
+        blocks = [*site_pages.paragraphs(options.comments), *studies]
+        return Document(options.title("Detection-limit study"), options.byline(), blocks)
+    document = Document(options.title("Gas plume report"), options.byline(*_about(results)))
+    others = (*options.cautions, *(text for sweep in sweeps for text in sweep.cautions()))
+    document.add(*dict.fromkeys([*map(Caution, others), *_cautions(results)]))
+    with using(gas_colours(*results)):
+        _add_findings(document, results, options)
+        limits = [line for sweep in sweeps for line in sweep.headlines()]
+        document.section("From embedded plumes", _bullets(limits))
+        _add_grounds(document, results, sweeps, result_files, options)
     if all(result.region is not None for result in results) and scores.same_scene(results):
         analysed = np.logical_or.reduce([result.analysed for result in results])
         document.blocks = [
@@ -143,11 +112,106 @@ def gas_report(
     return document
 
 
-def _subtitle(results: Sequence[Result]) -> str:
+def _each_run(results: Sequence[Result], blocks_of: Callable[[Result], Blocks]) -> Blocks:
+    blocks: list[Block | None] = []
+    for name, result in zip(summary.run_names(results), results, strict=True):
+        own = [block for block in blocks_of(result) if block is not None]
+        blocks += [Heading(name, 2), *own] if own and len(results) > 1 else own
+    return blocks
+
+
+def _add_findings(document: Document, results: Sequence[Result], options: ReportOptions) -> None:
+    leads: list[Result] = []
+    for result in results:
+        leads += [result] * (not any(scores.same_scene([result, each]) for each in leads))
+    several, paged = len(leads) > 1, "plumes" in options.sections
+    cubes = summary.cube_names(leads)
+    if several:
+        headlines = [
+            f"{cube}: {summary.headline(it)}" for cube, it in zip(cubes, leads, strict=True)
+        ]
+        document.add(Bullets(headlines), site_pages.source_table(leads))
+        document.add(*site_pages.paragraphs(options.comments))
+    for cube, result in zip(cubes, leads, strict=True):
+        document.add(Heading(cube, new_page=True) if several else None)
+        document.add(*site_pages.first_page(result, "" if several else options.comments))
+        document.add(*(site_pages.plume_pages(result, cube * several) if paged else ()))
+
+    def notes(result: Result) -> Blocks:
+        lines = [without_folders(note, input_files([result])) for note in result.notes]
+        own = [line for line, note in zip(lines, result.notes, strict=True) if note not in shared]
+        return [
+            *([] if result in leads else site_pages.first_page(result, with_map=False)),
+            None if paged and result in leads else site_pages.plume_list(result, result.plumes),
+            _bullets(own, len(own)),
+            _excerpt(findings.threshold_table(result), "thresholds"),
+        ]
+
+    shared = [note for note in results[0].notes if all(note in each.notes for each in results)]
+    common = [without_folders(note, input_files(results)) for note in shared]
+    start = len(document.blocks)
+    document.section("The analyst's review", *_each_run(results, site_pages.review))
+    title = "Notes" if len(leads) == len(results) else "Notes and other runs"
+    document.section(title, _bullets(common, len(common)), *_each_run(results, notes))
+    if len(document.blocks) > start and isinstance(first := document.blocks[start], Heading):
+        document.blocks[start] = replace(first, new_page=True)
+
+
+def _add_grounds(
+    document: Document,
+    results: Sequence[Result],
+    sweeps: Sequence[Study],
+    result_files: Sequence[StrPath],
+    options: ReportOptions,
+) -> None:
+    alone, most, wanted = len(results) == 1, max(1, _PANELS // len(results)), options.sections
+    each_run = partial(_each_run, results)
+    # Sorting a flight line's scores takes as long as all the rest, so it goes on meanwhile.
+    pool = ThreadPoolExecutor(1)
+    roc = pool.submit(lambda: likeness.roc_curves(*results) if "truth" in wanted else None)
+    pool.shutdown(wait=False)
+    if "maps" in wanted:
+        document.section(
+            "Maps",
+            None if alone else maps.comparison(*results),
+            *each_run(lambda result: _maps(result, most, alone)),
+        )
+    if "plumes" in wanted:
+        document.section("Evidence", *each_run(lambda result: _evidence(result, most)))
+    if "not-gas" in wanted:
+        document.section("Judged not to be gas", *each_run(lambda result: _rejected(result, most)))
+    if "truth" in wanted:
+        scored = each_run(lambda result: _scores(result, alone))
+        document.section("Against the truth", *scored, roc.result() if alone else None)
+        if not alone:
+            document.section("Comparison", scores.metric_table(*results), roc.result())
+    document.add(*(block for sweep in sweeps for block in sweep.blocks()))
+    if "provenance" in wanted:
+        files, full = dict(zip(results, result_files, strict=False)), options.full_paths
+        document.section(
+            "Provenance",
+            *_common_apart(provenance.run_table(*results)),
+            provenance.settings_table(*results),
+            provenance.input_table(*results, full_paths=full),
+            _excerpt(provenance.source_table(*results, full_paths=full), "sources"),
+            provenance.embedded_table(*results),
+            *each_run(lambda result: _replay(result, files.get(result), full)),
+        )
+    if "diagnostics" in wanted:
+        chains = each_run(lambda result: _convergence(result, most))
+        document.section("Appendix: convergence", *chains, new_page=True)
+    if "thesis" in wanted:
+        tallies = scores.tally_tables(*results, most=_LINES).values()
+        document.section(
+            "Appendix: tallies and signatures", *tallies, *_model(results), new_page=True
+        )
+
+
+def _about(results: Sequence[Result]) -> tuple[str, ...]:
     cubes = listed(dict.fromkeys(summary.cube_names(results)), most=3)
     methods = listed(dict.fromkeys(map(summary.method_title, results)))
     day = max(result.provenance.started for result in results)[:10]
-    return f"{cubes}  ·  {methods}  ·  {day}"
+    return cubes, f"Analysed {day} by {methods}"
 
 
 def _cautions(results: Sequence[Result]) -> list[Caution]:
@@ -186,56 +250,32 @@ def _common_apart(table: Table) -> list[Table]:
     return [common, replace(table, rows=rest)] if rest else [common]
 
 
-def _findings(result: Result, runs: Sequence[Result], shared_notes: Sequence[str]) -> Blocks:
-    alone, first = len(runs) == 1, result is runs[0]
-    found, most = summary.findings(result), _LINES if alone else _LINES // 2
-    blocks: list[Block | None] = [
-        Text(summary.headline(result), strong=True),
-        _bullets(found, most),
-    ]
-    if basis := summary.amount_basis(result):
-        blocks.append(Text(basis))
-    for title, lines, note in summary.coverage(result).said():
-        blocks.append(Text(title, strong=True))
-        # Compact, the limits of some sixty gases still fit on the first page.
-        blocks.append(Bullets(lines, compact=len(lines) > _LINES) if lines else None)
-        blocks.append(Text(note) if note else None)
-    if first:
-        blocks.append(maps.findings(result))
-    if result.plumes and len(found) > most + 1:
-        blocks += [Text("The other plumes", strong=True), Bullets(found[most:])]
-    plumes_of: dict[str, list[str]] = {}
-    for plume in result.plumes:
-        for note in plume.notes:
-            plumes_of.setdefault(note, []).append(str(plume.id))
-    notes = [
-        f"{'Plumes' if len(ids) > 1 else 'Plume'} {listed(ids)}: {note}"
-        for note, ids in plumes_of.items()
-    ]
-    own = [note for note in result.notes if note not in shared_notes]
-    if notes := [*own, *summary.shortened(notes, _LINES)]:
-        blocks += [Text("Notes", strong=True), Bullets(notes)]
-    return [
-        *blocks,
-        _without_reasons(findings.plume_table(result)),
-        findings.amount_table(result),
-        _excerpt(findings.threshold_table(result), "thresholds"),
-    ]
-
-
-def _without_reasons(table: Table | None) -> Table | None:
-    """The list of plumes has given them, and they would not fit across the page."""
-    return table and replace(
-        table, columns=table.columns[:-1], rows=[row[:-1] for row in table.rows]
+def _narrowed(table: Table | None) -> Table | None:
+    """With one pair of coordinates, which is all that fits: degrees, or else pixels."""
+    if table is None:
+        return None
+    unwanted = {"Map x", "Map y", *(("Row", "Column") if "Latitude" in table.columns else ())}
+    kept = [place for place, name in enumerate(table.columns) if name not in unwanted]
+    return replace(
+        table,
+        columns=[table.columns[place] for place in kept],
+        rows=[[row[place] for place in kept] for row in table.rows],
+        formats={new: table.formats[old] for new, old in enumerate(kept) if old in table.formats},
+        note="",
+        whole=True,
     )
 
 
 def _rejected(result: Result, most: int) -> Blocks:
+    # What the analyst rejected is on no map and in no table: the review lists it.
+    result = replace(
+        result, rejected=tuple(it for it in result.rejected if it.status != "rejected")
+    )
     if not result.rejected:
         return []
     return [
         Text(summary.rejected_text(result)),
-        _excerpt(findings.rejected_table(result), "rejected"),
+        _excerpt(_narrowed(findings.rejected_table(result)), "rejected"),
         maps.rejected(result, _LINES),
         curves.rejected(result, min(most, 4)),
     ]
@@ -253,10 +293,8 @@ def _maps(result: Result, most: int, alone: bool) -> Blocks:
 
 
 def _evidence(result: Result, most: int) -> Blocks:
-    return [
-        curves.evidence(result, 2 * most if result.plumes else max(2, most - most % 2)),
-        findings.mixture_table(result, most=3),
-    ]
+    """A plume's is on its own page."""
+    return [None if result.plumes else curves.evidence(result, max(2, most - most % 2))]
 
 
 def _scores(result: Result, alone: bool) -> Blocks:
@@ -291,13 +329,15 @@ def _model(results: Sequence[Result]) -> Blocks:
     ]
 
 
-def _replay(result: Result, result_file: StrPath | None) -> Blocks:
-    steps = replay(result, result_file)
+def _replay(result: Result, result_file: StrPath | None, full_paths: bool) -> Blocks:
+    steps, saved = replay(result, result_file), saved_name(result_file)
+    if not full_paths:
+        steps, saved = steps.portable(input_files([result])), file_name(saved)
     command = steps.text(wrapped=True)
     lead = "To repeat this run:"
     if command.count("\n") > _LONGEST_COMMAND:
         lead = "The command that repeats this run would fill pages. To print it:"
-        command = command_text([("plumelab", "export", saved_name(result_file), "--replay")])
+        command = command_text([("plumelab", "export", saved, "--replay")])
     chosen = [f"{name} = {number(value, 4)}" for name, value in result.chosen.items()]
     return [
         Text(f"Chosen from the data: {listed(chosen, most=_LINES)}.") if chosen else None,

@@ -18,6 +18,7 @@ from plumelab.reports.command_words import (
     option,
     setting_options,
 )
+from plumelab.reports.folders import file_name, without_folders
 from plumelab.reports.tables.provenance import settings_used
 from plumelab.results.result import InputFile, Result
 
@@ -31,6 +32,12 @@ class Replay:
 
     def text(self, *, wrapped: bool = False) -> str:
         return "\n".join(command_text(parts, wrapped=wrapped) for parts in self.commands)
+
+    def portable(self, inputs: list[str]) -> "Replay":
+        """For a reader on another machine. `inputs` are the run's files."""
+        commands = [[tuple(map(file_name, words)) for words in parts] for parts in self.commands]
+        needs = [without_folders(need, inputs) for need in self.needs]
+        return Replay(commands, ["Files go by their names alone: add their folders.", *needs])
 
 
 def replay_command(result: Result, result_file: StrPath | None = None) -> str:
@@ -50,7 +57,7 @@ def replay(result: Result, result_file: StrPath | None = None) -> Replay:
     cube = provenance.cube_files[0].path if provenance.cube_files else "CUBE"
     reading = cube_options(provenance.cube_files, provenance.open_options, provenance.bad_bands)
     sources = {name: provenance.chemicals[name].source for name in result.chemicals}
-    library = library_options(provenance.library_paths, sources)
+    library = library_options(provenance.library_paths, sources) if sources else []
 
     commands: list[list[Words]] = []
     if provenance.plumes:
@@ -131,7 +138,7 @@ def _needs(result: Result) -> list[str]:
     provenance, needs = result.provenance, []
     if not provenance.cube_files:
         needs.append("The cube was in memory, not in a file: write it out and name it for CUBE.")
-    if not (provenance.library_paths and embedding_of(result).libraries):
+    if result.chemicals and not (provenance.library_paths and embedding_of(result).libraries):
         needs.append("The signatures were in memory: write them out and name them for LIBRARY.")
     signatures = (source.file for source in provenance.chemicals.values())
     files = filter(None, (*provenance.cube_files, *signatures, provenance.atmosphere_file))
@@ -147,6 +154,8 @@ def _needs(result: Result) -> list[str]:
             "The plumes are embedded again with this run's atmosphere and seed 0, as the window "
             "does. If they were embedded otherwise, edit replay-plumes.toml to say so."
         )
+    if result.edits:
+        needs.append("It gives the method's own answer, without the analyst's changes.")
     if provenance.version != __version__:
         needs.append(f"The run was made by Plumelab {provenance.version}; this is {__version__}.")
     return needs

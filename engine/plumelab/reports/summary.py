@@ -10,11 +10,12 @@ from typing import NamedTuple
 import numpy as np
 
 from plumelab.core.wording import bound, counted, listed, number, percent, printable
-from plumelab.methods.table import METHODS
+from plumelab.methods.table import METHODS, SCREENING_NOTE
 from plumelab.model.emission import Estimate
 from plumelab.model.findings import GAS_VERDICTS, Amount, Findings, PlumeFinding, Verdict
 from plumelab.model.names import gas_label as _label
 from plumelab.model.names import name_key
+from plumelab.reports.folders import distinct_names
 from plumelab.results.result import Result
 
 _MOST_SKEW = 2.0  # an interval more lopsided than this is given by its ends, not as ±
@@ -37,15 +38,11 @@ def method_title(result: Result) -> str:
 def cube_names(results: Sequence[Result]) -> list[str]:
     """Each run's cube, with as many of its folders as tell different files apart."""
     records = [result.provenance for result in results]
-    paths = [Path(each.cube_files[0].path) for each in records if each.cube_files]
-    depth = 1
-    while len({path.parts[-depth:] for path in paths}) < len(set(paths)):
-        depth += 1
+    names = iter(distinct_names([each.cube_files[0].path for each in records if each.cube_files]))
+    found = [next(names) if each.cube_files else "" for each in records]
     return [
-        str(Path(*Path(each.cube_files[0].path).parts[-depth:]))
-        if each.cube_files and depth > 1
-        else each.cube_name
-        for each in records
+        name if len(Path(name).parts) > 1 else each.cube_name
+        for name, each in zip(found, records, strict=True)
     ]
 
 
@@ -134,6 +131,11 @@ def plume_name(plume: PlumeFinding) -> str:
     return "Pixel" if plume.area == 1 else "Region"
 
 
+def review_text(plume: PlumeFinding) -> str:
+    status = "not reviewed" if plume.status == "unreviewed" else plume.status
+    return status + ", edited" * bool(plume.changes)
+
+
 def candidate_name(place: int) -> str:
     """Of `Findings.rejected[place]`, which has no id."""
     return f"Candidate {place + 1}"
@@ -147,7 +149,7 @@ def reason_text(plume: PlumeFinding) -> str:
 
 def plume_gases(plume: PlumeFinding) -> tuple[str, ...]:
     """The gases a plume is said to hold: none if it is unidentified."""
-    return plume.mixtures[0].chemicals if plume.identified and plume.mixtures else ()
+    return plume.gases
 
 
 def plume_summary(plume: PlumeFinding, result: Result | None = None) -> str:
@@ -176,7 +178,7 @@ def _gases_text(plume: PlumeFinding, modelled: Collection[str]) -> str:
             gases[-1] += f" {amount_text(plume.amounts[name], unit)}"
             unit = ""
         if rate := rate_text(plume, name):
-            gases[-1] += f" at {rate}"
+            gases[-1] += f" ({rate})"
     return "; ".join([f"{listed(gases)}, {probability_text(plume)}", *rivals(plume, modelled)])
 
 
@@ -242,7 +244,7 @@ class Coverage(NamedTuple):
 
 def coverage(result: Result, search: str = "") -> Coverage:
     """Every gas or, with a `search`, those whose names hold it."""
-    modelled, (limits, withheld) = modelled_names(result), result.negatives()
+    modelled, withheld = modelled_names(result), result.negatives().withheld
 
     def wanted(name: str) -> bool:
         return name_key(search) in name_key(name)
@@ -259,8 +261,9 @@ def coverage(result: Result, search: str = "") -> Coverage:
         return lines
 
     lines = [
-        f"{gas_label(name, modelled)}: not detected above {limit_text(result, name)}"
-        for name in filter(wanted, limits)
+        f"{gas_label(name, modelled)}: not detected above {limit}"
+        for name, limit in limit_texts(result).items()
+        if wanted(name)
     ]
     unrecorded = "This older result does not record which of the library's gases were left out. "
     return Coverage(
@@ -278,13 +281,20 @@ def coverage(result: Result, search: str = "") -> Coverage:
     )
 
 
-def limit_text(result: Result, gas: str) -> str:
-    """Of a gas that `Result.negatives` gives a limit."""
-    return f"{bound(result.detection_limits[gas], math.ceil)} ppm·m"
+def limit_texts(result: Result) -> dict[str, str]:
+    """Each earned limit, rounded up, and as a leak if the wind is known."""
+    rates = result.rate_limits()
+    return {
+        gas: f"{bound(limit, math.ceil)} ppm·m"
+        + (f" or {bound(rates[gas], math.ceil)} kg/h" if gas in rates else "")
+        for gas, limit in result.negatives().limits.items()
+    }
 
 
 def limit_basis(result: Result) -> str:
-    return _UNTESTED_LIMITS if result.from_version_1 else _TESTED_LIMITS
+    leaks = " In kg/h, it is the leak that would keep such a plume filled in this wind."
+    tested = _TESTED_LIMITS + leaks * bool(result.rate_limits())
+    return _UNTESTED_LIMITS if result.from_version_1 else tested
 
 
 def dismissed(result: Findings) -> list[PlumeFinding]:
@@ -419,6 +429,7 @@ def result_summary(result: Result, most: int = 12) -> str:
     lines = [*(f"Caution: {caution}" for caution in cautions(result)), headline(result)]
     lines += [f"  {line}" for line in shortened(findings(result), most)]
     lines += filter(None, [*dict.fromkeys(map(missing_text, result.plumes)), rejected_text(result)])
+    lines += [note for note in result.notes if note.startswith(SCREENING_NOTE)]
     for title, entries, note in coverage(result).said():
         lines += [f"{title}:", *(f"  {line}" for line in (*entries, note) if line)]
     lines += filter(None, (convergence_text(result), score_text(result)))
@@ -450,4 +461,4 @@ def amount_basis(result: Result) -> str:
     temperatures = {temperature_text(plume) for plume in measured} - {""}
     if len(temperatures) == 1:
         return f"{meaning}, for a plume temperature of {temperatures.pop()}."
-    return f"{meaning}. They depend on each plume's temperature, given below."
+    return f"{meaning}. They depend on each plume's temperature."

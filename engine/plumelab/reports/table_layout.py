@@ -29,7 +29,7 @@ class _Column:
 
 
 def laid_out(table: Table) -> dict[str, Any]:
-    shown = range(min(len(table.rows), _MOST_ROWS))
+    shown = range(len(table.rows) if table.whole else min(len(table.rows), _MOST_ROWS))
     note = table.note
     if len(table.rows) > len(shown):
         note += f" The first {len(shown)} of {len(table.rows):,} rows; the CSV export has them all."
@@ -52,6 +52,7 @@ def laid_out(table: Table) -> dict[str, Any]:
     parts = [
         {
             "columns": _headings(part),
+            "fills": table.whole,
             "numeric": [column.numeric for column in part],
             "rows": [
                 {
@@ -61,7 +62,9 @@ def laid_out(table: Table) -> dict[str, Any]:
                 for row in shown
             ],
         }
-        for part in _page_wide(columns, table.key_columns - spanning)
+        for part in (
+            [columns] if table.whole else _page_wide(columns, table.key_columns - spanning)
+        )
         if part
     ]
     return {"caption": printable(table.title), "note": printable(note.strip()), "parts": parts}

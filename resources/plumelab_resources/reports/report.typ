@@ -11,9 +11,9 @@
 #set list(indent: 2pt, spacing: 0.85em, marker: text(fill: accent, "•"))
 #set page(
   paper: "a4",
-  margin: (x: 20mm, top: 19mm, bottom: 21mm),
+  margin: (x: 20mm, top: 16mm, bottom: 19mm),
   footer: context text(size: 7pt, fill: muted)[
-    #report.maker #h(1fr) #counter(page).display("1 / 1", both: true)
+    #report.title · #report.maker #h(1fr) #counter(page).display("1 / 1", both: true)
   ],
 )
 #show heading.where(level: 1): it => block(
@@ -50,10 +50,10 @@
 
 #let show-table(entry) = {
   set text(size: 7.6pt)
-  block(above: 1.9em, below: 0.8em, sticky: true, caption("Table", entry.caption))
+  block(above: 1.6em, below: 0.8em, sticky: true, caption("Table", entry.caption))
   for (place, part) in entry.parts.enumerate(start: 1) {
     let cells = table(
-      columns: part.columns.len() + 1,
+      columns: (auto,) * part.columns.len() + (if part.fills { 1fr } else { auto },),
       align: (x, y) => (
         (if part.numeric.at(x, default: false) { right } else { left })
           + (if y == 0 { bottom } else { top })
@@ -71,14 +71,14 @@
     )
     let short = part.rows.len() <= 12
     let before-note = place == entry.parts.len() and entry.note != ""
-    block(below: 1.2em, breakable: not short, sticky: short and before-note, cells)
+    block(below: 0.9em, breakable: not short, sticky: short and before-note, cells)
   }
-  if entry.note != "" { block(text(size: 7.3pt, fill: muted, wrapping(entry.note))) }
-  v(0.5em)
+  if entry.note != "" { block(above: 0.9em, text(size: 7.3pt, fill: muted, wrapping(entry.note))) }
+  v(0.3em)
 }
 
 #let show-figure(entry) = {
-  v(1em)
+  v(0.3em)
   for (place, part) in entry.parts.enumerate(start: 1) {
     block(
       spacing: 0pt,
@@ -90,14 +90,32 @@
 }
 
 #block(below: 1em, text(size: 19pt, weight: "bold", wrapping(report.title)))
-#if report.subtitle != "" { block(below: 1.6em, text(fill: muted, wrapping(report.subtitle))) }
+#if report.subtitle != "" { block(below: 1.2em, text(fill: muted, wrapping(report.subtitle))) }
 
 #for entry in report.blocks {
   if entry.kind == "heading" {
+    if entry.new_page { pagebreak(weak: true) }
     heading(level: entry.level, wrapping(entry.text))
   } else if entry.kind == "text" {
     let words = wrapping(entry.text)
-    if entry.strong { block(sticky: true, strong(words)) } else { par(words) }
+    if entry.strong {
+      block(sticky: true, below: 0.8em, strong(words))
+    } else if entry.small {
+      block(above: 0.9em, text(size: 7.3pt, fill: muted, words))
+    } else { par(words) }
+  } else if entry.kind == "facts" and entry.compact {
+    set text(size: 7pt)
+    let pair((name, value)) = grid(
+      columns: (1fr, auto), column-gutter: 3pt, wrapping(name), text(fill: muted, value),
+    )
+    // Down the columns, as a list is read.
+    let rows = calc.max(1, calc.ceil(entry.entries.len() / 3))
+    let parts = entry.entries.chunks(rows).map(part => grid(row-gutter: 0.5em, ..part.map(pair)))
+    block(above: 1em, grid(columns: (1fr,) * 3, column-gutter: 1.6em, ..parts))
+  } else if entry.kind == "facts" {
+    set text(size: 8.2pt)
+    let pair((name, value)) = (text(fill: muted, name), wrapping(value))
+    grid(columns: (auto, 1fr), column-gutter: 1.2em, row-gutter: 0.7em, ..entry.entries.map(pair).flatten())
   } else if entry.kind == "caution" {
     block(
       width: 100%, spacing: 0.5em, inset: (x: 8pt, y: 6pt), fill: rgb("#fff4dc"),
@@ -107,7 +125,7 @@
     set text(size: 7.6pt)
     grid(columns: (1fr, 1fr), column-gutter: 1em, row-gutter: 0.6em, ..entry.entries.map(wrapping))
   } else if entry.kind == "bullets" {
-    block(above: 1.25em, list(tight: false, ..entry.entries.map(wrapping)))
+    block(above: 0.9em, list(tight: false, ..entry.entries.map(wrapping)))
   } else if entry.kind == "code" {
     block(width: 100%, inset: 7pt, fill: rgb("#f3f5f7"), breakable: entry.lines.len() > 12, {
       set text(font: "DejaVu Sans Mono", size: 7pt)

@@ -8,16 +8,18 @@ from plumelab.core.errors import Stopped
 from plumelab.methods.table import METHODS
 from plumelab_app.cli import inputs
 from plumelab_app.cli.campaigns import add_place_options
+from plumelab_app.cli.report_options import add_byline_options, report_options
 from plumelab_app.cli.settings import add_settings, settings_from
 
 
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("cubes", nargs="+", metavar="CUBE")
     inputs.add_library_options(parser)
-    inputs.add_output_options(parser, "the folder for the results and summary.csv")
+    inputs.add_output_options(parser, "the folder for the results, summary.csv and summary.pdf")
     add_place_options(parser)
     add_settings(parser, METHODS)
     inputs.add_cube_options(parser)
+    add_byline_options(parser).add_argument("--no-report", action="store_true", help="write no PDF")
     parser.epilog = (
         "Run it again to carry on: a result made from the same cube, signatures and settings is "
         "kept. Any other is replaced only with --overwrite."
@@ -62,4 +64,16 @@ def run(arguments: Namespace) -> int:
     print(f"{tally}. Wrote {arguments.out / SUMMARY_NAME}", file=sys.stderr)
     if statuses["not run"]:
         raise Stopped("Stopped. The same command carries on.")
+    if not arguments.no_report:
+        from plumelab.campaigns.batch_report import REPORT_NAME, write_batch_report
+
+        with progress_bar() as monitor:
+            path = write_batch_report(
+                rows,
+                arguments.out / REPORT_NAME,
+                options=report_options(arguments),
+                overwrite=arguments.overwrite,
+                monitor=monitor,
+            )
+        print(f"Wrote {path}", file=sys.stderr)
     return int(bool(statuses["failed"]))

@@ -19,7 +19,9 @@ def configure(parser: ArgumentParser) -> None:
     what.add_argument("--figure", metavar="NAME", help="as .png, .svg or .pdf; a plot's as .csv")
     what.add_argument("--table", metavar="NAME", help="as .csv")
     what.add_argument("--map", metavar="NAME", help="as .tif (GeoTIFF) or .hdr (ENVI)")
-    what.add_argument("--plumes", action="store_true", help="outlines, as .geojson")
+    what.add_argument(
+        "--plumes", action="store_true", help="outlines and sources: .geojson, .gpkg or .kml"
+    )
     what.add_argument("--recipe", action="store_true", help="the simulated plumes, as .toml")
     what.add_argument("--replay", action="store_true", help="print the command that repeats it")
     what.add_argument("--all", action="store_true", help="everything, into the folder --out")
@@ -69,7 +71,7 @@ def _write(results: "list[Result]", arguments: Namespace, monitor: "Monitor") ->
     from plumelab.reports.catalogue import input_files
     from plumelab.reports.exports import export_all, export_plumes, export_recipe
     from plumelab.reports.plots import FigureStyle
-    from plumelab_app.common.exports import KINDS, only_result, write_entry
+    from plumelab_app.common.exports import KINDS, only_result, unplaced_note, write_entry
 
     out, inputs = arguments.out, [*arguments.results, *input_files(results)]
     safety = {"overwrite": arguments.overwrite, "inputs": inputs}
@@ -85,6 +87,8 @@ def _write(results: "list[Result]", arguments: Namespace, monitor: "Monitor") ->
         export_all(results, out, monitor=monitor, **formats, **safety)
     elif arguments.plumes:
         export_plumes(only_result(results), out, monitor=monitor, **safety)
+        if note := unplaced_note(results[0], out):
+            print(note, file=sys.stderr)
     elif arguments.recipe:
         export_recipe(only_result(results), out, **safety)
     else:

@@ -3,7 +3,9 @@
 import sys
 from argparse import ArgumentParser, Namespace
 
+from plumelab.reports.options import APPENDIX, SECTIONS
 from plumelab_app.cli.inputs import add_output_options
+from plumelab_app.cli.report_options import add_byline_options, report_options
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -11,6 +13,16 @@ def configure(parser: ArgumentParser) -> None:
         "results", nargs="+", metavar="RESULT.h5", help="results, which are compared, and sweeps"
     )
     add_output_options(parser, "the report: .pdf or .html")
+    group = add_byline_options(parser)
+    group.add_argument(
+        "--without",
+        action="append",
+        default=[],
+        choices=[*SECTIONS, "appendix"],
+        metavar="SECTION",
+        help=f"leave out {', '.join(SECTIONS)} or appendix; may repeat",
+    )
+    group.add_argument("--full-paths", action="store_true", help="give the inputs' folders")
 
 
 def run(arguments: Namespace) -> None:
@@ -21,6 +33,8 @@ def run(arguments: Namespace) -> None:
     from plumelab_app.cli.progress import progress_bar
 
     check_report_path(arguments.out, overwrite=arguments.overwrite, inputs=arguments.results)
+    unwanted = {*arguments.without, *APPENDIX * ("appendix" in arguments.without)}
+    sections = [name for name in SECTIONS if name not in unwanted]
     with progress_bar() as monitor:
         monitor.step("Reading results")
         sweep_files = [path for path in arguments.results if is_sweep(path)]
@@ -28,6 +42,7 @@ def run(arguments: Namespace) -> None:
         write_report(
             [load_result(path) for path in result_files],
             arguments.out,
+            options=report_options(arguments, sections=sections, full_paths=arguments.full_paths),
             sweeps=[load_sweep(path) for path in sweep_files],
             result_files=result_files,
             overwrite=arguments.overwrite,

@@ -9,16 +9,18 @@ from matplotlib.colors import Normalize, to_rgba_array
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
+from plumelab.reports.drawing import bearings
 from plumelab.reports.drawing.outlines import draw_outlines
 from plumelab.reports.drawing.style import BAR, LINE, TITLE, Cell, Legend, text_width
 from plumelab.reports.plots import Map
 
 _LEFT, _RIGHT, _BELOW, _BETWEEN = 0.56, 0.14, 0.42, 0.24
+_TICKS = 0.2  # below a map whose axes are in degrees, and so need no title
 _THINNEST = 0.12
 _TURNED_BEYOND = 2.5  # rows per column
 _LONGEST_STRIP = 10  # length over breadth
 _MOST_STRIPS = 4
-_WARNING = "#9a5b00"
+_WARNING, _MUTED = "#9a5b00", "#5b626b"
 
 
 def is_long(shape: tuple[int, ...]) -> bool:
@@ -49,7 +51,11 @@ class MapDrawing:
         self.marks = [panel.warning] * bool(panel.warning) if fits else panel.warning.split(" · ")
         self.heading = TITLE if panel.title else 0.1
         above = self.heading + LINE * len(self.marks)
-        below = _BELOW + self.legend.height + 0.04
+        middle = panel.origin[0] + rows / 2, panel.origin[1] + cols / 2
+        self.ground, self.on_earth = panel.geography.ground(middle), panel.geography.on_earth
+        self.axis = _TICKS if self.on_earth else _BELOW
+        self.foot = self.axis + bearings.HEIGHT * any(self.ground)
+        below = self.foot + self.legend.height + 0.04
 
         room = width - _LEFT - (BAR if self.has_bar else _RIGHT)
         wanted = min(math.ceil(self.length / self.breadth / _LONGEST_STRIP), _MOST_STRIPS)
@@ -80,19 +86,25 @@ class MapDrawing:
             top = self.top + strip * (self.size[1] + _BETWEEN)
             axes = cell.axes(_LEFT, top, *self.size)
             self._draw_strip(axes, image, strip * self.span)
-        along, across = ("Row", "Column") if self.turned else ("Column", "Row")
-        axes.set_xlabel(f"{along} (pixels)", labelpad=2)
-        cell.page.text(
-            *cell.point(0.09, self.top + self.stack / 2),
-            f"{across} (pixels)",
-            rotation=90,
-            ha="center",
-            va="center",
+        if not self.on_earth:
+            along, across = ("Row", "Column") if self.turned else ("Column", "Row")
+            axes.set_xlabel(f"{along} (pixels)", labelpad=2)
+            beside = cell.point(0.09, self.top + self.stack / 2)
+            cell.page.text(*beside, f"{across} (pixels)", rotation=90, ha="center", va="center")
+        top, scale = self.top + self.stack + self.axis, self.size[0] / self.span
+        left = bearings.draw_bearings(
+            cell, self.ground, _LEFT, top, self.size[0], scale, self.turned
         )
+        if self.on_earth:
+            names = f"Degrees on WGS 84. Image: {panel.geography.system}", "WGS 84"
+            name = next((each for each in names if left + text_width(each) < cell.width), "")
+            cell.page.text(
+                *cell.point(left, top + bearings.HEIGHT / 2), name, va="center", color=_MUTED
+            )
         if self.has_bar:
             box = _LEFT + self.size[0], self.top, max(self.stack, 0.45)
             cell.colour_bar(box, panel.colours, limits, panel.label)
-        self.legend.draw(cell, _LEFT, self.top + self.stack + _BELOW)
+        self.legend.draw(cell, _LEFT, self.top + self.stack + self.foot)
 
     def _draw_strip(self, axes: Axes, image: np.ndarray, start: int) -> None:
         order = slice(None) if self.turned else slice(None, None, -1)  # (row, column) to (x, y)
@@ -110,7 +122,8 @@ class MapDrawing:
             count = max(2, min(8, round(inches * 2)))
             ticks = MaxNLocator(count, integer=True, steps=[1, 2, 5, 10], min_n_ticks=1)
             axis.set_major_locator(ticks)
-
+        if self.on_earth:
+            bearings.draw_graticule(axes, self.panel.geography, order, self.size)
         draw_outlines(axes, self.panel.outlines, order, self.size[0] / self.span)
 
     def _image(self) -> tuple[np.ndarray, tuple[float, float]]:

@@ -8,10 +8,11 @@ from plumelab.core.files import StrPath, check_outputs, make_folder
 from plumelab.core.monitor import SILENT, Monitor
 from plumelab.formats.envi import envi_paths
 from plumelab.reports.catalogue import available, input_files
-from plumelab.reports.exports.geojson import export_plumes
 from plumelab.reports.exports.maps import MAPS, export_map
+from plumelab.reports.exports.plumes import export_plumes
 from plumelab.reports.exports.recipe import export_recipe
 from plumelab.reports.figures import FIGURES, FigureStyle, save_figure
+from plumelab.reports.geography import Geography
 from plumelab.reports.tables import TABLES, write_csv
 from plumelab.results.result import Result
 
@@ -38,7 +39,8 @@ def export_all(
     for name in available(MAPS, results):
         writers[f"map-{name}.{map_format}"] = partial(export_map, results[0], name)
     if len(results) == 1:
-        writers["plumes.geojson"] = partial(export_plumes, results[0])
+        for kind in ("geojson", "gpkg", *["kml"] * Geography.of(results[0]).on_earth):
+            writers[f"plumes.{kind}"] = partial(export_plumes, results[0])
         if results[0].provenance.plumes:
             writers["embedded-plumes.toml"] = partial(export_recipe, results[0])
 

@@ -32,6 +32,7 @@ FIGURES: dict[str, Entry[Figure]] = {
     "similarity": Entry("Similarity of signatures", likeness.similarity_matrices),
     "beer-law": Entry("Beer's law against its linearisation", likeness.beer_law),
     "evidence": Entry("Evidence spectra", curves.evidence),
+    "flux": Entry("Flow along each plume", curves.flux),
     "rejected": Entry("Map of the candidates that are not gas", maps.rejected),
     "rejected-spectra": Entry("Spectra of the candidates that are not gas", curves.rejected),
     "traces": Entry("Traces", curves.traces),

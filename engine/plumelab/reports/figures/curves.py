@@ -14,6 +14,10 @@ from plumelab.reports.plots import GREY, INK, PALETTE, Figure, Line, LinePlot
 from plumelab.results.result import Result
 
 WAVELENGTH = "Wavelength (µm)"
+FLUX = (
+    "The flow through each section of a plume, with a rule at the figure reported. A steady "
+    "source gives a level line, until the plume becomes too thin to see."
+)
 
 
 def excerpt(shown: int, total: int, what: str) -> str:
@@ -53,6 +57,33 @@ def evidence_plot(result: Result, plume: PlumeFinding, name: str = "") -> LinePl
     title = f"{name}: {label if gases else summary.verdict_text(plume)}"
     y_label = f"Excess ({RADIANCE_UNIT if result.provenance.thermal else 'cube units'})"
     return LinePlot(lines, WAVELENGTH, y_label, title, y_marks=[0])
+
+
+def flux_plot(result: Result, plume: PlumeFinding) -> LinePlot | None:
+    """If gas is neither lost nor hidden on its way, the same flow crosses every section."""
+    if not (emission := plume.emission):
+        return None
+    colours, modelled = gas_colours(result), summary.modelled_names(result)
+    lines = [
+        Line(emission.distances, gas.flux, summary.gas_label(name, modelled), colour=colours[name])
+        for name, gas in emission.gases.items()
+        if gas.flux
+    ]
+    plot = LinePlot(
+        lines,
+        "Distance from the source (m)",
+        "Flow (L/s)",
+        f"{summary.plume_name(plume)}: flow",
+        shaded=[emission.stretch] if emission.stretch else (),
+        shaded_label="used for the rate",
+        y_marks=[0, *(gas.flow.value for gas in emission.gases.values() if gas.flow)],
+    )
+    return plot if lines else None
+
+
+def flux(result: Result, most: int = 24) -> Figure | None:
+    plots = list(filter(None, (flux_plot(result, plume) for plume in result.plumes)))
+    return Figure(plots[:most], FLUX + excerpt(most, len(plots), "plumes")) if plots else None
 
 
 def evidence(result: Result, most: int = 24) -> Figure | None:

@@ -11,6 +11,7 @@ from plumelab.model.layers import Layers, bounding_window
 from plumelab.reports import summary
 from plumelab.reports.colours import GasColours, gas_colours
 from plumelab.reports.figures.curves import excerpt, leading_chemicals
+from plumelab.reports.geography import Geography
 from plumelab.reports.plots import INK, PALETTE, Figure, Map, Outline
 from plumelab.reports.tables.scores import same_scene
 from plumelab.results.result import Result
@@ -67,7 +68,7 @@ def gas_map(
     values = rank[striped(present)]
     classes = [summary.gas_label(chemicals[index], modelled) for index in order]
     if findings and findings.plume_id is not None:
-        unnamed = (findings.plume_id > 0) & (values == 0)
+        unnamed = findings.nameless() & (values == 0)
         if unnamed.any():
             classes.append("unidentified" if findings.scores is None else "alarm")
             values[unnamed] = len(classes)
@@ -81,25 +82,29 @@ def mixture_maps(results: Sequence[Result], with_truth: bool) -> list[Map]:
     known = next((result for result in results if result.truth), None)
     if with_truth and known and (truth := known.truth):
         panel = gas_map(truth.present, truth.chemicals, summary.modelled_names(known), colours)
-        synthetic = "Synthetic" * known.provenance.synthetic
-        panels.append(replace(panel, title="Truth", backdrop=_backdrop(known), warning=synthetic))
+        panel = placed(known, replace(panel, title="Truth", backdrop=_backdrop(known)))
+        panels.append(replace(panel, warning="Synthetic" * known.provenance.synthetic))
     for name, result in zip(summary.run_names(results), results, strict=True):
         modelled = summary.modelled_names(result)
-        panels.append(
-            replace(
-                gas_map(result.present, result.chemicals, modelled, colours, result),
-                title=name if panels or len(results) > 1 else "",
-                backdrop=_backdrop(result),
-                outlines=outlines(result.plumes),
-                warning=_warning(result),
-            )
+        panel = replace(
+            gas_map(result.present, result.chemicals, modelled, colours, result),
+            title=name if panels or len(results) > 1 else "",
+            backdrop=_backdrop(result),
+            outlines=outlines(result.plumes),
         )
+        panels.append(placed(result, panel))
     return panels
 
 
-def _warning(result: Result) -> str:
+def placed(result: Result, panel: Map) -> Map:
+    """With the run's place on the ground, and the marks that must go wherever the map does."""
     marks = {"Not converged": not result.converged, "Synthetic": result.provenance.synthetic}
-    return " · ".join(mark for mark, true in marks.items() if true)
+    warning = " · ".join(mark for mark, true in marks.items() if true)
+    return replace(panel, geography=Geography.of(result), warning=warning)
+
+
+def _figure(result: Result, panels: Iterable[Map], caption: str) -> Figure:
+    return Figure([placed(result, panel) for panel in panels], caption)
 
 
 def findings(result: Result) -> Figure:
@@ -108,8 +113,44 @@ def findings(result: Result) -> Figure:
         numbered += " A dot marks each source, and an arrow the way the gas goes."
     if any(len(summary.plume_gases(plume)) > 1 for plume in result.plumes):
         numbered += " Stripes are a mixture."
-    caption = f"What {summary.method_title(result)} found.{numbered} {_BACKDROP}"
+    reviewed = ", as reviewed" * bool(result.edits)
+    caption = f"Where gas was found{reviewed}.{numbered} {_BACKDROP}"
     return Figure(mixture_maps([result], with_truth=False), caption)
+
+
+def close_up(result: Result, plume: PlumeFinding, whole: Map) -> Figure:
+    """One plume among its surroundings, cut from the `whole` map of findings, and its amounts."""
+    corners = np.concatenate([*plume.outline, [plume.source or plume.centre]])
+    low, high = corners.min(0), corners.max(0)
+    half = np.maximum(0.62 * max(high - low), 15) * np.array([0.85, 1])
+    half = np.maximum(half, (high - low) / 2 + 2)
+    rows, cols = (
+        slice(max(round(middle - reach), 0), round(middle + reach) + 1)
+        for middle, reach in zip((low + high) / 2, half, strict=True)
+    )
+    near = replace(crop(whole, rows, cols), title="Gases", tallest=1.75, warning="")
+    held = set(np.unique(near.values))
+    names = [name * (code in held) for code, name in enumerate(near.classes or (), 1)]
+    panels = [replace(near, classes=names)]
+    if result.column_density is not None and plume.amounts:
+        gas = max(plume.amounts, key=lambda name: plume.amounts[name].mean)
+        index = result.chemicals.index(gas)
+        values = result.column_density.plane(index)[rows, cols].astype(np.float32)
+        values[values == 0] = np.nan
+        top = _nearly_largest(values)
+        own = [replace(each, label="") for each in outlines([plume])]
+        panels.append(
+            replace(
+                near,
+                values=values,
+                classes=None,
+                label="Amount (ppm·m)",
+                title=result.labels[index],
+                limits=(0, top),
+                outlines=own,
+            )
+        )
+    return Figure(panels, f"{summary.plume_name(plume)}, close up.", columns=2)
 
 
 def rejected(result: Result, most: int = 12) -> Figure | None:
@@ -121,7 +162,9 @@ def rejected(result: Result, most: int = 12) -> Figure | None:
     ]
     empty = np.zeros(result.analysed.shape, np.uint8)
     panel = Map(empty, classes=(), backdrop=_backdrop(result), outlines=rings)
-    return Figure([panel], f"Candidates that are not gas, the strongest numbered. {_BACKDROP}")
+    return _figure(
+        result, [panel], f"Candidates that are not gas, the strongest numbered. {_BACKDROP}"
+    )
 
 
 def comparison(*results: Result) -> Figure | None:
@@ -156,7 +199,7 @@ def errors(result: Result) -> Figure | None:
     classes = [f"{name} ({np.count_nonzero(where):,})" for name, where in outcomes.items()]
     colours = PALETTE[5], PALETTE[1], PALETTE[7], PALETTE[3]
     panel = Map(values, classes=classes, class_colours=colours, backdrop=_backdrop(result))
-    return Figure([panel], "Each pixel against the truth, with counts of pixels.")
+    return _figure(result, [panel], "Each pixel against the truth, with counts of pixels.")
 
 
 def _per_gas(
@@ -178,7 +221,7 @@ def _per_gas(
         panel = Map(values, label, labels[index], limits, colours, backdrop=backdrop)
         doubtful = (each for each in poor if result.chemicals[index] in summary.plume_gases(each))
         panels.append(replace(panel, outlines=outlines(doubtful)))
-    return Figure(panels, caption + excerpt(len(shown), len(layers.occupied), "gases"))
+    return _figure(result, panels, caption + excerpt(len(shown), len(layers.occupied), "gases"))
 
 
 def amounts(result: Result, most: int = 12) -> Figure | None:
@@ -208,7 +251,7 @@ def inclusion(result: Result, most: int = 12) -> Figure | None:
     caption = (
         f"Posterior probability that each gas is present.{excerpt(most, len(labels), 'gases')}"
     )
-    return Figure(panels, caption)
+    return _figure(result, panels, caption)
 
 
 def scores(result: Result, most: int = 12) -> Figure | None:
@@ -225,7 +268,7 @@ def scores(result: Result, most: int = 12) -> Figure | None:
         signed = (values < 0).any()
         panels.append(replace(panel, limits=(-top, top), colours="RdBu_r") if signed else panel)
     caption = "Detector scores; the highest thousandth may lie beyond the scale."
-    return Figure(panels, caption + excerpt(len(panels), len(names), "gases"))
+    return _figure(result, panels, caption + excerpt(len(panels), len(names), "gases"))
 
 
 def thermal_contrast(result: Result) -> Figure | None:
@@ -238,7 +281,7 @@ def thermal_contrast(result: Result) -> Figure | None:
         "Thermal contrast: a plume's temperature minus the ground's. Gas emits over red ground, "
         "absorbs over blue, and cannot be seen where the contrast is near zero."
     )
-    return Figure([panel], caption)
+    return _figure(result, [panel], caption)
 
 
 def _nearly_largest(values: np.ndarray) -> float:
@@ -253,7 +296,8 @@ def scene(result: Result) -> Figure:
     mean = Map(result.backdrop, unit, "Mean over bands", colours="gray")
     left_out = (np.isfinite(result.backdrop) & ~result.background_mask).astype(np.uint8)
     mask = Map(left_out, title="Background", classes=["left out"], backdrop=result.backdrop)
-    return Figure([mean, mask], "The scene, and the pixels left out of the background statistics.")
+    caption = "The scene, and the pixels left out of the background statistics."
+    return _figure(result, [mean, mask], caption)
 
 
 def cropped(figure: Figure, keep: np.ndarray, margin: int = _MARGIN) -> Figure:

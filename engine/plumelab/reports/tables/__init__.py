@@ -15,6 +15,8 @@ def _tally(kind: str) -> Entry[Table]:
 TABLES: dict[str, Entry[Table]] = {
     "plumes": Entry("Plumes", findings.plume_table),
     "amounts": Entry("Amounts", findings.amount_table),
+    "rates": Entry("Emission rates", findings.rate_table),
+    "review": Entry("What the analyst changed", findings.review_table),
     "mixtures": Entry("Ranked mixtures", findings.mixture_table),
     "rejected": Entry("Candidates that are not gas", findings.rejected_table),
     "gases": Entry("Gases called", findings.gas_table),

@@ -1,15 +1,38 @@
 """Tables of what one run found."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
+from plumelab.model.emission import Emission, Estimate, GasEmission
 from plumelab.model.findings import PlumeFinding
 from plumelab.reports import summary
+from plumelab.reports.geography import Geography, Point
 from plumelab.reports.tables.table import Cell, Table
 from plumelab.results.result import Result
 
 PROBABILITY = ".3f"
+
+
+def located(table: Table, result: Result, points: Sequence[Point | None], of: str = "") -> Table:
+    """With each row's coordinates, if the cube has a position. `of` begins their headings."""
+    geography = Geography.of(result)
+    if not (found := geography.coordinates(points)):
+        return table
+    formats = {
+        place: ".1f" if name.startswith("Map") else ".6f"
+        for place, name in enumerate(found, len(table.columns))
+    }
+    said = "Latitude and longitude are on WGS 84. " * geography.on_earth
+    said += f"Map x and y are in {geography.system}." * geography.has_grid
+    return replace(
+        table,
+        columns=(*table.columns, *(f"{of} {name.lower()}" if of else name for name in found)),
+        rows=[(*row, *more) for row, *more in zip(table.rows, *found.values(), strict=True)],
+        note=table.note if said in table.note else f"{table.note} {said}".strip(),
+        formats={**table.formats, **formats},
+    )
 
 
 def plume_table(result: Result) -> Table | None:
@@ -17,7 +40,7 @@ def plume_table(result: Result) -> Table | None:
 
 
 def plume_rows(result: Result) -> Table:
-    modelled = summary.modelled_names(result)
+    modelled, geography = summary.modelled_names(result), Geography.of(result)
     rows = [
         (
             plume.id,
@@ -34,34 +57,87 @@ def plume_rows(result: Result) -> Table:
             plume.temperature_basis,
             plume.contrast,
             summary.reason_text(plume),
+            plume.name,
+            plume.status,
+            plume.comment,
+            "; ".join(plume.changes),
+            plume.emission and plume.emission.area,
+            *(plume.source or (None, None)),
+            plume.heading,
+            geography.bearing(plume.source, plume.heading),
         )
         for plume in result.plumes
     ]
     columns = (
         *("Plume", "Gases", "Verdict", "Probability", "Area (pixels)", "Row", "Column"),
-        *("Signal to noise", "Plume at (K)", "Source at (K)", "Basis", "Contrast (K)", "Reason"),
+        *("Signal to noise", "Temperature (K)", "Source temperature (K)", "Temperature basis"),
+        *("Contrast (K)", "Reason", "Name", "Review", "Comment", "Analyst's changes", "Area (m²)"),
+        *("Source row", "Source column", "Heading in image (°)", "Heading from north (°)"),
     )
     note = "Row and column give the centre. Contrast is the plume's temperature minus the ground's."
     formats = {3: PROBABILITY, 5: ".0f", 6: ".0f", 8: ".1f", 9: ".1f", 11: "+.1f"}
-    return Table("Plumes, the strongest first", columns, rows, note, formats)
+    formats |= {18: ".1f", 19: ".1f", 20: ".0f", 21: ".0f"}
+    table = Table("Plumes", columns, rows, note, formats)
+    table = located(table, result, [plume.centre for plume in result.plumes])
+    return located(table, result, [plume.source for plume in result.plumes], "Source")
+
+
+def rate_table(result: Result) -> Table | None:
+    """A row for each gas of each plume, so that one without a rate is seen to have none."""
+    modelled = summary.modelled_names(result)
+    held = [(plume, gas) for plume in result.plumes for gas in summary.plume_gases(plume) or [""]]
+
+    def ends(estimate: Estimate | None) -> Sequence[Cell]:
+        if estimate is None:
+            return (None,) * 3
+        return estimate.value, estimate.low, np.inf if estimate.high is None else estimate.high
+
+    rows: list[Sequence[Cell]] = []
+    for plume, name in held:
+        emission = plume.emission or Emission()
+        gas = emission.gases.get(name) or GasEmission(volume=np.nan)
+        label = summary.gas_label(name, modelled) if name else "unidentified"
+        figures = *ends(gas.rate), *ends(gas.flow), gas.mass, emission.wind, emission.pixel_size
+        notes = filter(None, (summary.missing_text(plume), *emission.notes))
+        rows.append((plume.id, label, *figures, plume.name, plume.status, " ".join(notes)))
+    columns = (
+        *("Plume", "Gas", "Rate (kg/h)", "Low (kg/h)", "High (kg/h)", "Flow (L/s)", "Low (L/s)"),
+        *("High (L/s)", "Mass (kg)", "Wind (m/s)", "Pixel size (m)", "Name", "Review", "Notes"),
+    )
+    note = "Low and high bound a 90% interval, which includes the wind's error."
+    table = Table("Emission rates", columns, rows, note, key_columns=2)
+    return located(table, result, [plume.source for plume, _ in held], "Source") if rows else None
+
+
+def review_table(result: Result) -> Table | None:
+    rows = [(place, edit.text) for place, edit in enumerate(result.edits, 1)]
+    return Table("What the analyst changed", ("Step", "Change"), rows, whole=True) if rows else None
 
 
 def rejected_table(result: Result) -> Table | None:
     rows = [
-        (place, each.verdict, each.area, *each.centre, each.signal_to_noise, each.reason)
+        (
+            place,
+            summary.verdict_text(each) if each.status == "rejected" else each.verdict,
+            *(each.area, *each.centre, each.signal_to_noise),
+            each.comment or each.reason,
+        )
         for place, each in enumerate(result.rejected, 1)
     ]
     columns = "Candidate", "Verdict", "Area (pixels)", "Row", "Column", "Signal to noise", "Reason"
     title = "Candidates judged not to be gas, the strongest first"
-    return Table(title, columns, rows, "", {3: ".0f", 4: ".0f"}) if rows else None
+    table = Table(title, columns, rows, "", {3: ".0f", 4: ".0f"})
+    return located(table, result, [each.centre for each in result.rejected]) if rows else None
 
 
 def amount_table(result: Result, plumes: Sequence[PlumeFinding] | None = None) -> Table | None:
     """For the result's plumes, or for others, such as a drawn region's."""
     modelled = summary.modelled_names(result)
     rows: list[Sequence[Cell]] = []
+    centres = []
     for plume in result.plumes if plumes is None else plumes:
         for name in summary.plume_gases(plume):
+            centres.append(plume.centre)
             figures: Sequence[Cell] = (None,) * 4
             if amount := plume.amounts.get(name):
                 high = np.inf if amount.high is None else amount.high
@@ -75,7 +151,8 @@ def amount_table(result: Result, plumes: Sequence[PlumeFinding] | None = None) -
         *("Peak (ppm·m)", "Look-alikes", "Verdict"),
     )
     note = "Low and high bound a 90% interval for the mean over the plume."
-    return Table("Amounts", columns, rows, note, {2: PROBABILITY}, 2) if rows else None
+    table = Table("Amounts", columns, rows, note, {2: PROBABILITY}, 2)
+    return located(table, result, centres) if rows else None
 
 
 def mixture_table(
@@ -131,9 +208,14 @@ def limit_table(result: Result) -> Table:
         *((name, "not searched for", None, reason) for name, reason in result.not_searched.items()),
         *((name, "not detected", limit, basis) for name, limit in limits.items()),
     ]
-    rows = [(summary.gas_label(claim[0], modelled), *claim[1:]) for claim in claims]
+    rates = result.rate_limits()
+    rows = [
+        (summary.gas_label(name, modelled), *claim, *[rates.get(name)] * bool(rates))
+        for name, *claim in claims
+    ]
+    columns = "Gas", "Status", "Limit (ppm·m)", "Reason", *["Limit (kg/h)"] * bool(rates)
     note = f"{summary.limit_basis(result)} " * bool(limits) + summary.OUTSIDE_LIBRARY
-    return Table("Detection limits", ("Gas", "Status", "Limit (ppm·m)", "Reason"), rows, note)
+    return Table("Detection limits", columns, rows, note)
 
 
 def threshold_table(result: Result) -> Table | None:

@@ -5,11 +5,15 @@ from typing import get_type_hints
 from plumelab.core.wording import number
 from plumelab.methods.table import METHODS
 from plumelab.model.cube import RADIANCE_UNIT
+from plumelab.model.emission import RATE_SETTINGS
 from plumelab.model.settings import Settings
 from plumelab.reports import summary
+from plumelab.reports.folders import file_name
+from plumelab.reports.geography import Geography
 from plumelab.reports.tables.table import Cell, Table
 from plumelab.results.result import Result
 
+_UNSET = dict.fromkeys(RATE_SETTINGS, "not given") | {"threads": "all cores"}
 _ABOUT = {
     name: hint.__metadata__[-1]
     for name, hint in get_type_hints(Settings, include_extras=True).items()
@@ -39,12 +43,12 @@ def settings_table(*results: Result) -> Table:
 
 def _setting_text(name: str, value: object) -> str:
     if value is None:
-        return "all cores" if name == "threads" else "from the data"
+        return _UNSET.get(name, "from the data")
     if isinstance(value, bool):
         return "yes" if value else "no"
     if isinstance(value, dict):
         return "; ".join(f"{key}: {each}" for key, each in value.items()) or "default"
-    return str(value)
+    return file_name(str(value))
 
 
 def run_table(*results: Result) -> Table:
@@ -62,6 +66,7 @@ def _facts(result: Result, cube: str) -> dict[str, Cell]:
     return {
         "Cube": cube,
         "Rows × columns": f"{rows:,} × {cols:,}",
+        "Coordinate system": Geography.of(result).system or "none",
         "Pixels analysed": f"{result.analysed.sum():,}",
         "Background pixels": f"{result.background_mask.sum():,}",
         "Bands used": f"{len(wavelength)}, {wavelength[0]:.2f} to {wavelength[-1]:.2f} µm",
@@ -75,14 +80,15 @@ def _facts(result: Result, cube: str) -> dict[str, Cell]:
     }
 
 
-def input_table(*results: Result) -> Table | None:
+def input_table(*results: Result, full_paths: bool = False) -> Table | None:
     records = [result.provenance for result in results]
     files = [file for each in records for file in (*each.cube_files, each.atmosphere_file) if file]
-    rows = [(file.path, file.size, file.sha256) for file in dict.fromkeys(files)]
+    name = str if full_paths else file_name
+    rows = [(name(file.path), file.size, file.sha256) for file in dict.fromkeys(files)]
     return Table("Input files", ("File", "Bytes", "SHA-256"), rows) if rows else None
 
 
-def source_table(*results: Result) -> Table | None:
+def source_table(*results: Result, full_paths: bool = False) -> Table | None:
     """The gases that were found come first, so that a report's excerpt holds them."""
     sources = [
         (index not in result.present.patches, name, result.provenance.chemicals[name])
@@ -93,7 +99,7 @@ def source_table(*results: Result) -> Table | None:
         (
             summary.gas_label(name, [name] if source.modelled else []),
             source.source + ("" if source.quantitative else " (arbitrary scale)"),
-            source.file.path if source.file else "",
+            (str if full_paths else file_name)(source.file.path) if source.file else "",
             source.file.sha256 if source.file else "",
         )
         for _, name, source in sorted(sources, key=lambda each: each[0])

@@ -29,6 +29,7 @@ class Table:
     formats: Mapping[int, str] = field(default_factory=dict)
     key_columns: int = 1  # the leading columns that name a row
     highlighted: Collection[tuple[int, int]] = ()  # (row, column) of cells to set in bold
+    whole: bool = False  # a report neither shortens it nor cuts it into parts
 
     def text(self, row: int, column: int) -> str:
         value = self.rows[row][column]
