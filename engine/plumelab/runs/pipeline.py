@@ -98,7 +98,7 @@ def identify(
             take_up(resume, problem)
 
         def assemble(findings: Findings) -> Result:
-            return with_rates(_assemble(findings, problem, recorder, known))
+            return with_rates(assemble_result(findings, problem, recorder, known))
 
         if checkpoint:
             problem.checkpoint = _Checkpointer(Path(checkpoint), assemble)
@@ -135,7 +135,7 @@ class _Checkpointer:
             self._due = now + max(CHECKPOINT_SECONDS, 20 * (now - start))
 
 
-def _assemble(
+def assemble_result(
     findings: Findings, problem: Problem, recorder: Recorder, truth: Truth | None
 ) -> Result:
     found = {field.name: getattr(findings, field.name) for field in fields(Findings)}
