@@ -23,9 +23,8 @@ def test_the_first_map_shows_the_plumes_and_a_stop_keeps_it(two_plumes, method, 
     cube, library, truth = two_plumes
     monitor = StopAtView(1)
     clean = truth.plume_id == 0
-    result = identify(
-        cube, library, method=method, truth=truth, background_mask=clean, monitor=monitor
-    )
+    given = {"preset": "thesis", "truth": truth, "background_mask": clean, "monitor": monitor}
+    result = identify(cube, library, method=method, **given)
     np.testing.assert_array_equal(result.present, monitor.seen.present)
     assert result.score.dice > 0.7
     assert result.alarms()[clean].mean() < 0.05
@@ -38,9 +37,8 @@ def test_the_gaussian_process_refines_its_map(two_plumes):
     cube, library, _ = two_plumes
 
     def run(method="npbims", **options):
-        return np.asarray(
-            identify(cube, library, method=method, kappa_percent=50, **options).inclusion
-        )
+        options |= {"preset": "thesis", "kappa_percent": 50}
+        return np.asarray(identify(cube, library, method=method, **options).inclusion)
 
     final = run()
     first, rough, later = (run(monitor=StopAtView(number)) for number in (1, 10, 14))

@@ -131,7 +131,7 @@ def test_extending_adds_sweeps_and_other_changes_are_refused(two_plumes):
     with pytest.raises(CannotResume, match="masks"):
         identify(cube, library, resume=first, background_mask=np.indices(cube.shape[:2])[0] > 5)
     first.traces.pop(f"area: {first.chemicals[0]}")
-    with pytest.raises(CannotResume, match="other chemicals"):
+    with pytest.raises(CannotResume, match="does not match"):
         identify(cube, library, resume=first, max_sweeps=50)
 
 

@@ -83,8 +83,8 @@ def is_running(process):
 
 
 def sampled_view(run):
-    """The first views may be a matched filter's, which has no inclusion probabilities."""
-    while (view := run.view()).inclusion is None:
+    """The first views may be the screening's, or a matched filter's."""
+    while (view := run.view()).convergence is None:
         pass
     return view
 

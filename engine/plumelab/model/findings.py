@@ -166,4 +166,10 @@ class Findings:
     def alarms(self) -> np.ndarray:
         """Where anything was found, named or not."""
         named = self.present.largest()
-        return named if self.plume_id is None else named | (self.plume_id > 0)
+        return named if self.plume_id is None else named | self.nameless()
+
+    def nameless(self) -> np.ndarray:
+        """The part of `plume_id` outside named plumes, whose pixels `present` speaks for."""
+        assert self.plume_id is not None
+        named = [plume.id for plume in self.plumes if plume.identified]
+        return (self.plume_id > 0) & ~np.isin(self.plume_id, named)

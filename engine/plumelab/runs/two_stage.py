@@ -35,9 +35,9 @@ def found_region(result: Result, least_area: int = LEAST_AREA) -> np.ndarray:
 
     Plumes that the method outlined itself are taken as they are.
     """
-    if result.plumes and result.plume_id is not None:
-        return (result.plume_id > 0) & result.analysed
     alarms = result.alarms()
+    if result.plumes and not find_method(result.settings.method).by_pixel:
+        return alarms & result.analysed
     neighbours, possible = (
         ndimage.correlate(mask.astype(np.uint8), _SQUARE, mode="constant")
         for mask in (alarms, result.analysed)

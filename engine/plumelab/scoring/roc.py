@@ -54,7 +54,7 @@ def result_rocs(result: "Result") -> dict[str, Roc]:
     The score is the size of a detector's output, or else of the inclusion probability, column
     density or coefficient. False alarms are counted on pixels that hold no gas at all.
     """
-    candidates = result.scores, result.inclusion, result.column_density, result.coefficients
+    candidates = result.scores, result.inclusion, result.coefficients, result.column_density
     layers = next((each for each in candidates if each is not None), None)
     if result.truth is None or layers is None:
         return {}

@@ -31,7 +31,9 @@ def line_library(count):
 
 def test_sbims_converges_and_beats_bims(two_plumes):
     cube, library, truth = two_plumes
-    bims, sbims = (identify(cube, library, method=m, truth=truth) for m in ("bims", "sbims"))
+    bims, sbims = (
+        identify(cube, library, method=m, preset="thesis", truth=truth) for m in ("bims", "sbims")
+    )
     assert sbims.converged
     assert sbims.convergence.sweeps < sbims.settings.max_sweeps
     assert sbims.score.mcc > max(0.95, bims.score.mcc)
@@ -43,7 +45,8 @@ def test_sbims_converges_and_beats_bims(two_plumes):
 def test_plumes_are_kept_out_of_the_background_unless_asked(two_plumes):
     cube, library, truth = two_plumes
     clean, everything = (
-        identify(cube, library, method="bims", background=b) for b in ("clean", "all")
+        identify(cube, library, method="bims", preset="thesis", background=b)
+        for b in ("clean", "all")
     )
     assert not clean.background_mask[truth.plume_id > 0].any()
     np.testing.assert_allclose(everything.background_mean, cube.read().mean((0, 1), float))
@@ -80,7 +83,7 @@ def test_a_library_too_large_to_enumerate_is_sampled_to_the_same_answer(two_plum
 def test_past_64_chemicals_a_shortlist_keeps_those_present(two_plumes):
     cube, library, truth = two_plumes
     wide = Library.from_signatures([*line_library(80), *library.signatures])
-    result = identify(cube, wide, method="bims", truth=truth, max_sweeps=30)
+    result = identify(cube, wide, method="bims", preset="classic", truth=truth, max_sweeps=30)
     assert "considered the 64" in " ".join(result.notes)
     assert result.score.dice > 0.7
     assert not result.converged
@@ -128,9 +131,10 @@ def test_prior_mean_moves_only_its_own_chemical(two_plumes):
     cube, library, _ = two_plumes
     absent = library["DMMP"].name
     areas = [
-        identify(cube, library, method="sbims", alpha0={absent: mean}).traces[f"area: {absent}"]
+        identify(cube, library, method="sbims", keep=absent, alpha0={absent: mean}).traces
         for mean in (-40, 5)
     ]
+    areas = [each[f"area: {absent}"] for each in areas]
     assert areas[0][:, 50:].mean() < areas[1][:, 50:].mean()
     with pytest.raises(PlumelabError, match="radon, which is not a candidate"):
         identify(cube, library, method="sbims", alpha0={"radon": 1})
@@ -174,6 +178,7 @@ def test_hot_pixels_are_left_out_and_reported(two_plumes):
     cube, library, _ = two_plumes
     values = cube.read().copy()
     values[[5, 50], [7, 40], [30, 60]] += 40
-    result = identify(Cube.from_array(values, cube.bands.wavelength), library, method="bims")
+    damaged = Cube.from_array(values, cube.bands.wavelength)
+    result = identify(damaged, library, method="bims", preset="thesis")
     assert np.argwhere(~result.analysed).tolist() == [[5, 7], [50, 40]]
     assert "Hot pixels left out: 2." in result.notes

@@ -87,7 +87,7 @@ def test_a_library_larger_than_the_bands_does_not_fit_noise():
 
 def test_a_scene_can_be_recomputed_from_its_result(two_plumes):
     cube, library, truth = two_plumes
-    result = plumelab.identify(cube, library, method="lasso", truth=truth)
+    result = plumelab.identify(cube, library, method="lasso", preset="thesis", truth=truth)
     root = np.linalg.cholesky(result.background_covariance)
     pixels = np.linalg.solve(root, (cube.read()[20] - result.background_mean).T).T
     expected = fit(np.linalg.solve(root, result.signatures), pixels).coefficients

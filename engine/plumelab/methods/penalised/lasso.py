@@ -32,7 +32,10 @@ def run(problem: Problem) -> Findings:
     problem.require_distinct_signatures()
     settings, chemicals = problem.settings, problem.considered()
     signatures = problem.whitened_signatures[:, chemicals]
-    gram, active = signatures.T @ signatures, problem.active
+    # As printed, strong absorbers enter every path before a weak one has been fitted.
+    rescaled = settings.preset == "default" and settings.lasso_penalty is None
+    lengths = np.linalg.norm(signatures, axis=0) if rescaled else np.ones(len(chemicals))
+    gram, active = signatures.T @ signatures / np.outer(lengths, lengths), problem.active
     products, energy = projections = problem.project(chemicals)
     coefficients = np.zeros(products.shape, np.float32)
     present = strongest_gas(signatures, projections)
@@ -49,14 +52,14 @@ def run(problem: Problem) -> Findings:
             inside = active[rows]
             fit = fit_lasso(
                 gram,
-                products[rows][inside],
+                products[rows][inside] / lengths,
                 energy[rows][inside],
                 len(signatures),
                 settings.lasso_penalty,
                 settings.require_gas,
                 problem.absence_odds,
             )
-            coefficients[rows][inside] = fit.coefficients
+            coefficients[rows][inside] = fit.coefficients / lengths
             present[rows] = coefficients[rows] != 0
             penalties.append(fit.penalty)
         found = findings()

@@ -3,10 +3,11 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from plumelab.core.errors import PlumelabError
+from plumelab.core.errors import PlumelabError, Stopped
 from plumelab.core.monitor import SILENT
 from plumelab.methods.auto.preparation import prepare
 from plumelab.methods.problem import Problem
+from plumelab.methods.screened.first_pass import STOPPED
 from plumelab.methods.screened.plume_list import judged_patches, with_plumes, with_screening
 from plumelab.methods.screened.problem import ScreenedProblem
 from plumelab.model.findings import Findings
@@ -24,7 +25,12 @@ def _screened(method: _Method, problem: ScreenedProblem) -> Findings:
     assert problem.first_pass
     scene, _, first = problem.first_pass
     for last in (bool(problem.resume), True):
-        findings = method(problem)
+        try:
+            findings = method(problem)
+        except Stopped:
+            if problem.resume:  # whose draws are better, and must not be lost
+                raise
+            return replace(first, convergence=STOPPED)
         if problem.monitor.stop_requested:
             return replace(findings, notes=(problem.account(), *findings.notes))
         problem.monitor.progress("Measuring the plumes")

@@ -16,7 +16,10 @@ from plumelab.methods.problem import FindingsWithBackground, Problem
 from plumelab.methods.screened.plume_list import best_gases, footprint_of
 from plumelab.model.findings import Convergence, Findings
 
-_WORTH_WEIGHING = 0.05  # probability of being in some plume
+_WORTH_WEIGHING = 0.1  # probability of being in a plume; a gas too faint to judge keeps about half
+STOPPED = Convergence(
+    False, "Not converged: it was stopped early, and the map shows only the first screening."
+)
 
 
 class FirstPass(NamedTuple):
@@ -35,9 +38,8 @@ def first_pass(problem: Problem) -> FirstPass:
     except Stopped:
         if problem.resume or not latest.view:
             raise
-        verdict = "Not converged: it was stopped early, and the map shows the screening so far."
         findings = FindingsWithBackground(
-            **vars(latest.view()) | {"convergence": Convergence(False, verdict)},
+            **vars(latest.view()) | {"convergence": STOPPED},
             background=scene.clutter.background(),
             background_mask=scene.search.cells.enlarged(scene.clean) & problem.data.valid,
         )
