@@ -2,6 +2,7 @@
 
 import argparse
 import importlib
+import inspect
 import pkgutil
 from pathlib import Path
 
@@ -16,7 +17,11 @@ NAMES = [
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(NAMES))
-    for name in parser.parse_args().names or NAMES:
+    parser.add_argument("--seeds", type=int, help="how many, for a benchmark that lets you choose")
+    arguments = parser.parse_args()
+    for name in arguments.names or NAMES:
         print(f"\n## {name}\n")
         module = importlib.import_module(f"benchmarks.{name}")
-        print_table(getattr(module, "COLUMNS", COLUMNS), module.run())
+        chosen = arguments.seeds and "seeds" in inspect.signature(module.run).parameters
+        rows = module.run(seeds=arguments.seeds) if chosen else module.run()
+        print_table(getattr(module, "COLUMNS", COLUMNS), rows)

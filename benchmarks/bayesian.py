@@ -38,12 +38,12 @@ def exact_bims(pixels, signatures):
         )[0]
 
 
-def identify_cost(folder, method, *options):
+def identify_cost(folder, method, *options, preset="thesis"):
     with tempfile.TemporaryDirectory() as scratch:
         out = Path(scratch, "result.h5")
         inputs = folder / "cube.hdr", "--library", folder / "library"
         cost = command(
-            "identify", *inputs, "--method", method, "--preset", "thesis", "--out", out, *options
+            "identify", *inputs, "--method", method, "--preset", preset, "--out", out, *options
         )
         return cost, plumelab.load_result(out)
 
@@ -73,7 +73,7 @@ def bims_rows():
         yield Row(f"BIMS on `{kind}`, after whitening", f"{ours:.3f} s", peers, "5×; 1,000×")
 
 
-def sbims_rows():
+def sbims_rows(seeds=SEEDS):
     plain = shared_tool("plain_models")
     pixels, signatures, shape = whitened(scene("linear", SEEDS[0]))
     evidence = plain.log_bayes_factors(pixels, signatures).reshape(*shape, -1)
@@ -84,7 +84,7 @@ def sbims_rows():
     plain_rate = slowest_area(area[PLAIN_SWEEPS // 2 :].T[:, None]) / plain_seconds
 
     identify_cost(scene("linear", SEEDS[0]), "sbims", "--max-sweeps", 2)
-    runs = [identify_cost(scene("linear", seed), "sbims") for seed in SEEDS]
+    runs = [identify_cost(scene("linear", seed), "sbims") for seed in seeds]
     cost, result = runs[0]
     kept = [
         trace[:, result.convergence.warm_up :]
@@ -110,6 +110,9 @@ def sbims_rows():
         f"least {plain_seconds / max(seconds):.1f}×)",
         "20×; 10×",
     )
+
+
+def challenge_rows():
     for method in ("bims", "sbims"):
         cost, result = identify_cost(scene("challenge", SEEDS[0]), method)
         state = "" if result.converged else ", not converged"
@@ -122,5 +125,5 @@ def sbims_rows():
 
 
 def run():
-    for rows in (bims_rows, sbims_rows):
+    for rows in (bims_rows, sbims_rows, challenge_rows):
         yield from rows()

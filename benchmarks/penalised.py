@@ -34,7 +34,7 @@ def _lasso(kind: str) -> list[Row]:
     from sklearn.linear_model import LassoLarsIC
 
     scene = inputs(kind)
-    result = scene.identify("lasso")
+    result = scene.identify("lasso", preset="thesis")
     signatures, pixels = whitened(scene.cube, result)
     bands, count = signatures.shape
     chosen = np.linspace(0, len(pixels) - 1, _PEER_PIXELS).astype(int)
@@ -55,7 +55,7 @@ def _lasso(kind: str) -> list[Row]:
         energy = np.einsum("pb,pb->p", pixels, pixels)
         fit_lasso(signatures.T @ signatures, pixels @ signatures, energy, bands)
 
-    seconds, whole = best_time(fit), best_time(lambda: scene.identify("lasso"))
+    seconds, whole = best_time(fit), best_time(lambda: scene.identify("lasso", preset="thesis"))
     return [
         Row(
             f"LASSO, `{kind}`, after whitening",
