@@ -1,6 +1,7 @@
 """Why a plume, pixel or region is said to hold what it does: spectrum, fit, mixtures, amounts."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -101,7 +102,7 @@ class EvidencePanel(Panel):
     def refresh(self) -> None:
         probe, plume = self._selection.probe, self._review.plume
         kelvin = plume.given.temperature if plume else self._trial
-        if not self._review.busy:
+        if not self._review.pending:
             self.temperature.follow(kelvin)
         run, scene, project = self._runs.current, self._document.scene, self._document.project
         output = run.output if run else None
@@ -199,7 +200,8 @@ class EvidencePanel(Panel):
         if not (self.view.value == "flux" and finding.id and result):
             self.plot.show_plot(self._display.on_axis(_plot(evidence, name, unit)))
         elif flux := flux_plot(result, finding):
-            self.plot.show_plot(flux)
+            top = 1.1 * max(max(line.y) for line in flux.lines)
+            self.plot.show_plot(replace(flux, y_range=(0, top)))
         else:
             self.plot.show_message(summary.missing_text(finding) or "It has no rate.")
         self.plot.fit()

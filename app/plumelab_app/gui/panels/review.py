@@ -143,10 +143,8 @@ class ReviewPanel(Panel):
             part.setVisible(plume is not None)
         self.rates.say("\n".join(_rate_lines(plume)) if plume else "")
         self.changes.say(f"Changed: {'; '.join(plume.changes)}." if plume and plume.changes else "")
-        if plume and result and not review.busy:
-            self.gases.setText(menu_text(summary.mixture_label(plume.gases)[:24]))
-            if not plume.gases:
-                self.gases.setText("unidentified")
+        if plume and result and not review.pending:
+            self.gases.setText(menu_text(_gases(plume)))
             self.merge.setEnabled(len(result.plumes) > 1)
             self.find_source.setEnabled(bool(plume.given.source) or plume.given.heading is not None)
             values = plume.given.temperature, *(plume.source or (None, None)), plume.heading
@@ -170,9 +168,9 @@ class ReviewPanel(Panel):
         if not same:
             self._keep_words()
         self._shown = probe, chosen
-        if not (same and (self.name.isModified() or self._review.busy)):
+        if not (same and (self.name.isModified() or self._review.pending)):
             self.name.setText(chosen.name if chosen else "")
-        if not (same and (self.comment.document().isModified() or self._review.busy)):
+        if not (same and (self.comment.document().isModified() or self._review.pending)):
             if (comment := chosen.comment if chosen else "") != self.comment.toPlainText():
                 self.comment.setPlainText(comment)
             self.comment.document().setModified(False)
@@ -227,9 +225,12 @@ class ReviewPanel(Panel):
         plume, result = self._review.plume, self._review.result
         for other in result.plumes if result and plume else ():
             if other is not plume:
-                gases = summary.mixture_label(other.gases) if other.gases else "unidentified"
-                text = menu_text(f"With {summary.plume_name(other)}: {gases}")
+                text = menu_text(f"With {summary.plume_name(other)}: {_gases(other)}")
                 menu.addAction(text, partial(self._review.edit, "merge", other.id))
+
+
+def _gases(plume: PlumeFinding) -> str:
+    return summary.mixture_label(plume.gases) if plume.gases else "unidentified"
 
 
 def _rate_lines(plume: PlumeFinding) -> list[str]:

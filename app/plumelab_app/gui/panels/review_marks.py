@@ -14,7 +14,7 @@ from plumelab_app.gui.state.runs import Runs
 from plumelab_app.gui.state.viewing import Selection
 from plumelab_app.gui.widgets.image_view import Drag, ImageView, Point
 
-_COLOUR = "#ffe066"
+_COLOUR = "#7df0ff"
 _ARROW, _BARB, _GRAB = 56, 11, 8  # screen points
 
 
@@ -44,7 +44,7 @@ class ReviewMarks(QObject):
         return tip.real, tip.imag
 
     def _redraw(self) -> None:
-        if self._view.dragging or self._review.busy or not self._view.pictures:
+        if self._view.dragging or self._review.pending or not self._view.pictures:
             return  # the arrow stays where it was dropped until the result has caught up
         if course := self._course():
             self._draw_arrow(*course)

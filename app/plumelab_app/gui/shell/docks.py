@@ -94,6 +94,8 @@ class Docks:
             dock.raise_()
             if widen:
                 self._window.resizeDocks([dock], [260], Qt.Orientation.Horizontal)
+                tall = self._window.height() * 2 // 3
+                self._window.resizeDocks([dock], [tall], Qt.Orientation.Vertical)
 
     def suggest(self, name: str) -> None:
         """Reveal a panel unasked, unless that would cover one that is being typed in."""

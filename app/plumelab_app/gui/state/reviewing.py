@@ -38,10 +38,11 @@ class _Request:
     job: Callable[[Result, Scene | None, Monitor], RunOutput]
     measures: bool
     text: str = ""  # for the undo menu, unless it is the edit's own
+    probe: Probe | None = None
 
 
 class Reviewing(QObject):
-    changed = Signal()  # whether it is busy, or what is being drawn
+    changed = Signal()  # the edits under way, or what is being drawn
 
     def __init__(
         self,
@@ -69,8 +70,10 @@ class Reviewing(QObject):
             signal.connect(lambda: self.draw(None))
 
     @property
-    def busy(self) -> bool:
-        return bool(self._queue)
+    def pending(self) -> bool:
+        """Whether an edit of what is selected has yet to show in the result."""
+        here = self._runs.current, self._selection.probe
+        return any((each.run, each.probe) == here for each in self._queue if each.probe)
 
     @property
     def result(self) -> Result | None:
@@ -113,7 +116,7 @@ class Reviewing(QObject):
         elif action != "add":
             fields["plumes"] = (probe.plume_id if probe else 0, *others)
         edit = Edit(action=action, **fields)
-        self._submit(_Request(run, partial(review_jobs.edited, edit), edit.measures))
+        self._submit(_Request(run, partial(review_jobs.edited, edit), edit.measures, probe=probe))
 
     def fix(self, action: Action, **values: Any) -> None:
         """Change some of what is `given` for the selected plume."""

@@ -184,6 +184,11 @@ class Number(QDoubleSpinBox):
     def _is_blank(self, text: str) -> bool:
         return bool(self._blank) and text.strip() in ("", self._blank, self.suffix().strip())
 
+    def keyPressEvent(self, event: Any) -> None:
+        if event.text().isdigit() and self._is_blank(self.text()):
+            self.lineEdit().selectAll()  # a click may have left the cursor beyond the unit
+        super().keyPressEvent(event)
+
     def focusInEvent(self, event: Any) -> None:
         super().focusInEvent(event)
         if self.number is None:
