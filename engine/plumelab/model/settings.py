@@ -89,7 +89,12 @@ class Settings(
         _about("Decision", "inclusion above ½, or the most probable mixture", "bayesian"),
     ] = "median"
     require_gas: Annotated[
-        bool, _about("Rule out no gas", "for a region known to hold a plume", "identifier")
+        bool,
+        _about(
+            "Assume gas is present",
+            "in every pixel of a region known to hold a plume",
+            "identifier",
+        ),
     ] = False
 
     prior_a: Annotated[
@@ -99,7 +104,10 @@ class Settings(
         float, _about("Prior b", "Beta-binomial weight on absence", "independent", gt=0, le=1e9)
     ] = 1.0
     sample: Annotated[
-        bool, _about("Sample", "draw traces even where enumeration is exact", "independent")
+        bool,
+        _about(
+            "Always run chains", "for their traces, even where the answer is exact", "independent"
+        ),
     ] = False
     alpha0: Annotated[
         dict[str, Annotated[float, Meta(ge=-100, le=100)]],

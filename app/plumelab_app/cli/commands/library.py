@@ -5,6 +5,7 @@ from argparse import ArgumentParser, Namespace
 from typing import Any
 
 from plumelab.model.library import Library, peak
+from plumelab.model.names import gas_label
 from plumelab_app.cli import inputs
 
 
@@ -50,7 +51,7 @@ def _table(records: list[dict[str, Any]]) -> list[str]:
         seen = each["peak_wavenumber"] is not None
         rows.append(
             (
-                each["name"] + (" (modelled)" if each["modelled"] else ""),
+                gas_label(each["name"], each["modelled"]),
                 each["formula"],
                 each["cas"],
                 "{:.0f}-{:.0f}".format(*each["range"]),

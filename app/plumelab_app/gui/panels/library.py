@@ -18,6 +18,7 @@ from PySide6.QtWidgets import (
 )
 
 from plumelab.core.wording import counted, listed, printable
+from plumelab.model.names import written_name
 from plumelab.project.record import STARTER
 from plumelab_app.gui.graphics.theme import colours, icon
 from plumelab_app.gui.panels.base import Actions, Panel, command_button
@@ -65,12 +66,12 @@ class _Chemicals(QAbstractListModel):
     def data(self, index: Index, role: int = _Role.DisplayRole) -> Any:
         name = self.names[index.row()]
         if role == _Role.DisplayRole:
-            return printable(name)
+            return printable(written_name(name))
         if role == _Role.CheckStateRole:
             return Qt.CheckState.Checked if name in self.ticked else Qt.CheckState.Unchecked
         if role == _Role.ToolTipRole and self.library:
             chemical = self.library.chemical(name)
-            facts = (name, chemical.formula, chemical.cas and f"CAS {chemical.cas}")
+            facts = (written_name(name), chemical.formula, chemical.cas and f"CAS {chemical.cas}")
             source = chemical.entry.source
             lines = (
                 " · ".join(filter(None, facts)),

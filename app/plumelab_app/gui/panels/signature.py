@@ -4,6 +4,7 @@ import numpy as np
 
 from plumelab.core.wording import listed
 from plumelab.model.bands import Bands
+from plumelab.model.names import written_name
 from plumelab.model.signature import Signature
 from plumelab.physics.response import band_average
 from plumelab.reports.plots import GREY, Line, LinePlot
@@ -61,7 +62,7 @@ class SignaturePanel(Panel):
             chemical.formula,
             chemical.cas and f"CAS {chemical.cas}",
         )
-        self.name.setText(" · ".join([name, *(fact for fact in facts if fact)]))
+        self.name.setText(" · ".join([written_name(name), *(fact for fact in facts if fact)]))
         self.source.offer({each.source: each.source for each in chemical.entries})
         self.source.display(entry.source)
         alike = [

@@ -57,9 +57,7 @@ class PlanForm(QWidget):
     def offer(self, library: Library | None, selected: Plume | None, highlighted: str) -> None:
         """The gas follows a newly selected plume, or a new highlight in the library."""
         chemicals = library.chemicals if library else ()
-        self.gas.offer(
-            {each.name: f"{each.name}{' (modelled)' * each.entry.modelled}" for each in chemicals}
-        )
+        self.gas.offer({each.name: each.label for each in chemicals})
         suggested = highlighted, next(iter(selected.chemicals), "") if selected else ""
         for gas, earlier in zip(suggested, self._suggested, strict=True):
             if gas != earlier:

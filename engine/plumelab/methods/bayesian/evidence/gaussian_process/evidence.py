@@ -155,8 +155,8 @@ class GaussianProcessEvidence:
         best = float(f"{percents[evidence.argmax()]:.3g}")
         labels = "Prior mean of κ, %", "Log evidence"
         curve = Curve(*labels, tuple(percents), tuple(evidence.tolist()), best, log_x=True)
-        self.curves["Evidence against κ"] = curve
-        monitor.curve("Evidence against κ", curve)
+        self.curves["Choosing the nonlinearity κ"] = curve
+        monitor.curve("Choosing the nonlinearity κ", curve)
         return best
 
     def _pixels_with_gas(self) -> np.ndarray:
