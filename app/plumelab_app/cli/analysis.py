@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from plumelab.core.errors import CannotResume, PlumelabError, Stopped
+from plumelab.methods.table import find_method
 from plumelab_app.cli import inputs
 from plumelab_app.common.analysis import load_draws, run_analysis
 
@@ -20,9 +21,9 @@ if TYPE_CHECKING:
 _STORED_MASKS = {"region": "region", "background": "allowed_background"}
 
 
-def add_analysis_options(parser: ArgumentParser) -> None:
+def add_analysis_options(parser: ArgumentParser, *, needs_library: bool = True) -> None:
     parser.add_argument("cube", metavar="CUBE")
-    inputs.add_library_options(parser)
+    inputs.add_library_options(parser, required=needs_library)
     inputs.add_output_options(parser, "the result file (HDF5)")
     parser.add_argument("--truth", metavar="FILE", help="score against this truth, or a result's")
     parser.add_argument(
@@ -50,6 +51,8 @@ def analyse(arguments: Namespace) -> None:
     from plumelab_app.cli.settings import settings_from
 
     settings, out = settings_from(arguments), arguments.out
+    if not arguments.library and find_method(settings.method).needs_library:
+        raise PlumelabError(f"Detector {settings.method} needs signatures: give --library.")
     cube = inputs.cube_from(arguments, arguments.cube)
     library = inputs.library_from(arguments)
     named = [arguments.truth, arguments.plumes, settings.atmosphere, *library.paths]

@@ -71,11 +71,11 @@ def cube_from(arguments: Namespace, path: "StrPath") -> "Cube":
     return replace(cube, bad_bands=bands_in(spans, len(cube.bands)))
 
 
-def add_library_options(parser: ArgumentParser) -> None:
+def add_library_options(parser: ArgumentParser, *, required: bool = True) -> None:
     parser.add_argument(
         "--library",
         action="append",
-        required=True,
+        required=required,
         metavar="PATH",
         help="a signature file or folder, or 'starter' for the modelled examples; may repeat",
     )
@@ -102,8 +102,9 @@ def add_chemical_options(parser: ArgumentParser) -> None:
 def library_from(arguments: Namespace) -> "Library":
     """The chosen chemicals and sources. Files that were skipped are listed on standard error."""
     from plumelab.formats.libraries import load_library
+    from plumelab.model.library import Library
 
-    library = load_library(*arguments.library)
+    library = load_library(*arguments.library) if arguments.library else Library()
     for _, reason in library.skipped:
         print(f"Skipped: {reason}", file=sys.stderr)
     for choice in arguments.source:

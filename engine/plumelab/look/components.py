@@ -9,6 +9,7 @@ import spectral
 
 from plumelab.background.survey import survey
 from plumelab.core.errors import PlumelabError
+from plumelab.core.threads import thread_map, use_threads
 from plumelab.look.view import View, is_fill, pixelwise
 from plumelab.model.cube import Cube, row_blocks
 
@@ -18,6 +19,7 @@ _STRIP_ROWS = 4
 _CLASS_COMPONENTS = 8
 
 
+@use_threads(None)
 def principal_components(cube: Cube, count: int = 20) -> View:
     """The leading components of the usable bands, by falling variance."""
     found = spectral.principal_components(_statistics(cube, with_noise=False)[0])
@@ -27,6 +29,7 @@ def principal_components(cube: Cube, count: int = 20) -> View:
     return _view(cube, found.mean, axes, names, count, "Component")
 
 
+@use_threads(None)
 def mnf(cube: Cube, count: int = 20) -> View:
     """The leading components by falling signal-to-noise ratio, in units of the noise.
 
@@ -37,6 +40,7 @@ def mnf(cube: Cube, count: int = 20) -> View:
     return _view(cube, mean, axes, names, count, "Component (noise σ)")
 
 
+@use_threads(None)
 def class_map(cube: Cube, count: int = 6) -> View:
     """k-means on the leading MNF components. Classes run from 1, the darkest, to the brightest."""
     if not 2 <= count <= MOST_CLASSES:
@@ -77,19 +81,24 @@ def _statistics(cube: Cube, with_noise: bool) -> list[spectral.GaussianStats]:
     seen = survey(cube)
     origin, size = seen.pixels.mean(0, dtype=float), len(seen.good)
     counts, sums, products = np.zeros(2), np.zeros((2, size)), np.zeros((2, size, size))
-    for rows in _strips(cube):
+
+    def moments(rows: slice) -> list[tuple[int, np.ndarray, np.ndarray]]:
         # One more row, for the last one's neighbours.
         values = cube.read(slice(rows.start, rows.stop + 1)).take(seen.good, axis=2)
         valid, own = ~is_fill(values), rows.stop - rows.start
-        values = np.where(valid[..., None], values, 0) - origin
+        values[~valid] = 0
+        values = values - origin
         samples = [values[:own][valid[:own]]]
         if with_noise:
             pairs = valid[:-1, :-1] & valid[1:, 1:]
             samples.append((values[:-1, :-1] - values[1:, 1:])[pairs])
-        for kind, sample in enumerate(samples):
-            counts[kind] += len(sample)
-            sums[kind] += sample.sum(0)
-            products[kind] += sample.T @ sample
+        return [(len(sample), sample.sum(0), sample.T @ sample) for sample in samples]
+
+    for strip in thread_map(moments, _strips(cube)):
+        for kind, (count, total, product) in enumerate(strip):
+            counts[kind] += count
+            sums[kind] += total
+            products[kind] += product
     if counts[0] < 2:
         raise PlumelabError(f"{cube.name} has too few complete pixels to have components.")
     counts = np.maximum(counts, 2)

@@ -111,23 +111,33 @@ def explain_spectrum(
     inside = (microns >= _WINDOW[0]) & (microns <= _WINDOW[1])
     inside = inside if inside.sum() >= max(_FEWEST_CHANNELS, len(inside) / 10) else slice(None)
     bands, (radiance, background) = _banded(microns[inside], np.c_[radiance, background][inside])
-    noise = _noise(radiance - background, background)
-
-    random, drifts = np.random.default_rng(0), _drifts(bands, background, air)
-    values = background + noise * random.standard_normal((_SIDE, _SIDE, len(bands)))
-    values += random.standard_normal((_SIDE, _SIDE, len(drifts))) @ drifts
-    mask = np.zeros((_SIDE, _SIDE), bool)
-    mask[_SIDE // 2, _SIDE // 2] = True
-    values[mask] = radiance
-    cube = Cube.from_array(values.astype(np.float32), bands.wavelength, bands.fwhm)
     atmosphere = "none" if settings.atmosphere == "scene" else settings.atmosphere
     settings = settings.updated(method="auto", atmosphere=atmosphere, air_temperature=air)
+    noise = _noise(radiance - background, background)
+    cube, mask = _stand_in(bands, radiance, background, noise, _drifts(bands, background, air))
     finding, used = explain_with_bands(cube, library, mask, None, settings, monitor)
     notes = (*finding.notes, f"The air was taken to be at {air:.1f} K.")
     finding = msgspec.structs.replace(finding, centre=(0.0, 0.0), outline=(), notes=notes)
     modelled = frozenset(each.name for each in library.chemicals if each.entry.modelled)
     noise = np.interp(used.wavelength, bands.wavelength, noise)
     return SpectrumFinding(finding, used, noise, modelled)
+
+
+def _stand_in(
+    bands: Bands,
+    radiance: np.ndarray,
+    background: np.ndarray,
+    noise: np.ndarray,
+    drifts: np.ndarray,
+) -> tuple[Cube, np.ndarray]:
+    """The made-up scene, and the mask of the pixel that holds the measured spectrum."""
+    random = np.random.default_rng(0)
+    values = background + noise * random.standard_normal((_SIDE, _SIDE, len(bands)))
+    values += random.standard_normal((_SIDE, _SIDE, len(drifts))) @ drifts
+    mask = np.zeros((_SIDE, _SIDE), bool)
+    mask[_SIDE // 2, _SIDE // 2] = True
+    values[mask] = radiance
+    return Cube.from_array(values.astype(np.float32), bands.wavelength, bands.fwhm), mask
 
 
 def _usable(*columns: ArrayLike) -> np.ndarray:
@@ -168,7 +178,10 @@ def _banded(microns: np.ndarray, spectra: np.ndarray) -> tuple[Bands, np.ndarray
 
 
 def _noise(change: np.ndarray, background: np.ndarray) -> np.ndarray:
-    """From second differences. A running median passes over the few that a gas's lines make."""
+    """From second differences, whose running median passes over a gas's few lines.
+
+    A gas of many strong lines raises it, which also allows for the misfit of their shapes.
+    """
     rough, half = np.abs(np.diff(change, 2)), min(max(len(change) // 6, 10), len(change) // 2 - 2)
     local = np.median(sliding_window_view(np.pad(rough, half + 1, "reflect"), 2 * half + 1), 1)
     return np.maximum(1.4826 / np.sqrt(6) * local, 1e-5 * np.abs(background).mean())

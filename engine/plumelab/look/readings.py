@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -82,13 +82,23 @@ def statistics_in(
 
 def region_statistics(view: View, regions: Regions, most: int | None = None) -> Table:
     """A row for each region and layer. `most` limits the pixels read of each region."""
-    rows = []
+    rows: list[tuple[Any, ...]] = []
     for name, region in regions.items():
         found = statistics(view, region, most)
-        for layer, *values in zip(view.names, *found[2:], strict=True):
-            rows.append((name, found.pixels, *map(float, values), layer, found.used))
-    columns = "Region", "Pixels", "Mean", "SD", "Min", "Max", "Layer", "Pixels read"
-    formats = dict.fromkeys((2, 4, 5), ".4g") | {3: ".2g"}
+        for layer, mean, deviation, *span in zip(view.names, *found[2:], strict=True):
+            rows.append(
+                (
+                    name,
+                    float(mean),
+                    float(deviation),
+                    *map(float, span),
+                    found.pixels,
+                    layer,
+                    found.used,
+                )
+            )
+    columns = "Region", "Mean", "SD", "Min", "Max", "Pixels", "Layer", "Pixels read"
+    formats = dict.fromkeys((1, 3, 4), ".4g") | {2: ".2g"}
     return Table("Region statistics", columns, rows, view.quantity, formats)
 
 

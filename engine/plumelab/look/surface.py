@@ -20,7 +20,7 @@ from plumelab.model.cube import Cube
 from plumelab.physics.atmosphere import stock_atmosphere
 from plumelab.physics.planck import brightness_temperature, planck
 
-_BLACKEST = 0.975  # the emissivity taken for the warmest part of a spectrum
+_BLACKEST = 0.985  # the emissivity taken for the warmest part of a spectrum
 _PART_WIDTH = 0.04  # of the wavelength; averaging keeps noise from winning the maximum
 _CLEAR = 0.75  # of the clearest band's transmittance, for a band to give the temperature
 _OPAQUE = 0.25  # a band that passes less has no emissivity

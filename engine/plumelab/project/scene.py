@@ -91,6 +91,14 @@ class Scene:
             raise PlumelabError("No chemical is ticked. Tick at least one in the library.")
         return self.library.select(names)
 
+    def candidates_for(self, method: str) -> "Library":
+        """An empty library, if there is none to be had and the method uses no signature."""
+        from plumelab.methods.table import find_method
+        from plumelab.model.library import Library
+
+        absent = not self.library or self.project.ticked == ()
+        return Library() if absent and not find_method(method).needs_library else self.candidates
+
     @property
     def has_region(self) -> bool:
         return bool(self.project.region or self.project.region_file)

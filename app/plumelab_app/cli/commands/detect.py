@@ -10,7 +10,7 @@ run = analyse
 
 
 def configure(parser: ArgumentParser) -> None:
-    add_analysis_options(parser)
+    add_analysis_options(parser, needs_library=False)
     parser.add_argument(
         "--detector",
         dest="method",

@@ -39,7 +39,7 @@ class RegionsPanel(Panel):
         for tool, name in zip(tools, names, strict=True):
             tool.setDefaultAction(actions[name])
         self.table = TableView()
-        self.table.padding, self.table.widest_column = 10, 110
+        self.table.padding, self.table.widest_column = 14, 90
         self.table.setSelectionBehavior(TableView.SelectionBehavior.SelectRows)
         self.table.cell_clicked.connect(
             lambda line, _column: selection.select_shape(("named", line // self._layers))
@@ -48,7 +48,7 @@ class RegionsPanel(Panel):
         self.name.editingFinished.connect(self._rename)
         self.evidence = button("Evidence", self._examine, "Which gases this region holds")
         self.note = Label("", "muted", wrap=True)
-        controls = row(*tools, self.name, self.evidence, grow=self.name, spacing=2)
+        controls = column(row(*tools, None), row(self.name, self.evidence, grow=self.name))
         self.setLayout(column(controls, self.table, self.note, grow=self.table, margin=6))
         self.follow(document.changed, display.shown_changed, selection.shape_changed)
 
@@ -86,7 +86,7 @@ class RegionsPanel(Panel):
         # The note says as much, and the export has them.
         self.table.setColumnHidden(6, layers == 1)
         self.table.setColumnHidden(7, True)
-        sampled = any(each[1] != each[-1] for each in table.rows)
+        sampled = any(each[5] != each[7] for each in table.rows)
         quantity = table.note if layers > 1 else f"{table.rows[0][6]} · {table.note}"
         self.note.say(quantity + " · large regions are sampled" * sampled)
         self._mark()

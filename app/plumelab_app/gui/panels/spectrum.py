@@ -86,7 +86,7 @@ class SpectrumPanel(Panel):
         def read() -> LinePlot:
             spectra = self._spectra(scene, pointer)
             if quantity == "emissivity":
-                spectra = self._emissivities(scene, spectra)
+                spectra = self._emissivities(scene, spectra[::-1])  # the pointer's legend first
             return _plot(scene.plain, spectra, quantity, band)
 
         self._job.request(read, self._show, lambda error: self.plot.show_message(str(error)))

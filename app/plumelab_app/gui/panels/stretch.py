@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QWidget
 from plumelab.look.readings import histogram
 from plumelab_app.gui.panels.base import Panel
 from plumelab_app.gui.state.document import Document
-from plumelab_app.gui.state.viewing import CHANNELS, Display
+from plumelab_app.gui.state.viewing import CHANNELS, SCORES, Display
 from plumelab_app.gui.widgets.controls import Choice, Label, Number, column, holder, row
 from plumelab_app.gui.widgets.histogram import Histogram
 
@@ -50,7 +50,10 @@ class StretchPanel(Panel):
         self._controls.setVisible(bool(shown))
         if not shown:
             return
+        new_scores = SCORES in shown and self.target.findText(SCORES) < 0
         self.target.offer({name: name for name in shown})
+        if new_scores:
+            self.target.display(SCORES)
         self.target.setVisible(len(shown) > 1)
         picture, scale = shown[self.target.value], self._display.scales[self.target.value]
         self.clip.display(_BY_HAND if scale.levels else scale.clip)

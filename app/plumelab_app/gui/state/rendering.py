@@ -1,5 +1,6 @@
 """From a scene to the picture of it that is on show. Only the pixels asked for are read."""
 
+import functools
 import math
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field, replace
@@ -111,7 +112,17 @@ def _one_view(cube: Cube, look: Look) -> "View":
     )
 
 
+@functools.cache
+def _spare_the_window() -> None:
+    """BLAS's threads spin on every core, that of the window's thread included."""
+    from threadpoolctl import threadpool_limits
+
+    threadpool_limits(1, "blas")
+
+
 def overview(scene: Scene, look: Look, scales: dict[str, Scale], views: Views) -> Overview:
+    if look.mode != "band":
+        _spare_the_window()
     try:
         cube, problem = scene.cube(), ""
     except PlumelabError as error:

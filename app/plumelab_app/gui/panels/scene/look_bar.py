@@ -4,7 +4,7 @@ from functools import partial
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QAction
-from PySide6.QtWidgets import QLineEdit, QSlider, QToolButton, QWidget
+from PySide6.QtWidgets import QLineEdit, QSizePolicy, QSlider, QToolButton, QWidget
 
 from plumelab_app.gui.panels.scene.view import PLUME_VIEWS, SceneView
 from plumelab_app.gui.state.document import Document
@@ -42,15 +42,23 @@ class LookBar(QWidget):
         self.classes = Choice(
             {n: f"{n} classes" for n in range(2, 21)}, lambda n: change(classes=n), "How many"
         )
-        self.formula = QLineEdit(placeholderText="(b40 - b30) / b30", toolTip=tooltip(_FORMULA_TIP))
+        self.formula = QLineEdit(placeholderText="(b40 - b30) / b30")
+        self.formula.setToolTip(tooltip(_FORMULA_TIP))
         self.formula.editingFinished.connect(lambda: change(formula=self.formula.text()))
+        for choice in (self.mode, self.plumes, self.classes):
+            choice.setSizePolicy(QSizePolicy.Policy.Maximum, QSizePolicy.Policy.Fixed)
         self._gap = Label()
+        self.reading = Label("", "muted")
+        self.reading.setToolTip("The image's value under the pointer")
+        self.reading.setFixedWidth(64)
+        self.reading.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
+        view.hovered.connect(self._read)
         whole_window = QToolButton()
         whole_window.setDefaultAction(images_only)
         self.setLayout(
             row(
                 *(self.mode, self.plumes, self.slider, self._band_text, *self.colour_bands),
-                *(self.classes, self.formula, self._gap),
+                *(self.classes, self.formula, self._gap, self.reading),
                 icon_button(
                     "chart-histogram",
                     lambda: notifier.wanted.emit("stretch"),
@@ -84,6 +92,7 @@ class LookBar(QWidget):
         self.plumes.display(look.plumes)
         self.plumes.setVisible(bool(scene.project.plumes) or look.plumes != "after")
         sliding, colour = look.one_band or look.one_component, look.three_bands
+        self.reading.setHidden(look.mode == "band" or colour)  # the status bar has a band's
         self.slider.setVisible(sliding)
         self._band_text.setVisible(sliding)
         self.classes.setVisible(look.mode == "classes")
@@ -107,6 +116,10 @@ class LookBar(QWidget):
             if colour:
                 choice.offer({n: display.band_text(bands, n) for n in range(len(bands))})
                 choice.display(band)
+
+    def _read(self, point: tuple[float, float] | None) -> None:
+        value = self._view.value_at(point)
+        self.reading.setText("" if value is None else f"{value:.4g}".replace("-", "−"))
 
     def _slide(self, place: int) -> None:
         self._display.change(**{"component" if self._display.look.one_component else "band": place})

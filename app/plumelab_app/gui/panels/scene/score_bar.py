@@ -9,7 +9,7 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
-from PySide6.QtCore import Qt
+from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QSlider, QWidget
 
 from plumelab.core.wording import counted
@@ -34,6 +34,8 @@ _ALARM_COLOUR = "#ff8a3d"
 
 
 class ScoreBar(QWidget):
+    painted = Signal()
+
     def __init__(
         self,
         document: Document,
@@ -53,7 +55,8 @@ class ScoreBar(QWidget):
         self._gesture: object = None
         self._asked = self._answered = 0
         self._recount, self._repaint = Latest(threads), Latest(threads)
-        self.slider = QSlider(Qt.Orientation.Horizontal, minimum=-_STEPS, maximum=2 * _STEPS)
+        self.slider = QSlider(Qt.Orientation.Horizontal)
+        self.slider.setRange(-_STEPS, 2 * _STEPS)
         self.slider.setToolTip("Every gas's threshold moves in proportion.")
         self.slider.valueChanged.connect(lambda place: self._set(10 ** (place / _STEPS)))
         self.slider.sliderPressed.connect(lambda: setattr(self, "_gesture", object()))
@@ -151,6 +154,7 @@ class ScoreBar(QWidget):
             view = self._view
             view.show_snapshot(replace(snapshot, outlines=(), title=view.title), view.warning)
             self._display.show_stretched({SCORES: snapshot.pictures[1]}, scores=True)
+            self.painted.emit()
 
 
 def _alarms(result: Result) -> int:
@@ -169,5 +173,8 @@ def _styled(base: Snapshot, scale: Scale, level: float) -> Snapshot:
     legend = ((counted(int(np.count_nonzero(passed)), "alarm"), _ALARM_COLOUR),)
     assert isinstance(base.source, Map)
     source = replace(base.source, label=label, limits=levels, colours=colours)
-    pictures = backdrop, picture, tint(passed, _ALARM_COLOUR)
+    # Only their edges, so that the scores inside a plume can still be read.
+    inner = np.zeros_like(passed)
+    inner[1:-1, 1:-1] = passed[:-2, 1:-1] & passed[2:, 1:-1] & passed[1:-1, :-2] & passed[1:-1, 2:]
+    pictures = backdrop, picture, tint(passed & ~inner, _ALARM_COLOUR)
     return replace(base, pictures=pictures, legend=legend, source=source)

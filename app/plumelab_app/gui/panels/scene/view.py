@@ -72,6 +72,7 @@ class SceneView(ImageView):
             signal.connect(self._refresh)
         for signal in (selection.shape_changed, selection.probe_changed, self.view_changed):
             signal.connect(self._draw_outlines)
+        display.tool_changed.connect(lambda: self.use_ruler(display.tool == "ruler"))
         display.axis_changed.connect(self._write_caption)
         self.view_changed.connect(self._fetch_detail)
         self.hovered.connect(self._point)
@@ -79,6 +80,17 @@ class SceneView(ImageView):
     def _point(self, point: shapes.Point | None) -> None:
         if pixel := self.pixel_at(point):
             self._selection.point_at(pixel)
+
+    def value_at(self, point: shapes.Point | None) -> float | None:
+        """As drawn there, by the finest picture."""
+        pixel = self.pixel_at(point)
+        for picture in map(self.pictures.get, (_DETAIL, _WHOLE)):
+            if pixel and picture and picture.values.ndim == 2:
+                place = np.subtract(pixel, picture.origin) // picture.step
+                if (place >= 0).all() and (place < picture.values.shape).all():
+                    value = float(picture.values[tuple(place)])
+                    return None if np.isnan(value) else value
+        return None
 
     def _refresh(self) -> None:
         scene, look = self._document.scene, self._display.look
@@ -94,6 +106,7 @@ class SceneView(ImageView):
             self.set_shape(0, 0)
             return
         self.set_shape(*scene.shape)
+        self.set_geography(self._document.geography)
         scales = {name: each for name, each in self._display.scales.items() if name != SCORES}
         views, air = self._views, rendering.air_of(scene)
         if (wanted := (scene.pixels_key, air, look, scales)) != self._wanted:

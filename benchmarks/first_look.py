@@ -1,0 +1,183 @@
+"""The first look: its numbers against independent ones, and its speed in the window."""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from benchmarks.harness import SCENES, SHARED, Row, scene, shared_tool
+
+_MODES = ("rgb", "pca", "mnf", "classes", "arithmetic", "surface", "emissivity")
+_KINDS = (("airborne", 30), ("airborne+night", 31), ("flight", 32))
+_LINE = 14_000, 512
+
+
+def run() -> list[Row]:
+    import plumelab
+
+    fields = [_field_scene(*kind) for kind in _KINDS]
+    rows = [_mnf(fields[0])]
+    rows += [_temperature(kind, folder) for (kind, _), folder in zip(_KINDS, fields, strict=True)]
+    spectrum = SHARED / "data" / "measured" / "ammonia-against-sky.csv"
+    found = plumelab.look.explain_spectrum(spectrum, fields[0] / "library").finding
+    best = found.mixtures[0] if found.mixtures else None
+    named = f"{' + '.join(best.chemicals)} ({best.probability:.0%})" if best else "none"
+    rows.append(Row("Measured spectrum, 55 gases", f"{found.verdict}: {named}", target="ammonia"))
+    with tempfile.TemporaryDirectory() as home:
+        environment = os.environ | {"XDG_STATE_HOME": home}
+        if not (os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")):
+            environment["QT_QPA_PLATFORM"] = "offscreen"
+        for folder in (scene("linear", 0), _flight_line(fields[2])):
+            command = [sys.executable, "-m", "benchmarks.first_look", str(folder)]
+            done = subprocess.run(command, env=environment, capture_output=True, text=True)
+            if done.returncode:
+                raise RuntimeError(done.stderr[-3000:])
+            rows += [Row(*row) for row in json.loads(done.stdout)]
+    return rows
+
+
+def _field_scene(kind: str, seed: int) -> Path:
+    """Free of plumes, with ground.npz: the true temperature, and which pixels are natural."""
+    folder = SCENES / f"first-look-{kind}-{seed}"
+    if (folder / "ground.npz").exists():
+        return folder
+    sys.path.insert(0, str(SHARED / "tools"))  # the generator imports its neighbours
+    generator, ground = shared_tool("make_field_scene"), {}
+
+    def layout(rng: Any, shape: tuple[int, int], names: list[str]) -> tuple[np.ndarray, ...]:
+        first, _, share, hot, cool = made = generator.town(rng, shape, names)
+        if "night" in kind:
+            air = generator.AIR_K
+            hot, cool = air - 7 + 0.3 * (hot - 308), air - 4 + 0.3 * (cool - 300)
+        # A mixed pixel's temperature is that of a black body as bright at 10 µm.
+        bright = share / np.expm1(1438.777 / hot) + (1 - share) / np.expm1(1438.777 / cool)
+        ground["kelvin"] = 1438.777 / np.log1p(1 / bright)
+        ground["natural"] = ~np.char.startswith(np.array(names)[first], ["m"])  # man-made, metal
+        return made
+
+    generator.make_field_scene(generator.effects_of(kind), folder, seed, True, layout)
+    np.savez(folder / "ground.npz", **ground)
+    return folder
+
+
+def _mnf(folder: Path) -> Row:
+    import spectral
+
+    import plumelab
+
+    cube = plumelab.open_cube(folder / "cube.hdr")
+    values, ours = cube.read().astype(float), plumelab.look.mnf(cube).read()
+    found = spectral.mnf(spectral.calc_stats(values), spectral.noise_from_diffs(values))
+    theirs = found.reduce(values, num=20).real
+    gap = np.abs(ours * np.sign((ours * theirs).sum((0, 1))) - theirs).max()
+    return Row("MNF, 20 components: largest gap from Spectral Python's", f"{gap:.1e} noise σ")
+
+
+def _temperature(kind: str, folder: Path) -> Row:
+    from scipy.ndimage import binary_erosion
+
+    import plumelab
+
+    ground = np.load(folder / "ground.npz")
+    kelvin = plumelab.look.surface_temperature(plumelab.open_cube(folder / "cube.hdr")).read()
+    # The optics blur roofs and roads into their neighbours, which the truth does not.
+    errors = (kelvin[..., 0] - ground["kelvin"])[binary_erosion(ground["natural"], iterations=2)]
+    errors = errors[np.isfinite(errors)]
+    measured = (
+        f"RMS {np.sqrt(np.mean(errors**2)):.2f} K, bias {errors.mean():+.2f} K, "
+        f"{np.mean(np.abs(errors) < 1.5):.0%} within 1.5 K"
+    )
+    return Row(f"Temperature of natural ground, {kind}", measured, target="1.5 K")
+
+
+def _flight_line(tile: Path) -> Path:
+    """A field scene repeated to a flight line's size, and stored by line as it is."""
+    import plumelab
+
+    folder = SCENES / "first-look-line"
+    if not (folder / "cube.hdr").exists():
+        folder.mkdir(exist_ok=True)
+        values, (rows, cols) = plumelab.open_cube(tile / "cube.hdr").read(), _LINE
+        lines = np.nan_to_num(np.hstack([values, values[:, ::-1]])[:, :cols], nan=-9999)
+        lines = np.ascontiguousarray(lines.transpose(0, 2, 1), "<f4")
+        with (folder / "cube.img").open("wb") as file:
+            for start in range(0, rows, len(lines)):
+                lines[: rows - start].tofile(file)
+        header = (tile / "cube.hdr").read_text()
+        header = header.replace(f"samples = {values.shape[1]}", f"samples = {cols}")
+        (folder / "cube.hdr").write_text(
+            header.replace(f"lines = {len(values)}", f"lines = {rows}")
+        )
+    return folder
+
+
+def _in_window(app: Any, folder: Path) -> list[Row]:
+    from benchmarks.window import _frame_rate, _Watch
+
+    watch, scene, seconds, rates = _Watch(app), app.window.scene, {}, {}
+    app.drop_files(folder / "cube.hdr")
+    size = " × ".join(f"{each:,}" for each in app.session.document.scene.plain.shape)
+    large, bar = not (folder / "library").exists(), scene.bar
+    drawn = app.view.detailed if large else app.view.drawn
+
+    def slide(what: str, move: Any, signal: Any = drawn, view: Any = app.view) -> None:
+        image, app.view = app.view, view  # whose paints are counted
+        with watch.timing(what):
+            rates[what] = _frame_rate(app, signal, move, 1).split()[0]
+        app.view = image
+
+    app.session.display.change(formula="bt(b40) - bt(um(10.3))")
+    with watch.timing("histogram"):
+        span = app.panel("stretch").panel.histogram.span
+    for mode in _MODES:
+        with watch.timing(mode):
+            bar.mode.pick(mode)
+            app.wait(lambda m=mode: app.view.whole and app.view.whole.look.mode == m, poll=0.002)
+            app.wait(lambda: not large or 1 in app.view.pictures, poll=0.002)
+            app.view.repaint()
+        seconds[mode] = watch.seconds
+        if mode in ("mnf", "emissivity"):
+            slide(f"{mode} slider", lambda step: bar.slider.setValue(10 + step % 10))
+        if mode == "mnf":
+            slide("stretch", lambda step: span.setRegion((-3 - step % 50 / 20, 3)))
+    for what, tool in (("regions", "tool-named"), ("profile", "tool-profile")):
+        with watch.timing(what):
+            app.do(tool)
+            app.drag((20, 30), (110, 400))
+        seconds[what] = watch.seconds
+    if not large:
+        app.drop_files(folder / "library", folder / "truth.h5")
+    app.run("rx" if large else "ace")
+    app.panel("confusion")
+    score_bar, changes = scene.score_bar, []
+    app.session.runs.changed.connect(lambda: changes.append(1))
+    slide("threshold", lambda n: score_bar.slider.setValue(n % 60), score_bar.painted, scene.map)
+    times = ", ".join(f"{name} {each:.2f}" for name, each in seconds.items())
+    frames = ", ".join(f"{name} {rate}" for name, rate in rates.items())
+    return [
+        Row(f"Seconds to each view, {size}", times, target="" if large else "1 s"),
+        Row("Frames a second", frames, target="30"),
+        Row("Recounts during that second of the threshold's drag", str(len(changes))),
+        Row("Longest stall", watch.worst(), target="100 ms"),
+    ]
+
+
+if __name__ == "__main__":
+    from PySide6.QtWidgets import QApplication
+
+    from plumelab_app.gui.launch import open_window
+    from tests.app.gui.driver import Driver
+
+    application = QApplication([])
+    with tempfile.TemporaryDirectory() as home:
+        driver = Driver(Path(home), open_window(Path(home)))
+        try:
+            driver.pause(1)  # while the user finds the file
+            print(json.dumps(_in_window(driver, Path(sys.argv[1]))))
+        finally:
+            driver.close()
