@@ -9,6 +9,7 @@ from plumelab.campaigns.sweep_plan import DEFAULT_PLUME, SweepPlan
 from plumelab.core.errors import PlumelabError
 from plumelab.methods.table import METHODS
 from plumelab.model.library import Library
+from plumelab.model.names import gas_label
 from plumelab.model.plume import Plume
 from plumelab_app.gui.widgets.controls import Choice, Label, Number, column, form, tooltip
 
@@ -57,7 +58,7 @@ class PlanForm(QWidget):
     def offer(self, library: Library | None, selected: Plume | None, highlighted: str) -> None:
         """The gas follows a newly selected plume, or a new highlight in the library."""
         chemicals = library.chemicals if library else ()
-        self.gas.offer({each.name: each.label for each in chemicals})
+        self.gas.offer({each.name: gas_label(each.name, each.entry.modelled) for each in chemicals})
         suggested = highlighted, next(iter(selected.chemicals), "") if selected else ""
         for gas, earlier in zip(suggested, self._suggested, strict=True):
             if gas != earlier:
