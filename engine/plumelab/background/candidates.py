@@ -22,15 +22,11 @@ _BLOCK_VALUES = 2**19
 LEAST_SCORE = 5.0  # standard deviations, in a gas's matched filter
 _LEAST_ANOMALY = 2.0  # squared Mahalanobis distance per band
 SUSPECT_ODDS = 10.0  # log odds for absorption bands, from which a candidate may be gas
-# A thick plume may show no bands, so anything both this anomalous and this large is suspect too.
-_GLARING = 8.0  # squared Mahalanobis distance per band
+# A thick plume may show no bands, so the library is tried on all that is so anomalous and so large.
+_GLARING = 64.0  # squared Mahalanobis distance per band
 LARGE = 400  # pixels
 PLAIN_ODDS = 50.0  # log odds that no surface reaches by resembling a gas
 EDGE_SCORE = 3.0  # standard deviations, out to which a candidate extends
-
-
-def is_glaring(squared_distance: np.ndarray, bands: int) -> np.ndarray:
-    return squared_distance > _GLARING * bands
 
 
 class Candidate(NamedTuple):
@@ -38,7 +34,7 @@ class Candidate(NamedTuple):
     col: int
     side: int  # of the squares at the scale that showed it
     gas: int  # the one that explains most of it
-    glaring: bool
+    anomaly: float  # its squared Mahalanobis distance per band
     gas_odds: float  # log odds of the library's gases against ground alone
     band_odds: float  # the same, with any other absorption bands allowed as well
     filter: np.ndarray  # (bands,), matched to those gases or bands; of unit variance at its scale
@@ -50,6 +46,10 @@ class Candidate(NamedTuple):
     @property
     def banded(self) -> bool:
         return self.odds > SUSPECT_ODDS
+
+    @property
+    def glaring(self) -> bool:
+        return self.anomaly > _GLARING
 
     @property
     def plain(self) -> bool:
@@ -137,7 +137,7 @@ class Search:
             )
             odds = (
                 leading.tolist(),
-                is_glaring(anomaly[at] ** 2, centred.shape[1]).tolist(),
+                (anomaly[at] ** 2 / centred.shape[1]).tolist(),
                 gases.log_odds.tolist(),
                 bands.log_odds.tolist(),
             )

@@ -139,8 +139,8 @@ def noise_whitening(cells: Cells, clean: np.ndarray) -> np.ndarray:
     count, bands = np.count_nonzero(chosen), cells.deviations.shape[1]
     if count < _FEWEST_DEVIATIONS or len(members) < 2:
         raise TooFewNeighbours(
-            f"Method auto needs at least {_FEWEST_DEVIATIONS} background pixels, side by side, "
-            f"and there are {_pixels(cells, clean)}."
+            f"Method auto needs at least {_FEWEST_DEVIATIONS} pairs of nearby background pixels to "
+            f"measure the noise, and there are {count}."
         )
     covariance = cells.within.among(chosen).covariance
     if covariance.diagonal().max() <= np.square(1e-6 * cells.between.spectra[members[0]]).max():

@@ -6,7 +6,7 @@ anomalous cells are left out at first, and come back unless absorption bands exp
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +14,7 @@ import numpy as np
 from plumelab.background.candidates import LEAST_SCORE, Candidate, Search
 from plumelab.background.cells import Cells, cells_of
 from plumelab.background.clutter import TooFewNeighbours, estimate_clutter
-from plumelab.background.maps import dilated, widened
+from plumelab.background.maps import dilated
 from plumelab.background.moments import whitening_of
 from plumelab.background.robust import column_medians, thinned
 from plumelab.background.selection import forward_selection, unit_directions
@@ -31,9 +31,13 @@ COMPACT = 0.12  # of the scene
 _ANOMALIES = 64
 _TRIMMED = 0.2  # of the cells, at each pass
 _ROUNDS = 4
-_SETTLED = 0.02  # of the cells
+_SETTLED = 0.03  # of the cells
 _LEAST_SHARE = 0.1  # of the pool; a background is not cut down further
 _MOST_RANKING_CELLS = 5000
+
+
+Test = Callable[[Candidate, int], bool]
+"""Of a candidate, and the number of pixels that it extends over."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,28 +60,32 @@ class Screening:
         """At all scales but the finest, where a plume is too small to bend the background."""
         return self.search.candidates(self.search.cells.scales[1:])
 
-    def suspects(self, may_be_gas: Callable[[Candidate], bool], largest: float = 1.0) -> np.ndarray:
-        """The cells in or beside the candidates that pass a test, and cover at most the share
-        `largest` of the scene."""
+    @property
+    def banded(self) -> list[Candidate]:
+        return [each for each in self.candidates if each.banded]
+
+    def suspects(self, among: list[Candidate], may_be_gas: Test = lambda *_: True) -> np.ndarray:
+        """The cells in or beside those of these candidates that pass a test."""
         side = self.search.cells.side
         suspect, passed = np.zeros((2, *self.clean.shape), bool)
-        for each in sorted(self.candidates, key=lambda each: not each.like_gas):
+        for each in sorted(among, key=lambda each: not each.like_gas):
             row, col = each.row // side, each.col // side
-            if not (each.banded or each.glaring) or suspect[row, col] or passed[row, col]:
+            if suspect[row, col] or passed[row, col]:
                 continue
             window, mask = self.search.extent(each)
-            if np.count_nonzero(mask) > largest * np.count_nonzero(self.pool) and largest < 1:
-                passed[window] |= mask
-            elif may_be_gas(each):
-                suspect[window] |= mask
-            elif not each.banded:
-                passed[window] |= mask
-            else:
-                passed[widened(np.s_[row : row + 1, col : col + 1], 2, passed.shape)] = True
+            kept = may_be_gas(each, int(np.count_nonzero(mask)) * side**2)
+            (suspect if kept else passed)[window] |= mask
         return dilated(suspect)
 
-    def without(self, may_be_gas: Callable[[Candidate], bool]) -> "Screening":
-        return self.using(~self.suspects(may_be_gas))
+    def is_compact(self, pixels: int) -> bool:
+        return pixels < COMPACT * int(np.count_nonzero(self.pool)) * self.search.cells.side**2
+
+    def resembles_gas(self, candidate: Candidate, pixels: int) -> bool:
+        """Sky and whole fields resemble some gas once they are out of the background, so a wide
+        candidate must be plainly one."""
+        return candidate.plain or (
+            candidate.banded and candidate.like_gas and self.is_compact(pixels)
+        )
 
     def strength(self, among: np.ndarray) -> np.ndarray:
         """Per chemical, its gains over the cells in a mask, on a scale that faint plumes share."""
@@ -109,21 +117,22 @@ def screen(
     whole: Screening,
     contrast: np.ndarray,
     monitor: Monitor = SILENT,
-    thick_gas: Callable[[Screening, Candidate], bool] = lambda *_: False,
+    thick_plumes: Callable[[Screening], np.ndarray] | None = None,
 ) -> Screening:
-    """Leave out all that has absorption bands, minerals too: `Screening.without` lets those back.
+    """Leave out all that has absorption bands, minerals too, for the caller to let back.
 
-    `contrast` is the air's radiance minus the scene's mean, in each band. `thick_gas` picks out
-    plumes so saturated that they show no bands.
+    `contrast` is the air's radiance minus the scene's mean, in each band. `thick_plumes` gives the
+    cells of any that are so saturated as to show no bands.
     """
     cells = whole.search.cells
     screening = _without_outliers(_without_outliers(_without_glare(whole)))
     # A harsher cut shows more plumes. It also makes whole fields stand out, so those stay in.
     probe = _most_ordinary(_most_ordinary(screening))
-    faint = probe.suspects(lambda each: each.banded, COMPACT)
+    faint = probe.suspects(probe.banded, lambda _, pixels: probe.is_compact(pixels))
     screening = screening.using(screening.clean & ~faint)
-    pool = cells.pool & ~screening.suspects(partial(thick_gas, screening), COMPACT)
-    screening = replace(screening, pool=pool).using(screening.clean)
+    if thick_plumes:
+        screening = replace(screening, pool=cells.pool & ~thick_plumes(screening))
+    pool = screening.pool
     ratio, weights = hidden_mixture(screening.search)
     for _ in range(_ROUNDS):
         if ratio < HIDDEN:
@@ -133,7 +142,7 @@ def screen(
         ratio = hidden_mixture(screening.search)[0]
     for _ in range(_ROUNDS):
         monitor.step("Looking for plume-free pixels")
-        clean = pool & ~screening.suspects(lambda each: each.banded)
+        clean = pool & ~screening.suspects(screening.banded)
         if np.count_nonzero(clean != screening.clean) < _SETTLED * cells.pool.sum():
             break
         screening = screening.using(clean)
@@ -166,7 +175,7 @@ def library_suspects(
     except TooFewNeighbours:
         # Noise cannot be told from ground, so nothing can stand out.
         return Suspects(np.zeros(cells.shape, bool), np.zeros(len(signatures)))
-    suspect = screening.suspects(lambda candidate: candidate.like_gas)
+    suspect = screening.suspects(screening.banded, screening.resembles_gas)
     ranked = suspect if region is None else cells.touching(region & data.valid)
     ranked = ranked if ranked.any() else cells.scale.coverage > 0
     return Suspects(cells.enlarged(suspect), screening.strength(ranked))

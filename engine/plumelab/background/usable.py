@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from plumelab.background.maps import dilated
 from plumelab.background.robust import column_medians, thinned
 from plumelab.core.errors import PlumelabError
 from plumelab.core.monitor import SILENT, Monitor
@@ -15,6 +16,7 @@ from plumelab.model.cube import ALL, Cube, row_blocks
 _SURVEY_PIXELS, _BAND_SURVEY_PIXELS = 12_000, 3000
 _BLOCK_VALUES = 2**20  # small enough to stay in the processor's cache between steps
 _MOST_VALUES_HELD = 2**27  # smaller cubes are read once and kept
+_BLENDED = 0.1  # of the radiance
 _MOST_TWINS = 0.1  # of the bands; more than this is resampling, not damage
 _MOST_MISSING = 0.2  # a band missing in more of the pixels is dropped, to save the pixels
 
@@ -111,9 +113,27 @@ class UsableData:
 
         for done in thread_map(scan, self.row_blocks()):
             self._monitor.step("Reading the cube", done / self.shape[0])
+        if (rim := _blended_rim(backdrop)).any():
+            valid[rim], backdrop[rim] = False, np.nan
+            if held is not None:
+                held[rim] = 0
         if not valid.any():
             raise PlumelabError(f"{self.cube.name} has no pixel with a value in every usable band.")
         return valid, backdrop, held
+
+
+def _blended_rim(brightness: np.ndarray) -> np.ndarray:
+    """The pixels beside a border of no data (NaN), if resampling has blended them with its fill."""
+    missing = np.isnan(brightness)
+    if not missing.any():
+        return missing
+    # Scattered bad pixels are no border.
+    border = dilated(~dilated(~missing))
+    near, rim, reach = (dilated(border, each) & ~missing for each in (1, 2, 4))
+    if not (near.any() and (reach & ~rim).any()):
+        return np.zeros_like(missing)
+    darkest, usual = (np.quantile(brightness[each], 0.2) for each in (near, reach & ~rim))
+    return rim & (abs(darkest - usual) > _BLENDED * abs(usual))
 
 
 def _only(spectra: np.ndarray, kept: np.ndarray) -> np.ndarray:

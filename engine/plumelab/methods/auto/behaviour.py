@@ -9,8 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from plumelab.background.candidates import LARGE, PLAIN_ODDS, SUSPECT_ODDS
+from plumelab.background.candidates import LARGE, PLAIN_ODDS
 from plumelab.background.maps import blurred, dilated
+from plumelab.background.screening import COMPACT
 from plumelab.methods.auto.naming import average_of
 from plumelab.methods.auto.outline import outlined
 from plumelab.methods.auto.pixel_evidence import PixelEvidence, Template
@@ -18,9 +19,9 @@ from plumelab.methods.auto.scene import Footprint, Scene
 from plumelab.methods.auto.temperature import ambient, temperatures
 from plumelab.methods.auto.tracing import spread_out
 
-_DIFFUSE = 2.7  # pixels, from half of the peak to a sixth; a blurred edge takes about 1.5
+_DIFFUSE = 2.8  # pixels, from half of the peak to a sixth; a blurred edge takes about 1.5
 _RIM = 4  # pixels
-_TIED = 0.3  # share of a signal's fine detail that the ground's own may predict
+TIED = 0.2  # share of a signal's fine detail that the ground's own may predict
 _REFUTED = -12.0  # log odds that a signal follows the ground
 _LEAST_CONTRAST = 5.0  # K, that is assumed of a gas of unknown temperature
 
@@ -56,18 +57,18 @@ def behaviour(scene: Scene, core: Footprint) -> Behaviour:
 
     # At a surface's edge, its bands and its temperature change together, as if it followed.
     inner = ~dilated(~footprint.mask & scene.analysed[evidence.window], _RIM) & footprint.mask
-    follows = following(inner) > PLAIN_ODDS
-    if not follows:
-        if _edge_width(level, footprint.mask) < _DIFFUSE:
-            return Behaviour(False, "it ends in a sharp edge", footprint)
-        # Two small materials side by side can seem to fade.
-        if np.count_nonzero(inner) < LARGE / 8:
-            return Behaviour(False, "it is too narrow to tell from rare ground", footprint)
-        wide = footprint.area > scene.places / 4 > LARGE
-        if wide or glance.log_odds[0] < SUSPECT_ODDS or following(footprint.mask) < _REFUTED:
-            return Behaviour(False, "it behaves as a surface would", footprint)
-        if tied_to_ground(scene, evidence, footprint.mask, bands):
-            return Behaviour(False, "its pattern is the ground's", footprint)
+    thickness = np.count_nonzero(inner) / footprint.area
+    follows = thickness > 1 / 4 and following(inner) > PLAIN_ODDS
+    if not follows and _edge_width(level, footprint.mask) < _DIFFUSE:
+        return Behaviour(False, "it ends in a sharp edge", footprint)
+    # Two small materials side by side can seem to fade, and so can a road.
+    if np.count_nonzero(inner) < LARGE / 8:
+        return Behaviour(False, "it is too narrow to tell from rare ground", footprint)
+    wide = footprint.area > COMPACT * scene.data.valid.size
+    if wide or glance.log_odds[0] < PLAIN_ODDS / 2 or following(footprint.mask) < _REFUTED:
+        return Behaviour(False, "a surface would explain it as well", footprint)
+    if tied_to_ground(scene, evidence, footprint.mask, bands) > TIED * (1 + follows):
+        return Behaviour(False, "its pattern is the ground's", footprint)
     reason = "it fades out gradually, regardless of the ground beneath it"
     if follows:
         reason = "its signal follows the temperature of the ground beneath it"
@@ -86,8 +87,8 @@ def _edge_width(level: np.ndarray, mask: np.ndarray) -> float:
 
 def tied_to_ground(
     scene: Scene, evidence: PixelEvidence, mask: np.ndarray, bands: np.ndarray
-) -> bool:
-    """Whether the ground's broad spectrum predicts much of the fine detail of a signal in these
+) -> float:
+    """The share that the ground's broad spectrum predicts of the fine detail of a signal in these
     `bands`, beyond what the contrast would do to a gas."""
     broad = np.polynomial.legendre.legvander(np.linspace(-1, 1, len(bands)), 4).T
     broad -= np.outer(broad @ bands, bands) / (bands @ bands + 1e-300)
@@ -105,4 +106,4 @@ def tied_to_ground(
     # A fit to noise alone would explain about so much.
     chance = 10 * len(ground) * left[1] / len(signal)
     tied = (left[0] - left[1] - chance) / max(signal @ signal - noise * len(signal), 1e-30)
-    return bool(tied > _TIED)
+    return float(tied)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from plumelab.background.candidates import PLAIN_ODDS
 from plumelab.background.screening import SHAPE_DEPTHS
 from plumelab.background.selection import forward_selection, unit_directions
 from plumelab.background.unseen import USUAL_NOVELTY
@@ -128,7 +129,7 @@ def _settled(fitter: Fitter, fit: Fit, belief: Belief, again: bool = True) -> Na
             break
         fit = ranking.best
         fitter = fitter.given(fit)
-    if again and _excess(fitter) > _INFLATED:
+    if again and _excess(fitter) > _INFLATED and ranking.log_odds > PLAIN_ODDS / 2:
         # A missing gas passes for large errors, which then hide it. So search with the usual ones.
         fit = fitter.given(fit, revised=False).rank(fit, belief).best
         if _excess(mended := fitter.given(fit)) < _excess(fitter) / _INFLATED:

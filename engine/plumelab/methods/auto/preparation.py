@@ -1,6 +1,5 @@
 """From a problem to the scene that the method works on, with its background."""
 
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +10,7 @@ from plumelab.background.cells import cells_of
 from plumelab.background.damage import Damage, find_damage
 from plumelab.background.optics import spill
 from plumelab.background.repair import RepairedData
-from plumelab.background.screening import COMPACT, Screening, screen, unscreened
+from plumelab.background.screening import Screening, screen, unscreened
 from plumelab.background.usable import UsableData
 from plumelab.core.errors import PlumelabError
 from plumelab.methods.auto.beer import BeerModel
@@ -55,48 +54,55 @@ def prepare(problem: Problem, screened: bool = False) -> Prepared:
         kelvin = problem.settings.plume_temperature
         return Scene(data, analysed, model, screening.search, screening.clean, kelvin, blur, places)
 
-    def thick_gas(data: UsableData, screening: Screening, candidate: Candidate) -> bool:
-        if candidate.plain or not (candidate.glaring and _area(screening, candidate) > LARGE):
-            return False
-        scene = scene_of(data, screening, data.valid)
-        core = core_of(scene, candidate)
-        naming = first_naming(scene, core) if core.area else None
-        return bool(naming and promising(naming) and naming.ranking.log_odds > doubt(scene))
-
-    gas = None
-    while True:
+    def survey_cube(gas: np.ndarray | None) -> tuple[UsableData, Screening, Damage]:
         damage = find_damage(problem.data, monitor, signatures, gas)
         data = RepairedData(problem.data, damage) if damage else problem.data
         cells = cells_of(data, monitor, problem.allowed_background)
         screening = unscreened(cells, problem.bands, signatures, shapes)
-        if screened or problem.settings.background == "all":
-            break
-        screening = screen(screening, problem.air_contrast, monitor, partial(thick_gas, data))
-        if gas is not None or not damage.patterned_axes:
-            whole = scene_of(data, screening, data.valid)
-            screening = screening.without(partial(_may_be_gas, whole, screening))
-            break
+        if screening_wanted:
+            screening = screen(
+                screening,
+                problem.air_contrast,
+                monitor,
+                lambda each: _thick_plumes(scene_of(data, each, data.valid), each),
+            )
+        return data, screening, damage
+
+    screening_wanted = not screened and problem.settings.background == "clean"
+    data, screening, damage = survey_cube(None)
+    if screening_wanted and damage.patterned_axes:
         # Gas that is taken for part of a stripe leaves its negative along the rest of the line.
-        gas = cells.enlarged(cells.pool & ~screening.clean).astype(np.float32)
+        left_out = screening.search.cells.pool & ~screening.clean
+        data, screening, damage = survey_cube(
+            screening.search.cells.enlarged(left_out).astype(np.float32)
+        )
+    if screening_wanted:
+        screening = _without_gas(scene_of(data, screening, data.valid), screening)
     return Prepared(scene_of(data, screening, problem.analysed), screening, damage)
 
 
-def _area(screening: Screening, candidate: Candidate) -> int:
-    """Of its extent, in pixels."""
-    search = screening.search
-    return int(np.count_nonzero(search.extent(candidate)[1])) * search.cells.side**2
+def _thick_plumes(scene: Scene, screening: Screening) -> np.ndarray:
+    def named(candidate: Candidate, pixels: int) -> bool:
+        core = (
+            core_of(scene, candidate) if pixels > LARGE and screening.is_compact(pixels) else None
+        )
+        naming = first_naming(scene, core) if core and core.area else None
+        return bool(naming and promising(naming) and naming.ranking.log_odds > doubt(scene))
+
+    extreme = [each for each in screening.candidates if each.glaring and not each.plain]
+    return screening.suspects(extreme, named)
 
 
-def _may_be_gas(scene: Scene, screening: Screening, candidate: Candidate) -> bool:
-    """Sky and whole fields resemble some gas once they are out of the background, so a wide
-    candidate needs more than a resemblance."""
-    area = _area(screening, candidate)
-    if candidate.plain or (
-        candidate.banded and candidate.like_gas and area < COMPACT * scene.data.valid.size
-    ):
-        return True
-    core = core_of(scene, candidate) if area > LARGE else None
-    return bool(core and core.area and behaviour(scene, core).like_gas)
+def _without_gas(scene: Scene, screening: Screening) -> Screening:
+    """The last background: minerals come back in, and what behaves like gas stays out."""
+
+    def may_be_gas(candidate: Candidate, pixels: int) -> bool:
+        if screening.resembles_gas(candidate, pixels):
+            return True
+        core = core_of(scene, candidate) if pixels > LARGE else None
+        return bool(core and core.area and behaviour(scene, core).like_gas)
+
+    return screening.using(~screening.suspects(screening.banded, may_be_gas))
 
 
 def _rival_air(problem: Problem) -> Atmosphere | None:

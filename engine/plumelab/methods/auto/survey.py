@@ -16,7 +16,7 @@ from plumelab.methods.auto.temperature import shared_ambient
 from plumelab.methods.auto.tracing import Trace, core_of, refitted, traced
 from plumelab.methods.auto.verdict import Judged
 
-WORTH_NAMING = 3.0  # log odds at a glance
+WORTH_NAMING = 7.0  # log odds at a glance
 MOST_REJECTED = 200  # that are kept
 _HIDDEN = 0.03  # variance that a plume may add to the background, in units of the noise
 _SAME_LEAK = 0.5  # the gap between two puffs, over the side of a square as large as both
@@ -47,7 +47,7 @@ class Survey:
             self._mark(plume.footprint)
         for done, (each, trace) in enumerate(sorted(unexplained, key=lambda pair: -pair[0].odds)):
             self._monitor.step("Searching for plumes", 0.7 + 0.3 * done / len(candidates))
-            listed = each.banded or each.glaring or len(self.rejected) < MOST_REJECTED
+            listed = each.banded or len(self.rejected) < MOST_REJECTED
             if listed and not self._examined[each.row, each.col]:
                 self._classify(each, trace)
 

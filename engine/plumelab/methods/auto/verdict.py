@@ -4,17 +4,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from plumelab.background.candidates import LARGE, PLAIN_ODDS, SUSPECT_ODDS, is_glaring
+from plumelab.background.candidates import PLAIN_ODDS, SUSPECT_ODDS
 from plumelab.background.maps import widened
 from plumelab.background.unseen import USUAL_NOVELTY
 from plumelab.methods.auto.beer_fit import USUAL_ERROR
-from plumelab.methods.auto.behaviour import behaviour, tied_to_ground
+from plumelab.methods.auto.behaviour import TIED, behaviour, tied_to_ground
 from plumelab.methods.auto.naming import Naming, average_of
 from plumelab.methods.auto.pixel_evidence import PixelEvidence
 from plumelab.methods.auto.scene import Footprint, Scene
 from plumelab.methods.auto.tracing import Trace
-from plumelab.model.signature import CALIBRATED_UNCERTAINTY
 from plumelab.model.findings import GAS_VERDICTS, Verdict
+from plumelab.model.signature import CALIBRATED_UNCERTAINTY
 
 _RARITY = 7.0  # prior log odds against gas at any one place
 _CLEAR = 3.0  # log odds, by which one account of some bands must beat another
@@ -82,8 +82,8 @@ def by_spectrum(trace: Trace) -> Judged | None:
         )
     elif error > _POOR_FIT:
         reason = (
-            "The fit is off by far more than the model's usual errors, though nothing else fits as well. "
-            "Check the signature, the line shape and the calibration."
+            "The fit is off by far more than the usual errors, though nothing else fits as "
+            "well. Check the signature, the line shape and the calibration."
         )
     else:
         verdict = "named"
@@ -98,9 +98,8 @@ def by_spectrum(trace: Trace) -> Judged | None:
 def _on_one_surface(trace: Trace) -> bool:
     window = widened(trace.footprint.window, 6, trace.scene.data.shape)
     evidence = PixelEvidence.of(trace.scene, trace.template, window)
-    return tied_to_ground(
-        trace.scene, evidence, trace.footprint.on(window).mask, trace.naming.fit.signal
-    )
+    mask, bands = trace.footprint.on(window).mask, trace.naming.fit.signal
+    return tied_to_ground(trace.scene, evidence, mask, bands) > 1.5 * TIED
 
 
 def by_behaviour(scene: Scene, core: Footprint, trace: Trace | None = None) -> Judged:
@@ -109,7 +108,7 @@ def by_behaviour(scene: Scene, core: Footprint, trace: Trace | None = None) -> J
     glance = scene.search.glance(average.pixels).by_any_bands(average.offset[None])
     clutter, unseen, count = scene.clutter, scene.search.unseen, len(average.offset)
     energy = np.square(average.offset @ clutter.whitening(average.pixels)).sum()
-    if glance.log_odds[0] > SUSPECT_ODDS or (is_glaring(energy, count) and core.area > LARGE / 4):
+    if glance.log_odds[0] > SUSPECT_ODDS:
         seen = behaviour(scene, core)
         if seen.like_gas:
             reason = f"Nothing in the library explains it, and {seen.reason}."
