@@ -74,7 +74,7 @@ def open_window(home: Path, path: StrPath | None = None, demo: bool = False) -> 
         window.warm_up()
         gc.freeze()  # so that later collections need not look through all of Qt's wrappers
         if demo:
-            window.files.try_example("demo")
+            window.files.try_example()
         elif path:
             window.open_paths([Path(path)])
         window.files.offer_recovery()

@@ -181,22 +181,23 @@ def _survey() -> tuple[Plume, ...]:
     )
 
 
+DEMONSTRATION = "town"  # what `plumelab demo` runs. Stored projects fix what "demo" holds.
 EXAMPLES = {
-    "demo": ExampleRecipe(
-        "Demonstration",
-        "A wind-blown leak, a puff and a mixed spill, with six candidate gases",
-        (*_FIVE_GASES, "SF6"),
-        _demo,
-        shape=(128, 320),
-    ),
     "town": ExampleRecipe(
-        "Town from the air",
+        "Demonstration",
         "Three turbulent leaks over roofs, shade and ponds, with a real sensor's faults",
         (*_FIVE_GASES, "SF6", "Ethylene", "Methanol"),
         _town,
         shape=(128, 320),
         bands=(96, 8.0, 12.5),
         effects="airborne",
+    ),
+    "demo": ExampleRecipe(
+        "Open country",
+        "A wind-blown leak, a puff and a mixed spill, with six candidate gases",
+        (*_FIVE_GASES, "SF6"),
+        _demo,
+        shape=(128, 320),
     ),
     "skyline": ExampleRecipe(
         "Side view",

@@ -167,11 +167,25 @@ def test_what_could_this_sensor_have_seen(app, files, tmp_path):
     assert hashes == [sha256(files / name) for name in ("clean.hdr", "clean.img")]
 
 
+def test_a_short_run_overtakes_a_sampler_and_its_gases_can_be_ticked(app, files, monkeypatch):
+    monkeypatch.setattr("plumelab_app.gui.state.runs.available_cores", lambda: 2)
+    app.drop_files(files / "plumes.hdr", files / "library")
+    endless = {"preset": "thesis", "min_sweeps": 10**6, "max_sweeps": 10**6}
+    sampler, short = app.run("sbims", settle=False, **endless), app.run("auto", settle=False)
+    app.wait(lambda: short.result)
+    assert sampler.active and app.session.runs.current is short
+    assert (sampler.title, short.title) == ("1. SBIMS, 3 gases, thesis", "2. Auto, 3 gases")
+    app.do("tick-found", settle=False)
+    assert set(app.session.document.project.ticked) == {"Ammonia", "SF6"}
+    app.session.runs.stop(sampler)
+    app.settle()
+
+
 def test_run_compare_and_report(app, files, tmp_path):
     app.drop_files(files / "plumes.hdr", files / "library", files / "truth.h5")
     runs, run_map, camera = app.session.runs, app.window.scene.map, app.window.scene.camera
     sampler = app.run("sbims", settle=False, min_sweeps=10**6, max_sweeps=10**6)
-    queued = app.run("bims", settle=False)
+    queued = app.run("bims", settle=False, sample=True, min_sweeps=10, max_sweeps=10)
     assert queued.task.status == Status.QUEUED
 
     def sweeps():

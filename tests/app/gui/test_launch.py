@@ -30,12 +30,11 @@ def test_starting_imports_nothing_slow(tmp_path):
 
 
 def test_the_demonstration_samples_live_and_then_lists_the_plumes(app):
-    app.window.welcome.cards["demo"].click()
-    sampler, auto = app.wait(lambda: app.session.runs.all)
+    app.window.welcome.cards["town"].click()
+    (sampler,) = app.wait(lambda: app.session.runs.all)
     app.wait(lambda: sampler.traces and app.window.scene.map.pictures)
     assert sampler.active and "Provisional" in app.window.scene.map.warning
-    app.do("stop")
-    assert app.session.runs.current is auto
+    app.settle()
     assert "3 plumes found" in app.findings() and "Ammonia (modelled)" in app.findings()
 
 

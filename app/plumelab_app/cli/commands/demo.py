@@ -25,7 +25,7 @@ def run(arguments: Namespace) -> int | None:
     from plumelab.reports.gas_report import write_report
     from plumelab.reports.summary import result_summary
     from plumelab.runs.pipeline import identify
-    from plumelab.simulate.examples import example
+    from plumelab.simulate.examples import DEMONSTRATION, example
     from plumelab_app.cli.progress import progress_bar
 
     usual = Path("plumelab-demo.pdf")
@@ -33,7 +33,7 @@ def run(arguments: Namespace) -> int | None:
     check_report_path(out, overwrite=arguments.overwrite)
     with progress_bar() as monitor:
         monitor.step("Simulating a scene")
-        scene = example("demo")
+        scene = example(DEMONSTRATION)
         cube, truth = scene.embedded()
         results = [
             identify(cube, scene.library, method=method, truth=truth, monitor=monitor)

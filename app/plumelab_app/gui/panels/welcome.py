@@ -6,7 +6,7 @@ from functools import partial
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QLabel, QPushButton
 
-from plumelab.simulate.examples import EXAMPLES
+from plumelab.simulate.examples import DEMONSTRATION, EXAMPLES
 from plumelab_app.gui.graphics.theme import application_icon, icon
 from plumelab_app.gui.panels.base import Actions, Panel, command_button
 from plumelab_app.gui.state.document import Document
@@ -15,7 +15,7 @@ from plumelab_app.gui.widgets.cards import Card, CardList
 from plumelab_app.gui.widgets.controls import Label, column, grid, holder, row
 
 _ICONS = {
-    "demo": "play-circle-outline",
+    DEMONSTRATION: "play-circle-outline",
     "nonlinear": "chart-bell-curve",
     "challenge": "trophy-outline",
 }

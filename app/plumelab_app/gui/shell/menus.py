@@ -31,16 +31,21 @@ _MENUS = {
     "&Edit": "undo redo - duplicate delete escape "
     "- bad-band clear-plumes clear-pins clear-region clear-profile clear-truth reset-background",
     "&Tools": " ".join(f"tool-{name}" for name in TOOLS),
-    "&Run": "run run-region run-found repeat - pause resume stop extend - remove-run remove-sweep",
+    "&Run": (
+        "run run-region run-found repeat batch tick-found - pause resume stop extend - "
+        "remove-run remove-sweep"
+    ),
+    "&Plumes": "review next-plume previous-plume - confirm-plume doubt-plume reject-plume promote "
+    "- redraw-plume split-plume add-plume - drop-review",
     "&View": " ".join(f"page-{name}" for name in PAGES) + " - zoom-in zoom-out fit images-only "
     "- next-band previous-band before-after wavenumbers search - Panels reset-layout dark",
     "&Help": "manual keys - about",
     "Load": "load-plumes load-truth load-truth-mask load-region load-background load-transmittance",
-    "Export": "Figure Table Map export-plumes export-result export-all "
+    "Export": "Figure Table Map export-plumes export-result export-all figure-style "
     "- export-sweep export-cube export-view - copy-replay",
 }
 _TOOLBAR = (
-    "open save - undo redo - tool-select tool-region tool-named tool-profile tool-pin "
+    "open save - undo redo - tool-select tool-region tool-named tool-profile tool-ruler tool-pin "
     "- tool-rectangle tool-ellipse tool-polygon tool-wind - tool-exclude tool-allow"
 )
 

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from plumelab.core.errors import PlumelabError
 from plumelab.project.file import PROJECT_SUFFIX
+from plumelab.simulate.examples import DEMONSTRATION
 from plumelab_app.gui.shell.dialogs import Dialogs
 from plumelab_app.gui.state.session import Session
 
@@ -112,20 +113,19 @@ class Files:
             load_the_rest()
 
     def open_example(self, name: str, *, run: bool = False) -> None:
-        """With `run`, a sampler starts at once, with the default method queued behind it."""
+        """With `run`, a sampler starts at once."""
         session = self._session
 
         def start_runs() -> None:
             if run:
                 session.runs.launch(method="sbims", max_sweeps=_DEMO_SWEEPS)
-                session.runs.launch(method="auto")
 
         session.tasks.warm_up()
         self.after_saving(lambda: session.storage.open_example(name, start_runs))
 
-    def try_example(self, name: str) -> None:
+    def try_example(self, name: str = DEMONSTRATION) -> None:
         """As chosen by the user, for whom the demonstration also runs."""
-        self.open_example(name, run=name == "demo")
+        self.open_example(name, run=name == DEMONSTRATION)
 
     def close_project(self) -> None:
         self.after_saving(self._session.storage.close_project)

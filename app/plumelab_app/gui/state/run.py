@@ -29,10 +29,31 @@ class ProjectRun:
 
     @property
     def title(self) -> str:
-        record = self.record
-        method = METHODS.get(record.project.settings.method)
-        name = method.title if method else record.project.settings.method
-        return f"{record.number}. {name}{', region' * bool(record.on_region or record.first_pass)}"
+        """Such as "3. SBIMS, 55 gases, thesis, region"."""
+        record, settings = self.record, self.record.project.settings
+        method, gases = METHODS.get(settings.method), record.project.ticked or ()
+        parts = [
+            method.title if method else settings.method,
+            gases[0] if len(gases) == 1 else f"{len(gases)} gases" * bool(gases),
+            settings.preset * bool(method and method.by_pixel and settings.preset != "default"),
+            "region" * record.on_region,
+            f"plume {record.first_plume}"
+            if record.first_plume
+            else "refined" * bool(record.first_pass),
+        ]
+        return f"{record.number}. {', '.join(filter(None, parts))}"
+
+    @property
+    def samples(self) -> bool:
+        """Whether it runs chains, whose length is not known beforehand."""
+        settings = self.record.project.settings
+        groups = METHODS[settings.method].setting_groups if settings.method in METHODS else set()
+        return "sampler" in groups and (settings.sample or "independent" not in groups)
+
+    @property
+    def gases_found(self) -> list[str]:
+        result = self.result
+        return [result.chemicals[gas] for gas in result.present.occupied] if result else []
 
     @property
     def result(self) -> Result | None:

@@ -10,6 +10,7 @@ from msgspec.structs import asdict, replace
 from PySide6.QtCore import QObject, Signal
 
 from plumelab.core.errors import PlumelabError
+from plumelab.core.threads import available_cores
 from plumelab.project.record import Project, RunRecord
 from plumelab.project.recovery import Recovery
 from plumelab.project.scene import Scene
@@ -35,11 +36,12 @@ class Runs(QObject):
         selection: Selection,
         threads: Threads,
         tasks: Tasks,
+        overtaking: Tasks,
         recovery: Recovery,
     ) -> None:
         super().__init__(document)
         self._document, self._selection, self._tasks = document, selection, tasks
-        self._recovery = recovery
+        self._overtaking, self._recovery = overtaking, recovery
         self.all: list[ProjectRun] = []
         self.current: ProjectRun | None = None
         self._following = True  # until the user picks a run, the one under way is on show
@@ -57,11 +59,19 @@ class Runs(QObject):
 
     @property
     def under_way(self) -> ProjectRun | None:
-        return next((run for run in self.all if run.task and run.task is self._head), None)
+        """Of two, the one that overtook the other."""
+        heads = (
+            next((task for task in lane.queue if task.active), None)
+            for lane in (self._overtaking, self._tasks)
+        )
+        return next((run for head in heads for run in self.all if head and run.task is head), None)
 
-    @property
-    def _head(self) -> Task | None:
-        return next((task for task in self._tasks.queue if task.active), None)
+    def _lane_for(self, run: ProjectRun) -> Tasks:
+        """A run that samples nothing goes past samplers and sweeps, given a second core."""
+        short = {each.task for each in self.all if not each.samples}
+        held_up = any(task.active and task not in short for task in self._tasks.queue)
+        overtakes = held_up and not run.samples and available_cores() > 1
+        return self._overtaking if overtakes else self._tasks
 
     def stale_because(self, run: ProjectRun) -> list[str]:
         changes, scene = (
@@ -99,11 +109,9 @@ class Runs(QObject):
     ) -> ProjectRun:
         """Queue the project's method, or its settings with `changes`, on the scene as it stands."""
         scene = self._document.require_scene()
-        project = replace(
-            scene.project,
-            ticked=tuple(scene.candidates.names),
-            settings=scene.project.settings.updated(**changes),
-        )
+        settings = scene.project.settings.updated(**changes)
+        ticked = scene.candidates_for(settings.method).names
+        project = replace(scene.project, ticked=ticked, settings=settings)
         if first_pass and first_pass.final and first_pass.final.shape != scene.shape:
             raise PlumelabError(f"Run {first_pass.title} was made on a cube of another size.")
         record = RunRecord(
@@ -148,7 +156,7 @@ class Runs(QObject):
         scene = Scene.of(record.project, now.opened, now.loaded, now)
         first = self._first_pass_of(run)
         checkpoint = self._recovery.checkpoint(record.id)
-        task = self._tasks.submit(
+        task = self._lane_for(run).submit(
             run.title, jobs.analyse, scene, record, first and first.result, run.result, checkpoint
         )
         run.task, run.cut_short = task, False

@@ -12,6 +12,7 @@ from plumelab_app.gui.state.likeness import Likeness
 from plumelab_app.gui.state.loader import Loader
 from plumelab_app.gui.state.notifier import Notifier
 from plumelab_app.gui.state.preferences import Preferences
+from plumelab_app.gui.state.reviewing import Reviewing
 from plumelab_app.gui.state.runs import Runs
 from plumelab_app.gui.state.storage import Storage
 from plumelab_app.gui.state.sweeps import Sweeps
@@ -30,7 +31,8 @@ class Session(QObject):
         self.notifier = notifier = Notifier(self)
         self.threads = threads = Threads(self)
         self.tasks = tasks = Tasks(self)
-        # A second worker, so that exports and evidence need not wait for a run.
+        self.overtaking = Tasks(self)  # for a short run, while a long one has the first worker
+        # Another, so that exports and evidence need not wait for a run.
         self.chores = Tasks(self, import_methods=False)
         self.document = document = Document(self)
         self.display = display = Display(self)
@@ -38,21 +40,26 @@ class Session(QObject):
         self.loader = loader = Loader(document, preferences, notifier, threads)
         self.editing = Editing(document, selection, display, notifier, threads)
         self.likeness = Likeness(document, threads)
-        self.runs = runs = Runs(document, selection, threads, tasks, recovery)
+        self.runs = runs = Runs(document, selection, threads, tasks, self.overtaking, recovery)
+        self.reviewing = Reviewing(
+            document, runs, selection, display, notifier, threads, self.chores
+        )
         self.sweeps = sweeps = Sweeps(document, notifier, threads, tasks)
         self.storage = storage = Storage(
             document, runs, sweeps, selection, loader, preferences, notifier, threads
         )
         self.autosave = Autosave(storage, notifier, threads, recovery, home / "recovery")
+        self.overtaking.changed.connect(tasks.changed)
         threads.failed.connect(notifier.complain)
         document.cube_opened.connect(self._start_on)
 
     @property
     def busy(self) -> bool:
-        return self.threads.busy or self.tasks.busy or self.chores.busy
+        return any(each.busy for each in (self.threads, self.tasks, self.overtaking, self.chores))
 
     def close(self) -> None:
         self.tasks.close()
+        self.overtaking.close()
         self.chores.close()
         self.threads.close()
         self.autosave.close()

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from plumelab.methods.table import find_method
 from plumelab_app.gui.shell.commands.command import Command
 from plumelab_app.gui.state.run import ProjectRun
 from plumelab_app.gui.state.session import Session
@@ -34,7 +35,8 @@ def run_commands(session: Session) -> dict[str, Command]:
         return run.task.status if run.task else None
 
     def find() -> None:
-        if not session.document.require_scene().library:
+        scene = session.document.require_scene()
+        if not scene.library and find_method(scene.project.settings.method).needs_library:
             session.notifier.wanted.emit("library")
         runs.launch()
 
@@ -66,6 +68,12 @@ def run_commands(session: Session) -> dict[str, Command]:
             ),
             tip="Run the chosen method on this run's plumes alone, against a new background",
             short_text="Refine plumes",
+        ),
+        "tick-found": on_current(
+            "Tick only the gases that this run found",
+            lambda run: session.editing.tick(run.gases_found, only=True),
+            lambda run: session.document.scene and run.gases_found,
+            tip="Make them the candidates of the next run",
         ),
         "pause": on_current(
             "&Pause",
