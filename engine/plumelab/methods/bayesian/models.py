@@ -205,7 +205,7 @@ def _nonlinear(problem: Problem, prior: _PriorChoice | None) -> Findings:
     running = RunningPosterior(linear, pixels, log_prior)
     # A faint plume is thin, so unless the thesis is followed only clear ones need the costly model.
     everywhere = problem.settings.preset != "default"
-    thick = problem.active if everywhere else strongest_gas(signatures, projections).any(-1)
+    thick = problem.active if everywhere else strongest_gas(signatures, projections).max(-1)
     preview = Preview(
         problem,
         lambda: posterior_findings(problem, chemicals, *running.summaries()),

@@ -39,7 +39,7 @@ def first_pass(problem: Problem) -> FirstPass:
         if problem.resume or not latest.view:
             raise
         findings = FindingsWithBackground(
-            **vars(latest.view()) | {"convergence": STOPPED},
+            **vars(replace(latest.view(), convergence=STOPPED)),
             background=scene.clutter.background(),
             background_mask=scene.search.cells.enlarged(scene.clean) & problem.data.valid,
         )

@@ -109,9 +109,16 @@ def with_screening(
         if plume.identified:
             gases = " and ".join(plume.mixtures[0].chemicals)
             reason = f"This method finds no plume here, but the screening finds one of {gases}."
-            nameless = {"mixtures": (), "inclusion": {}, "alternatives": {}, "amounts": {}}
+            nameless: dict[str, object] = {
+                name: {} for name in ("inclusion", "alternatives", "amounts")
+            }
             plume = msgspec.structs.replace(
-                plume, identified=False, verdict="unidentified", reason=reason, **nameless
+                plume,
+                identified=False,
+                verdict="unidentified",
+                reason=reason,
+                mixtures=(),
+                **nameless,
             )
         plumes.append(msgspec.structs.replace(plume, id=len(plumes) + 1))
         plume_id[where] = len(plumes)

@@ -114,7 +114,7 @@ class ScreenedProblem(Problem):
         assert self.first_pass
         search = self.first_pass.scene.search
         shapes = search.shapes.reshape(-1, *search.signatures.shape)[:, np.sort(self.kept)]
-        return StrangeGround(replace(search, shapes=np.vstack(shapes)), self.background)
+        return StrangeGround(replace(search, shapes=np.concatenate(shapes)), self.background)
 
     @cached_property
     def _unexpected(self) -> tuple[np.ndarray, dict[int, np.ndarray]]:
@@ -122,7 +122,8 @@ class ScreenedProblem(Problem):
         orthonormal (bands, k) directions that only the gases which it did not see there take."""
         assert self.first_pass and self.first_pass.findings.plume_id is not None
         directions = {}
-        for place, suspected in ({0: {}} | self._suspected).items():
+        for place in (0, *self._suspected):
+            suspected = self._suspected.get(place, {})
             expected = [gas for gas in self.kept if gas in suspected or gas in self._anywhere]
             order = list(dict.fromkeys([*expected, *self.kept]))
             basis = np.linalg.qr(self.whitened_signatures[:, order]).Q
