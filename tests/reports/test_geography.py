@@ -58,7 +58,8 @@ def test_a_maps_bar_arrow_and_ticks_are_true(place, shape, north):
     ends = (bar.get_transform() - axes.transData).transform(bar.get_xydata())[:, 0]
     (stated,) = (text.get_text() for text in page.texts if text.get_text().endswith(" m"))
     assert 2 * np.ptp(ends) == pytest.approx(float(stated[:-2]))
-    for label in axes.get_xticklabels() or [None]:
+    assert axes.get_xticklabels()
+    for label in axes.get_xticklabels():
         point = (label.get_position()[0], axes.get_ylim()[0])[:: 1 if shape[0] > 300 else -1]
         figure, side = label.get_text().split("°\u00a0")
         true = Geography(place).degrees(*point)[side in "NS"]

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from plumelab.core.wording import listed, number, percent
 from plumelab.model.findings import Amount, Mixture
+from plumelab.model.review import Given
 from plumelab.reports import summary
 from plumelab.results.result import InputFile
 from tests.reports.made_up import FLAT, MAYBE, POOR, blank, judged, unconverged, with_plumes
@@ -148,6 +149,12 @@ def test_gases_are_named_as_chemists_write_them_and_can_be_searched_for():
     found = summary.coverage(result, "clear 01")
     assert found.limits.lines == ["clear 01: not detected above 13 ppm·m"]
     assert not found.withheld.lines
+
+
+def test_gases_that_the_analyst_chose_claim_no_probability():
+    plume = with_plumes().plumes[0]
+    chosen = msgspec.structs.replace(plume, given=Given(gases=plume.gases))
+    assert summary.plume_summary(chosen).endswith("60 ± 15, the analyst's choice")
 
 
 def test_cautions_appear_only_when_due():

@@ -7,17 +7,19 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
-from plumelab.core.errors import PlumelabError
+from plumelab.core.errors import PlumelabError, Stopped
 from plumelab.core.files import check_output
 from plumelab.core.monitor import Monitor
 from plumelab.reports.catalogue import Entry, make
 from plumelab.reports.colours import GasColours, using
 from plumelab.reports.figures import FIGURES, save_figure
 from plumelab.reports.geography import Geography
+from plumelab.reports.options import ReportOptions
 from plumelab.reports.tables import TABLES, Table, write_csv
 from plumelab.results.result import Result
 
 if TYPE_CHECKING:
+    from plumelab.campaigns.batch_summary import BatchRow
     from plumelab.campaigns.sweep_result import Sweep
     from plumelab.project.scene import Scene
 
@@ -101,8 +103,41 @@ def write_cube(scene: "Scene", path: Path, **options: Any) -> None:
 
 
 def write_gas_report(
-    results: Sequence[Result], sweeps: "Sequence[Sweep]", path: Path, **options: Any
+    results: Sequence[Result],
+    sweeps: "Sequence[Sweep]",
+    choices: ReportOptions,
+    path: Path,
+    **options: Any,
 ) -> None:
     from plumelab.reports.gas_report import write_report
 
-    write_report(results, path, sweeps=sweeps, **options)
+    write_report(results, path, options=choices, sweeps=sweeps, **options)
+
+
+def preview_report(
+    results: Sequence[Result],
+    sweeps: "Sequence[Sweep]",
+    choices: ReportOptions,
+    dpi: int,
+    *,
+    monitor: Monitor,
+) -> list[bytes]:
+    from plumelab.reports.document import page_images
+    from plumelab.reports.gas_report import gas_report
+
+    return page_images(gas_report(results, sweeps, (), choices), dpi, monitor)
+
+
+def batch_with_report(
+    cubes: Sequence[Path], scene: "Scene", choices: ReportOptions, folder: Path, *, monitor: Monitor
+) -> "list[BatchRow]":
+    """With the scene's gases and settings, and its answers on how to read such a file."""
+    from plumelab.campaigns.batch import run_batch
+    from plumelab.campaigns.batch_report import REPORT_NAME, write_batch_report
+
+    library, settings = scene.candidates, scene.project.settings
+    rows = run_batch(cubes, library, folder, settings, options=scene.plain.options, monitor=monitor)
+    if monitor.stop_requested:
+        raise Stopped("The batch was stopped. Run it into the same folder to carry on.")
+    write_batch_report(rows, folder / REPORT_NAME, options=choices, monitor=monitor)
+    return rows

@@ -7,8 +7,9 @@ from pathlib import Path, PureWindowsPath
 from plumelab.core.files import StrPath
 
 _ABSOLUTE = re.compile(r"[/\\~]|[A-Za-z]:[/\\]")
+# From the root to the last slash. A folder's name may hold spaces, but not the end of a clause.
 _FOLDERS = re.compile(
-    r"(?<![^\s'\"(“])(?:[A-Za-z]:)?[/\\](?:[^/\\]*[^/\\\s][/\\])+?(?=[^/\\\s]*(?:\s|$))"
+    r"(?<![^\s'\"(“])(?:[A-Za-z]:)?[/\\](?:(?:(?!\.\w* |[,;:] | /)[^/\\])+[/\\])+"
 )
 
 

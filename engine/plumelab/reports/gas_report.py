@@ -275,8 +275,8 @@ def _rejected(result: Result, most: int) -> Blocks:
         return []
     return [
         Text(summary.rejected_text(result)),
-        _excerpt(_narrowed(findings.rejected_table(result)), "rejected"),
         maps.rejected(result, _LINES),
+        _excerpt(_narrowed(findings.rejected_table(result)), "rejected"),
         curves.rejected(result, min(most, 4)),
     ]
 

@@ -67,7 +67,7 @@ class Geography:
             return self.place is not None
         return not position.coordinate_system(self.place).is_geographic
 
-    @property
+    @cached_property
     def system(self) -> str:
         """The coordinate system's name; empty without a position."""
         if not (place := self.place):

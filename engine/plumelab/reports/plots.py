@@ -73,6 +73,9 @@ def inner_point(rings: Sequence[ArrayLike]) -> tuple[tuple[float, float], float]
     The centre of a curved or broken plume may lie outside it, or on its neighbour.
     """
     closed = [np.asarray(ring, float).reshape(-1, 2) for ring in rings]
+    sizes = [np.ptp(ring, axis=0).max() for ring in closed]
+    # A pinhole would push the label aside, and a speck never holds it.
+    closed = [ring for ring, size in zip(closed, sizes, strict=True) if size >= max(sizes) / 10]
     start = np.concatenate(closed)
     end = np.concatenate([np.roll(ring, -1, 0) for ring in closed])
     middles = []

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from plumelab.core.wording import bound, counted, listed, number, percent
+from plumelab.core.wording import bound, counted, listed, number
 from plumelab.model.findings import PlumeFinding
 from plumelab.reports import summary
 from plumelab.reports.document import Block, Bullets, Caution, Facts, Heading, Text
@@ -96,9 +96,16 @@ def source_rows(result: Result) -> list[Sequence[Cell]]:
     rows: list[Sequence[Cell]] = []
     for plume in result.plumes:
         where = geography.text(plume.source or plume.centre) + " *" * (plume.source is None)
-        confidence = percent(plume.mixtures[0].probability) if plume.gases else "–"
+        confidence = (
+            summary.probability_text(plume).removesuffix(" probable") if plume.gases else "–"
+        )
         confidence += ", poor fit" * (plume.verdict == "poor fit")
-        first = f"{plume.id} {plume.name}".strip(), where, confidence, summary.review_text(plume)
+        first = (
+            summary.plume_name(plume).removeprefix("Plume "),
+            where,
+            confidence,
+            summary.review_text(plume),
+        )
         for place, gas in enumerate(plume.gases or [""]):
             name, where, confidence, review = ("",) * 4 if place else first
             alike = [summary.gas_label(each, modelled) for each in plume.alternatives.get(gas, ())]

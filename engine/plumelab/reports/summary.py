@@ -182,9 +182,14 @@ def _gases_text(plume: PlumeFinding, modelled: Collection[str]) -> str:
     return "; ".join([f"{listed(gases)}, {probability_text(plume)}", *rivals(plume, modelled)])
 
 
+def probability(plume: PlumeFinding) -> float | None:
+    """That the gases named, and no others, are the right ones. The analyst's choice has none."""
+    return plume.mixtures[0].probability if plume.gases and plume.given.gases is None else None
+
+
 def probability_text(plume: PlumeFinding) -> str:
-    """That the gases named, and no others, are the right ones."""
-    return f"{percent(plume.mixtures[0].probability)} probable"
+    share = probability(plume)
+    return "the analyst's choice" if share is None else f"{percent(share)} probable"
 
 
 def rivals(plume: PlumeFinding, modelled: Collection[str] = ()) -> list[str]:
@@ -194,7 +199,7 @@ def rivals(plume: PlumeFinding, modelled: Collection[str] = ()) -> list[str]:
         if alike := plume.alternatives.get(name):
             others = listed((gas_label(each, modelled) for each in alike), "or", most=3)
             clauses.append(f"{gas_label(name)} cannot be told from {others}")
-    if best and len(plume.mixtures) > 1:
+    if probability(plume) is not None and len(plume.mixtures) > 1:
         second = plume.mixtures[1]
         extra = [name for name in second.chemicals if name not in best]
         adds = set(second.chemicals) > set(best)

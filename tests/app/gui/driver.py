@@ -31,6 +31,13 @@ class ScriptedDialogs:
 
     open_files = folder = save_file = ask = _next
 
+    def fill_in(self, form):
+        """A form is accepted as it is, unless the next answer is a function that fills it in."""
+        if self.answers and callable(self.answers[0]):
+            self.answers.pop(0)(form)
+        form.accept()
+        return True
+
 
 class Driver:
     def __init__(self, home, window=None):

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from plumelab.reports.geography import Geography
 from plumelab.reports.plots import Figure, Map
 
 
@@ -48,3 +49,4 @@ class Snapshot:
     title: str
     source: Figure | Map | None = None  # what to export, if it was made from something better
     warning: str = ""
+    geography: Geography | None = None

@@ -43,7 +43,10 @@ def to_snapshot(panel: plots.Map, backdrop: Picture | None = None) -> Snapshot:
             anchor = plots.inner_point(rings) if each.label else None
             outlines.append(Outline(rings[0], "#ffffff", each.label, anchor=anchor))
     pictures = (*under, picture)
-    return Snapshot(values.shape[:2], pictures, tuple(outlines), tuple(legend), panel.title, panel)
+    placed = panel.geography if panel.origin == (0, 0) else None
+    return Snapshot(
+        values.shape[:2], pictures, tuple(outlines), tuple(legend), panel.title, panel, "", placed
+    )
 
 
 def to_figure(snapshot: Snapshot) -> plots.Figure | plots.Map:
@@ -66,12 +69,13 @@ def marked(figure: plots.Figure, warning: str) -> plots.Figure:
 def to_map(snapshot: Snapshot) -> plots.Map:
     """The one map that a view shows, with its title and badge."""
     panel = snapshot.source if isinstance(snapshot.source, plots.Map) else _flattened(snapshot)
-    return replace(panel, title=snapshot.title, warning=snapshot.warning)
+    geography = snapshot.geography or panel.geography
+    return replace(panel, title=snapshot.title, warning=snapshot.warning, geography=geography)
 
 
 def _flattened(snapshot: Snapshot) -> plots.Map:
     outlines = [
-        plots.Outline([np.vstack([each.points, each.points[:1]])], each.label)
+        plots.Outline([np.vstack([each.points, each.points[: each.closed]])], each.label)
         for each in snapshot.outlines
     ]
     (rows, cols), first = snapshot.shape, snapshot.pictures[0]

@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QMenu
 from plumelab.model.findings import PlumeFinding
 from plumelab.model.plume import Region
 from plumelab.reports.colours import GasColours
+from plumelab.reports.geography import Geography
 from plumelab.simulate.regions import outline
 from plumelab_app.gui.graphics.colouring import tint
 from plumelab_app.gui.graphics.drawings import Outline, Snapshot
@@ -49,6 +50,7 @@ class RunMap(ImageView):
         self.clicked.connect(self._examine)
         self.hovered.connect(self._point)
         self.menu_opening.connect(self._extend_menu)
+        display.tool_changed.connect(lambda: self.use_ruler(display.tool == "ruler"))
         display.rejected_changed.connect(self._annotate)
 
     def show_run(self, run: ProjectRun | None, layer: layers.Layer | None) -> None:
@@ -63,6 +65,9 @@ class RunMap(ImageView):
             self.placeholder = _why_empty(run)
             self.clear()
             return
+        self.set_geography(
+            Geography.of(output.result) if output.result else self._document.geography
+        )
         titles = layers.layers_of(output)
         layer = layer if layer in titles else layers.usual_layer(output)
         assert layer is not None

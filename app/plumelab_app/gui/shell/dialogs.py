@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QFileDialog, QMessageBox, QToolButton, QWidget
+from PySide6.QtWidgets import QDialog, QFileDialog, QMessageBox, QToolButton, QWidget
 
 from plumelab_app.gui.graphics.theme import icon
 from plumelab_app.gui.state.preferences import Preferences
@@ -71,6 +71,13 @@ class Dialogs:
             (text for text, each in zip(answers, buttons, strict=True) if each is clicked),
             answers[-1],
         )
+
+    def fill_in(self, form: QDialog) -> bool:
+        """Whether it was accepted. Its fields can be read until the event loop next runs."""
+        form.setParent(self._parent, form.windowFlags())
+        accepted = bool(form.exec())
+        form.deleteLater()
+        return accepted
 
     def _file_dialog(self, title: str, kinds: Sequence[str]) -> QFileDialog:
         dialog = QFileDialog(self._parent, title, self._preferences.text("folder"))

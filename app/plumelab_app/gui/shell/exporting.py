@@ -1,15 +1,21 @@
 """Asking where to write something, and having a worker write it."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+import msgspec
 from PySide6.QtCore import QUrl
 from PySide6.QtGui import QDesktopServices
 from PySide6.QtWidgets import QApplication
 
 from plumelab.core.errors import PlumelabError
+from plumelab.core.wording import counted, listed
 from plumelab.reports.figures import save_figure
+from plumelab.reports.geography import Geography
+from plumelab.reports.options import SECTIONS, ReportOptions
 from plumelab.reports.plots import Figure, LinePlot, Map
 from plumelab.reports.tables import Table
 from plumelab.results.result import Result
@@ -18,8 +24,12 @@ from plumelab_app.common.file_names import unused_path
 from plumelab_app.gui.graphics.drawings import Snapshot
 from plumelab_app.gui.graphics.map_conversion import to_figure
 from plumelab_app.gui.shell.dialogs import Dialogs
+from plumelab_app.gui.shell.export_dialogs import ReportDialog, StyleDialog, stored_style
 from plumelab_app.gui.state.session import Session
 from plumelab_app.gui.state.tasks import Task
+
+if TYPE_CHECKING:
+    from plumelab.campaigns.batch_summary import BatchRow
 
 _FORMATS = {
     "figure": ["PNG image (*.png)", "SVG drawing (*.svg)", "PDF (*.pdf)"],
@@ -32,6 +42,8 @@ class Exports:
     def __init__(self, session: Session, dialogs: Dialogs) -> None:
         self._session, self._dialogs = session, dialogs
         self._tasks: list[Task] = []
+        self._reported = ReportOptions()  # this project's site, date and comments, as last given
+        session.document.started.connect(self._forget_report)
 
     @property
     def writing(self) -> bool:
@@ -44,21 +56,37 @@ class Exports:
             self._export("table", title, _FORMATS["table"], exports.write_table, drawing)
         elif not isinstance(drawing, Snapshot):
             formats = _FORMATS["figure"] + _FORMATS["table"] * isinstance(drawing, LinePlot)
-            self._export("figure", title, formats, save_figure, drawing)
+            self._export("figure", title, formats, self._styled(save_figure), drawing)
         elif path := self._dialogs.save_file("Export figure", title, _FORMATS["figure"]):
             self._session.threads.run(
-                lambda: to_figure(drawing), lambda figure: self._write(path, save_figure, figure)
+                lambda: to_figure(drawing),
+                lambda figure: self._write(path, self._styled(save_figure), figure),
             )
 
     def entry(self, kind: exports.Kind, name: str) -> None:
         """One of the current run's figures, tables or maps, by its name in the catalogue."""
-        self._export(kind, name, _FORMATS[kind], exports.write_entry, kind, name, [self._result])
+        job = self._styled(exports.write_entry) if kind == "figure" else exports.write_entry
+        self._export(kind, name, _FORMATS[kind], job, kind, name, [self._result])
+
+    def figure_style(self) -> None:
+        preferences = self._session.preferences
+        if self._dialogs.fill_in(form := StyleDialog(stored_style(preferences))):
+            preferences.set("figure-style", msgspec.json.encode(form.chosen()).decode())
+
+    def _styled(self, job: Callable[..., object]) -> Callable[..., object]:
+        return partial(job, style=stored_style(self._session.preferences))
 
     def plumes(self) -> None:
         from plumelab.reports.exports import export_plumes
 
-        formats = ["GeoJSON (*.geojson)"]
-        self._export("plume outlines", "plumes", formats, export_plumes, self._result)
+        result, formats = self._result, ["GeoPackage (*.gpkg)", "GeoJSON (*.geojson)"]
+        formats += ["KML (*.kml)"] * Geography.of(result).on_earth
+        if path := self._dialogs.save_file(
+            "Export outlines and sources", f"{self._stem}-plumes", formats
+        ):
+            self._write(path, export_plumes, result)
+            if note := exports.unplaced_note(result, path):
+                self._session.notifier.notify(note, "warning")
 
     def result(self) -> None:
         stem = f"{self._stem}-{self._result.settings.method}"
@@ -75,7 +103,7 @@ class Exports:
         result = self._result
         if parent := self._dialogs.folder("Make a folder of every figure, table and map in"):
             folder = unused_path(parent / f"{self._stem}-{result.settings.method}")
-            self._write(folder, export_all, [result])
+            self._write(folder, self._styled(export_all), [result])
 
     def view(self) -> None:
         if (view := self._session.display.every_layer) is None:
@@ -101,9 +129,72 @@ class Exports:
                 if not run.record.project.changes_since(current.record.project)
             ]
         results = [run.result for run in sorted(chosen, key=lambda run: run is not current)]
-        stem, sweeps = f"{self._stem}-report", self._session.sweeps.all
-        formats = ["PDF (*.pdf)", "Web page (*.html)"]
-        self._export("report", stem, formats, exports.write_gas_report, results, sweeps)
+        sweeps, colours = self._session.sweeps.all, self._session.document.colours
+        changes = runs.stale_because(current) if current else []
+        stale = f"Stale: the {listed(changes)} changed after this run."
+
+        def preview(options: ReportOptions, dpi: int) -> Callable[..., Any]:
+            return partial(
+                exports.in_colours, colours, exports.preview_report, results, sweeps, options, dpi
+            )
+
+        given = replace(self._report_options(), cautions=(stale,) * bool(changes))
+        if options := self._ask(ReportDialog(given, self._session.chores, preview)):
+            stem, formats = f"{self._stem}-report", ["PDF (*.pdf)", "Web page (*.html)"]
+            self._export(
+                "report", stem, formats, exports.write_gas_report, results, sweeps, options
+            )
+
+    def batch(self) -> None:
+        session, scene = self._session, self._session.document.require_scene()
+        gases = counted(len(scene.candidates), "ticked gas", "ticked gases")
+        if not (cubes := self._dialogs.open_files("Choose the batch's cubes", [], several=True)):
+            return
+        about = (
+            f"{counted(len(cubes), 'cube')} will be searched for the {gases}, with this project's "
+            "method and settings. Its regions, masks, bad bands and simulated plumes are not used."
+        )
+        options = self._ask(ReportDialog(self._report_options(), session.chores, None, about))
+        if not (options and (folder := self._dialogs.folder("Put the results and the report in"))):
+            return
+
+        def announce(rows: "list[BatchRow]") -> None:
+            from plumelab.campaigns.batch_report import REPORT_NAME
+
+            failed = [f"{row.cube.name} failed. {row.error}" for row in rows if row.error]
+            done = f"Analysed {len(rows) - len(failed):,} of {counted(len(rows), 'cube')}."
+            session.notifier.notify(
+                " ".join([done, *failed]).replace(
+                    "--overwrite replaces it", "Choose another folder"
+                ),
+                "warning" if failed else "good",
+                ("Open the report", partial(_show, folder / REPORT_NAME)),
+            )
+
+        task = session.tasks.submit(
+            "Batch", exports.batch_with_report, cubes, scene, options, folder
+        )
+        task.finished.connect(announce)
+        self._watch(task)
+
+    def _report_options(self) -> ReportOptions:
+        preferences = self._session.preferences
+        sections = [name for name in SECTIONS if name not in preferences.texts("report-without")]
+        return replace(self._reported, author=preferences.text("author"), sections=sections)
+
+    def _ask(self, form: ReportDialog) -> ReportOptions | None:
+        """What was typed is kept even on Cancel, which is how one goes back to mend a plume."""
+        accepted, preferences = self._dialogs.fill_in(form), self._session.preferences
+        options = form.options
+        self._reported = replace(options, cautions=())
+        preferences.set("author", options.author)
+        preferences.set(
+            "report-without", [name for name in SECTIONS if name not in options.sections]
+        )
+        return options if accepted else None
+
+    def _forget_report(self) -> None:
+        self._reported = ReportOptions()
 
     def copy_replay(self) -> None:
         def command() -> str:
@@ -139,6 +230,8 @@ class Exports:
         inputs = [*session.storage.input_files(), *filter(None, [session.storage.path])]
         task = session.chores.submit(
             f"Writing {path.name}",
+            exports.in_colours,
+            session.document.colours,
             job,
             *values,
             path,
@@ -146,12 +239,20 @@ class Exports:
             overwrite=path.is_file(),
             inputs=inputs,
         )
-        show = "Open", lambda: QDesktopServices.openUrl(QUrl.fromLocalFile(str(path)))
+        show = "Open", partial(_show, path)
         task.finished.connect(
             lambda _value: session.notifier.notify(f"Wrote {path.name}.", "good", show)
         )
-        task.failed.connect(lambda error: session.notifier.notify(_without_options(error), "error"))
+        self._watch(task)
+
+    def _watch(self, task: Task) -> None:
+        notify = self._session.notifier.notify
+        task.failed.connect(lambda error: notify(_without_options(error), "error"))
         self._tasks = [*(each for each in self._tasks if each.active), task]
+
+
+def _show(path: Path) -> None:
+    QDesktopServices.openUrl(QUrl.fromLocalFile(str(path)))
 
 
 def _without_options(error: PlumelabError) -> str:

@@ -16,7 +16,7 @@ from plumelab_app.gui.state.loader import Loader
 from plumelab_app.gui.state.notifier import Notice, Notifier
 from plumelab_app.gui.state.runs import Runs
 from plumelab_app.gui.state.sweeps import Sweeps
-from plumelab_app.gui.state.tasks import Tasks
+from plumelab_app.gui.state.tasks import Task, Tasks
 from plumelab_app.gui.state.threads import Latest, Threads
 from plumelab_app.gui.state.viewing import Display, Selection
 from plumelab_app.gui.widgets.controls import ElidedLabel, Label, button, column, icon_button, row
@@ -118,15 +118,19 @@ class StatusBar(QStatusBar):
         super().__init__(sizeGripEnabled=False)
         self._document, self._runs, self._sweeps = document, runs, sweeps
         self._selection, self._display, self._loader = selection, display, loader
-        self._chores = chores
+        self._chores, self._tasks = chores, tasks
+        self._stoppable: Task | None = None
         self._page = ""
         self.hint, self.readout, self.facts = ElidedLabel("", "muted"), Label(), Label("", "muted")
         self.hint.setContentsMargins(6, 0, 0, 0)
         self.facts.setContentsMargins(12, 0, 6, 0)
         self.readout.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
+        self.readout.setMinimumWidth(1)  # so that a long one cannot widen the window
         self._progress = QProgressBar(textVisible=False)
         self._progress.setMaximumWidth(90)
-        self._cancel = icon_button("close", lambda: chores.queue[0].stop(), "Stop")
+        self._cancel = icon_button(
+            "close", lambda: self._stoppable.stop() if self._stoppable else None, "Stop"
+        )
         self._cancel.setFixedHeight(18)
         self.addWidget(self._progress)
         self.addWidget(self._cancel)
@@ -154,6 +158,9 @@ class StatusBar(QStatusBar):
 
     def _show_activity(self) -> None:
         chore = self._chores.queue[0] if self._chores.queue else None
+        if not (chore or self._runs.under_way or self._sweeps.task):
+            chore = next(iter(self._tasks.queue), None)  # a batch, which has no page of its own
+        self._stoppable = chore
         doing = [
             *self._loader.activity.values(),
             *([f"{chore.title}: {chore.describe()}"] if chore else []),
@@ -187,6 +194,8 @@ class StatusBar(QStatusBar):
             return
         output = self._runs.current.output if self._runs.current else None
 
+        geography = self._document.geography
+
         def read() -> str:
             cube, (down, along) = scene.cube_or_plain(), pixel
             value = float(
@@ -195,6 +204,7 @@ class StatusBar(QStatusBar):
                 ]
             )
             parts = [
+                *filter(None, (geography.degrees_text(pixel), geography.grid_text(pixel))),
                 f"row {down}, column {along}",
                 number(value, 4) if math.isfinite(value) else "no value",
             ]

@@ -11,6 +11,7 @@ from plumelab.model.cube import Cube
 from plumelab.project.record import Project
 from plumelab.project.scene import Scene
 from plumelab.reports.colours import GasColours
+from plumelab.reports.geography import Geography
 from plumelab.reports.summary import gas_label
 from plumelab_app.gui.state.history import History
 
@@ -30,6 +31,7 @@ class Document(QObject):
         # As read from their files, before the project's bad bands and choice of sources.
         self.cube: Cube | None = None
         self.loaded: Library | None = None
+        self._geography = Geography()
         self.run_gases: Callable[[], Iterable[str]] = tuple  # set by `Runs`
 
     @property
@@ -57,6 +59,14 @@ class Document(QObject):
 
     def change_settings(self, text: str, **changes: Any) -> None:
         self.edit(text, settings=self.project.settings.updated(**changes))
+
+    @property
+    def geography(self) -> Geography:
+        """The same object while nothing changes, since it remembers what GDAL has told it."""
+        place = self.scene.plain.georeference if self.scene else None
+        if (wanted := Geography.given(place, self.project.settings)) != self._geography:
+            self._geography = wanted
+        return self._geography
 
     @property
     def colours(self) -> GasColours:

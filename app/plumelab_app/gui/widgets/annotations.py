@@ -1,16 +1,19 @@
 """What is drawn over an image at a fixed size on screen: outlines, title and legend."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
 from PySide6.QtCore import QPointF, QRect, QRectF, Qt
 from PySide6.QtGui import QColor, QFont, QPainter, QPen, QTransform
 
+from plumelab.reports.geography import Ground, length_text, round_length
 from plumelab_app.gui.graphics.drawings import Outline
 from plumelab_app.gui.graphics.theme import colours, icon
 
 BAR = 24  # the height of the title and of the key
 _MOST_LABELS = 40
+_LONGEST_BAR = 110  # screen points
 _MIDDLE_LEFT = Qt.AlignmentFlag.AlignVCenter | Qt.AlignmentFlag.AlignLeft
 
 
@@ -109,6 +112,45 @@ def _draw_pill(painter: QPainter, place: QRectF, text: str, ink: QColor, ground:
     painter.drawRoundedRect(place, 4, 4)
     painter.setPen(ink)
     painter.drawText(place, Qt.AlignmentFlag.AlignCenter, text)
+
+
+def draw_bearings(
+    painter: QPainter, area: QRectF, ground: Ground, zoom: float, system: str
+) -> None:
+    """A north arrow, a scale bar and the system's name, in the bottom left corner of `area`."""
+    metrics, reach, text = painter.fontMetrics(), 0.0, ""
+    if ground.metres:
+        down, across = ground.metres
+        metres = round_length(_LONGEST_BAR / zoom * across)
+        reach = metres / across * zoom
+        text = length_text(metres) + " across" * (not math.isclose(down, across, rel_tol=0.05))
+    widths = 42 * bool(ground.north), (reach + 14 + metrics.horizontalAdvance(text)) * bool(text)
+    name = system.partition(", from")[0]
+    room = area.width() - sum(widths) - 28
+    name = metrics.elidedText(name, Qt.TextElideMode.ElideMiddle, int(room)) if room > 120 else ""
+    place = QRectF(
+        area.left() + 4, area.bottom() - 26, sum(widths) + metrics.horizontalAdvance(name) + 12, 22
+    )
+    _draw_pill(painter, place, "", QColor("white"), "#a0101218")
+    painter.setPen(QPen(QColor("white"), 1.4))
+    left, middle = place.left() + 6, place.center().y()
+
+    def write(left: float, words: str) -> None:
+        painter.drawText(QRectF(left, place.top(), place.width(), 22), _MIDDLE_LEFT, words)
+
+    if ground.north:
+        centre, along = QPointF(left + 8, middle), QPointF(*ground.north[::-1])
+        side = QPointF(along.y(), -along.x())
+        painter.setBrush(QColor("white"))
+        painter.drawLine(centre - along * 8, centre)
+        painter.drawPolygon([centre + along * 7, centre + side * 3, centre - side * 3])
+        write(left + 20, "N")
+        left += widths[0]
+    if text:
+        corners = (0, -3), (0, 3), (reach, 3), (reach, -3)
+        painter.drawPolyline([QPointF(left + x, middle + y) for x, y in corners])
+        write(left + reach + 5, text)
+    write(left + widths[1], name)
 
 
 def draw_position(painter: QPainter, stage: QRectF, whole: QRectF) -> None:

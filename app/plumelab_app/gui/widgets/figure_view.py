@@ -62,6 +62,7 @@ class FigureView(QScrollArea):
             return plot
         if isinstance(panel, Snapshot):
             image = ImageView(self._camera)
+            image.geography = panel.geography or image.geography
             image.show_snapshot(panel)
             return image
         values, table = np.asarray(panel.values), TableView()

@@ -3,12 +3,15 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import TYPE_CHECKING
 
+import numpy as np
 from PySide6.QtCore import QEvent, QObject, QPointF, QRect, QRectF, QSize, Qt, Signal
 from PySide6.QtGui import QContextMenuEvent, QPainter, QPaintEvent, QResizeEvent
 from PySide6.QtWidgets import QMenu, QSizePolicy, QWidget
 
+from plumelab.reports.geography import Geography, Ground
 from plumelab.reports.plots import Figure, Map
 from plumelab_app.gui.graphics.drawings import Outline, Picture, Snapshot
 from plumelab_app.gui.graphics.theme import colours
@@ -71,6 +74,9 @@ class ImageView(QWidget):
         self.warning = ""  # a badge, such as "Stale"
         self.placeholder = ""  # shown while there is no picture
         self.legend: tuple[tuple[str, str], ...] = ()
+        self.geography = Geography()
+        self._measuring = False
+        self._ground: tuple[object, Ground] | None = None
         self.pictures: dict[int, Picture] = {}
         self.outlines: dict[str, Sequence[Outline]] = {}
         # Asked, with the point pressed, when a drag begins. None from it means "pan".
@@ -171,7 +177,33 @@ class ImageView(QWidget):
             self.title,
             self._source,
             self.warning,
+            self.geography,
         )
+
+    def set_geography(self, geography: Geography) -> None:
+        if geography != self.geography:
+            self.geography = geography
+            self.set_outlines("ruler", ())
+
+    def use_ruler(self, wanted: bool) -> None:
+        """While it is in use, a drag measures."""
+        self._measuring = wanted
+        self.set_outlines("ruler", ())
+
+    def _measure(self, start: Point, end: Point) -> None:
+        text = self.geography.measure_text(start, end)
+        line = Outline(
+            np.array([start, end]), "#ffffff", text, bold=True, closed=False, handles=(start, end)
+        )
+        self.set_outlines("ruler", [line])
+
+    def _ground_in_view(self) -> Ground:
+        """A swath's scale changes across it, but too slowly to be worked out for every frame."""
+        seen = self._seen().center()
+        near = np.clip(np.round([seen.y() / 32, seen.x() / 32]) * 32, 0, self.shape).tolist()
+        if not self._ground or self._ground[0] != (self.geography, near):
+            self._ground = (self.geography, near), self.geography.ground((near[0], near[1]))
+        return self._ground[1]
 
     # Geometry
 
@@ -324,6 +356,9 @@ class ImageView(QWidget):
         outlines = [outline for group in self.outlines.values() for outline in group]
         annotations.draw_outlines(painter, transform, outlines)
         painter.setClipping(False)
+        if self.geography.place or self.geography.pixel_size:
+            ground, system = self._ground_in_view(), self.geography.system
+            annotations.draw_bearings(painter, stage, ground, self.zoom, system)
         if self.camera.zoom:
             annotations.draw_position(painter, stage, transform.mapRect(self._extent()))
         taken = self._corner.width() + _MARGIN if self._corner else 0
@@ -336,7 +371,10 @@ class ImageView(QWidget):
     # Mouse
 
     def _begin_drag(self, pressed: QPointF) -> bool:
-        self._drag = self.start_drag(self.to_pixel(pressed))
+        start = self.to_pixel(pressed)
+        self._drag = (
+            Drag(partial(self._measure, start)) if self._measuring else self.start_drag(start)
+        )
         return self._drag is not None
 
     def _end_drag(self) -> None:

@@ -1,6 +1,7 @@
 """What ties a map to the ground: lines of latitude and longitude, a scale bar, a north arrow."""
 
 import math
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -28,7 +29,10 @@ def draw_graticule(
     fields = [(longitude, "EW"), (latitude, "NS")]
     if np.ptp(latitude[0]) > np.ptp(longitude[0]) * math.cos(math.radians(latitude[0, 0])):
         fields.reverse()
-    edges = (np.s_[0, :], axes.xaxis, x, size[0]), (np.s_[:, 0], axes.yaxis, y, size[1])
+    edges: tuple[Any, ...] = (
+        (np.s_[0, :], axes.xaxis, x, size[0]),
+        (np.s_[:, 0], axes.yaxis, y, size[1]),
+    )
     for (field, sides), (edge, axis, places, inches) in zip(fields, edges, strict=True):
         # A label at a corner would run into the other edge's.
         clear = min(round(_SAMPLES * _HALF_LABEL / inches), _SAMPLES // 3)
@@ -81,7 +85,12 @@ def draw_bearings(
         step = 0.1 * np.array((row, -col) if turned else (col, row))
         centre = np.array((left + 0.1, middle))
         ends = cell.point(*centre - step), cell.point(*centre + step)
-        style = {"arrowstyle": "-|>", "mutation_scale": 8, "shrinkA": 0, "shrinkB": 0}
+        style: dict[str, Any] = {
+            "arrowstyle": "-|>",
+            "mutation_scale": 8,
+            "shrinkA": 0,
+            "shrinkB": 0,
+        }
         cell.page.add_artist(FancyArrowPatch(*ends, color=INK, linewidth=0.9, **style))
         left += 0.23
         write("N")

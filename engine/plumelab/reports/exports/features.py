@@ -114,7 +114,7 @@ def _properties(plume: PlumeFinding, result: Result, geography: Geography) -> Pr
         "comment": plume.comment,
         "analyst_changes": "; ".join(plume.changes),
         "gases": summary.mixture_label(gases, modelled) if gases else None,
-        "probability": plume.mixtures[0].probability if gases else None,
+        "probability": summary.probability(plume),
         "area_pixels": plume.area,
         "area_m2": emission and emission.area,
         "heading_from_north": geography.bearing(plume.source, plume.heading),
@@ -149,7 +149,7 @@ def _mixtures(result: Result) -> tuple[np.ndarray, list[Feature]]:
         mixtures, labels = mixture_classes(result.present, result.chemicals, result.alarms())
         labels += 1
     else:
-        labels, mixtures = result.alarms().astype(np.uint8), [()]
+        labels, mixtures = result.alarms().astype(np.uint8), ((),)
     modelled, areas = (
         summary.modelled_names(result),
         np.bincount(labels.ravel(), minlength=len(mixtures) + 1),

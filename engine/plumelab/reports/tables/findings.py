@@ -48,7 +48,7 @@ def plume_rows(result: Result) -> Table:
             if plume.identified
             else "unidentified",
             summary.verdict_of(plume),
-            plume.mixtures[0].probability if plume.identified and plume.mixtures else None,
+            summary.probability(plume),
             plume.area,
             *plume.centre,
             plume.signal_to_noise,
@@ -61,7 +61,7 @@ def plume_rows(result: Result) -> Table:
             plume.status,
             plume.comment,
             "; ".join(plume.changes),
-            plume.emission and plume.emission.area,
+            plume.emission.area if plume.emission else None,
             *(plume.source or (None, None)),
             plume.heading,
             geography.bearing(plume.source, plume.heading),

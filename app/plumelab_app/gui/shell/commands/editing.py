@@ -32,6 +32,7 @@ TOOLS = {
         "chart-timeline-variant",
         "Drag a line, for the image's values along it.",
     ),
+    "ruler": ("Ruler", "M", "ruler", "Drag on either image, for a distance and a bearing."),
     "pin": (
         "Pin a spectrum",
         "N",

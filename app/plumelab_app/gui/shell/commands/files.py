@@ -101,7 +101,19 @@ def export_commands(session: Session, exports: Exports) -> dict[str, Command]:
             lambda: session.sweeps.current,
             tip="The current sweep as HDF5, for scripts and the command line",
         ),
-        "export-plumes": Command("Plume outlines as GeoJSON…", exports.plumes, result),
+        "export-plumes": Command(
+            "Outlines and sources for a GIS…",
+            exports.plumes,
+            result,
+            tip="GeoPackage, GeoJSON or KML",
+        ),
+        "figure-style": Command("Size and font of figures…", exports.figure_style),
+        "batch": Command(
+            "Run on many cubes…",
+            exports.batch,
+            lambda: session.document.scene and session.document.scene.library,
+            tip="These gases and settings on a batch of cubes, with one report",
+        ),
         "export-all": Command("Every figure, table and map…", exports.everything, result),
         "export-view": Command(
             "The image's values…",
