@@ -169,7 +169,8 @@ def test_edits_carry_over_only_to_the_same_plume_of_the_same_cube(folder, result
     assert len(other.result.plumes) == 2 and "unmade" in other.result.notes[0]
     elsewhere = plumelab.simulate_scene(72, 120, 64, seed=12)
     with pytest.raises(PlumelabError, match="another cube"):
-        Review(plumelab.identify(elsewhere, "starter", chemicals=GASES)).carry_over(first.result)
+        there = plumelab.identify(elsewhere, "starter", chemicals=GASES)
+        Review(there, elsewhere).carry_over(first.result)
     with pytest.raises(PlumelabError, match="not made from"):
         Review(result, elsewhere).set_temperature(1, KELVIN)
 

@@ -109,7 +109,8 @@ def with_emission(result: Result, plume: PlumeFinding, conditions: Conditions) -
     gas = Gas(places, np.sum(shares, 0) + 1e-6 if shares else np.ones(len(places)))
     source, heading, note = course = _course(gas, plume, result.analysed)
     plume = replace(plume, source=source, heading=heading, source_note=note)
-    measured = {name: maps[name] for name in plume.amounts if name in maps and maps[name].any()}
+    scaled = plume.amounts if result.column_density else ()
+    measured = {name: values for name, values in maps.items() if name in scaled and values.any()}
     return replace(plume, emission=_emission(result, plume, gas, course, measured, conditions))
 
 

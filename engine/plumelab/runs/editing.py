@@ -16,6 +16,7 @@ from plumelab.core.wording import listed
 from plumelab.model.cube import Cube
 from plumelab.model.findings import MAP_UNITS, PlumeFinding
 from plumelab.model.gas_lookup import gas_index
+from plumelab.model.layers import Layers
 from plumelab.model.plume import Region
 from plumelab.model.review import Edit, Given, Status, Subject, mask_of, pixels_of
 from plumelab.results.rates import with_rates
@@ -323,12 +324,17 @@ class _Editor:
         # A Bayesian method's own probabilities and coefficients stand where the plume still is.
         own = result.settings.method == "auto"
         amounts = "column_density" if result.provenance.thermal else "coefficients"
+        if getattr(result, amounts) is None:
+            setattr(result, amounts, Layers(result.present.shape, np.float32))
         for name in ("present", amounts, *["inclusion"] * own):
             self._clear(mask, [name])
             layers, measured = getattr(result, name), getattr(found.maps, name)
             for gas, values in measured.planes() if layers and measured else ():
                 layers.add(result.chemicals.index(found.chemicals[gas]), values, found.origin)
         kept = {name: getattr(plume, name) for name in ("name", "comment", "status") if plume}
+        if plume and plume.status == "confirmed" and given.gases is None:
+            # What was confirmed is those gases.
+            kept["status"] = "confirmed" if {*found.finding.gases} == {*held} else "unreviewed"
         changes = _noted(plume.changes if plume else (), change)
         self._list(replace(found.finding, id=number, given=given, changes=changes, **kept))
         return number

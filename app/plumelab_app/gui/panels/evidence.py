@@ -200,7 +200,7 @@ class EvidencePanel(Panel):
         if not (self.view.value == "flux" and finding.id and result):
             self.plot.show_plot(self._display.on_axis(_plot(evidence, name, unit)))
         elif flux := flux_plot(result, finding):
-            top = 1.1 * max(max(line.y) for line in flux.lines)
+            top = 1.1 * float(np.max([line.y for line in flux.lines]))
             self.plot.show_plot(replace(flux, y_range=(0, top)))
         else:
             self.plot.show_message(summary.missing_text(finding) or "It has no rate.")

@@ -92,16 +92,18 @@ class ReviewPanel(Panel):
         wind, error, size, distance, ifov = self.conditions.values()
         self._marks = holder(row(*tools("confirm", "doubt", "reject"), spacing=2))
         self._words = holder(column(self.name, self.comment, spacing=4))
-        fields = [
-            ("Gases", self.gases),
-            ("Temperature", self.temperature),
-            ("Source", row(*self.source, spacing=3)),
-            ("Heading", row(self.heading, self.find_source, grow=self.heading, spacing=0)),
-        ]
+        fields = form(
+            [
+                ("Gases", self.gases),
+                ("Temperature", self.temperature),
+                ("Source", row(*self.source, spacing=3)),
+                ("Heading", row(self.heading, self.find_source, grow=self.heading, spacing=0)),
+            ]
+        )
         outline = row(*tools("redraw", "split"), self.merge, spacing=2)
-        self._measures = holder(column(outline, form(fields), spacing=4))
-        air = [("Wind", row(wind, error, spacing=3)), ("Pixel size", size)]
-        self._air = holder(form([*air, ("or from", row(distance, ifov, spacing=3))]))
+        self._measures = holder(column(outline, fields, spacing=4))
+        winds, optics = row(wind, error, spacing=3), row(distance, ifov, spacing=3)
+        self._air = holder(form([("Wind", winds), ("Pixel size", size), ("or from", optics)]))
         previous, following, add = (
             _tool(actions[f"{name}-plume"]) for name in ("previous", "next", "add")
         )
