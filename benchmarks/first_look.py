@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -17,17 +18,19 @@ _KINDS = (("airborne", 30), ("airborne+night", 31), ("flight", 32))
 _LINE = 14_000, 512
 
 
-def run() -> list[Row]:
+def run() -> Iterator[Row]:
     import plumelab
 
     fields = [_field_scene(*kind) for kind in _KINDS]
-    rows = [_mnf(fields[0])]
-    rows += [_temperature(kind, folder) for (kind, _), folder in zip(_KINDS, fields, strict=True)]
+    yield _mnf(fields[0])
+    yield from [
+        _temperature(kind, folder) for (kind, _), folder in zip(_KINDS, fields, strict=True)
+    ]
     spectrum = SHARED / "data" / "measured" / "ammonia-against-sky.csv"
     found = plumelab.look.explain_spectrum(spectrum, fields[0] / "library").finding
     best = found.mixtures[0] if found.mixtures else None
     named = f"{' + '.join(best.chemicals)} ({best.probability:.0%})" if best else "none"
-    rows.append(Row("Measured spectrum, 55 gases", f"{found.verdict}: {named}", target="ammonia"))
+    yield Row("Measured spectrum, 55 gases", f"{found.verdict}: {named}", target="ammonia")
     with tempfile.TemporaryDirectory() as home:
         environment = os.environ | {"XDG_STATE_HOME": home}
         if not (os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")):
@@ -37,8 +40,7 @@ def run() -> list[Row]:
             done = subprocess.run(command, env=environment, capture_output=True, text=True)
             if done.returncode:
                 raise RuntimeError(done.stderr[-3000:])
-            rows += [Row(*row) for row in json.loads(done.stdout)]
-    return rows
+            yield from [Row(*row) for row in json.loads(done.stdout)]
 
 
 def _field_scene(kind: str, seed: int) -> Path:
@@ -116,6 +118,31 @@ def _flight_line(tile: Path) -> Path:
     return folder
 
 
+def _repeat_rx(app: Any) -> None:
+    """Gives the line the scores of its first rows, repeated: a run would take most of a minute."""
+    from dataclasses import replace
+
+    import plumelab
+    from plumelab.model.layers import Layers
+    from plumelab.project.record import RunRecord
+    from plumelab_app.gui.state.output import RunOutput
+    from plumelab_app.gui.state.run import ProjectRun
+
+    cube = app.session.document.scene.plain
+    few = plumelab.Cube.from_array(cube.read(slice(0, 40)), cube.bands.wavelength)
+    result = plumelab.detect(few, detector="rx")
+    maps = "plume_id", "analysed", "backdrop", "background_mask"
+    result = replace(
+        result,
+        **{name: np.resize(getattr(result, name), _LINE) for name in maps},
+        scores=Layers.from_dense(np.resize(result.scores.plane(0), _LINE)[..., None]),
+        present=Layers((*_LINE, 0), bool),
+    )
+    record = RunRecord(id="rx", number=1, project=app.session.document.project)
+    app.session.runs.replace_all([ProjectRun(record, RunOutput.final(result))])
+    app.settle()
+
+
 def _in_window(app: Any, folder: Path) -> list[Row]:
     from benchmarks.window import _frame_rate, _Watch
 
@@ -150,9 +177,11 @@ def _in_window(app: Any, folder: Path) -> list[Row]:
             app.do(tool)
             app.drag((20, 30), (110, 400))
         seconds[what] = watch.seconds
-    if not large:
+    if large:
+        _repeat_rx(app)
+    else:
         app.drop_files(folder / "library", folder / "truth.h5")
-    app.run("rx" if large else "ace")
+        app.run("ace")
     app.panel("confusion")
     score_bar, changes = scene.score_bar, []
     app.session.runs.changed.connect(lambda: changes.append(1))

@@ -20,7 +20,7 @@ def test_a_new_threshold_gives_what_a_new_run_would(two_plumes, detector):
         moved.plume_id > 0 if detector == "rx" else moved.present[..., 0], layer
     )
     assert moved.score.false_alarm_rate == pytest.approx(second.score.false_alarm_rate, rel=0.2)
-    assert "by hand" in moved.notes[-1]
+    assert "by hand" in moved.notes[-1] and "threshold set by hand" in repr(moved)
     back = look.with_threshold(moved, first.thresholds[0], library.names[0])
     assert (back.notes, back.chosen) == (first.notes, first.chosen)
 

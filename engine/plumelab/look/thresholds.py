@@ -6,11 +6,11 @@ from dataclasses import replace
 import numpy as np
 
 from plumelab.core.errors import PlumelabError
+from plumelab.model.findings import THRESHOLD_SCALE
 from plumelab.model.gas_lookup import gas_index
 from plumelab.model.layers import Layers
 from plumelab.results.result import Result
 
-SCALE = "threshold over the calibrated one"  # in `Result.chosen`
 _NOTE = "The threshold was set by hand"
 
 
@@ -39,11 +39,11 @@ def with_threshold(result: Result, threshold: float, gas: str = "") -> Result:
         from scipy.ndimage import label
 
         result = replace(result, plume_id=label(alarms.plane(0), np.ones((3, 3)))[0])
-    scale = result.chosen.get(SCALE, 1.0) * threshold / now
-    chosen = {name: value for name, value in result.chosen.items() if name != SCALE}
+    scale = result.chosen.get(THRESHOLD_SCALE, 1.0) * threshold / now
+    chosen = {name: value for name, value in result.chosen.items() if name != THRESHOLD_SCALE}
     notes = [note for note in result.notes if not note.startswith(_NOTE)]
     if not math.isclose(scale, 1):
-        chosen[SCALE] = scale
+        chosen[THRESHOLD_SCALE] = scale
         notes.append(
             f"{_NOTE}, to {scale:.3g} times that for a false-alarm rate of "
             f"{result.settings.false_alarm_rate:g}. A replay gives the calibrated one."

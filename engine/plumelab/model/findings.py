@@ -17,6 +17,7 @@ Verdict = Literal["named", "poor fit", "unidentified", "surface", "air", "sensor
 """The first three are gas. "nothing" is for a pixel or region that is like its background."""
 GAS_VERDICTS = ("named", "poor fit", "unidentified")
 LIMIT_SIDE = 10  # pixels; detection limits are for a square plume of this side
+THRESHOLD_SCALE = "threshold over the calibrated one"  # in `chosen`, if it was set by hand
 MAP_UNITS = {
     "present": "",
     "inclusion": "",

@@ -12,7 +12,14 @@ import numpy as np
 from plumelab.core.wording import bound, counted, listed, number, percent, printable
 from plumelab.methods.table import METHODS, SCREENING_NOTE
 from plumelab.model.emission import Estimate
-from plumelab.model.findings import GAS_VERDICTS, Amount, Findings, PlumeFinding, Verdict
+from plumelab.model.findings import (
+    GAS_VERDICTS,
+    THRESHOLD_SCALE,
+    Amount,
+    Findings,
+    PlumeFinding,
+    Verdict,
+)
 from plumelab.model.names import gas_label as _label
 from plumelab.model.names import name_key
 from plumelab.reports.folders import distinct_names
@@ -335,6 +342,8 @@ def _headline(result: Result) -> str:
         found = f"{counted(len(result.plumes), 'plume')} found in {pixels}"
         for verdict, words in (("poor fit", "with a poor fit"), ("unidentified", "unidentified")):
             found += f", {verdicts[verdict]:,} {words}" * (verdict in verdicts)
+    elif THRESHOLD_SCALE in result.chosen:
+        found = f"{alarms:,} of {pixels} exceed a threshold set by hand"
     elif result.scores is not None:
         rate = number(result.settings.false_alarm_rate)
         found = (

@@ -45,7 +45,7 @@ _MENUS = {
     "- export-sweep export-cube export-view - copy-replay",
 }
 _TOOLBAR = (
-    "open save - undo redo - tool-select tool-region tool-named tool-profile tool-ruler tool-pin "
+    "open save - undo redo - tool-select tool-region tool-ruler tool-pin "
     "- tool-rectangle tool-ellipse tool-polygon tool-wind - tool-exclude tool-allow"
 )
 
