@@ -8,8 +8,8 @@ from PySide6.QtWidgets import QLabel
 import plumelab
 from plumelab.model.cube import ArraySource
 from plumelab.model.plume import Plume
-from plumelab_app.gui.panels.scene.view import MODES
 from plumelab_app.gui.shell.choice_dialog import ChoiceDialog
+from plumelab_app.gui.state.viewing import MODES
 
 
 def test_open_choices_are_asked_in_turn_with_a_preview(app, two_plumes, tmp_path):
