@@ -67,6 +67,8 @@ def test_a_typed_temperature_gives_the_true_rate_and_is_saved(result, ids, tmp_p
     review.set_temperature(ids[0], KELVIN + 6)
     warm = plume(review, ids[0]).emission.gases["Ammonia"].rate.value
     review.set_temperature(ids[0], KELVIN)
+    with pytest.raises(PlumelabError, match="absorbs"):
+        review.set_temperature(ids[0], 400)
     review.name(ids[0], " Stack\n<b>4</b>")
     found = plume(review, ids[0])
     assert found.emission.gases["Ammonia"].rate.value == pytest.approx(RATE, rel=0.15)
@@ -136,6 +138,9 @@ def test_split_merge_redraw_and_add(result, ids):
     assert plume(review, ids[1]).area == 48
     assert review.add(Region(centre=(60, 15), size=(6, 6))) == 4  # 3 stood for another plume
     assert plume(review, 4).verdict == "unidentified" and not review.result.negatives().limits
+    review.confirm(4)
+    review.redraw(4, Region(centre=(56, 85), size=(8, 4)))
+    assert (plume(review, 4).gases, plume(review, 4).status) == (("SF6",), "unreviewed")
     before = review.result
     with pytest.raises(PlumelabError, match="not all of it"):
         review.split(leak, Region(centre=(36, 60), size=(72, 120)))

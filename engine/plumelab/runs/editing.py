@@ -170,7 +170,8 @@ class _Editor:
                 changed, text = replace(plume.given, gases=gases), f"gases {chosen}"
             case "temperature":
                 kelvin = given.temperature
-                self.result.settings.updated(plume_temperature=kelvin)  # for its limits
+                if kelvin is not None and not 100 <= kelvin <= 2000:
+                    raise PlumelabError(f"{kelvin:g} is not a temperature from 100 to 2000 kelvin.")
                 chosen = "left to the data" if kelvin is None else f"set to {kelvin:g} K"
                 changed, text = replace(plume.given, temperature=kelvin), f"temperature {chosen}"
             case _:
@@ -318,6 +319,9 @@ class _Editor:
         result, given = self.result, plume.given if plume else Given()
         held = held or (plume.gases if plume else ())
         found = remeasure(self._before, *self._inputs, mask, given, held, self._monitor)
+        unused = found.finding.amounts and found.finding.temperature_basis != "given"
+        if change.startswith("temperature") and given.temperature and unused:
+            raise PlumelabError(" ".join(found.finding.notes[:1]) or "That temperature cannot fit.")
         number = (plume.id if plume else 0) or self._new_id()
         self._remove(number, keeping=mask)
         self._ids[mask] = number
