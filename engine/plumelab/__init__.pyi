@@ -60,6 +60,10 @@ from .runs.two_stage import two_stage as two_stage
 from .scoring.roc import result_rocs as result_rocs
 from .scoring.similarity import similarity as similarity
 from .scoring.tallies import tallies as tallies
+from .sequences.exports import export_tracking as export_tracking
+from .sequences.record import Tracking as Tracking
+from .sequences.record import load_tracking as load_tracking
+from .sequences.tracker import track as track
 from .simulate.embedding import embed as embed
 from .simulate.examples import example as example
 from .simulate.export import export_embedded as export_embedded

@@ -21,6 +21,7 @@ COMMANDS = {
     "library": "list the chemicals in a signature library",
     "embed": "add simulated plumes to a cube",
     "identify": "find plumes, name their gases and measure them",
+    "track": "follow plumes through the frames of one view",
     "detect": "run a classical detector",
     "review": "confirm, reject or edit a result's plumes, or give it a wind",
     "report": "write a PDF or HTML report of results",

@@ -1,0 +1,1 @@
+"""Sequences from a fixed sensor. docs/sequences.md has the reasoning."""

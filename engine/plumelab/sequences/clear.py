@@ -1,0 +1,107 @@
+"""Which frames are clear of gas at each place, judged from the frames themselves."""
+
+import numpy as np
+from scipy import ndimage, special
+
+from plumelab.background.moments import whitening_of
+
+_SMOOTHING = (0.7, 2.0)  # cells: a plume's core, and its faint breadth
+_FALSE_CHANGE = 1e-3  # the chance that noise makes a cell seem to change
+_GASSY = 4.5  # standard deviations above the clearest frame; noise alone spans about 3
+_FRINGE = 5  # cells across: gas too thin to see lies beside gas that is seen
+_USUAL_SIGN = 2.0  # standard deviations that it takes to believe in a plume unlike the air
+_NEIGHBOURS = 2.0  # cells
+_UNKNOWN_GASES = 3
+_TYPICAL = 0.8  # the share of the cells that a covariance is taken from
+
+
+def clear_frames(cells: np.ndarray, signatures: np.ndarray, air: np.ndarray) -> np.ndarray:
+    """A (frames, rows, cols) mask, with at least one frame for every cell.
+
+    `cells` is (frames, rows, cols, bands), aligned, and NaN where missing. `signatures` is
+    (bands, gases), and `air` the radiance of an opaque plume at the air's temperature.
+    """
+    seen = np.isfinite(cells[..., 0])
+    count, valid = len(cells), seen.any(0)
+    changes = np.nan_to_num(cells)
+    mean = changes.sum(0) / np.maximum(seen.sum(0), 1, dtype=np.float32)[..., None]
+    for change, own in zip(changes, seen, strict=True):
+        change -= mean
+        change -= np.median(change[own], axis=0) if own.any() else 0
+        change[~own] = 0
+    sample = changes[seen][:: int(seen.sum()) // 20_000 + 1]
+    if not sample.any():
+        return np.ones_like(seen)
+    whitening = _typical_whitening(sample, signatures)
+    signatures = np.c_[signatures, _other_changes(sample, whitening)]
+    scores = changes @ _filters(whitening, signatures)
+
+    limit = special.chdtri(count - 1, _FALSE_CHANGE / signatures.shape[1]) * count / (count - 1)
+    scales = []
+    for width in _SMOOTHING:
+        smooth = ndimage.gaussian_filter(scores, (0, width, width, 0), mode="constant")
+        smooth /= 1.4826 * np.median(np.abs(smooth[seen][::7]), axis=0) + 1e-30
+        energy = np.square(smooth).sum(0)
+        gas = energy.argmax(-1)
+        scales.append((_of_gas(smooth, gas), gas, energy.max(-1) > limit))
+
+    # Gas may brighten or darken a place. The clear frames are those nearer to ordinary ground.
+    quiet = valid & ~scales[0][2]
+    ground = mean[quiet if quiet.sum() > 4 * mean.shape[2] else valid]
+    filters = _filters(_typical_whitening(ground, signatures), signatures)
+    levels = (mean - np.median(ground, axis=0)) @ filters * valid[..., None]
+    contrast = (air - mean) @ np.square(signatures)
+    usual = np.tanh(contrast / (contrast[valid].std(0) + 1e-30))
+    excess = np.zeros(seen.shape, np.float32)
+    for width, (score, gas, changing) in zip(_SMOOTHING, scales, strict=True):
+        level = _of_gas(ndimage.gaussian_filter(levels, (width, width, 0)), gas)
+        amount = _as_amounts(score * changing, level + _USUAL_SIGN * _of_gas(usual, gas))
+        np.maximum(excess, amount - amount.min(0), out=excess)
+    excess = np.where(seen, ndimage.maximum_filter(excess, (1, _FRINGE, _FRINGE)), np.inf)
+    return excess <= np.maximum(_GASSY, excess.min(0) + 1)
+
+
+def _as_amounts(scores: np.ndarray, leaning: np.ndarray) -> np.ndarray:
+    """(frames, rows, cols) scores, each cell's signed so that more gas is higher.
+
+    `leaning` is the evidence so far that they already are. Clear frames also agree with each other,
+    as turbulent gas does not, and neighbouring cells hold gas at about the same times.
+    """
+    low, high = (np.count_nonzero(each - each.min(0) < _GASSY, 0) for each in (scores, -scores))
+    histories = scores / (np.linalg.norm(scores, axis=0) + 1e-30)
+    votes = histories * (leaning + low - high)
+    around = ndimage.gaussian_filter(votes, (0, _NEIGHBOURS, _NEIGHBOURS))
+    return scores * np.sign((histories * around).sum(0))
+
+
+def _of_gas(maps: np.ndarray, gas: np.ndarray) -> np.ndarray:
+    """From (..., rows, cols, gases), each place's own gas."""
+    return maps[(..., *np.indices(gas.shape), gas)]
+
+
+def _filters(whitening: np.ndarray, signatures: np.ndarray) -> np.ndarray:
+    """(bands, gases) matched filters, of unit variance."""
+    whitened = whitening.T @ signatures
+    return (whitening @ (whitened / (np.linalg.norm(whitened, axis=0) + 1e-30))).astype(np.float32)
+
+
+def _typical_whitening(spectra: np.ndarray, signatures: np.ndarray) -> np.ndarray:
+    """Without the spectra most like a gas, which would otherwise hide themselves."""
+    kept = spectra
+    for _ in range(3):
+        covariance = np.cov(kept.T)
+        ridge = (1e-9 + (len(kept) < 2 * len(covariance)) * 1e-4) * covariance.trace()
+        whitening = whitening_of(covariance + (ridge + 1e-20) * np.eye(len(covariance)))
+        centred = spectra - kept.mean(0)
+        oddness = np.square(centred @ _filters(whitening, signatures)).max(1)
+        oddness += np.square(centred @ whitening).mean(1)
+        kept = spectra[oddness <= np.quantile(oddness, _TYPICAL)]
+    return whitening
+
+
+def _other_changes(changes: np.ndarray, whitening: np.ndarray) -> np.ndarray:
+    """(bands, k): the main changes, as signatures for gases that the library lacks."""
+    axes = np.linalg.eigh(np.cov((changes @ whitening).T))[1][:, -_UNKNOWN_GASES:]
+    spectra = np.linalg.solve(whitening.T, axes)
+    # Absorption stands above its baseline.
+    return spectra * np.sign(((spectra - np.median(spectra, axis=0)) ** 3).sum(0))

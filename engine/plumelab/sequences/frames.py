@@ -1,0 +1,89 @@
+"""The cubes of one view, opened one at a time so that memory does not grow with their number."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from plumelab.background.usable import UsableData
+from plumelab.core.errors import PlumelabError
+from plumelab.core.monitor import SILENT, Monitor
+from plumelab.formats.arrays import CubeLike, as_cube
+from plumelab.model.cube import ArraySource, Cube
+
+_SAME_BAND = 0.1  # of a band's width
+
+
+def in_order(paths: Iterable[Path]) -> list[Path]:
+    """By name, with frame 2 before frame 10."""
+    return sorted(paths, key=lambda path: re.sub(r"\d+", lambda n: n[0].zfill(20), str(path)))
+
+
+def mismatch(first: Cube, other: Cube) -> str:
+    """Why two cubes cannot be frames of one sequence; empty if they can."""
+    if other.shape != first.shape:
+        own, wanted = (" × ".join(map(str, each.shape)) for each in (other, first))
+        return f"it is {own}, and the first frame {wanted}"
+    if (abs(other.bands.wavelength - first.bands.wavelength) > _SAME_BAND * first.bands.fwhm).any():
+        return "its wavelengths differ from the first frame's"
+    return "" if other.thermal == first.thermal else "its unit differs from the first frame's"
+
+
+@dataclass(frozen=True, eq=False)
+class Frames:
+    """Frames that have been checked against each other, on the bands that all of them can use."""
+
+    items: tuple[CubeLike, ...]
+    reading: dict[str, Any]
+    names: tuple[str, ...]  # in full, since cameras give each frame a folder and the same name
+    band_index: np.ndarray
+    files: tuple[Path, ...]
+
+    @classmethod
+    def of(
+        cls, cubes: Iterable[CubeLike], reading: dict[str, Any], monitor: Monitor = SILENT
+    ) -> "Frames":
+        items = (cubes,) if isinstance(cubes, str | Path | Cube) else tuple(cubes)
+        if len(items) < 2:
+            raise PlumelabError("A sequence needs two cubes or more. For one, use identify.")
+        first = as_cube(items[0], **reading)
+        bands, names, files = np.arange(first.shape[2]), [], list[Path]()
+        for index, item in enumerate(items):
+            monitor.step("Checking the frames", index / len(items))
+            cube = as_cube(item, **reading)
+            names.append(str(cube.files[0].absolute()) if cube.files else f"Frame {index}")
+            if cause := mismatch(first, cube):
+                raise PlumelabError(f"{names[-1]} is not of this sequence: {cause}.")
+            try:
+                bands = np.intersect1d(bands, UsableData(cube).band_index)
+            except PlumelabError as error:
+                raise PlumelabError(f"{names[-1]}: {error}") from error
+            if not bands.size:
+                raise PlumelabError(f"{names[-1]} shares no usable band with the frames before it.")
+            files += cube.files
+        return cls(items, reading, tuple(names), bands, tuple(files))
+
+    def __len__(self) -> int:
+        return len(self.items)
+
+    def cube(self, index: int) -> Cube:
+        cube = as_cube(self.items[index], **self.reading)
+        dropped = np.setdiff1d(np.arange(cube.shape[2]), self.band_index)
+        return replace(cube, bad_bands=tuple(dropped.tolist()))
+
+    def values(self, cube: Cube) -> np.ndarray:
+        """(rows, cols, usable bands) of one of its cubes; NaN in all bands of a missing pixel."""
+        values = cube.read().take(self.band_index, axis=2)
+        values[~UsableData(cube).valid] = np.nan
+        return values
+
+    def holding(self, cube: Cube, values: np.ndarray) -> Cube:
+        """One of its cubes, with other values in the usable bands."""
+        if values.shape != cube.shape:
+            whole = np.zeros(cube.shape, np.float32)
+            whole[..., self.band_index] = values
+            values = whole
+        return replace(cube, source=ArraySource(values))
