@@ -75,7 +75,7 @@ def test_every_panel_copes_with_cubes_that_hold_almost_nothing(app, files, two_p
         app.drop_files(tmp_path / f"{name}.h5", files / "library")
         assert app.image.shape == radiance.shape[:2]
         assert ("No values" in app.view.warning) == (name == "empty")
-        for mode in MODES:
+        for mode in reversed(MODES):  # ending on one that any cube has
             app.window.scene.bar.mode.pick(mode)
             app.hover((0, 0))
         app.session.selection.highlight("SF6")

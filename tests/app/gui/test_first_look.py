@@ -116,7 +116,7 @@ def test_rx_without_a_library_and_its_threshold(app, files, tmp_path):
     passed = first.scores.plane(0) > first.thresholds[0] * 10**-0.25
     assert passed.sum() > first.alarms().sum()
     np.testing.assert_array_equal(run.result.alarms(), passed)
-    assert bar.count.text() == f"Alarms in {passed.sum():,} pixels"
+    assert app.findings().startswith(f"{passed.sum():,} of 5,760 pixels")
     assert app.window.scene.map.legend[0][0].startswith(f"{passed.sum():,} above")
     shown = app.panel("confusion").metrics["false_alarm_rate"].text()
     assert float(shown) == pytest.approx(passed[first.truth.plume_id == 0].mean(), rel=0.06)

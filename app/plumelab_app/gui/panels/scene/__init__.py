@@ -20,7 +20,7 @@ from plumelab_app.gui.state.notifier import Notifier
 from plumelab_app.gui.state.runs import Runs
 from plumelab_app.gui.state.threads import Threads
 from plumelab_app.gui.state.viewing import Display, Selection
-from plumelab_app.gui.widgets.controls import Choice, column, row
+from plumelab_app.gui.widgets.controls import Choice, column, holder, row
 from plumelab_app.gui.widgets.image_view import Camera
 
 if TYPE_CHECKING:
@@ -51,19 +51,19 @@ class ScenePanel(Panel):
         )
         self.tools = Tools(document, selection, display, editing, notifier, actions, self.view)
         self.map = RunMap(document, runs, selection, display, notifier, threads, self.camera)
-        self.map.set_corner(layer_choice := Choice({}, self._pick_layer, "What the map shows"))
-        self.layer_choice = layer_choice
+        self.layer_choice = Choice({}, self._pick_layer, "What the map shows")
+        self._corner = row(self.layer_choice)
+        self.map.set_corner(holder(self._corner))
         self.layer_choice.setMinimumContentsLength(19)
         self.bar = LookBar(document, display, notifier, self.view, actions["images-only"])
         self.score_bar: ScoreBar | None = None  # made for the first detector's result
-        self._for_score_bar = document, runs, display, notifier, threads, self.map
+        self._for_score_bar = document, runs, display, threads, self.map
         self._layer: layers.Layer | None = None
         self._split = QSplitter(Qt.Orientation.Vertical)
         self._split.setChildrenCollapsible(False)
         self._split.addWidget(self.view)
         self._split.addWidget(self.map)
-        self._column = column(row(self.bar, margin=5), self._split, grow=self._split, spacing=0)
-        self.setLayout(self._column)
+        self.setLayout(column(row(self.bar, margin=5), self._split, grow=self._split, spacing=0))
         self.follow(document.changed, runs.updated, runs.progressed)
         self.follow(selection.probe_changed, selection.cell_changed)
         selection.probe_changed.connect(self._go_to_plume)
@@ -94,7 +94,7 @@ class ScenePanel(Panel):
             from plumelab_app.gui.panels.scene import score_bar
 
             self.score_bar = score_bar.ScoreBar(*self._for_score_bar)
-            self._column.addWidget(self.score_bar)
+            self._corner.insertWidget(0, self.score_bar)
         if self.score_bar:
             self.score_bar.follow(run, self.layer_choice.value)
         self.map.show_run(run, self._layer)

@@ -9,20 +9,17 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
-from PySide6.QtCore import Qt, QTimer, Signal
+from PySide6.QtCore import QSize, Qt, QTimer, Signal
 from PySide6.QtWidgets import QSlider, QWidget
 
-from plumelab.core.wording import counted
 from plumelab.look.thresholds import with_threshold
 from plumelab.model.findings import THRESHOLD_SCALE
 from plumelab.reports.plots import Map
-from plumelab.results.result import Result
 from plumelab_app.gui.graphics.colouring import colour_table, stretch, tint
 from plumelab_app.gui.graphics.drawings import Picture, Snapshot
 from plumelab_app.gui.panels.run_map import RunMap
 from plumelab_app.gui.state.document import Document
 from plumelab_app.gui.state.layers import Layer
-from plumelab_app.gui.state.notifier import Notifier
 from plumelab_app.gui.state.output import RunOutput
 from plumelab_app.gui.state.run import ProjectRun
 from plumelab_app.gui.state.runs import Runs
@@ -44,7 +41,6 @@ class ScoreBar(QWidget):
         document: Document,
         runs: Runs,
         display: Display,
-        notifier: Notifier,
         threads: Threads,
         view: RunMap,
     ) -> None:
@@ -55,7 +51,6 @@ class ScoreBar(QWidget):
         self._index = 0  # of the scores that the number is for
         self._base: Snapshot | None = None  # the score map, as the run draws it
         self._last: Snapshot | None = None  # and as it is on show
-        self._counted: tuple[Result | None, int] = None, 0
         self._scale = 1.0  # of the calibrated threshold
         self._gesture: object = None
         self._asked = self._sent = self._answered = 0
@@ -64,24 +59,22 @@ class ScoreBar(QWidget):
         self._recount, self._repaint = Latest(threads), Latest(threads)
         self.slider = QSlider(Qt.Orientation.Horizontal)
         self.slider.setRange(-_STEPS, 2 * _STEPS)
-        self.slider.setToolTip("Every gas's threshold moves in proportion.")
+        self.slider.setToolTip("The threshold for an alarm. Every gas's moves in proportion.")
         self.slider.valueChanged.connect(lambda place: self._set(10 ** (place / _STEPS)))
         self.slider.sliderPressed.connect(lambda: setattr(self, "_gesture", object()))
         self.slider.sliderReleased.connect(self._release)
         self.level = Number(1e-8, 1e12, lambda x: self._set(x / self._calibrated), decimals=8)
-        self.level.setFixedWidth(84)
-        self.count = Label()
-        self.count.setMinimumWidth(150)
-        controls = (
-            *(Label("Threshold", "muted"), self.slider, self.level),
-            icon_button("restore", lambda: self._set(1.0), "Back to the calibrated threshold"),
-            self.count,
-            icon_button("chart-histogram", lambda: notifier.wanted.emit("stretch"), "Stretch"),
-        )
-        self.setLayout(row(*controls, grow=self.slider, margin=4))
+        self.level.setFixedWidth(72)
+        self.level.setToolTip("The threshold of the scores on show")
+        reset = icon_button("restore", lambda: self._set(1.0), "Back to the calibrated threshold")
+        title = Label("Threshold", "muted")
+        self.setLayout(row(title, self.slider, self.level, reset, grow=self.slider, spacing=3))
         view.drawn.connect(self._on_drawn)
         view.view_changed.connect(self._restyle)
         display.scale_changed.connect(self._restyle)
+
+    def sizeHint(self) -> QSize:
+        return QSize(380, super().sizeHint().height())
 
     @property
     def _calibrated(self) -> float:
@@ -149,7 +142,6 @@ class ScoreBar(QWidget):
         self._recount.request(
             lambda: RunOutput.final(with_threshold(result, level, gas)),
             apply,
-            lambda error: self.count.setText(str(error)),
         )
 
     def _settle(self, run: ProjectRun, output: RunOutput) -> None:
@@ -170,21 +162,13 @@ class ScoreBar(QWidget):
         self._restyle()
 
     def _restyle(self) -> None:
-        if not (result := self._run.result if self._run else None):
-            return
-        base, scale = self._base, self._display.scales[SCORES]
-        level, part = self._scale * self._calibrated, self._view.visible_part()
+        if base := self._base:
+            scale, level = self._display.scales[SCORES], self._scale * self._calibrated
+            part = self._view.visible_part()
+            self._repaint.request(lambda: _styled(base, scale, level, part), self._show)
 
-        def draw() -> tuple[Snapshot | None, int]:
-            if self._counted[0] is not result:
-                self._counted = result, int(np.count_nonzero(result.alarms()))
-            return base and _styled(base, scale, level, part), self._counted[1]
-
-        self._repaint.request(draw, lambda drawn: self._show(*drawn))
-
-    def _show(self, snapshot: Snapshot | None, alarms: int) -> None:
-        self.count.setText(f"Alarms in {counted(alarms, 'pixel')}")
-        if snapshot and self._base:
+    def _show(self, snapshot: Snapshot) -> None:
+        if self._base:
             self._last = snapshot
             self._present()
             shown, scores = self._display.stretched.get(SCORES), snapshot.pictures[1]
