@@ -80,7 +80,8 @@ def test_plumes_embedded_in_memory_are_embedded_again(folder, candidates):
     clean = on_disk(plumelab.simulate_scene(40, 50))
     air = resolve_atmosphere(clean, "stock", 283.0)
     cube, truth = plumelab.embed(clean, library, [LEAK], air, seed=7)
-    result = plumelab.identify(cube, library.select(candidates), method="lasso", truth=truth)
+    chosen = library.select(candidates)
+    result = plumelab.identify(cube, chosen, method="lasso", preset="thesis", truth=truth)
     assert_replays(result, folder)
 
 

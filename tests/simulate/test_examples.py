@@ -44,5 +44,5 @@ def test_field_examples_show_their_leaks_and_their_recipes_remake_them(name, lea
 
 
 def test_an_unknown_example_lists_the_others():
-    with pytest.raises(PlumelabError, match="demo, town"):
+    with pytest.raises(PlumelabError, match="town, demo"):
         example("lineer")

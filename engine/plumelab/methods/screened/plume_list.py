@@ -99,7 +99,10 @@ def with_screening(
     """
     assert findings.plume_id is not None
     plume_id, plumes = findings.plume_id.copy(), list(findings.plumes)
-    doubts = {
+    doubts = {}
+    if any(patch.judged.verdict != "named" for patch in patches):
+        doubts = dict.fromkeys(problem.chemicals, "it may be in a plume that fits poorly")
+    doubts |= {
         problem.chemicals[gas]: "the screening sees it in a plume, where this method does not"
         for gas in {*first.present.occupied, *(gas for patch in patches for gas in patch.best)}
     }
@@ -122,14 +125,24 @@ def with_screening(
             )
         plumes.append(msgspec.structs.replace(plume, id=len(plumes) + 1))
         plume_id[where] = len(plumes)
+    withheld = doubts | first.withheld_limits
+    called = {problem.chemicals[gas] for gas in findings.present.occupied}
+
+    def open_(name: str) -> bool:
+        return name not in called and name not in problem.passed_over
+
     return replace(
         findings,
         plume_id=plume_id,
         plumes=tuple(plumes),
         rejected=first.rejected,
         thermal_contrast=first.thermal_contrast,
-        detection_limits=first.detection_limits,
-        withheld_limits=first.withheld_limits | doubts,
+        detection_limits={
+            name: limit
+            for name, limit in first.detection_limits.items()
+            if open_(name) and name not in withheld
+        },
+        withheld_limits={name: reason for name, reason in withheld.items() if open_(name)},
         chosen=first.chosen | findings.chosen,
         notes=(*findings.notes, *first.notes),
     )
