@@ -10,7 +10,14 @@ from plumelab.core.monitor import SILENT, Monitor
 from plumelab.core.wording import counted
 from plumelab.reports import site_pages, summary
 from plumelab.reports.colours import GasColours, gases_of, using
-from plumelab.reports.document import Bullets, Caution, Document, check_report_path, write_document
+from plumelab.reports.document import (
+    Bullets,
+    Caution,
+    Document,
+    Text,
+    check_report_path,
+    write_document,
+)
 from plumelab.reports.folders import distinct_names, without_any_folder
 from plumelab.reports.options import ReportOptions
 from plumelab.results.result_file import load_result
@@ -48,14 +55,14 @@ def write_batch_report(
         sources.append((name, site_pages.source_rows(result), site_pages.rate_notes(result)))
         mapped = maps < _MOST_MAPS and bool(result.alarms().any())
         maps, colours = maps + mapped, GasColours(gases_of(result), colours.chosen)
-        with using(colours):
-            page = site_pages.first_page(result, with_map=mapped)
-        details.section(
-            name,
-            *page,
-            site_pages.plume_list(result, result.plumes),
-            new_page=mapped or not details.blocks,
+        notes = [*site_pages.plume_lines(result, result.plumes), *site_pages.run_notes(result)]
+        end: site_pages.Blocks = (
+            [Text("Notes", strong=True), Bullets(notes, compact=True)] if notes else []
         )
+        with using(colours):
+            page = site_pages.first_page(result, with_map=mapped, end=end)
+        own = map(Caution, summary.cautions(result))
+        details.section(name, *own, *page, new_page=mapped or not details.blocks)
 
     about = f"{len(headlines):,} of {counted(len(rows), 'cube')} analysed"
     document = Document(options.title(_TITLE), options.byline(about))

@@ -29,7 +29,7 @@ from plumelab.reports.document import (
     write_document,
 )
 from plumelab.reports.figures import curves, likeness, maps
-from plumelab.reports.folders import file_name, without_folders
+from plumelab.reports.folders import file_name
 from plumelab.reports.options import ReportOptions
 from plumelab.reports.plots import Figure
 from plumelab.reports.replay import replay, saved_name
@@ -138,21 +138,20 @@ def _add_findings(document: Document, results: Sequence[Result], options: Report
         document.add(*(site_pages.plume_pages(result, cube * several) if paged else ()))
 
     def notes(result: Result) -> Blocks:
-        lines = [without_folders(note, input_files([result])) for note in result.notes]
-        own = [line for line, note in zip(lines, result.notes, strict=True) if note not in shared]
+        own = [note for note in site_pages.run_notes(result) if note not in shared]
+        own[:0] = [] if paged and result in leads else site_pages.plume_lines(result, result.plumes)
         return [
             *([] if result in leads else site_pages.first_page(result, with_map=False)),
-            None if paged and result in leads else site_pages.plume_list(result, result.plumes),
             _bullets(own, len(own)),
             _excerpt(findings.threshold_table(result), "thresholds"),
         ]
 
-    shared = [note for note in results[0].notes if all(note in each.notes for each in results)]
-    common = [without_folders(note, input_files(results)) for note in shared]
+    noted = list(map(site_pages.run_notes, results))
+    shared = [note for note in noted[0] if all(note in each for each in noted)]
     start = len(document.blocks)
     document.section("The analyst's review", *_each_run(results, site_pages.review))
     title = "Notes" if len(leads) == len(results) else "Notes and other runs"
-    document.section(title, _bullets(common, len(common)), *_each_run(results, notes))
+    document.section(title, _bullets(shared, len(shared)), *_each_run(results, notes))
     if len(document.blocks) > start and isinstance(first := document.blocks[start], Heading):
         document.blocks[start] = replace(first, new_page=True)
 

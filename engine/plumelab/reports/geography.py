@@ -86,9 +86,9 @@ class Geography:
         """Columns for a table, by their headings."""
         rows, cols = np.reshape([point or (0, 0) for point in points], (-1, 2)).T
         found: dict[str, np.ndarray] = {}
-        if self.on_earth and points:
+        if self.on_earth:
             found["Latitude"], found["Longitude"] = self.degrees(rows, cols)[::-1]
-        if self.place and self.has_grid and points:
+        if self.place and self.has_grid:
             found["Map x"], found["Map y"] = position.to_map(self.place, rows, cols)
         return {
             name: [

@@ -7,8 +7,10 @@ from dataclasses import replace
 from plumelab.core.wording import bound, counted, listed, number
 from plumelab.model.findings import PlumeFinding
 from plumelab.reports import summary
+from plumelab.reports.catalogue import input_files
 from plumelab.reports.document import Block, Bullets, Caution, Facts, Heading, Text
 from plumelab.reports.figures import curves, maps
+from plumelab.reports.folders import without_folders
 from plumelab.reports.geography import Geography, length_text, pixel_text
 from plumelab.reports.plots import Figure, Map
 from plumelab.reports.tables import Cell, Table
@@ -31,7 +33,9 @@ def paragraphs(text: str) -> list[Text]:
     return [Text(line) for line in text.splitlines() if line.strip()]
 
 
-def first_page(result: Result, comments: str = "", with_map: bool = True) -> Blocks:
+def first_page(
+    result: Result, comments: str = "", with_map: bool = True, end: Blocks = ()
+) -> Blocks:
     table = source_table([result])
     by_gas = [] if table else summary.findings(result)
     blocks = [
@@ -39,6 +43,7 @@ def first_page(result: Result, comments: str = "", with_map: bool = True) -> Blo
         Bullets(by_gas, compact=len(by_gas) > _SPELLED_OUT) if by_gas else None,
         *([Text("Comments", strong=True), *paragraphs(comments)] if comments.strip() else ()),
         *other_gases(result),
+        *end,
     ]
     headline = Text(summary.headline(result), strong=True)
     if not with_map:
@@ -63,7 +68,8 @@ def _height(block: Block | None) -> float:
         case Facts():
             return _SMALL_LINE * len(block.items) / 3
         case Bullets():
-            return sum(_LINE * (len(item) // _CHARACTERS + 1.2) for item in block.items)
+            lines = sum(len(item) // _CHARACTERS + 1.2 for item in block.items)
+            return lines * (_SMALL_LINE if block.compact else _LINE)
         case Text() | Caution():
             return _LINE * (len(block.text) // _CHARACTERS + 1.5)
     return 0
@@ -153,6 +159,10 @@ def other_gases(result: Result) -> Blocks:
     return [*blocks, Text(" ".join(filter(None, notes)), small=True)]
 
 
+def run_notes(result: Result) -> list[str]:
+    return [without_folders(note, input_files([result])) for note in result.notes]
+
+
 def plume_pages(result: Result, cube: str = "") -> Blocks:
     if not result.plumes:
         return []
@@ -161,13 +171,13 @@ def plume_pages(result: Result, cube: str = "") -> Blocks:
     blocks = [block for plume in pages for block in _page(result, plume, whole, geography, cube)]
     if rest:
         heading = Heading(f"The other {counted(len(rest), 'plume')}", new_page=True)
-        blocks += [heading, plume_list(result, rest)]
+        blocks += [heading, Bullets(plume_lines(result, rest))]
     return blocks
 
 
-def plume_list(result: Result, plumes: Sequence[PlumeFinding]) -> Bullets | None:
+def plume_lines(result: Result, plumes: Sequence[PlumeFinding]) -> list[str]:
     """In place of their pages, so that no doubt about a plume is lost with its page."""
-    lines = [
+    return [
         " ".join(
             [
                 summary.plume_summary(plume, result).removesuffix(".") + ".",
@@ -177,7 +187,6 @@ def plume_list(result: Result, plumes: Sequence[PlumeFinding]) -> Bullets | None
         )
         for plume in plumes
     ]
-    return Bullets(lines) if lines else None
 
 
 def _doubts(plume: PlumeFinding) -> list[str]:

@@ -12,7 +12,7 @@ import numpy as np
 
 from plumelab.core.errors import optional_module
 from plumelab.core.files import StrPath, atomic_output, check_output
-from plumelab.core.wording import counted, number, printable
+from plumelab.core.wording import counted, listed, number, printable
 
 Cell = str | int | float | bool | None
 _MOST_ROWS_SHOWN = 60  # in a notebook
@@ -55,9 +55,7 @@ class Table:
         return frame
 
     def __repr__(self) -> str:
-        return (
-            f"<Table “{self.title}”: {counted(len(self.rows), 'row')} of {', '.join(self.columns)}>"
-        )
+        return f"<Table “{self.title}”: {counted(len(self.rows), 'row')} of {listed(self.columns)}>"
 
     def _repr_html_(self) -> str:
         shown = range(min(len(self.rows), _MOST_ROWS_SHOWN))
