@@ -10,7 +10,8 @@ _FALSE_CHANGE = 1e-3  # the chance that noise makes a cell seem to change
 _GASSY = 4.5  # standard deviations above the clearest frame; noise alone spans about 3
 _FRINGE = 5  # cells across: gas too thin to see lies beside gas that is seen
 _USUAL_SIGN = 2.0  # standard deviations that it takes to believe in a plume unlike the air
-_NEIGHBOURS = 2.0  # cells
+_NEIGHBOURS = 3.0  # cells
+_SHAKE = 0.1  # of the ground's variety: what alignment may leave at a sharp edge
 _UNKNOWN_GASES = 3
 _TYPICAL = 0.8  # the share of the cells that a covariance is taken from
 
@@ -32,7 +33,7 @@ def clear_frames(cells: np.ndarray, signatures: np.ndarray, air: np.ndarray) -> 
     sample = changes[seen][:: int(seen.sum()) // 20_000 + 1]
     if not sample.any():
         return np.ones_like(seen)
-    whitening = _typical_whitening(sample, signatures)
+    whitening = _typical_whitening(sample, signatures, _SHAKE**2 * np.cov(mean[valid].T))
     signatures = np.c_[signatures, _other_changes(sample, whitening)]
     scores = changes @ _filters(whitening, signatures)
 
@@ -52,13 +53,21 @@ def clear_frames(cells: np.ndarray, signatures: np.ndarray, air: np.ndarray) -> 
     levels = (mean - np.median(ground, axis=0)) @ filters * valid[..., None]
     contrast = (air - mean) @ np.square(signatures)
     usual = np.tanh(contrast / (contrast[valid].std(0) + 1e-30))
-    excess = np.zeros(seen.shape, np.float32)
+    amounts = []
     for width, (score, gas, changing) in zip(_SMOOTHING, scales, strict=True):
         level = _of_gas(ndimage.gaussian_filter(levels, (width, width, 0)), gas)
-        amount = _as_amounts(score * changing, level + _USUAL_SIGN * _of_gas(usual, gas))
-        np.maximum(excess, amount - amount.min(0), out=excess)
-    excess = np.where(seen, ndimage.maximum_filter(excess, (1, _FRINGE, _FRINGE)), np.inf)
-    return excess <= np.maximum(_GASSY, excess.min(0) + 1)
+        amounts.append(_as_amounts(score * changing, level + _USUAL_SIGN * _of_gas(usual, gas)))
+    return _like_the_clearest(np.array(amounts), seen)
+
+
+def _like_the_clearest(amounts: np.ndarray, seen: np.ndarray) -> np.ndarray:
+    """From (scales, frames, rows, cols). The clearest frame is chosen over a whole neighbourhood,
+    because at a hot source the same gas brightens one frame and darkens another."""
+    burden = ndimage.gaussian_filter(amounts.sum(0), (0, _NEIGHBOURS, _NEIGHBOURS))
+    clearest = np.where(seen, burden, np.inf).argmin(0)
+    apart = np.abs(amounts - np.take_along_axis(amounts, clearest[None, None], 1)).max(0)
+    apart = np.where(seen, ndimage.maximum_filter(apart, (1, _FRINGE, _FRINGE)), np.inf)
+    return apart <= apart.min(0) + _GASSY
 
 
 def _as_amounts(scores: np.ndarray, leaning: np.ndarray) -> np.ndarray:
@@ -85,11 +94,13 @@ def _filters(whitening: np.ndarray, signatures: np.ndarray) -> np.ndarray:
     return (whitening @ (whitened / (np.linalg.norm(whitened, axis=0) + 1e-30))).astype(np.float32)
 
 
-def _typical_whitening(spectra: np.ndarray, signatures: np.ndarray) -> np.ndarray:
+def _typical_whitening(
+    spectra: np.ndarray, signatures: np.ndarray, allowance: np.ndarray | float = 0.0
+) -> np.ndarray:
     """Without the spectra most like a gas, which would otherwise hide themselves."""
     kept = spectra
     for _ in range(3):
-        covariance = np.cov(kept.T)
+        covariance = np.cov(kept.T) + allowance
         ridge = (1e-9 + (len(kept) < 2 * len(covariance)) * 1e-4) * covariance.trace()
         whitening = whitening_of(covariance + (ridge + 1e-20) * np.eye(len(covariance)))
         centred = spectra - kept.mean(0)

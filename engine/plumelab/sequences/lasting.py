@@ -12,7 +12,7 @@ from plumelab.model.findings import Findings, PlumeFinding
 from plumelab.sequences.reference import Reference
 
 _MOSTLY = 0.5  # of a plume's signal in the frames' mean
-_PLAINLY = 5.0  # standard deviations
+_PLAINLY = 3.0  # standard deviations
 _FRINGE = 3  # pixels
 _ANY_AMOUNT = 30.0  # times a plume's mean signal: more than its densest pixel has
 
@@ -47,12 +47,13 @@ def without_lasting_gas(
             (each[mask][:, own] - clutter.mean) @ matched for each in (mean, reference.values)
         )
         # Weighted by the signal, since a plume may be bright on sky and dark on ground.
-        share = left @ in_mean / (in_mean @ in_mean)
-        level = abs(left @ in_mean) / np.abs(in_mean).sum() / clutter.spread(matched, plume.area)
-        if share > _MOSTLY:
+        if left @ in_mean > _MOSTLY * (in_mean @ in_mean):
             steady.append(plume)
-        elif level < _PLAINLY:
-            continue
+        else:
+            pattern = in_mean - left  # gas alone, whereas `in_mean` has the ground as well
+            level = left @ pattern / np.abs(pattern).sum() / clutter.spread(matched, plume.area)
+            if level < _PLAINLY:
+                continue
         gases = scene.search.signatures[[problem.chemicals.index(gas) for gas in plume.gases]]
         signals = np.vstack([signal, *(each / np.linalg.norm(each) for each in gases)])
         signals[1:] *= np.linalg.norm(signal)
