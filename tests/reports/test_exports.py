@@ -13,6 +13,7 @@ from rasterio.transform import GCPTransformer
 from rasterio.warp import transform
 
 from plumelab.core.errors import PlumelabError
+from plumelab.formats.geolocation import from_lonlat
 from plumelab.model.cube import Georeference
 from plumelab.model.layers import Layers
 from plumelab.reports.exports import export_all, export_map, export_plumes
@@ -134,7 +135,7 @@ BENT = tuple(
 )
 def test_gdal_finds_sources_and_outlines_where_it_puts_their_pixels(tmp_path, place, suffix):
     def degrees(rows, cols):
-        x, y = rasterio.Affine(*place.transform) * (np.array(cols), np.array(rows))
+        x, y = np.reshape(place.transform, (2, 3)) @ [cols, rows, np.ones(len(rows))]
         if place.control_points:
             points = [GroundControlPoint(*each) for each in BENT]
             x, y = GCPTransformer(points).xy(rows, cols, offset="ul")
@@ -149,6 +150,21 @@ def test_gdal_finds_sources_and_outlines_where_it_puts_their_pixels(tmp_path, pl
     assert crs == "EPSG:4326" and len(outlines) == 2 + one_layer
     np.testing.assert_allclose(outlines[0], [*corners.min(0), *corners.max(0)], rtol=0, atol=1e-7)
     np.testing.assert_allclose(sources[-1, :2], degrees([10], [10.5])[0], rtol=0, atol=1e-7)
+
+
+def test_an_outline_follows_a_swath_that_wanders(tmp_path):
+    def degrees(rows, cols):
+        return 10 + 1e-4 * (cols + 3 * np.sin(rows / 3)), 50 - 1e-4 * rows
+
+    rows, cols = np.mgrid[:40, :60]
+    result = surveyed(georeference=from_lonlat(*degrees(rows, cols), []))
+    outline, _, source = geojson(result, tmp_path)["features"]
+    ((ring,),) = outline["geometry"]["coordinates"]
+    apart = np.abs(np.array(ring) - degrees(9.5, 29.5)).max(1)  # the middle of a straight side
+    assert apart.min() < 2e-5
+    np.testing.assert_allclose(
+        source["geometry"]["coordinates"], degrees(9.5, 10), rtol=0, atol=2e-5
+    )
 
 
 def test_a_geopackage_keeps_odd_text_and_says_what_was_not_found(tmp_path):

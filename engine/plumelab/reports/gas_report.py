@@ -273,7 +273,7 @@ def _rejected(result: Result, most: int) -> Blocks:
     if not result.rejected:
         return []
     return [
-        Text(summary.rejected_text(result)),
+        Text(summary.rejected_text(result), strong=True),
         maps.rejected(result, _LINES),
         _excerpt(_narrowed(findings.rejected_table(result)), "rejected"),
         curves.rejected(result, min(most, 4)),

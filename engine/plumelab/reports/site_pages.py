@@ -20,7 +20,7 @@ Blocks = Sequence[Block | None]
 
 _MOST_PAGES = 40
 _SPELLED_OUT = 8  # limits; more are set as a compact list
-_PAGE, _ROW, _LINE, _SMALL_LINE = 7.4, 0.19, 0.17, 0.115  # inches: the room on the first page
+_PAGE, _ROW, _LINE, _SMALL_LINE = 7.2, 0.19, 0.17, 0.115  # inches: the room on the first page
 _CHARACTERS = 110  # on a line
 _SOURCE_COLUMNS = "Plume", "Source", "Gas", "Rate", "Amount (ppm·m)", "Confidence", "Review"
 _SOURCE_NOTE = (
@@ -101,7 +101,7 @@ def source_rows(result: Result) -> list[Sequence[Cell]]:
     geography, modelled = Geography.of(result), summary.modelled_names(result)
     rows: list[Sequence[Cell]] = []
     for plume in result.plumes:
-        where = geography.text(plume.source or plume.centre) + " *" * (plume.source is None)
+        where = geography.text(plume.source or plume.centre) + "\u00a0*" * (plume.source is None)
         confidence = (
             summary.probability_text(plume).removesuffix(" probable") if plume.gases else "–"
         )
@@ -126,10 +126,10 @@ def source_rows(result: Result) -> list[Sequence[Cell]]:
 def rate_notes(result: Result) -> list[str]:
     notes = []
     if any(plume.source is None for plume in result.plumes):
-        notes.append("* The plume's centre: its shape shows no source.")
+        notes.append("*\u00a0The plume's centre: its shape shows no source.")
     if result.settings.wind and result.plumes:
         notes.append(f"Rates are for a wind of {number(result.settings.wind)} m/s, with its error.")
-    if any(plume.emission is None for plume in result.plumes):
+    if any(plume.gases and plume.emission is None for plume in result.plumes):
         notes.append("Rates were not worked out for this run.")
     return [*notes, *filter(None, map(summary.missing_text, result.plumes))]
 

@@ -105,7 +105,7 @@ def two_stage(
         monitor=monitor,
     )
     note = (
-        f"Second stage on {np.count_nonzero(result.analysed):,} pixels, with the background "
+        f"Refined on {np.count_nonzero(result.analysed):,} pixels, with the background "
         f"re-estimated away from them and from the plumes of a first pass by {title}."
     )
     return replace(result, notes=(note, *result.notes))

@@ -99,7 +99,7 @@
   } else if entry.kind == "text" {
     let words = wrapping(entry.text)
     if entry.strong {
-      block(sticky: true, below: 0.8em, strong(words))
+      block(sticky: true, above: 1.3em, below: 0.8em, strong(words))
     } else if entry.small {
       block(above: 0.9em, text(size: 7.3pt, fill: muted, words))
     } else { par(words) }
@@ -115,7 +115,8 @@
   } else if entry.kind == "facts" {
     set text(size: 8.2pt)
     let pair((name, value)) = (text(fill: muted, name), wrapping(value))
-    grid(columns: (auto, 1fr), column-gutter: 1.2em, row-gutter: 0.7em, ..entry.entries.map(pair).flatten())
+    let cells = entry.entries.map(pair).flatten()
+    block(above: 1.1em, grid(columns: (auto, 1fr), column-gutter: 1.2em, row-gutter: 0.7em, ..cells))
   } else if entry.kind == "caution" {
     block(
       width: 100%, spacing: 0.5em, inset: (x: 8pt, y: 6pt), fill: rgb("#fff4dc"),

@@ -20,6 +20,18 @@ def test_report_names_the_saved_result_in_its_replay():
     assert "auto.h5" in "".join(text.split()) and "RESULT.h5" not in text
 
 
+def test_a_report_takes_a_site_and_leaves_out_its_appendix_and_a_figure_takes_a_width():
+    choices = ["--site", "North works", "--without", "appendix", "--without", "maps"]
+    assert main(["report", "sbims.h5", "--out", "a.pdf", *choices]) == 0
+    text = "".join(page.extract_text() for page in PdfReader("a.pdf").pages)
+    assert "North works" in text and "Not converged" in text and "Appendix" not in text
+    assert (
+        main(["export", "auto.h5", "--figure", "findings", "--width", "127", "--out", "b.pdf"]) == 0
+    )
+    assert PdfReader("b.pdf").pages[0].mediabox.width == pytest.approx(360)
+    assert main(["export", "auto.h5", "--table", "plumes", "--letters", "--out", "c.csv"])
+
+
 def test_all_writes_exactly_what_list_offers(folder, capsys):
     assert main(["export", "auto.h5", "--list"]) == 0
     listed = {"-".join(line.split()[:2])[2:] for line in capsys.readouterr().out.splitlines()}

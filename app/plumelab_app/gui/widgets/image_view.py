@@ -195,7 +195,8 @@ class ImageView(QWidget):
         line = Outline(
             np.array([start, end]), "#ffffff", text, bold=True, closed=False, handles=(start, end)
         )
-        self.set_outlines("ruler", [line])
+        middle = (start[0] + end[0]) / 2, (start[1] + end[1]) / 2
+        self.set_outlines("ruler", [replace(line, anchor=(middle, 0))])
 
     def _ground_in_view(self) -> Ground:
         """A swath's scale changes across it, but too slowly to be worked out for every frame."""

@@ -9,6 +9,7 @@ from matplotlib.axis import Axis
 from matplotlib.lines import Line2D
 from matplotlib.patches import FancyArrowPatch
 
+from plumelab.formats.geolocation import continuous
 from plumelab.reports.drawing.style import Cell, text_width
 from plumelab.reports.geography import Geography, Ground, angle_text, length_text, round_length
 from plumelab.reports.plots import INK
@@ -25,7 +26,7 @@ def draw_graticule(
     limits = axes.get_xlim(), axes.get_ylim()
     x, y = np.meshgrid(*(np.linspace(*each, _SAMPLES) for each in limits))
     longitude, latitude = geography.degrees(*(x, y)[order])
-    longitude = (longitude - longitude[0, 0] + 180) % 360 - 180 + longitude[0, 0]
+    longitude = continuous(longitude, longitude[0, 0])
     fields = [(longitude, "EW"), (latitude, "NS")]
     if np.ptp(latitude[0]) > np.ptp(longitude[0]) * math.cos(math.radians(latitude[0, 0])):
         fields.reverse()

@@ -54,7 +54,7 @@ def draw_outlines(axes: Axes, outlines: Sequence[Outline], order: slice, scale: 
             axes.plot(
                 *np.transpose([at, point]), color=INK, linewidth=0.6, scalex=False, scaley=False
             )
-        taken.append(at)
+        taken += [at + half * (share, 0) for share in np.linspace(-0.8, 0.8, 7)]
         box = {"boxstyle": "round,pad=0.15", "fc": "white", "ec": INK, "lw": 0.4, "alpha": 0.9}
         axes.text(at[0], at[1], text, ha="center", va="center", weight="bold", bbox=box, zorder=6)
 

@@ -13,6 +13,7 @@ from plumelab.reports.geography import Geography
 from plumelab.reports.tables.table import Cell, Table
 from plumelab.results.result import Result
 
+_UNITS = {"wind": "m/s", "wind_error": "m/s", "pixel_size": "m", "plume_range": "m", "ifov": "mrad"}
 _UNSET = dict.fromkeys(RATE_SETTINGS, "not given") | {"threads": "all cores"}
 _ABOUT = {
     name: hint.__metadata__[-1]
@@ -48,7 +49,7 @@ def _setting_text(name: str, value: object) -> str:
         return "yes" if value else "no"
     if isinstance(value, dict):
         return "; ".join(f"{key}: {each}" for key, each in value.items()) or "default"
-    return file_name(str(value))
+    return f"{value:g} {_UNITS[name]}" if name in _UNITS else file_name(str(value))
 
 
 def run_table(*results: Result) -> Table:
