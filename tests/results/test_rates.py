@@ -148,3 +148,23 @@ def test_a_faint_patch_upwind_is_not_the_source():
     values = column(90)
     values[50:56, 55:61] = 0.2 * np.median(values[values > 0])
     assert np.hypot(*np.subtract(course_of(values).source, SOURCE)) < 2
+
+
+@pytest.mark.parametrize("alike", [True, False])
+def test_a_hot_source_is_traced_past_its_stretch_without_contrast(clean, alike):
+    values = column(90)
+    values[:, :80] = 0
+    result, band = holding(clean, values), np.arange(48)
+    fitted, other = (np.exp(-((band - at) ** 2) / 2) for at in (20, 30))
+    core = PlumeFinding(
+        id=0,
+        area=4,
+        centre=(58.5, 73.5),
+        outline=(((57.5, 72.5), (57.5, 74.5), (59.5, 74.5), (59.5, 72.5)),),
+        signal_to_noise=9,
+        identified=False,
+        observed=tuple(0.1 * band + (fitted if alike else other)),
+    )
+    plume = replace(result.plumes[0], fitted=tuple(-fitted))
+    result = dataclasses.replace(result, plumes=(plume,), rejected=(core,)).with_rates()
+    assert np.allclose(result.plumes[0].source, SOURCE if alike else (58.3, 80), atol=1.5)

@@ -8,6 +8,7 @@ Atmos. Meas. Tech. 11, 5673).
 import dataclasses
 import math
 from contextlib import suppress
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -23,6 +24,7 @@ from plumelab.model.synonyms import molar_mass
 from plumelab.physics import flux
 from plumelab.results.result import Result
 from plumelab.results.sources import (
+    REACH,
     Course,
     Gas,
     Point,
@@ -39,6 +41,7 @@ _SECTIONS = 16
 _UNKNOWN_COURSE_ERROR = 0.4  # relative, where the wind's direction is a guess
 _HIGHEST_EDGE = 0.4  # of the centre line; past this the unseen fringe cannot be estimated
 _UNSTEADY = 2.0  # ratio of the fluxes in the two halves of the stretch
+_ALIKE = 0.6  # cosine between two spectra's bands
 _CALM = 2.0  # m/s
 
 
@@ -107,7 +110,7 @@ def with_emission(result: Result, plume: PlumeFinding, conditions: Conditions) -
     # Each gas counts alike, however weakly it absorbs.
     shares = [each / each.mean() for each in maps.values() if each.any()]
     gas = Gas(places, np.sum(shares, 0) + 1e-6 if shares else np.ones(len(places)))
-    source, heading, note = course = _course(gas, plume, result.analysed)
+    source, heading, note = course = _course(gas, plume, result)
     plume = replace(plume, source=source, heading=heading, source_note=note)
     scaled = plume.amounts if result.column_density else ()
     measured = {name: values for name, values in maps.items() if name in scaled and values.any()}
@@ -131,14 +134,34 @@ def _molar_mass(result: Result, name: str) -> float | None:
     return result.provenance.chemicals[name].molar_mass or molar_mass(name)
 
 
-def _course(gas: Gas, plume: PlumeFinding, seen: np.ndarray) -> Course:
+def _course(gas: Gas, plume: PlumeFinding, result: Result) -> Course:
     source, heading = plume.given.source, plume.given.heading
-    if source is None and heading is None:
-        return find_source(gas, seen)
-    if source is None and heading is not None:
-        return find_source(gas, seen, direction_of(heading))._replace(heading=heading)
-    assert source
-    return Course(source, heading_of(gas.centre - complex(*source)) if heading is None else heading)
+    if source:
+        aimed = heading_of(gas.centre - complex(*source)) if heading is None else heading
+        return Course(source, aimed)
+    traces = partial(_traces, plume, result.rejected)
+    if heading is None:
+        return find_source(gas, result.analysed, None, traces)
+    found = find_source(gas, result.analysed, direction_of(heading), traces)
+    return found._replace(heading=heading)
+
+
+def _traces(plume: PlumeFinding, rejected: tuple[PlumeFinding, ...], near: complex) -> np.ndarray:
+    """The outlines of rejected candidates nearby that show the plume's bands, with either sign."""
+
+    def bands(spectrum: tuple[float, ...]) -> np.ndarray:
+        sharp = np.convolve(spectrum, np.eye(9)[4] - 1 / 9, "valid")  # the ground's is smooth
+        return sharp / (np.linalg.norm(sharp) or 1)
+
+    rings = [
+        ring
+        for each in rejected
+        if abs(complex(*each.centre) - near) < REACH and not each.former_id
+        if len(each.observed) == len(plume.fitted) > 0
+        if abs(bands(each.observed) @ bands(plume.fitted)) > _ALIKE
+        for ring in each.outline
+    ]
+    return np.vstack([np.zeros((0, 2)), *rings]) @ np.array([1, 1j])
 
 
 class _Sections(NamedTuple):
@@ -215,7 +238,8 @@ def _emission(
     )
     within = (sections.distances >= sections.start) & (sections.distances <= sections.stop)
     seen = 1.0 if course.heading is None else sections.seen_share(gas.amounts)
-    errors = [wind_error, (1 - seen) / 3, _UNKNOWN_COURSE_ERROR * (course.heading is None)]
+    # The amount's own interval already allows for its faint fringe.
+    errors = [wind_error, _UNKNOWN_COURSE_ERROR * (course.heading is None)]
     air = result.atmosphere.air_temperature if result.atmosphere else flux.REFERENCE_KELVIN
     litres, gases = flux.litres_per_mole(air), {}
     for name, amounts in maps.items():

@@ -1,5 +1,6 @@
 """Where a plume comes from and where it goes, judged by its shape: it widens and thins downwind."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +13,9 @@ _LEAST_TAPER = 0.25  # log of the ratio by which one end must be narrower and de
 _CLEAR_TAPER = 0.6
 _END_SHARE = 0.35  # of the length: what is compared as one end
 _DENSE = 0.7  # the quantile of the amounts above which a pixel may be the source
+REACH = 20.0  # pixels from the dense tip within which the source is sought
+_MEANDER = 0.3  # sideways, per distance
+_LONGEST_GAP = 8.0  # pixels
 _TIP = 2.0  # pixels: the optics spread a point source about this far
 
 
@@ -54,8 +58,16 @@ def long_axis(gas: Gas) -> tuple[complex, float]:
     return complex(np.exp(0.5j * np.angle(squares))), float(ratio)
 
 
-def find_source(gas: Gas, seen: np.ndarray, direction: complex | None = None) -> Course:
-    """`seen` masks the image's analysed pixels. The wind's `direction` is found unless given."""
+def find_source(
+    gas: Gas,
+    seen: np.ndarray,
+    direction: complex | None = None,
+    traces: Callable[[complex], np.ndarray] = lambda near: np.zeros(0),
+) -> Course:
+    """`seen` masks the image's analysed pixels. The wind's `direction` is found unless given.
+
+    `traces` gives the places near a point, outside the plume, that show its gases.
+    """
     # A patch without thermal contrast can seem to hold a great deal.
     gas = Gas(gas.places, np.minimum(gas.amounts, np.quantile(gas.amounts, 0.97)))
     taper = _CLEAR_TAPER
@@ -69,10 +81,11 @@ def find_source(gas: Gas, seen: np.ndarray, direction: complex | None = None) ->
             return Course(None, None, "Its two ends are too alike to tell which is the source.")
         direction = direction if taper > 0 else -direction
     distances = gas.along(gas.centre, direction).real
-    # Gas is dense at its source; what is thin and further upwind is blur, or ground.
+    # Thin patches of ground may cling to an outline, so the search starts from dense gas.
     dense = gas.amounts >= np.quantile(gas.amounts, _DENSE)
     tip = dense & (distances <= distances[dense].min() + _TIP)
     source = Gas(gas.places[tip], gas.amounts[tip]).centre
+    source = _upstream(gas, source, direction, traces(source))
     heading = heading_of(gas.centre - source)
     if not any(_is_seen(source - step * direction, seen) for step in (2, 3, 4)):
         return Course(None, heading, "It enters from outside the pixels that were analysed.")
@@ -96,6 +109,25 @@ def _taper(gas: Gas, direction: complex) -> float:
         densities.append(squares.sum() / totals.sum())
     # Density rests on a temperature, which is least certain at a hot source.
     return float(np.log(widths[1] / widths[0]) + 0.5 * np.log(densities[0] / densities[1]))
+
+
+def _upstream(gas: Gas, tip: complex, direction: complex, traces: np.ndarray) -> complex:
+    """Follow the plume's own line upwind from its dense `tip`, however little seems to be there.
+
+    Hot gas emits at its source, shows nothing where it cools through the ground's temperature,
+    and absorbs only from there on.
+    """
+    near = np.abs(gas.places - tip) < REACH
+    step = Gas(gas.places[near], gas.amounts[near]).centre - tip
+    direction = step / abs(step) if abs(step) > 1 else direction
+    places = (np.concatenate([[tip], gas.places, traces]) - tip) * np.conj(direction)
+    back = -places.real
+    places = places[(back > -1) & (back < REACH) & (np.abs(places.imag) < _TIP + _MEANDER * back)]
+    places = places[np.argsort(-places.real)]
+    if (gaps := np.flatnonzero(-np.diff(places.real) > _LONGEST_GAP)).size:
+        places = places[: gaps[0] + 1]
+    end = places[places.real < places[-1].real + _TIP].mean()
+    return complex(tip + (end - _TIP / 2) * direction)
 
 
 def _is_seen(place: complex, seen: np.ndarray) -> bool:
