@@ -155,7 +155,8 @@ def _in_window(app: Any, folder: Path) -> list[Row]:
     def slide(what: str, move: Any, signal: Any = drawn, view: Any = app.view) -> None:
         image, app.view = app.view, view  # whose paints are counted
         with watch.timing(what):
-            rates[what] = _frame_rate(app, signal, move, 1).split()[0]
+            rate, _, cost, *_ = _frame_rate(app, signal, move, 1).split()
+            rates[what] = f"{rate} ({cost} ms)"
         app.view = image
 
     app.session.display.change(formula="bt(b40) - bt(um(10.3))")
@@ -190,7 +191,7 @@ def _in_window(app: Any, folder: Path) -> list[Row]:
     frames = ", ".join(f"{name} {rate}" for name, rate in rates.items())
     return [
         Row(f"Seconds to each view, {size}", times, target="" if large else "1 s"),
-        Row("Frames a second", frames, target="30"),
+        Row("Frames a second (CPU time of each)", frames, target="30"),
         Row("Recounts during that second of the threshold's drag", str(len(changes))),
         Row("Longest stall", watch.worst(), target="100 ms"),
     ]
