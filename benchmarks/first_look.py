@@ -186,6 +186,7 @@ def _in_window(app: Any, folder: Path) -> list[Row]:
     app.panel("confusion")
     score_bar, changes = scene.score_bar, []
     app.session.runs.changed.connect(lambda: changes.append(1))
+    score_bar.slider.setSliderDown(True)
     slide("threshold", lambda n: score_bar.slider.setValue(n % 60), score_bar.painted, scene.map)
     times = ", ".join(f"{name} {each:.2f}" for name, each in seconds.items())
     frames = ", ".join(f"{name} {rate}" for name, rate in rates.items())
