@@ -91,7 +91,7 @@ def analyse(
         region = plume_mask(first_pass, record.first_plume) if record.first_plume else None
     result = run_analysis(
         scene.cube(),
-        scene.candidates,
+        scene.candidates_for(record.project.settings.method),
         scene.project.settings,
         # A resumed second stage has no more need of its first pass, which may have been removed.
         first_pass=(first_pass or resume) if record.first_pass else None,
