@@ -65,6 +65,9 @@ class Project(msgspec.Struct, frozen=True, kw_only=True):
     pins: tuple[tuple[int, int], ...] = ()  # pixels whose spectra stay on show
     regions: tuple[NamedRegion, ...] = ()  # whose statistics and mean spectra are on show
     profile: tuple[tuple[float, float], tuple[float, float]] | None = None  # its line's ends
+    frames: tuple[str, ...] = ()  # the cubes of a sequence, read with the options of `cube`
+    frame_interval: float | None = None  # seconds
+    tracking_folder: str = ""  # where the frames' results were written
 
     @property
     def embedding_used(self) -> EmbeddingChoices:
@@ -102,6 +105,8 @@ class Project(msgspec.Struct, frozen=True, kw_only=True):
             region_file=moved(self.region_file),
             background_file=moved(self.background_file),
             truth_file=moved(self.truth_file),
+            frames=tuple(map(moved, self.frames)),
+            tracking_folder=moved(self.tracking_folder),
         )
 
     def changes_since(self, earlier: "Project") -> list[str]:

@@ -28,6 +28,10 @@ class Alignment(NamedTuple):
         shift = (*self.shift, 0)[: values.ndim]
         return ndimage.shift(values, shift, order=0, cval=fill)
 
+    def moved_back(self, values: np.ndarray) -> np.ndarray:
+        """A map of the target on the image's pixels, with zero where there is none."""
+        return self._replace(shift=(-self.shift[0], -self.shift[1])).moved(values, 0)
+
     def apply(self, values: np.ndarray) -> np.ndarray:
         """To an image or a cube. NaN stays where it is, and does not spread."""
         values = self.moved(values)

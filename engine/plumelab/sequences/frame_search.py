@@ -52,7 +52,7 @@ def search_frame(
     found += _missed(scene, found, alignment, lasting, problem.chemicals)
     pieces: dict[int, list[Judged]] = {}
     for plume in found:
-        number = numbering.number(_mask(plume, scene), plume.gases)
+        number = numbering.number(alignment.moved_back(_mask(plume, scene)), plume.gases)
         pieces.setdefault(number, []).append(plume)
     survey.plumes = {number: _as_one(scene, each) for number, each in pieces.items()}
 
@@ -125,7 +125,7 @@ def _renumber(findings: Findings, masks: dict[int, np.ndarray]) -> None:
 
 
 def _allow_for_steady_gas(findings: Findings, in_mean: Findings) -> None:
-    """Gas that never changes is taken out with the ground, so a limit must hold for the mean too."""
+    """Gas that never changes is taken out with the ground, so limits must hold in the mean too."""
     for name, limit in list(findings.detection_limits.items()):
         if name in in_mean.detection_limits:
             findings.detection_limits[name] = max(limit, in_mean.detection_limits[name])

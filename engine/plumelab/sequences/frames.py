@@ -1,6 +1,5 @@
 """The cubes of one view, opened one at a time so that memory does not grow with their number."""
 
-import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -10,16 +9,11 @@ import numpy as np
 
 from plumelab.background.usable import UsableData
 from plumelab.core.errors import PlumelabError
-from plumelab.core.monitor import SILENT, Monitor
+from plumelab.core.monitor import Monitor
 from plumelab.formats.arrays import CubeLike, as_cube
 from plumelab.model.cube import ArraySource, Cube
 
 _SAME_BAND = 0.1  # of a band's width
-
-
-def in_order(paths: Iterable[Path]) -> list[Path]:
-    """By name, with frame 2 before frame 10."""
-    return sorted(paths, key=lambda path: re.sub(r"\d+", lambda n: n[0].zfill(20), str(path)))
 
 
 def mismatch(first: Cube, other: Cube) -> str:
@@ -44,12 +38,17 @@ class Frames:
 
     @classmethod
     def of(
-        cls, cubes: Iterable[CubeLike], reading: dict[str, Any], monitor: Monitor = SILENT
+        cls,
+        cubes: Iterable[CubeLike],
+        reading: dict[str, Any],
+        bad_bands: Iterable[int] | None,
+        monitor: Monitor,
     ) -> "Frames":
         items = (cubes,) if isinstance(cubes, str | Path | Cube) else tuple(cubes)
         if len(items) < 2:
             raise PlumelabError("A sequence needs two cubes or more. For one, use identify.")
         first = as_cube(items[0], **reading)
+        bad = None if bad_bands is None else tuple(bad_bands)
         bands, names, files = np.arange(first.shape[2]), [], list[Path]()
         for index, item in enumerate(items):
             monitor.step("Checking the frames", index / len(items))
@@ -57,6 +56,7 @@ class Frames:
             names.append(str(cube.files[0].absolute()) if cube.files else f"Frame {index}")
             if cause := mismatch(first, cube):
                 raise PlumelabError(f"{names[-1]} is not of this sequence: {cause}.")
+            cube = cube if bad is None else replace(cube, bad_bands=bad)
             try:
                 bands = np.intersect1d(bands, UsableData(cube).band_index)
             except PlumelabError as error:

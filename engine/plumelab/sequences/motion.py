@@ -11,6 +11,7 @@ from plumelab.model.layers import bounding_window
 
 FARTHEST = 40  # pixels a frame
 _SMOOTHING = 1.0  # pixels
+_LEAST_CHANGE = 0.15  # of the map: less may be the shake of a plume that stands still
 _LEAST_MATCH = 0.15  # the mean correlation, below which no speed is claimed
 _LEAST_EVIDENCE = 4.0  # the peak, over the scatter that chance gives
 
@@ -28,7 +29,9 @@ class Motion:
         # The root keeps the dense source, which only flickers, from outweighing the puffs.
         now = ndimage.gaussian_filter(np.sqrt(amounts, dtype=np.float32), _SMOOTHING)
         change = now - self._last if self._last is not None and frame == self._frame + 1 else None
-        if change is not None and self._change is not None and change.any() and self._change.any():
+        if change is not None and np.linalg.norm(change) <= _LEAST_CHANGE * np.linalg.norm(now):
+            change = None
+        if change is not None and self._change is not None:
             self._matches += _correlation(self._change, change)
             self._pairs += 1
         self._frame, self._last, self._change = frame, now, change
@@ -42,7 +45,7 @@ class Motion:
         """Pixels a frame, as rows + columns × 1j; None until the motion is plain."""
         matches = self._matches
         row, col = np.unravel_index(matches.argmax(), matches.shape)
-        peak, inside = matches[row, col], 0 < min(row, col) and max(row, col) < 2 * FARTHEST
+        peak, inside = matches[row, col], min(row, col) > 0 and max(row, col) < 2 * FARTHEST
         if not inside or peak < _LEAST_MATCH * self._pairs:
             return None
         if peak < _LEAST_EVIDENCE * matches.std():

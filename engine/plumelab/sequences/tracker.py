@@ -26,6 +26,7 @@ from plumelab.results.result import Result
 from plumelab.results.sources import heading_of
 from plumelab.runs.pipeline import assemble_result
 from plumelab.runs.provenance import Recorder
+from plumelab.sequences.alignment import Alignment
 from plumelab.sequences.frame_search import SteadiedProblem, search_frame
 from plumelab.sequences.frames import Frames
 from plumelab.sequences.lasting import Lasting, without_lasting_gas
@@ -57,6 +58,7 @@ def track(
     *,
     interval: float | None = None,
     chemicals: Iterable[str] | None = None,
+    bad_bands: Iterable[int] | None = None,
     overwrite: bool = False,
     on_frame: Callable[[int, Result], object] | None = None,
     monitor: Monitor = SILENT,
@@ -65,7 +67,8 @@ def track(
     """Find plumes in the frames of one view, taken `interval` seconds apart, and follow them.
 
     As each frame is done, its result is written to the folder `out` and given to `on_frame`. A stop
-    keeps the frames that are done. Other keywords are as for `identify`.
+    keeps the frames that are done. `bad_bands`, from 0, replace those that the files mark.
+    Other keywords are as for `identify`.
     """
     reading = cube_options_in(options)
     settings = (settings or Settings()).updated(**options)
@@ -76,7 +79,7 @@ def track(
     library = as_library(library, monitor)
     chemicals = [chemicals] if isinstance(chemicals, str) else chemicals
     library = library if chemicals is None else library.select(chemicals)
-    frames = Frames.of(cubes, reading, monitor)
+    frames = Frames.of(cubes, reading, bad_bands, monitor)
     folder = "" if out is None else str(_checked_folder(out, frames, library, overwrite))
     tracking = Tracking(frames=frames.names, interval=interval, wind=settings.wind, folder=folder)
     with use_threads(settings.threads):
@@ -93,7 +96,7 @@ def track(
             except Stopped:
                 break
             result = assemble_result(findings, problem, recorder, None)
-            result, tracking = _followed(result, tracking, motions)
+            result, tracking = _followed(result, alignment, tracking, motions)
             if folder:
                 _write(result, tracking, overwrite)
             if on_frame:
@@ -138,7 +141,7 @@ def _learn(
 
 
 def _followed(
-    result: Result, tracking: Tracking, motions: dict[int, Motion]
+    result: Result, alignment: Alignment, tracking: Tracking, motions: dict[int, Motion]
 ) -> tuple[Result, Tracking]:
     """Both with one more frame. The result's rates rest on the speeds as known so far."""
     tracks, plumes, frame = {each.id: each for each in tracking.tracks}, [], tracking.done
@@ -146,7 +149,7 @@ def _followed(
         motions[number].rest()
     for plume in result.plumes:
         motion = motions.setdefault(plume.id, Motion())
-        motion.add(frame, _amounts(result, plume))
+        motion.add(frame, alignment.moved_back(_amounts(result, plume)))
         step, conditions = motion.step, conditions_of(result, plume.centre)
         size, interval = conditions.pixel_size, tracking.interval
         speed = abs(step) * size / interval if step and size and interval else None

@@ -240,13 +240,6 @@ def test_a_save_does_not_lend_its_name_to_a_project_opened_meanwhile(app, files,
     assert storage.path is None
 
 
-def test_of_several_cubes_the_one_that_was_opened_is_named(app, files):
-    app.drop_files(files / "clean.img", files / "clean.hdr")
-    assert not [each for each in app.notices if "alone" in each.text]
-    app.drop_files(files / "plumes.hdr", files / "clean.hdr")
-    assert [each for each in app.notices if "plumes.hdr alone" in each.text]
-
-
 def test_dragged_files_are_never_accepted_as_a_move(app, files):
     (data := QMimeData()).setUrls([QUrl.fromLocalFile(files / "clean.hdr")])
     copy, move = Qt.DropAction.CopyAction, Qt.DropAction.MoveAction

@@ -1,5 +1,6 @@
 """Opening, dropping and saving, with the questions that protect unsaved work."""
 
+import re
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -44,13 +45,24 @@ def kind_of(path: Path) -> str:
     return {PROJECT_SUFFIX: "project", ".toml": "plumes"}.get(suffix, "cube")
 
 
+def _as_frames(paths: Sequence[Path]) -> list[Path]:
+    """By name, with frame 2 before frame 10. A header and its data file are one cube."""
+    headers = {path.with_suffix("") for path in paths if path.suffix.lower() == ".hdr"}
+    cubes = {
+        path
+        for path in paths
+        if path.suffix.lower() == ".hdr" or headers.isdisjoint((path, path.with_suffix("")))
+    }
+    return sorted(cubes, key=lambda path: re.sub(r"\d+", lambda n: n[0].zfill(20), str(path)))
+
+
 class Files:
     def __init__(self, session: Session, dialogs: Dialogs) -> None:
         self._session, self._dialogs = session, dialogs
 
     def open(self) -> None:
         kinds = [f"Cubes, projects and results ({_CUBES} *{PROJECT_SUFFIX})"]
-        self.open_paths(self._dialogs.open_files("Open", kinds))
+        self.open_paths(self._dialogs.open_files("Open", kinds, several=True))
 
     def explain_spectrum(self) -> None:
         from plumelab_app.gui.shell.measured import show_explanation
@@ -63,7 +75,7 @@ class Files:
             show_explanation(self._session, path, library, parent)
 
     def open_paths(self, paths: Sequence[Path]) -> None:
-        """Whatever was dropped. Of several cubes or projects, the first is opened."""
+        """Whatever was dropped. Several cubes make a sequence; of projects, the first is opened."""
         session = self._session
 
         def sorted_out(kinds: list[str]) -> None:
@@ -74,17 +86,19 @@ class Files:
                 "project": storage.open_project,
                 "result": storage.open_result,
             }
-            # A header and its data file dropped together are one cube.
-            mains = sorted(
-                (p for p in pairs if p[0] in openers), key=lambda p: p[1].suffix.lower() != ".hdr"
-            )
+            mains = [pair for pair in pairs if pair[0] in openers]
+            cubes = _as_frames([path for kind, path in mains if kind == "cube"])
+            others = [pair for pair in mains if pair[0] != "cube"]
+            mains = [*(("cube", path) for path in cubes[:1]), *others]
 
             def rest() -> None:
                 self._add_to_project([pair for pair in pairs if pair[0] not in openers])
-                if len({path.name.partition(".")[0] for _, path in mains}) > 1:
-                    session.notifier.notify(
-                        f"Opened {mains[0][1].name} alone: one at a time.", "info"
-                    )
+                if len(cubes) > 1:
+                    from plumelab_app.gui.shell.sequences import make_sequence
+
+                    make_sequence(session, cubes)
+                if left := ", ".join(path.name for _, path in mains[1:]):
+                    session.notifier.notify(f"Not opened: {left}. One at a time.", "warning")
 
             if mains:
                 self.after_saving(lambda: openers[mains[0][0]](mains[0][1], rest))

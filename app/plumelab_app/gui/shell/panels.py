@@ -19,6 +19,7 @@ from plumelab_app.gui.panels.signature import SignaturePanel
 from plumelab_app.gui.panels.spectrum import SpectrumPanel
 from plumelab_app.gui.panels.traces import TracesPanel
 from plumelab_app.gui.panels.welcome import WelcomePanel
+from plumelab_app.gui.shell.dialogs import Dialogs
 from plumelab_app.gui.state.session import Session
 
 
@@ -89,6 +90,15 @@ class Panels:
             threads,
             actions,
         )
+
+    def make_sequence_page(self, dialogs: Dialogs) -> Panel:
+        from plumelab_app.gui.panels.sequence import SequencePanel
+        from plumelab_app.gui.state.sequence import SequenceState
+
+        session = self._session
+        document, notifier, threads = session.document, session.notifier, session.threads
+        state = SequenceState(document, notifier, threads, session.tasks, session.chores)
+        return SequencePanel(document, state, notifier, threads, dialogs)
 
     def make_page(self, name: str) -> Panel:
         """These are made when first wanted, to keep them off the start-up path."""

@@ -36,7 +36,8 @@ from plumelab_app.gui.state.tasks import Status
 from plumelab_app.gui.state.viewing import Probe
 from plumelab_app.gui.widgets.plot_view import PlotView
 
-_PANELS_BESIDE = {"scene": None, "sweep": frozenset({"library"})}  # other pages have none
+# Other pages have none.
+_PANELS_BESIDE = {"scene": None} | dict.fromkeys(("sweep", "sequence"), frozenset({"library"}))
 _SMOKE_FILE = "smoke-workspace.json"
 
 
@@ -165,6 +166,8 @@ class MainWindow(QMainWindow):
             from plumelab_app.gui.smoke.workspace import SmokeWorkspace
 
             return SmokeWorkspace(self.session, self.dialogs)
+        if name == "sequence":
+            return self._panels.make_sequence_page(self.dialogs)
         return self._panels.make_page(name)
 
     def warm_up(self) -> None:

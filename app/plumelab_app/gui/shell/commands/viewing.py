@@ -13,6 +13,7 @@ PAGES = {
     "catalogue": "Figures",
     "sweep": "Detection limits",
     "smoke": "Smoke",
+    "sequence": "Sequence",
 }
 
 
@@ -47,6 +48,8 @@ def view_commands(session: Session, window: Frame) -> dict[str, Command]:
         return session.document.scene
 
     def has_page(name: str) -> bool:
+        if name == "sequence":
+            return bool(session.document.project.frames)
         return name in ("scene", "smoke") or bool(session.document.project.cube or session.runs.all)
 
     def flip() -> None:
