@@ -3,7 +3,7 @@
 import contextlib
 import dataclasses
 import functools
-import importlib.util
+import importlib
 import itertools
 import os
 import subprocess
@@ -89,22 +89,36 @@ def uncached(path: Path) -> Path:
 @functools.cache
 def shared_tool(name: str) -> ModuleType:
     """One of the independent scripts in the shared folder beside the project."""
-    spec = importlib.util.spec_from_file_location(name, SHARED / "tools" / f"{name}.py")
-    if not (spec and spec.loader and SHARED.is_dir()):
+    if not SHARED.is_dir():
         raise SystemExit(f"This benchmark needs {SHARED}.")
-    sys.modules[name] = module = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(module)
-    return module
+    sys.path.append(str(SHARED / "tools"))  # they import one another
+    return importlib.import_module(name)
+
+
+def made_once(name: str, make: Callable[[Path], Any]) -> Path:
+    folder = SCENES / name
+    if not folder.exists():
+        partial = folder.with_name(f"{name}.{os.getpid()}")
+        make(partial)
+        partial.rename(folder)
+    return folder
+
+
+def field_scene(kind: str, seed: int, clean: bool = False) -> Path:
+    """A folder like `scene`'s, with what field data brings."""
+    generator = shared_tool("make_field_scene")
+    return made_once(
+        f"field-{kind}-{seed}{'-clean' * clean}",
+        lambda folder: generator.make_field_scene(generator.effects_of(kind), folder, seed, clean),
+    )
 
 
 def scene(kind: str, seed: int = 0, scale: int = 1, **recipe_changes: Any) -> Path:
     """A folder with cube.hdr, library/ and truth.h5 from the independent generator, made once."""
     changes = "".join(f"-{key}={value}" for key, value in sorted(recipe_changes.items()))
-    folder = SCENES / f"{kind}-{seed}-x{scale}{changes}".replace(" ", "")
-    if not folder.exists():
-        generator = shared_tool("make_scene")
-        recipe = dataclasses.replace(generator.RECIPES[kind], **recipe_changes)
-        partial = folder.with_name(f"{folder.name}.{os.getpid()}")
-        generator.make_scene(recipe, partial, seed, scale)
-        partial.rename(folder)
-    return folder
+    generator = shared_tool("make_scene")
+    recipe = dataclasses.replace(generator.RECIPES[kind], **recipe_changes)
+    return made_once(
+        f"{kind}-{seed}-x{scale}{changes}".replace(" ", ""),
+        lambda folder: generator.make_scene(recipe, folder, seed, scale),
+    )

@@ -75,7 +75,7 @@ def find_damage(
     """One pass over the cube. An image too small to have neighbours is taken to be sound.
 
     A line that looks like one of the (chemicals, bands) `signatures` is no stripe. `gas` is
-    non-zero where plumes are known to lie.
+    the strength of any plumes that are known.
     """
     rows, cols, bands = data.shape
     noise = neighbour_noise(data) if min(rows, cols) >= 3 else None

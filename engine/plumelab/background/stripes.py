@@ -81,7 +81,8 @@ def find_stripes(
 
     found = ridges * marked[:, None]
     if widespread:
-        found += _pattern(means - found - ridges * plumes[:, None], gas[:, full], noise)
+        sizes = np.quantile(np.abs(thinned(ridges, 300)), 0.9, axis=0) + 0.1 * noise.alone
+        found += _pattern(means - found - ridges * plumes[:, None], gas[:, full], sizes)
     offsets, broken = np.zeros((lines, bands), np.float32), np.zeros((lines, bands), bool)
     offsets[full] = found
     own = np.abs(ridges - np.median(ridges, axis=1)[:, None]) > _BROKEN * noise.alone
@@ -128,27 +129,30 @@ def _middle(first: np.ndarray, second: np.ndarray, third: np.ndarray) -> np.ndar
     return np.maximum(np.minimum(first, second), np.minimum(np.maximum(first, second), third))
 
 
-def _pattern(means: np.ndarray, gas: np.ndarray, noise: NeighbourNoise) -> np.ndarray:
+def _pattern(means: np.ndarray, gas: np.ndarray, sizes: np.ndarray) -> np.ndarray:
     """Stripes in every line. What neighbouring lines share matters most: it looks like a plume.
 
-    Each line is averaged where it holds no known gas, or else where it holds least. Stripes
-    spread evenly over all modes, and the scene's own variety over a few.
+    Each line is averaged where it holds no known gas, or else where it holds least. In units of
+    their `sizes` in each band, stripes spread evenly over all modes, and the scene's own variety over a few.
     """
     gas = _windows(gas.T, 5).max(-1).T
     clear = gas <= np.sort(gas, axis=0)[_FEWEST_SEGMENTS - 1]
     lines = (means * clear[..., None]).sum(0) / clear.sum(0)[:, None]
-    lines = (lines - lines.mean(0)) / noise.alone
+    lines = (lines - lines.mean(0)) / sizes
     powers, modes = np.linalg.eigh(lines.T @ lines / len(lines))
     count, bands = lines.shape
-    level = np.median(powers[-min(count - 1, bands) :])
-    scene = powers > level * (1 + np.sqrt(min(bands / count, 1))) ** 2
+    # Marchenko and Pastur's law gives the median and the largest of the stripes' own powers.
+    aspect = min(bands / count, count / bands)
+    level = np.median(powers[-min(count - 1, bands) :]) / (1 - aspect / 3)
+    scene = powers > 1.1 * level * (1 + np.sqrt(aspect)) ** 2
     parts = lines @ modes
-    parts[:, scene] = _white_part(parts[:, scene], level)
+    parts[:, scene] = _white_part(parts[:, scene], level / max(bands / count, 1))
     pattern = parts @ modes.T
     # Detectors are independent, so whatever many lines share beyond chance is part of the scene.
     shared = _windows(pattern, _MANY_LINES).mean(-1)
     chance = 2.5 * pattern.std() / np.sqrt(_MANY_LINES)
-    return (pattern - shared + np.clip(shared, -chance, chance)) * noise.alone
+    chance = chance * (gas.min(0) == 0)[:, None]  # and it may be gas, if no stretch is clear
+    return (pattern - shared + np.clip(shared, -chance, chance)) * sizes
 
 
 def _white_part(series: np.ndarray, variance: float) -> np.ndarray:

@@ -69,13 +69,19 @@ def prepare(problem: Problem, screened: bool = False) -> Prepared:
         return data, screening, damage
 
     screening_wanted = not screened and problem.settings.background == "clean"
-    data, screening, damage = survey_cube(None)
+    anywhere = problem.data.valid.astype(np.float32)
+    data, screening, damage = survey_cube(anywhere if screening_wanted else None)
     if screening_wanted and damage.patterned_axes:
         # Gas that is taken for part of a stripe leaves its negative along the rest of the line.
-        left_out = screening.search.cells.pool & ~screening.clean
-        data, screening, damage = survey_cube(
-            screening.search.cells.enlarged(left_out).astype(np.float32)
+        # The gas is told from that echo by its greater strength.
+        cells, clutter = screening.search.cells, screening.search.clutter
+        left_out = cells.pool & ~screening.clean
+        whitened = (cells.scale.means[left_out] - clutter.mean) @ clutter.whitening(
+            cells.scale.pixels
         )
+        strength = np.zeros(left_out.shape, np.float32)
+        strength[left_out] = np.vecdot(whitened, whitened)
+        data, screening, damage = survey_cube(cells.enlarged(strength))
     if screening_wanted:
         screening = _without_gas(scene_of(data, screening, data.valid), screening)
     return Prepared(scene_of(data, screening, problem.analysed), screening, damage)

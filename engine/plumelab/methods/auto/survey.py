@@ -107,13 +107,12 @@ class Survey:
         host = self.plumes.get(int(self._labels[candidate.row, candidate.col]))
         if not verdict.promising(naming) or (host and host.gases >= set(naming.fit.gases)):
             return start
-        if not (trace := traced(start)):
-            return start
+        trace = traced(start) or start
         self._mark(trace.footprint)
-        for part in parts_of(trace):
-            # A mixture may lose a name in its faint outskirts that its core leaves in no doubt.
-            if judged := verdict.by_spectrum(part):
-                self._keep(judged)
+        parts = map(verdict.by_spectrum, parts_of(trace)) if trace is not start else ()
+        # Gas that is plain in its core is not dropped because its outline went astray.
+        for judged in list(filter(None, parts)) or filter(None, [verdict.by_core(start, trace)]):
+            self._keep(judged)
         return trace
 
     def _classify(self, candidate: Candidate, trace: Trace | None) -> None:

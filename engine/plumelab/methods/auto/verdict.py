@@ -1,6 +1,6 @@
 """What a candidate is, and why: the one judgement that the survey and `explain` share."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -93,6 +93,19 @@ def by_spectrum(trace: Trace) -> Judged | None:
     ):
         return None
     return Judged(trace.scene, trace.footprint, verdict, reason, trace)
+
+
+def by_core(core: Trace, whole: Trace) -> Judged | None:
+    """For a candidate whose `whole` outline fits no gas. None unless its core plainly does."""
+    judged = by_spectrum(core) if core.naming.ranking.log_odds > PLAIN_ODDS else None
+    if not (judged and judged.verdict == "named"):
+        return None
+    reason = (
+        "Its core fits the library and the rest does not, so its outline and amounts are rough."
+    )
+    both = core.footprint.joined(whole.footprint)
+    footprint = Footprint.of(both.window, both.mask)
+    return Judged(core.scene, footprint, "poor fit", reason, replace(core, footprint=footprint))
 
 
 def _on_one_surface(trace: Trace) -> bool:
