@@ -70,7 +70,7 @@ def refusal_of(method, damage):
         case "all missing", _:
             return "has no valid pixel: all are missing or fill values"
         case "one pixel" | "few pixels", "auto":
-            return "Method auto needs at least 16 background pixels, side by side"
+            return "Method auto needs at least 16 pairs of nearby background pixels"
         case "one pixel", _:
             return "The background needs at least 4 valid pixels, and there are 1"
         case "one band", "auto":
@@ -147,7 +147,7 @@ def test_a_cube_with_other_spectra_but_the_same_mean_image_does_not_resume(two_p
 
 def test_a_resumed_sampler_keeps_its_shortlist_and_its_pixels(two_plumes):
     cube, library, _ = two_plumes
-    first = identify(cube, library, method="sbims", max_sweeps=10)
+    first = identify(cube, library, method="sbims", max_sweeps=10, keep="DMMP")
     first.analysed[3, 4] = False  # as if another version had called it hot
     assert not identify(cube, library, resume=first, max_sweeps=20).analysed[3, 4]
     for kept, name in enumerate(first.chemicals):
