@@ -91,7 +91,8 @@ def _report(tracking: Tracking, monitor: Monitor) -> Document:
     for frame in range(tracking.done):
         monitor.step("Reading the frames", frame / tracking.done)
         result = tracking.result(frame)
-        rows.append([frame, Path(tracking.frames[frame]).name, results.headline(result)])
+        name = Path(*Path(tracking.frames[frame]).parts[-2:])
+        rows.append((frame, str(name), results.headline(result)))
         limits = result.negatives().limits
         covered = limits if covered is None else covered
         covered = {gas: max(covered[gas], limits[gas]) for gas in covered if gas in limits}
@@ -105,7 +106,7 @@ def _report(tracking: Tracking, monitor: Monitor) -> Document:
     document.section("Frames", Table("Each frame", ["Frame", "Cube", "Finding"], rows))
     named = {gas for track in tracking.tracks for gas in track.gases}
     doubtful = [gas for gas in result.chemicals if gas not in named and gas not in (covered or ())]
-    highest = [[results.gas_label(g, tracking.modelled), v] for g, v in (covered or {}).items()]
+    highest = [(results.gas_label(g, tracking.modelled), v) for g, v in (covered or {}).items()]
     document.section(
         "Gases not found",
         Table("Highest limit in any frame", ["Gas", "ppm·m"], highest) if highest else None,

@@ -86,6 +86,7 @@ def _missed(
     """A steady leak may be too faint for one frame, which is no reason to call that frame clear."""
     taken = np.any([~scene.analysed, *(_mask(each, scene) for each in found)], axis=0)
     whole, missed = np.s_[0 : taken.shape[0], 0 : taken.shape[1]], []
+    assert lasting.findings.plume_id is not None
     for plume in lasting.steady:
         mask = alignment.moved(lasting.findings.plume_id == plume.id, False) & scene.analysed
         if not mask.any() or (mask & taken).any():

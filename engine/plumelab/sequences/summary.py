@@ -104,7 +104,7 @@ def sightings_table(tracking: Tracking) -> Table:
             row: list[Cell] = [seen.frame, _seconds(tracking, seen.frame), track.id, seen.verdict]
             row += [gas and mixture_label([gas], tracking.modelled), seen.area, *seen.centre]
             row += (amount.mean, amount.low, amount.high) if amount else [None] * 3
-            row += [amount and amount.mean * seen.area, track.speed]
+            row += [amount.mean * seen.area if amount else None, track.speed]
             rows.append([*row, *((rate.value, rate.low, rate.high) if rate else [None] * 3)])
     return Table("Plumes by frame", columns, rows, "Intervals are 90%.", key_columns=3)
 

@@ -186,6 +186,7 @@ def _followed(
 
 def _amounts(result: Result, plume: PlumeFinding) -> np.ndarray:
     """A map of its gas; its outline, if it has no amounts."""
+    assert result.plume_id is not None
     mask, layers = result.plume_id == plume.id, result.column_density or result.coefficients
     maps = [np.abs(layers.plane(gas)) * mask for gas in plume.gases if layers]
     # Over ground with no thermal contrast, noise passes for a great deal of gas.
