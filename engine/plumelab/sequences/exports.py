@@ -101,7 +101,9 @@ def _report(tracking: Tracking, monitor: Monitor) -> Document:
     document = Document("Plumes in a sequence", summary.headline(tracking))
     document.add(*map(Caution, tracking.cautions))
     if tracking.tracks:
-        document.add(summary.tracks_table(tracking), Figure([summary.amounts_plot(tracking)]))
+        caption = "The gas inside each outline. A gap is a frame in which it was not measured."
+        amounts = Figure([summary.amounts_plot(tracking)], caption)
+        document.add(summary.tracks_table(tracking), amounts)
     document.add(Bullets(summary.advice(tracking)), Figure(maps, "Frames of the sequence.", 2))
     document.section("Frames", Table("Each frame", ["Frame", "Cube", "Finding"], rows))
     named = {gas for track in tracking.tracks for gas in track.gases}

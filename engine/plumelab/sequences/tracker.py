@@ -189,8 +189,10 @@ def _amounts(result: Result, plume: PlumeFinding) -> np.ndarray:
     assert result.plume_id is not None
     mask, layers = result.plume_id == plume.id, result.column_density or result.coefficients
     maps = [np.abs(layers.plane(gas)) * mask for gas in plume.gases if layers]
-    # Over ground with no thermal contrast, noise passes for a great deal of gas.
-    scaled = [np.minimum(each, np.quantile(each[mask], 0.97)) for each in maps if each.any()]
+    # A map's scale jumps with the fitted temperature, which is no motion. And over ground with no
+    # thermal contrast, noise passes for a great deal of gas.
+    tops = [(each, np.quantile(each[mask], 0.9)) for each in maps]
+    scaled = [np.minimum(each / top, 1) for each, top in tops if top > 0]
     return np.mean(scaled, axis=0) if scaled else mask.astype(np.float32)
 
 

@@ -115,7 +115,11 @@ class ToolBar(QToolBar):
         for name in PAGES:
             self.addAction(actions[f"page-{name}"])
             self.widgetForAction(actions[f"page-{name}"]).setStyleSheet("padding: 5px 9px")
+        self._sequence = actions["page-sequence"]
         self._add_space()
+        self._after_pages = self.actions()[-1]
+        self._show_sequence()
+        document.changed.connect(self._show_sequence)
         self.method = Choice(
             {
                 name: "Detector: " * (name in DETECTORS) + each.title
@@ -144,6 +148,14 @@ class ToolBar(QToolBar):
         assert isinstance(report, QToolButton)
         report.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
         self._document.changed.connect(self._show_method)
+
+    def _show_sequence(self) -> None:
+        """Only while there is one, since a laptop's toolbar has no room to spare."""
+        if not self._document.project.frames:
+            self.removeAction(self._sequence)
+        elif self._sequence not in self.actions():
+            self.insertAction(self._after_pages, self._sequence)
+            self.widgetForAction(self._sequence).setStyleSheet("padding: 5px 9px")
 
     def _show_method(self) -> None:
         self.method.display(self._document.project.settings.method)
