@@ -60,7 +60,8 @@ class SequencePanel(Panel):
         def redraw(_value: object) -> None:
             self.invalidate()
 
-        self.slider = QSlider(Qt.Orientation.Horizontal, pageStep=1)
+        self.slider = QSlider(Qt.Orientation.Horizontal)
+        self.slider.setPageStep(1)
         self.slider.valueChanged.connect(state.go_to)
         self.play = controls.icon_button("play", self._toggle_play, "Play or pause")
         back, forward = (
