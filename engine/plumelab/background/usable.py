@@ -33,7 +33,7 @@ class UsableData:
         if not self._all_plausible(survey):
             survey = np.where(self._plausible(survey), survey, np.nan)
             survey = survey[np.isfinite(survey).any(1)]
-        survey = _only(survey, ~_is_flat(survey))
+        survey = _only(survey, ~_is_fill(survey, cube.thermal))
         if not len(survey):
             raise PlumelabError(f"{cube.name} has no valid pixel: all are missing or fill values.")
         self.dropped_bands = _bad_bands(survey, cube.bad_bands)
@@ -102,7 +102,7 @@ class UsableData:
             if held is not None:
                 held[rows] = values
                 values = held[rows]
-            good = ~_is_flat(values)
+            good = ~_is_fill(values, self.cube.thermal)
             if not self._all_plausible(values):
                 good &= self._plausible(values).all(-1)
             with np.errstate(invalid="ignore", over="ignore"):
@@ -166,6 +166,13 @@ def _plausible_range(survey: np.ndarray, thermal: bool) -> tuple[float, float]:
     # Noise can take a faint band below zero, and a flame is some hundred times brighter than soil.
     level = float(column_medians(positive))
     return -0.5 * level, min(500 * level, 1e30)
+
+
+def _is_fill(values: np.ndarray, thermal: bool) -> np.ndarray:
+    """Fill that has been scaled band by band is no longer flat, but no radiance is all negative."""
+    dark = (values[..., values.shape[-1] // 2] <= 0) & thermal
+    dark[dark] = ~(values[dark] > 0).any(-1)
+    return dark | _is_flat(values)
 
 
 def _is_flat(values: np.ndarray) -> np.ndarray:

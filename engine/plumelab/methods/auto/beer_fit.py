@@ -173,7 +173,9 @@ class Fitter:
             self.errors = Errors(*scales.tolist())
         self.whitening = whitening_of(known + np.tensordot(self.errors, kernels, 1))
         variety = clutter.variety + self.errors.novelty * self._strange
-        deviation = variety @ (passed * (self.whitening @ (seen @ self.whitening)))
+        pull = self.whitening @ (seen @ self.whitening)
+        # The ground's fine texture averages away like noise, but what is left of it is ground.
+        deviation = variety @ (passed * pull) + clutter.denoised(kernels[0] @ pull)
         self._ground, self.offset = mean + deviation, average.offset - absorbed * deviation
 
     def without_gas(self) -> float:

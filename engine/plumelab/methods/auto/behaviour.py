@@ -79,9 +79,12 @@ def behaviour(scene: Scene, core: Footprint) -> Behaviour:
         reason = "it differs from the ground in narrow bands alone"
     if follows:
         reason = "its signal follows the temperature of the ground beneath it"
-    heat = temperatures(scene, evidence, footprint.mask, kelvin).heat if scene.thermal else 0
-    drawn = outlined(scene, evidence, replace(footprint, heat=footprint.heat + heat))
-    return Behaviour(True, reason, drawn if drawn.area else footprint)
+    heat = footprint.heat
+    if scene.thermal:
+        found = temperatures(scene, evidence, footprint.mask, kelvin)
+        heat = found.heat + np.float32(found.belief.kelvin - kelvin)
+    drawn = outlined(scene, evidence, replace(footprint, heat=heat))
+    return Behaviour(True, reason, drawn if drawn.area > footprint.area / 3 else footprint)
 
 
 def _edge_width(level: np.ndarray, mask: np.ndarray) -> float:

@@ -19,6 +19,7 @@ LEVELS = np.geomspace(1e-3, 100, 41)  # multiples of the fitted amounts
 _NOMINAL = 24  # the index of 1 among them
 _SPAN_ERROR = 0.02  # relative, of the signals that the filters leave out
 _GUSTS = 0.2  # how far a pixel's amount may stray from the smoothed one
+_CONTRAST_ERROR = 0.4  # K, in one pixel; near zero contrast it leaves even the sign open
 _TAIL = 30.0  # degrees of freedom of a pixel's ground
 
 
@@ -35,6 +36,7 @@ class Template:
     reference: float  # its reading for the ground that the fit was made over
     strangeness: np.ndarray  # (modes, bands), whiten the ground beneath
     noise_share: float  # of the signal's variance; the rest is the ground's, and is not fine detail
+    contrast_error: float  # K
 
     @classmethod
     def of(cls, scene: Scene, fit: Fit, average: Average) -> "Template":
@@ -95,9 +97,9 @@ class Template:
         reference = float((ground - clutter.mean) @ (absorbed * gauge))
         strangeness = scene.blind_to(possible, clutter.whitening(1)[:, clutter.varied]).T
         share = float(np.square(clutter.inverse @ gauge).sum() * (warming @ warming))
-        return cls(
-            filters, scores[:, 0], scores[:, 1:], detail, thermometer, reference, strangeness, share
-        )
+        readings = detail, thermometer, reference, strangeness
+        error = _CONTRAST_ERROR * scene.thermal
+        return cls(filters, scores[:, 0], scores[:, 1:], *readings, share, error)
 
     @cached_property
     def warming(self) -> np.ndarray:
@@ -177,7 +179,8 @@ class PixelEvidence:
             self.trust * np.einsum("kij,kij->ij", *pair)
             for pair in ((signal, residual + signal / 2), (slope, residual), (slope, slope))
         )
-        freedom = (_GUSTS * profile) ** 2
+        contrast = np.abs(self.contrast + heat + self.template.contrast) + 0.01
+        freedom = (_GUSTS**2 + (self.template.contrast_error / contrast) ** 2) * profile**2
         looseness = 1 + freedom * information
         log_odds += (freedom * pull**2 / looseness - np.log(looseness)) / 2
         return Match(log_odds, pull, information, np.tensordot(self._along, signal, 1))
