@@ -14,7 +14,7 @@ def test_averaging_removes_the_noise_but_not_the_ground():
     values = 9 + fields * material + noise * rng.normal(size=(240, 240, bands))
     values[rng.random((240, 240)) < 0.01] = np.nan
     cells = cells_of(UsableData(Cube.from_array(values, np.linspace(8, 12, bands))))
-    clutter = estimate_clutter(cells, cells.counts > 0)
+    clutter = estimate_clutter(cells, cells.pool)
     for pixels in (1, 16, 64):
         true = fields.var() * np.outer(material, material) + np.diag(noise**2) / pixels
         whitening = clutter.whitening(pixels)

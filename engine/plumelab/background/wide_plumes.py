@@ -9,7 +9,7 @@ from plumelab.background.selection import unit_directions
 from plumelab.background.unseen import USUAL_NOVELTY
 from plumelab.physics.atmosphere import stock_atmosphere
 
-HIDDEN = 2.0  # times the variance that any ordinary ground has along a gas's signature
+HIDDEN = 1.2  # times the variance that any ordinary ground has along a gas's signature
 _MOST_GASES = 3
 _CALIBRATION = 0.003  # a band's error, as a share of the radiance
 _CLEAR_END = (0.02, 0.3)  # quantiles of the gas's map; the extreme may be another plume
@@ -21,7 +21,7 @@ def hidden_mixture(search: Search) -> tuple[float, np.ndarray]:
     Returns that ratio of variances, and the mixture's weight for each chemical.
     """
     clutter, pixels = search.clutter, search.cells.scale.pixels
-    ordinary = whitening_of(clutter.noise(pixels) + USUAL_NOVELTY * search.unseen.covariance)
+    ordinary = whitening_of(_sensor_noise(search) + USUAL_NOVELTY * search.unseen.covariance)
     lengths = np.linalg.norm(search.signatures @ ordinary, axis=1) + 1e-30
     expected = unit_directions(search.signatures, ordinary).T.astype(float)
     learned = search.signatures @ clutter.whitening(pixels) / lengths[:, None]
@@ -35,11 +35,23 @@ def hidden_mixture(search: Search) -> tuple[float, np.ndarray]:
         shares = (axes[:, None, :, -1] @ inverse)[:, 0]
         ratios = ratios[:, -1] * (np.abs(np.sign(shares).sum(1)) == size)
         best = int(ratios.argmax())
-        if ratios[best] > HIDDEN * ratio:
+        if ratios[best] > 2 * ratio:
             ratio, weights = float(ratios[best]), np.zeros(count)
             np.add.at(weights, trials[best], np.abs(shares[best]) / lengths[trials[best]])
         gases = trials[best]
     return ratio, weights
+
+
+def _sensor_noise(search: Search) -> np.ndarray:
+    """A cell's noise without the ground's texture, which a wide plume stamps with its own bands.
+
+    Texture fills a few modes and the sensor all of them.
+    """
+    noise = search.clutter.noise(search.cells.scale.pixels)
+    alone = 1 / np.sqrt(np.linalg.inv(noise).diagonal())
+    variances, modes = np.linalg.eigh(noise / np.outer(alone, alone))
+    variances = np.minimum(variances, 2 * np.quantile(variances, 0.75))
+    return (modes * variances) @ modes.T * np.outer(alone, alone)
 
 
 def in_every_pixel(search: Search, contrast: np.ndarray) -> np.ndarray:
@@ -66,7 +78,7 @@ def clear_end(
 ) -> np.ndarray:
     """Those of the `clean` cells that hold least of a mixture."""
     cells, clutter, signal = search.cells, search.clutter, weights @ search.signatures
-    covariance = clutter.noise(cells.scale.pixels) + USUAL_NOVELTY * search.unseen.beyond(clutter)
+    covariance = _sensor_noise(search) + 10 * USUAL_NOVELTY * search.unseen.covariance
     matched = np.linalg.solve(covariance, signal).astype(np.float32)
     total, count = blurred(np.array([cells.scale.means @ matched * clean, clean]), 2.0)
     level = total / (count + 1e-6)

@@ -59,7 +59,8 @@ def test_every_panel_copes_with_cubes_that_hold_almost_nothing(app, files, two_p
     refusals = {  # by auto and by BIMS
         "empty": ("empty.h5 has no valid pixel: all are missing or fill values.",) * 2,
         "pixel": (
-            "Method auto needs at least 16 background pixels, side by side, and there are 1.",
+            "Method auto needs at least 16 pairs of nearby background pixels to measure the noise, "
+            "and there are 0.",
             "The background needs at least 4 valid pixels, and there are 1.",
         ),
         "row": ("", ""),

@@ -2,12 +2,14 @@ import itertools
 
 import numpy as np
 import pytest
-from scipy.optimize import least_squares
+from scipy.optimize import least_squares, minimize
 
 from plumelab.background.clutter import Clutter, GroundModes
-from plumelab.methods.auto.beer import UNIFORM, BeerModel, Spread
-from plumelab.methods.auto.beer_fit import Average, Belief, Fitter
+from plumelab.background.unseen import Unseen
+from plumelab.methods.auto.beer import CENTRE_ERROR, UNIFORM, WIDTH_ERROR, BeerModel, Spread
+from plumelab.methods.auto.beer_fit import Average, Belief, Errors, Fitter
 from plumelab.methods.auto.beer_mixtures import Scale, best_subsets
+from plumelab.methods.auto.variance import likeliest_scales
 from plumelab.model.bands import Bands
 from plumelab.model.signature import Signature
 from plumelab.physics.atmosphere import stock_atmosphere
@@ -44,10 +46,10 @@ def test_slopes_and_response_errors_match_finite_differences():
     absorbed, slopes = beer.linearised((0, 1), amounts, spread)
     more, _ = beer.linearised((0, 1), amounts + np.array([1, 0]), spread)
     assert slopes[0] == pytest.approx(more - absorbed, abs=1e-5)
-    moved, widened = beer.response_errors((0, 1), amounts, spread)
+    moved, widened, *_ = beer.response_errors((0, 1), amounts, spread)
     for change, bands in (
-        (moved, Bands(BANDS.wavelength + 0.02 * BANDS.fwhm, BANDS.fwhm)),
-        (widened, Bands(BANDS.wavelength, BANDS.fwhm * np.exp(0.02))),
+        (moved / CENTRE_ERROR, Bands(BANDS.wavelength + 0.02 * BANDS.fwhm, BANDS.fwhm)),
+        (widened / WIDTH_ERROR, Bands(BANDS.wavelength, BANDS.fwhm * np.exp(0.02))),
     ):
         other, _ = model(bands).linearised((0, 1), amounts, spread)
         assert np.linalg.norm((other - absorbed) / 0.02 - change) < 0.1 * np.linalg.norm(change)
@@ -88,7 +90,8 @@ def test_the_fit_agrees_with_a_general_least_squares_solver(kelvin):
         0, 0.01, count
     )
     belief = Belief(kelvin + 3, 5.0)
-    fitter = Fitter(beer, clutter, Average(offset, 1, 1, UNIFORM))
+    unseen = Unseen(*np.zeros((2, count, count)), np.eye(count))
+    fitter = Fitter(beer, clutter, unseen, Average(offset, 1, 1, UNIFORM), Errors(novelty=0))
     fit = fitter.fit((0, 1), np.array([100.0, 100.0]), belief.kelvin, belief)
     peer = least_squares(
         lambda x: np.append(100 * (offset - signal(x[:2], x[2])), (x[2] - belief.kelvin) / 5),
@@ -98,3 +101,18 @@ def test_the_fit_agrees_with_a_general_least_squares_solver(kelvin):
     errors = np.sqrt(np.linalg.inv(peer.jac.T @ peer.jac).diagonal())
     assert (np.abs(np.append(fit.amounts, fit.temperature) - peer.x) < 0.3 * errors).all()
     assert np.sqrt(fit.covariance.diagonal()) == pytest.approx(errors, rel=0.1)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_errors_scales_are_as_likely_as_an_optimiser_can_make_them(seed):
+    rng, index = np.random.default_rng(seed), np.arange(80)
+    kernels = np.array([np.eye(80), np.exp(-np.abs(index - index[:, None]) / 6)])
+    known = 0.1 * np.eye(80)
+    residual = rng.multivariate_normal(np.zeros(80), known + np.tensordot([3, 40], kernels, 1))
+
+    def cost(logs):
+        covariance = known + np.tensordot(np.exp(logs), kernels, 1)
+        return (np.linalg.slogdet(covariance)[1] + residual @ np.linalg.solve(covariance, residual)) / 2
+
+    scales = likeliest_scales(residual, known, kernels, [1, 1], [1e-6] * 2, [np.inf] * 2)
+    assert cost(np.log(scales)) < minimize(cost, [1, 1]).fun + 1 < cost([0, 0]) - 10

@@ -23,7 +23,6 @@ _DIFFUSE = 2.8  # pixels, from half of the peak to a sixth; a blurred edge takes
 _RIM = 4  # pixels
 TIED = 0.2  # share of a signal's fine detail that the ground's own may predict
 _REFUTED = -12.0  # log odds that a signal follows the ground
-_NO_NOVELTY = 5e-8  # variance of emissivity; the least that a glance tells from none
 _LEAST_CONTRAST = 5.0  # K, that is assumed of a gas of unknown temperature
 
 
@@ -60,9 +59,7 @@ def behaviour(scene: Scene, core: Footprint) -> Behaviour:
     inner = ~dilated(~footprint.mask & scene.analysed[evidence.window], _RIM) & footprint.mask
     thick = np.count_nonzero(inner) > footprint.area / 4
     follows = thick and following(inner) > PLAIN_ODDS / 3
-    # Another surface would differ smoothly too, in more than its narrow bands.
-    bands_alone = glance.log_odds[0] > PLAIN_ODDS and glance.novelty[0] < _NO_NOVELTY
-    if not (follows or bands_alone) and _edge_width(level, footprint.mask) < _DIFFUSE:
+    if not follows and _edge_width(level, footprint.mask) < _DIFFUSE:
         return Behaviour(False, "it ends in a sharp edge", footprint)
     # Two small materials side by side can seem to fade, and so can a road.
     if np.count_nonzero(inner) < LARGE / 8:
@@ -72,11 +69,9 @@ def behaviour(scene: Scene, core: Footprint) -> Behaviour:
         return Behaviour(False, "a surface would explain it as well", footprint)
     # A plume's own edge would pass for the ground's pattern, so a thick one is judged within it.
     tied = tied_to_ground(scene, evidence, inner if thick else footprint.mask, bands)
-    if tied > TIED * (1 + thick / 2) and not bands_alone:
+    if tied > TIED * (1 + thick / 2):
         return Behaviour(False, "its pattern is the ground's", footprint)
     reason = "it fades out gradually, regardless of the ground beneath it"
-    if bands_alone:
-        reason = "it differs from the ground in narrow bands alone"
     if follows:
         reason = "its signal follows the temperature of the ground beneath it"
     heat = footprint.heat

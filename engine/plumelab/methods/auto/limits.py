@@ -70,10 +70,10 @@ def doubts(scene: Scene, plumes: list[Judged], rejected: list[Judged]) -> dict[i
     model, search = scene.model, scene.search
     reasons: dict[int, str] = {}
     for judged in rejected:
-        if (
-            judged.trace
-            and (naming := judged.trace.naming).ranking.log_odds > doubt(scene) / 2
-            and min(naming.other_bands.instead) < 0
+        naming = judged.trace.naming if judged.trace else None
+        # It need be only half as likely if no nameless bands fit better.
+        if naming and naming.ranking.log_odds > doubt(scene) / (
+            1 + (min(naming.other_bands.instead) < 0)
         ):
             reasons |= dict.fromkeys(naming.fit.gases, "a rejected candidate resembles it")
     ratio, weights = hidden_mixture(search)

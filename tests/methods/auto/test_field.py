@@ -1,0 +1,80 @@
+"""Scenes with many materials, water, sky and an imperfect sensor, and plumes of awkward shapes."""
+
+import numpy as np
+import pytest
+
+import plumelab
+
+LIBRARY = plumelab.load_library("starter")
+SHAPE = (112, 160)
+BLENDED = ["town", "blur", "detector", "blended_map_grid"]
+
+
+def leak(gas, amount, centre=(48, 80), **more):
+    turbulent = {"shape": "wind", "profile": "turbulent", "seed": 3, "size": (36, 80)}
+    chemicals = {LIBRARY[gas].name: amount}
+    return plumelab.Plume(centre=centre, chemicals=chemicals, temperature=290, **turbulent | more)
+
+
+def run(*plumes, effects, bands=96, library=LIBRARY):
+    cube, truth = plumelab.simulate_plumes(LIBRARY, plumes, *SHAPE, bands, 7, effects=effects)
+    return plumelab.identify(cube, library, truth=truth)
+
+
+def true_mean(result, plume, gas):
+    return result.truth.column_density.plane(gas)[result.plume_id == plume.id].mean()
+
+
+@pytest.mark.parametrize("effects", ["survey", "side", "night", "mapped", BLENDED], ids=str)
+def test_ponds_sky_and_minerals_are_inspected_and_are_not_gas(effects):
+    result = run(effects=effects)
+    assert not result.plumes and not result.plume_id.any()
+    assert result.rejected
+    assert all(each.verdict in ("surface", "air", "sensor") for each in result.rejected)
+    assert all(each.reason for each in result.rejected)
+    assert len(result.detection_limits) > len(result.withheld_limits)
+
+
+@pytest.mark.parametrize("effects", ["side", "night", BLENDED], ids=str)
+def test_one_hot_leak_is_one_plume_whose_interval_holds_the_truth(effects):
+    result = run(leak("ammonia", 900, source_temperature=330), effects=effects)
+    (plume,) = result.plumes
+    ((gas, amount),) = plume.amounts.items()
+    assert gas == "Ammonia"
+    assert amount.low < true_mean(result, plume, gas) < (amount.high or np.inf)
+
+
+def test_methane_and_sulphur_dioxide_are_named_and_measured():
+    leaks = leak("methane", 10_000), leak("SO2", 6000, (80, 70))
+    result = run(*leaks, effects="survey", bands=128)
+    measured = {
+        gas: amount.mean / true_mean(result, plume, gas)
+        for plume in result.plumes
+        for gas, amount in plume.amounts.items()
+    }
+    assert measured == pytest.approx({gas: 1 for each in leaks for gas in each.chemicals}, rel=0.3)
+
+
+@pytest.mark.parametrize(
+    "shape",
+    [
+        {"centre": (55.5, 42), "size": (112, 85)},
+        {"centre": (56, 80), "size": (110, 158), "shape": "ellipse", "profile": "gaussian"},
+        {"centre": (40.5, 79.5), "size": (2, 160)},
+        {"centre": (55.5, 100), "size": (112, 1)},
+    ],
+    ids=["half the scene", "broad", "along a row", "along a column"],
+)
+def test_a_plume_that_looks_like_background_or_a_stripe_is_never_an_all_clear(shape):
+    plume = plumelab.Plume(chemicals={"Ammonia": 600}, temperature=290, **shape)
+    result = run(plume, effects=["town", "blur"])
+    assert "Ammonia" not in result.detection_limits
+    assert {gas for each in result.plumes for gas in each.amounts} == {"Ammonia"}
+
+
+def test_no_limit_is_given_beside_an_unidentified_plume():
+    others = LIBRARY.select([name for name in LIBRARY if name != "Ammonia"])
+    result = run(leak("ammonia", 2500), effects=["town", "blur"], library=others)
+    assert [plume.verdict for plume in result.plumes] == ["unidentified"]
+    assert not result.detection_limits
+    assert all("unidentified" in reason for reason in result.withheld_limits.values())
