@@ -79,6 +79,8 @@ def clear_end(
     """Those of the `clean` cells that hold least of a mixture."""
     cells, clutter, signal = search.cells, search.clutter, weights @ search.signatures
     covariance = _sensor_noise(search) + 10 * USUAL_NOVELTY * search.unseen.covariance
+    # The learned variety holds the gas itself, but its largest part is warm against cold, or sky.
+    covariance += np.outer(clutter.main_variations[0], clutter.main_variations[0])
     matched = np.linalg.solve(covariance, signal).astype(np.float32)
     total, count = blurred(np.array([cells.scale.means @ matched * clean, clean]), 2.0)
     level = total / (count + 1e-6)

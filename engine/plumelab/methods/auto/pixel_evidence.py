@@ -20,6 +20,7 @@ _NOMINAL = 24  # the index of 1 among them
 _SPAN_ERROR = 0.02  # relative, of the signals that the filters leave out
 _GUSTS = 0.2  # how far a pixel's amount may stray from the smoothed one
 _CONTRAST_ERROR = 0.4  # K, in one pixel; near zero contrast it leaves even the sign open
+_HEAT_ERROR = 0.15  # of its excess over the plume's temperature
 _TAIL = 30.0  # degrees of freedom of a pixel's ground
 
 
@@ -180,10 +181,13 @@ class PixelEvidence:
             for pair in ((signal, residual + signal / 2), (slope, residual), (slope, slope))
         )
         contrast = np.abs(self.contrast + heat + self.template.contrast) + 0.01
-        freedom = (_GUSTS**2 + (self.template.contrast_error / contrast) ** 2) * profile**2
+        unsure = (profile * np.hypot(self.template.contrast_error, _HEAT_ERROR * heat) / contrast) ** 2
+        freedom = (_GUSTS * profile) ** 2 + unsure
         looseness = 1 + freedom * information
         log_odds += (freedom * pull**2 / looseness - np.log(looseness)) / 2
-        return Match(log_odds, pull, information, np.tensordot(self._along, signal, 1))
+        # A pixel tells its amount no better than its contrast is known.
+        weight = 1 / (1 + unsure * information)
+        return Match(log_odds, pull * weight, information * weight, np.tensordot(self._along, signal, 1))
 
     def by_gas(self, profile: np.ndarray, heat: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """(gases, rows, cols) twice: each gas's own level whatever the others', and its inverse
