@@ -19,7 +19,9 @@ def test_the_blur_is_scipys(shape, sigma):
 @pytest.mark.parametrize("reach", [1, 2, 5])
 def test_dilation_is_scipys(shape, reach):
     values = np.random.default_rng(0).random(shape)
-    assert np.array_equal(maps.dilated(values, reach), ndimage.maximum_filter(values, 2 * reach + 1))
+    assert np.array_equal(
+        maps.dilated(values, reach), ndimage.maximum_filter(values, 2 * reach + 1)
+    )
 
 
 @pytest.mark.parametrize("shape", SHAPES)

@@ -84,10 +84,14 @@ def clear_end(
     matched = np.linalg.solve(covariance, signal).astype(np.float32)
     total, count = blurred(np.array([cells.scale.means @ matched * clean, clean]), 2.0)
     level = total / (count + 1e-6)
-    ends = []
-    for oriented in (level, -level):
-        low, high = np.quantile(oriented[clean], _CLEAR_END)
-        ends.append(clean & (low <= oriented) & (oriented <= high))
+    # Dark and bright cells each give their share, or the background might be all sky or all ground.
+    brightness = cells.scale.means @ np.float32(1 - signal * signal.sum() / (signal @ signal))
+    classes = np.digitize(brightness, np.quantile(brightness[clean], (1 / 3, 2 / 3)))
+    ends = np.zeros((2, *clean.shape), bool)
+    for own in (clean & (classes == each) for each in np.unique(classes[clean])):
+        for end, oriented in zip(ends, (level, -level), strict=True):
+            low, high = np.quantile(oriented[own], _CLEAR_END)
+            end |= own & (low <= oriented) & (oriented <= high)
     # Whatever its temperature, a gas dims the ground's texture in its own bands. Where that does
     # not show, a plume so wide has the air's temperature.
     (lower, lower_error), (upper, upper_error) = (_texture(search, end, matched) for end in ends)

@@ -181,13 +181,17 @@ class PixelEvidence:
             for pair in ((signal, residual + signal / 2), (slope, residual), (slope, slope))
         )
         contrast = np.abs(self.contrast + heat + self.template.contrast) + 0.01
-        unsure = (profile * np.hypot(self.template.contrast_error, _HEAT_ERROR * heat) / contrast) ** 2
+        unsure = (
+            profile * np.hypot(self.template.contrast_error, _HEAT_ERROR * heat) / contrast
+        ) ** 2
         freedom = (_GUSTS * profile) ** 2 + unsure
         looseness = 1 + freedom * information
         log_odds += (freedom * pull**2 / looseness - np.log(looseness)) / 2
         # A pixel tells its amount no better than its contrast is known.
         weight = 1 / (1 + unsure * information)
-        return Match(log_odds, pull * weight, information * weight, np.tensordot(self._along, signal, 1))
+        return Match(
+            log_odds, pull * weight, information * weight, np.tensordot(self._along, signal, 1)
+        )
 
     def by_gas(self, profile: np.ndarray, heat: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """(gases, rows, cols) twice: each gas's own level whatever the others', and its inverse
