@@ -10,7 +10,7 @@ from plumelab.model.cube import Cube
 def test_averaging_removes_the_noise_but_not_the_ground():
     rng, bands = np.random.default_rng(0), 20
     noise, material = np.linspace(0.01, 0.03, bands), 0.05 * np.sin(np.arange(bands))
-    fields = rng.normal(size=(30, 30, 1)).repeat(8, 0).repeat(8, 1)
+    fields = rng.normal(size=(6, 6, 1)).repeat(40, 0).repeat(40, 1)
     values = 9 + fields * material + noise * rng.normal(size=(240, 240, bands))
     values[rng.random((240, 240)) < 0.01] = np.nan
     cells = cells_of(UsableData(Cube.from_array(values, np.linspace(8, 12, bands))))

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import plumelab
+from plumelab.background.maps import dilated
 from plumelab.methods.problem import Problem
 from plumelab.model.cube import ArraySource
 from plumelab.simulate.embedding import without_plumes
@@ -14,7 +15,8 @@ def test_plumes_are_suspect_and_their_gases_rank_first(two_plumes):
     problem = Problem(cube, plumelab.load_library("starter"))
     plumes = truth.plume_id > 0
     assert problem.screening.suspect[plumes].all()
-    assert problem.screening.suspect[~plumes].mean() < 0.2
+    # Cells overlap, and those beside a suspect one go too.
+    assert problem.screening.suspect[~dilated(plumes, 4)].mean() < 0.2
     assert {problem.chemicals[index] for index in problem.shortlist(2)} == set(truth.chemicals)
 
 

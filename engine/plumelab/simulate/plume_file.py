@@ -5,7 +5,7 @@ A recipe is a plume file that also says, in an [embedding] table, how the plumes
 
 import json
 from collections.abc import Iterable
-from typing import Annotated, Any
+from typing import Annotated, Any, get_args
 
 import msgspec
 import numpy as np
@@ -14,7 +14,7 @@ import tomli_w
 from plumelab.core.errors import PlumelabError
 from plumelab.core.files import StrPath, atomic_output, check_output
 from plumelab.formats.reading import read_text
-from plumelab.model.plume import Plume
+from plumelab.model.plume import Plume, Profile, Shape
 from plumelab.simulate.embedding import check_plume, naming_plume
 
 VERSION = 2
@@ -69,6 +69,11 @@ def read_recipe(path: StrPath) -> Recipe:
 
 def _plume(number: int, table: dict[str, Any]) -> Plume:
     with naming_plume(number, str(table.get("name", ""))):
+        for key, choices in (("shape", get_args(Shape)), ("profile", get_args(Profile))):
+            if isinstance(word := table.get(key), str):
+                table = table | {key: word.lower()}
+                if table[key] not in choices:
+                    raise PlumelabError(f'`{key}` is "{word}", but must be one of {", ".join(choices)}')
         try:
             plume = msgspec.convert(table, Plume)
         except msgspec.ValidationError as error:

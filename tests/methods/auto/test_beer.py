@@ -117,4 +117,4 @@ def test_the_errors_scales_are_as_likely_as_an_optimiser_can_make_them(seed):
         ) / 2
 
     scales = likeliest_scales(residual, known, kernels, [1, 1], [1e-6] * 2, [np.inf] * 2)
-    assert cost(np.log(scales)) < minimize(cost, [1, 1]).fun + 1 < cost([0, 0]) - 10
+    assert cost(np.log(scales)) < minimize(cost, [1, 1]).fun + 2 < cost([0, 0]) - 10

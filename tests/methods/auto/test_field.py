@@ -1,5 +1,7 @@
 """Scenes with many materials, water, sky and an imperfect sensor, and plumes of awkward shapes."""
 
+import dataclasses
+
 import numpy as np
 import pytest
 
@@ -70,6 +72,15 @@ def test_a_plume_that_looks_like_background_or_a_stripe_is_never_an_all_clear(sh
     result = run(plume, effects=["town", "blur"])
     assert "Ammonia" not in result.detection_limits
     assert {gas for each in result.plumes for gas in each.amounts} == {"Ammonia"}
+
+
+def test_a_look_alike_of_a_named_gas_gets_no_limit():
+    ammonia = LIBRARY["Ammonia"]
+    twin = dataclasses.replace(ammonia, name="twin", formula="", cas="")
+    library = plumelab.Library.from_signatures([ammonia, twin, LIBRARY["SF6"]])
+    result = run(leak("ammonia", 900), effects=["town", "blur"], library=library)
+    assert set(result.detection_limits) == {"SF6"}
+    assert set(result.withheld_limits) | set(result.plumes[0].amounts) == {"Ammonia", "twin"}
 
 
 def test_no_limit_is_given_beside_an_unidentified_plume():

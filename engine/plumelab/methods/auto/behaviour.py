@@ -58,22 +58,27 @@ def behaviour(scene: Scene, core: Footprint) -> Behaviour:
     # At a surface's edge, its bands and its temperature change together, as if it followed.
     inner = ~dilated(~footprint.mask & scene.analysed[evidence.window], _RIM) & footprint.mask
     thick = np.count_nonzero(inner) > footprint.area / 4
-    follows = thick and following(inner) > PLAIN_ODDS / 3
-    if not follows and _edge_width(level, footprint.mask) < _DIFFUSE:
-        return Behaviour(False, "it ends in a sharp edge", footprint)
-    # Two small materials side by side can seem to fade, and so can a road.
-    if np.count_nonzero(inner) < LARGE / 8:
-        return Behaviour(False, "it is too narrow to tell from rare ground", footprint)
+    odds, anywhere = glance.log_odds[0], following(footprint.mask)
     wide = footprint.area > COMPACT * scene.data.valid.size
-    if wide or glance.log_odds[0] < PLAIN_ODDS / 2 or following(footprint.mask) < _REFUTED:
-        return Behaviour(False, "a surface would explain it as well", footprint)
-    # A plume's own edge would pass for the ground's pattern, so a thick one is judged within it.
-    tied = tied_to_ground(scene, evidence, inner if thick else footprint.mask, bands)
-    if tied > TIED * (1 + thick / 2):
-        return Behaviour(False, "its pattern is the ground's", footprint)
+    follows = thick and following(inner) > PLAIN_ODDS / 3
+    striking = odds > 3 * PLAIN_ODDS and anywhere > 0 and not wide
+    if not striking:
+        if not follows and _edge_width(level, footprint.mask) < _DIFFUSE:
+            return Behaviour(False, "it ends in a sharp edge", footprint)
+        # Two small materials side by side can seem to fade, and so can a road.
+        if np.count_nonzero(inner) < LARGE / 8:
+            return Behaviour(False, "it is too narrow to tell from rare ground", footprint)
+        if wide or odds < PLAIN_ODDS / 2 or anywhere < _REFUTED:
+            return Behaviour(False, "a surface would explain it as well", footprint)
+        # A plume's own edge would pass for the ground's pattern, so a thick one is judged within.
+        tied = tied_to_ground(scene, evidence, inner if thick else footprint.mask, bands)
+        if tied > TIED * (1 + thick / 2):
+            return Behaviour(False, "its pattern is the ground's", footprint)
     reason = "it fades out gradually, regardless of the ground beneath it"
     if follows:
         reason = "its signal follows the temperature of the ground beneath it"
+    elif striking:
+        reason = "its bands are far stronger and narrower than a solid's"
     heat = footprint.heat
     if scene.thermal:
         found = temperatures(scene, evidence, footprint.mask, kelvin)

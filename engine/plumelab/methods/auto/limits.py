@@ -76,6 +76,10 @@ def doubts(scene: Scene, plumes: list[Judged], rejected: list[Judged]) -> dict[i
             1 + (min(naming.other_bands.instead) < 0)
         ):
             reasons |= dict.fromkeys(naming.fit.gases, "a rejected candidate resembles it")
+    for ranking in (plume.trace.naming.ranking for plume in plumes if plume.trace):
+        for gases, probability in ranking.probabilities(doubt(scene)):
+            if probability > 1 - FOUND_SHARE:
+                reasons |= dict.fromkeys(gases, "it may be in a plume, beside or instead of a named gas")
     ratio, weights = hidden_mixture(search)
     contrast = model.source(ambient(scene).kelvin) - scene.clutter.mean
     shown = (weights > 0) & (ratio > HIDDEN)

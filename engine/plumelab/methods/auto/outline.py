@@ -57,7 +57,12 @@ def outlined(scene: Scene, evidence: PixelEvidence, start: Footprint) -> Footpri
             break
     parts = labelled(mask)
     proven = np.bincount(parts.ravel(), (match.log_odds * mask).ravel())
-    mask = mask & (proven >= min(20, proven.max()))[parts] & scene.analysed[start.window]
+    mask = mask & (proven >= min(20, proven.max()))[parts]
+    # Gas does not stop over a stretch of ground that is at its own temperature and cannot show it.
+    blind = np.abs(evidence.template.contrast + evidence.contrast + heat) < (
+        3 * evidence.template.contrast_error
+    )
+    mask = (mask | (blind & ~dilated(~dilated(mask, GAP), GAP))) & scene.analysed[start.window]
     return profiled(evidence, replace(start, mask=mask, profile=profile), match)
 
 

@@ -18,7 +18,7 @@ from plumelab.methods.auto.verdict import Judged
 
 WORTH_NAMING = 7.0  # log odds at a glance
 MOST_REJECTED = 200  # that are kept
-_HIDDEN = 0.03  # variance that a plume may add to the background, in units of the noise
+_HIDDEN = 0.01  # variance that a plume may add to the background, in units of the noise
 _SAME_LEAK = 0.5  # the gap between two puffs, over the side of a square as large as both
 
 
