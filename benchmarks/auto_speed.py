@@ -1,13 +1,15 @@
-"""The whole command with method auto, beside Spectral Python's bare bank of ACE detectors."""
+"""The whole command with method auto, beside a plain script and Spectral Python's ACE bank."""
 
 import dataclasses
+import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
 import numpy as np
 import spectral
 
-from benchmarks.harness import Cost, Row, best_time, command, scene
+from benchmarks.harness import SHARED, Cost, Row, best_time, command, field_scene, scene
 from plumelab.formats.cubes import open_cube
 from plumelab.formats.libraries import load_library
 from plumelab.model.library import Library
@@ -24,6 +26,17 @@ def _whole_command(folder: Path, repeats: int) -> Cost:
             command("identify", *arguments, "--out", Path(scratch) / "result.h5")
             for _ in range(repeats)
         )
+
+
+def _beside_the_plain_bank() -> Row:
+    ours, peer = [], []
+    for folder in (field_scene("airborne", seed) for seed in range(4000, 4005)):
+        with tempfile.TemporaryDirectory() as scratch:
+            script = sys.executable, SHARED / "tools" / "plain_bank.py", folder, f"{scratch}/out.h5"
+            peer.append(best_time(lambda script=script: subprocess.run(script, check=True), 2))
+        ours.append(_whole_command(folder, 2).seconds)
+    medians = (f"{np.median(each):.2f} s" for each in (ours, peer))
+    return Row("Auto, whole command, airborne; plain_bank.py", *medians, "half the peer's")
 
 
 def _enlarged(library: Library, copies: int) -> Library:
@@ -53,6 +66,7 @@ def run() -> list[Row]:
     ours, peer = _whole_command(folder, 3), best_time(ace_bank, 2)
     large = _whole_command(scene("library", SEED, scale=10), 2)
     rows = [
+        _beside_the_plain_bank(),
         Row(
             "Auto, whole command, 55 gases",
             f"{ours.seconds:.2f} s",

@@ -1,7 +1,5 @@
 """Sources and flows against the independent generator's, with its wind and pixel size given."""
 
-import os
-import sys
 from collections.abc import Iterable, Iterator
 from itertools import chain
 from pathlib import Path
@@ -10,7 +8,7 @@ from typing import NamedTuple
 import h5py
 import numpy as np
 
-from benchmarks.harness import SCENES, SHARED, shared_tool
+from benchmarks.harness import field_scene
 from plumelab.model.emission import Estimate
 from plumelab.results.result import Result
 from plumelab.runs.pipeline import identify
@@ -25,7 +23,7 @@ COLUMNS = (
     "Truth in the 90% interval",
     "Intervals with no upper limit",
 )
-SEEDS = range(5000, 5016)
+SEEDS = range(4000, 4010)
 
 
 class Outcome(NamedTuple):
@@ -70,13 +68,7 @@ def figures(title: str, outcomes: Iterable[Outcome]) -> tuple[str, ...]:
 
 
 def _outcome(kind: str, seed: int) -> Outcome:
-    folder = SCENES / f"field-{kind}-{seed}"
-    if not folder.exists():
-        sys.path.append(str(SHARED / "tools"))
-        generator = shared_tool("make_field_scene")
-        partial = folder.with_name(f"{folder.name}.{os.getpid()}")
-        generator.make_field_scene(generator.KINDS[kind], partial, seed)
-        partial.rename(folder)
+    folder = field_scene(kind, seed)
     result = identify(folder / "cube.hdr", folder / "library", wind=3, pixel_size=2)
     return compare(result, folder / "truth.h5")
 

@@ -12,7 +12,7 @@ from scipy import ndimage
 
 import plumelab
 from benchmarks import bayesian
-from benchmarks.harness import SCENES, Row, scene, shared_tool
+from benchmarks.harness import Row, field_scene, scene, shared_tool
 
 _FIRST_SEED, _COPIES = 2000, 8
 _SIX = ("bims", "sbims", "npbims", "snpbims", "lasso", "fused-lasso")
@@ -32,12 +32,7 @@ def first_map_seconds(folder: Path, method: str) -> float:
 
 
 def airborne(seed: int, clean: bool = False) -> Path:
-    folder = SCENES / f"airborne-{seed}{'-clean' * clean}"
-    if not (folder / "truth.h5").exists():
-        shared_tool("make_scene")  # which the next imports
-        generator = shared_tool("make_field_scene")
-        generator.make_field_scene(generator.effects_of("airborne"), folder, seed, clean)
-    return folder
+    return field_scene("airborne", seed, clean)
 
 
 def identify(folder: Path, method: str, library: Path | None = None) -> plumelab.Result:

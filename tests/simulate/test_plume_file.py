@@ -109,3 +109,13 @@ def test_missing_and_binary_files(tmp_path):
     (tmp_path / "cube.img").write_bytes(bytes(range(256)))
     with pytest.raises(PlumelabError, match=r"cube\.img"):
         read_plumes(tmp_path / "cube.img")
+
+
+def test_a_shape_may_be_in_capitals_and_a_wrong_one_lists_the_choices(tmp_path):
+    path = tmp_path / "plumes.toml"
+    text = '[[plume]]\nshape = "{}"\ncentre = [5, 5]\nsize = [3, 3]\nchemicals = {{ SF6 = 1 }}\n'
+    path.write_text(text.format("ELLIPSE"))
+    assert read_plumes(path)[0].shape == "ellipse"
+    path.write_text(text.format("circle"))
+    with pytest.raises(PlumelabError, match="rectangle, ellipse, polygon, wind"):
+        read_plumes(path)

@@ -73,7 +73,7 @@ def _plume(number: int, table: dict[str, Any]) -> Plume:
             if isinstance(word := table.get(key), str):
                 table = table | {key: word.lower()}
                 if table[key] not in choices:
-                    raise PlumelabError(f'`{key}` is "{word}", but must be one of {", ".join(choices)}')
+                    raise PlumelabError(f'`{key}` is "{word}", not one of {", ".join(choices)}')
         try:
             plume = msgspec.convert(table, Plume)
         except msgspec.ValidationError as error:

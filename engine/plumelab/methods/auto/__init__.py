@@ -11,6 +11,16 @@ from plumelab.model.findings import Findings
 
 
 def run(problem: Problem, prepared: Prepared | None = None) -> Findings:
+    """Find, name and measure plumes by Beer's law.
+
+    In each band, a pixel's radiance is ground + absorbed(amounts) × (source(T) − ground), in
+    W/m²/sr/µm, for column densities in ppm·m and a plume temperature T in kelvin. The ground is
+    Gaussian, with an allowance for smooth spectra that the scene has not shown.
+
+    Of the settings it reads `plume_temperature`, `background` and `atmosphere`. `prepared` is an
+    earlier `prepare(problem)`. The findings' maps are (rows, cols, chemicals).
+    """
+
     def so_far() -> Findings:
         plumes = survey.plumes.values()
         return plume_findings(plumes, problem.spectra, scene.data.shape, scene.thermal)

@@ -79,7 +79,7 @@ def doubts(scene: Scene, plumes: list[Judged], rejected: list[Judged]) -> dict[i
     for ranking in (plume.trace.naming.ranking for plume in plumes if plume.trace):
         for gases, probability in ranking.probabilities(doubt(scene)):
             if probability > 1 - FOUND_SHARE:
-                reasons |= dict.fromkeys(gases, "it may be in a plume, beside or instead of a named gas")
+                reasons |= dict.fromkeys(gases, "a plume may hold it too, or instead")
     ratio, weights = hidden_mixture(search)
     contrast = model.source(ambient(scene).kelvin) - scene.clutter.mean
     shown = (weights > 0) & (ratio > HIDDEN)
