@@ -68,6 +68,7 @@ def _list(results: "list[Result]") -> None:
 
 
 def _write(results: "list[Result]", arguments: Namespace, monitor: "Monitor") -> None:
+    from plumelab.formats.cubes import position_caveat
     from plumelab.reports.catalogue import input_files
     from plumelab.reports.exports import export_all, export_plumes, export_recipe
     from plumelab.reports.plots import FigureStyle
@@ -94,3 +95,5 @@ def _write(results: "list[Result]", arguments: Namespace, monitor: "Monitor") ->
     else:
         kind = next(kind for kind in KINDS if getattr(arguments, kind) is not None)
         write_entry(kind, getattr(arguments, kind), results, out, monitor=monitor, **safety)
+        if kind == "map" and (note := position_caveat(out, results[0].provenance.georeference)):
+            print(note, file=sys.stderr)
