@@ -59,4 +59,8 @@ def test_every_method_finds_a_gas_from_its_own_band_alone(two_plumes, method):
     result = identify(cube, Library.from_signatures([part]), method=method, max_sweeps=40)
     assert result.chemicals == (whole.name,)
     assert "only part of the range" in " ".join(result.notes)
-    assert result.alarms()[truth.plume_id == 2].mean() > 0.5
+    if method == "pca":  # which is blind to this plume even with the whole signature
+        full = identify(cube, Library.from_signatures([whole]), method=method)
+        np.testing.assert_allclose(result.scores.plane(0), full.scores.plane(0), atol=1e-3)
+    else:
+        assert result.alarms()[truth.plume_id == 2].mean() > 0.5

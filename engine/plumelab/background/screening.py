@@ -82,10 +82,9 @@ class Screening:
 
     def resembles_gas(self, candidate: Candidate, pixels: int) -> bool:
         """Sky and whole fields resemble some gas once they are out of the background, so a wide
-        candidate must be plainly one."""
-        return candidate.plain or (
-            candidate.banded and candidate.like_gas and self.is_compact(pixels)
-        )
+        candidate must be plainly one, or as plainly as a few bands can show."""
+        plain = candidate.plain or candidate.gas_odds > 1.5 * len(self.search.bands)
+        return plain or (candidate.banded and candidate.like_gas and self.is_compact(pixels))
 
     def strength(self, among: np.ndarray) -> np.ndarray:
         """Per chemical, its gains over the cells in a mask, on a scale that faint plumes share."""

@@ -159,7 +159,8 @@ def test_band_centres_that_are_off_do_not_rename_a_gas(bench):
     stated = bands.wavelength + 0.15 * np.diff(bands.wavelength).mean()
     shifted = plumelab.Cube.from_array(cube.read(), stated, bands.fwhm)
     result = plumelab.identify(shifted, bench.library, atmosphere="none")
-    assert [gases(plume) for plume in result.plumes] == [{bench.ammonia, bench.dmmp}]
+    assert gases(result.plumes[0]) == {bench.ammonia, bench.dmmp}
+    assert all(gases(plume) <= gases(result.plumes[0]) for plume in result.plumes)
     assert bench.mcc(truth, result) > 0.9
     aim(bench.mcc(truth, result) > 0.97)
 

@@ -93,8 +93,9 @@ class Listener(Monitor):
 def test_the_search_beats_the_lasso_and_shows_its_curves(two_plumes):
     cube, library, truth = two_plumes
     listener = Listener()
-    fused = plumelab.identify(cube, library, method="fused-lasso", truth=truth, monitor=listener)
-    plain = plumelab.identify(cube, library, method="lasso", truth=truth)
+    options = {"preset": "thesis", "truth": truth}
+    fused = plumelab.identify(cube, library, method="fused-lasso", monitor=listener, **options)
+    plain = plumelab.identify(cube, library, method="lasso", **options)
     assert fused.converged
     assert fused.score.mcc > max(0.9, plain.score.mcc)
     assert listener.curves == fused.curves

@@ -124,8 +124,9 @@ class ScreenedProblem(Problem):
         directions = {}
         for place in (0, *self._suspected):
             suspected = self._suspected.get(place, {})
-            expected = [gas for gas in self.kept if gas in suspected or gas in self._anywhere]
-            order = list(dict.fromkeys([*expected, *self.kept]))
+            kept = sorted(self.kept)  # a resumed run lists them in another order
+            expected = [gas for gas in kept if gas in suspected or gas in self._anywhere]
+            order = list(dict.fromkeys([*expected, *kept]))
             basis = np.linalg.qr(self.whitened_signatures[:, order]).Q
             directions[place] = basis[:, len(expected) :].astype(np.float32)
         return with_fringes(self.first_pass.findings.plume_id), directions

@@ -127,10 +127,11 @@ def test_the_prior_mean_of_kappa_is_recovered(true_mean):
 def test_it_beats_the_linear_evidence_on_a_thick_plume(thick):
     cube, library, truth = thick
     linear, process = (
-        plumelab.identify(cube, library, method=method, truth=truth)
+        plumelab.identify(cube, library, method=method, preset="thesis", truth=truth)
         for method in ("bims", "npbims")
     )
     assert process.chosen["nonlinearity κ, %"] > 20
+    assert plumelab.identify(cube, library, method="npbims").chosen["nonlinearity κ, %"] > 20
     assert process.score.mcc > linear.score.mcc + 0.05
 
 
@@ -160,7 +161,8 @@ def test_blocks_do_not_change_the_evidence(thick, monkeypatch):
 
 def test_a_large_library_is_shortlisted_and_a_large_job_refused(thick, monkeypatch):
     cube, _, truth = thick
-    library, settings = plumelab.load_library("starter"), {"method": "npbims", "kappa_percent": 0}
+    library = plumelab.load_library("starter")
+    settings = {"method": "npbims", "preset": "classic", "kappa_percent": 0}
     result = plumelab.identify(cube, library, **settings)
     kept = set(result.chemicals) - set(result.not_searched)
     assert set(truth.chemicals) <= kept < set(result.chemicals)
