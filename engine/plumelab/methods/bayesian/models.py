@@ -38,6 +38,8 @@ _SMALL_TABLE = 2**25  # values; past it the linear evidence is cheaper to comput
 _PriorChoice = Callable[[Problem, np.ndarray], PriorFactory]
 """From a problem and the indices of the chemicals that are sampled."""
 
+_STRONG = 10.0  # standard deviations, in a matched filter
+
 
 def bims(problem: Problem) -> Findings:
     """Bayesian identification of mixtures, pixel by pixel (section 2.4).
@@ -206,6 +208,9 @@ def _nonlinear(problem: Problem, prior: _PriorChoice | None) -> Findings:
     # A faint plume is thin, so unless the thesis is followed only clear ones need the costly model.
     everywhere = problem.settings.preset != "default"
     thick = problem.active if everywhere else strongest_gas(signatures, projections).max(-1)
+    # No one gas explains much of a saturated mixture, but its signal is far above the noise.
+    scores = np.abs(projections.products) / np.linalg.norm(signatures, axis=0)
+    thick = thick | (problem.active & (scores.max(-1) > _STRONG))
     preview = Preview(
         problem,
         lambda: posterior_findings(problem, chemicals, *running.summaries()),
