@@ -20,8 +20,10 @@ from plumelab.methods.auto.temperature import ambient, temperatures
 from plumelab.methods.auto.tracing import spread_out
 
 _DIFFUSE = 2.8  # pixels, from half of the peak to a sixth; a blurred edge takes about 1.5
+_LONGEST_STEP = 240  # pixels; one kind of ground can run the length of a flight line
 _RIM = 4  # pixels
 TIED = 0.2  # share of a signal's fine detail that the ground's own may predict
+_LEAST_ODDS = PLAIN_ODDS / 2  # for its bands
 _REFUTED = -12.0  # log odds that a signal follows the ground
 _LEAST_CONTRAST = 5.0  # K, that is assumed of a gas of unknown temperature
 
@@ -30,6 +32,13 @@ class Behaviour(NamedTuple):
     like_gas: bool
     reason: str  # a clause
     footprint: Footprint  # all that shows the same bands
+
+
+def behaves_like_gas(scene: Scene, core: Footprint) -> bool:
+    """`behaviour`'s answer alone, which for weak bands needs no outline."""
+    average = average_of(scene, core)
+    glance = scene.search.glance(average.pixels).by_any_bands(average.offset[None])
+    return bool(glance.log_odds[0] >= _LEAST_ODDS and behaviour(scene, core).like_gas)
 
 
 def behaviour(scene: Scene, core: Footprint) -> Behaviour:
@@ -45,7 +54,8 @@ def behaviour(scene: Scene, core: Footprint) -> Behaviour:
     ground = float(model.apparent_temperature(mean.mean()))
     air = ambient(scene).kelvin if scene.thermal else ground
     contrast = sign * max(sign * (air - ground), _LEAST_CONTRAST)
-    evidence, footprint = spread_out(scene, Template.of_spectrum(scene, bands, contrast), core)
+    template = Template.of_spectrum(scene, bands, contrast)
+    evidence, footprint = spread_out(scene, template, core, _LONGEST_STEP)
     level = np.abs(blurred(evidence.signal, 1.0)) * footprint.mask
     footprint = replace(footprint, weights=level * np.sign(evidence.signal))
     source = mean + contrast * model.source_slope(ground)
@@ -68,7 +78,7 @@ def behaviour(scene: Scene, core: Footprint) -> Behaviour:
         # Two small materials side by side can seem to fade, and so can a road.
         if np.count_nonzero(inner) < LARGE / 8:
             return Behaviour(False, "it is too narrow to tell from rare ground", footprint)
-        if wide or odds < PLAIN_ODDS / 2 or anywhere < _REFUTED:
+        if wide or odds < _LEAST_ODDS or anywhere < _REFUTED:
             return Behaviour(False, "a surface would explain it as well", footprint)
         # A plume's own edge would pass for the ground's pattern, so a thick one is judged within.
         tied = tied_to_ground(scene, evidence, inner if thick else footprint.mask, bands)

@@ -14,7 +14,7 @@ from plumelab.background.screening import Screening, screen, unscreened
 from plumelab.background.usable import UsableData
 from plumelab.core.errors import PlumelabError
 from plumelab.methods.auto.beer import BeerModel
-from plumelab.methods.auto.behaviour import behaviour
+from plumelab.methods.auto.behaviour import behaves_like_gas
 from plumelab.methods.auto.naming import first_naming
 from plumelab.methods.auto.scene import Scene
 from plumelab.methods.auto.tracing import core_of
@@ -23,6 +23,7 @@ from plumelab.methods.problem import Problem
 from plumelab.model.atmosphere import Atmosphere
 
 _FEWEST_BANDS = 6
+_HARMLESS_SHARE = 0.002  # of the scene; a smaller plume hardly bends the background
 
 
 class Prepared(NamedTuple):
@@ -105,8 +106,9 @@ def _without_gas(scene: Scene, screening: Screening) -> Screening:
     def may_be_gas(candidate: Candidate, pixels: int) -> bool:
         if screening.resembles_gas(candidate, pixels):
             return True
-        core = core_of(scene, candidate) if pixels > LARGE else None
-        return bool(core and core.area and behaviour(scene, core).like_gas)
+        large = pixels > max(LARGE, _HARMLESS_SHARE * scene.data.valid.size)
+        core = core_of(scene, candidate) if large else None
+        return bool(core and core.area and behaves_like_gas(scene, core))
 
     return screening.using(~screening.suspects(screening.banded, may_be_gas))
 

@@ -31,6 +31,7 @@ class Survey:
         self.rejected: list[Judged] = []
         self._labels = np.zeros(scene.analysed.shape, np.int32)  # each pixel's key in `plumes`
         self._examined = ~scene.analysed
+        self._without_plumes: Scene | None = None
         self._tried_within: set[tuple[int, int]] = set()
 
     def run(self, candidates: list[Candidate]) -> None:
@@ -116,8 +117,10 @@ class Survey:
         return trace
 
     def _classify(self, candidate: Candidate, trace: Trace | None) -> None:
-        free = self.scene.analysed & (self._labels == 0) if self.plumes else self.scene.analysed
-        scene = replace(self.scene, analysed=free)
+        # Every rejected candidate holds on to its scene, so they share one mask of the image.
+        scene = self._without_plumes = self._without_plumes or replace(
+            self.scene, analysed=self.scene.analysed & (self._labels == 0)
+        )
         if not (core := core_of(scene, candidate)).area:
             return
         judged = verdict.by_behaviour(scene, core, trace)
@@ -148,6 +151,7 @@ class Survey:
             old = self.plumes.pop(loser)
             if (left := old.footprint.only(self._labels[old.footprint.window] == loser)).area:
                 self.plumes[loser] = _on(old, left)
+        self._without_plumes = None
         self._changed()
 
     def _take(self, key: int) -> Judged:

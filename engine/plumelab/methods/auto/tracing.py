@@ -55,17 +55,20 @@ def core_of(scene: Scene, candidate: Candidate) -> Footprint:
 
 
 def spread_out(
-    scene: Scene, template: Template, start: Footprint
+    scene: Scene, template: Template, start: Footprint, longest_step: float = np.inf
 ) -> tuple[PixelEvidence, Footprint]:
-    """All that is joined to `start` and shows the template, on a window with room round it."""
+    """All that is joined to `start` and shows the template, on a window with room round it.
+
+    The window grows in doubling steps, of at most `longest_step` pixels.
+    """
     window, margin = start.window, 3 * _MARGIN
     while True:
         window = widened(window, margin, scene.data.shape)
         evidence, placed = PixelEvidence.of(scene, template, window), start.on(window)
         mask = standing_out(scene, evidence, placed.mask)
-        if not reaches_edge(mask, window, scene.data.shape):
-            break
         margin *= 2
+        if margin > longest_step or not reaches_edge(mask, window, scene.data.shape):
+            break
     wide = Footprint.of(window, mask).only(mask)
     window = widened(wide.window, _MARGIN, scene.data.shape)
     return evidence.on(scene, window), wide.on(window)
