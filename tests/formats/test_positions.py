@@ -4,6 +4,7 @@ import h5py
 import numpy as np
 import pytest
 import rasterio
+import rasterio.warp
 from numpy.testing import assert_allclose, assert_array_equal
 from rasterio.control import GroundControlPoint
 from rasterio.transform import GCPTransformer
@@ -192,3 +193,26 @@ def test_overwriting_leaves_no_stale_sidecar(tmp_path, name, data):
     (stale := tmp_path / f"{data}.aux.xml").write_text("<GeoTransform>0,1,0,0,0,-1</GeoTransform>")
     write_cube(tmp_path / name, cube, overwrite=True)
     assert not stale.exists()
+
+
+def test_a_swath_lands_where_gdal_warps_it():
+    lonlat = np.array(swath(-118.0))
+    west, north = lonlat[0].min(), lonlat[1].max()
+    step = np.ptp(lonlat, axis=(1, 2)).max() / 200
+    warped = np.full((2, 200, 200), np.nan)
+    rasterio.warp.reproject(
+        np.array([ROWS, COLS], float),
+        warped,
+        src_crs=rasterio.CRS.from_epsg(4326),
+        src_geoloc_array=lonlat,
+        dst_crs="EPSG:4326",
+        dst_transform=rasterio.Affine(step, 0, west, 0, -step, north),
+        dst_nodata=np.nan,
+        resampling=rasterio.warp.Resampling.bilinear,
+    )
+    row, col = np.nonzero(np.isfinite(warped).all(0))
+    assert len(row) > 5000
+    # GDAL takes these degrees to be of the pixels' corners, and they are of their centres.
+    lon, lat = to_lonlat(from_lonlat(*lonlat, []), *(warped[:, row, col] + 0.5))
+    apart = np.hypot(lon - west - (col + 0.5) * step, lat - north + (row + 0.5) * step) / PIXEL
+    assert apart.max() < 1
