@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from plumelab.core.compiled import inline_kernel, kernel, parallel_kernel, prange
+from plumelab.core.compiled import kernel, parallel_kernel, prange
 from plumelab.core.compiled.scalar import exp32, f32, uniform32
 from plumelab.core.threads import thread_count
 
@@ -65,7 +65,7 @@ class _Frame(NamedTuple):
         return packed
 
 
-@inline_kernel
+@kernel
 def _row_starts(frame: _Frame, row: Any) -> tuple[Any, Any, Any, Any]:
     """The colour and site of a row's first pixel, and of its second."""
     at = 2 * frame.first + np.int64(row) * frame.width
@@ -96,14 +96,14 @@ def _unpack(packed: np.ndarray, frame: _Frame, image: np.ndarray) -> None:
             image[row, -1] = packed[own, even + pairs]
 
 
-@inline_kernel
+@kernel
 def _neighbours(site: Any, colour: Any, frame: _Frame) -> tuple[Any, Any, Any, Any]:
     """The sites of the other colour to the left, to the right, above and below."""
     right, half_row = site + colour, u64(frame.width // 2)
     return right - u64(1), right, right - u64(1) - half_row, right + half_row
 
 
-@inline_kernel
+@kernel
 def _update(
     model: tuple[_Frame, np.ndarray, np.ndarray],
     spins: np.ndarray,
@@ -178,7 +178,7 @@ def _sweep(
                 _update(model, spins, origin, start, stop, colour, key, totals, False, False)
 
 
-@inline_kernel
+@kernel
 def _border(frame: _Frame, half_sweeps: int) -> int:
     """How many sites away a spin has influence after so many half-sweeps."""
     return (half_sweeps * (frame.width // 2 + 1) + _LANES - 1) // _LANES * _LANES

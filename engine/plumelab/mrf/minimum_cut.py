@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from plumelab.core.compiled import inline_kernel, kernel
+from plumelab.core.compiled import kernel
 
 _SOURCE, _FREE, _SINK = 1, 0, -1  # a node's tree
 _ROOT, _NO_ARC = -1, -2  # in place of the arc to a parent
@@ -107,7 +107,7 @@ def _saturate(network: _Network, forest: _Forest) -> None:
                 orphans, back = _release(network, forest, orphan, orphans, back)
 
 
-@inline_kernel
+@kernel
 def _grow(network: _Network, forest: _Forest, node: int, back: int) -> tuple[int, int]:
     """Claim the free neighbours. Returns any arc from tree to tree, and the queue's new back."""
     tree, depth, dated = forest.tree, forest.depth, forest.dated
@@ -132,7 +132,7 @@ def _grow(network: _Network, forest: _Forest, node: int, back: int) -> tuple[int
     return _NO_ARC, back
 
 
-@inline_kernel
+@kernel
 def _augment(network: _Network, forest: _Forest, bridge: int) -> int:
     """Fill the path through `bridge`, and return how many orphans that makes."""
     _, head, reverse, room, supply = network
@@ -163,7 +163,7 @@ def _augment(network: _Network, forest: _Forest, bridge: int) -> int:
     return orphans
 
 
-@inline_kernel
+@kernel
 def _adopt(network: _Network, forest: _Forest, orphan: int, now: int) -> bool:
     """Give it the parent nearest a root of its own tree, if there is any."""
     least = _UNROOTED
@@ -178,7 +178,7 @@ def _adopt(network: _Network, forest: _Forest, orphan: int, now: int) -> bool:
     return True
 
 
-@inline_kernel
+@kernel
 def _release(
     network: _Network, forest: _Forest, orphan: int, orphans: int, back: int
 ) -> tuple[int, int]:
@@ -193,14 +193,14 @@ def _release(
     return orphans, back
 
 
-@inline_kernel
+@kernel
 def _could_be_parent(network: _Network, forest: _Forest, node: int, arc: int) -> bool:
     side = forest.tree[node]
     downstream = network.reverse[arc] if side == _SOURCE else arc
     return (forest.tree[network.head[arc]] == side) & (network.room[downstream] > 0)
 
 
-@inline_kernel
+@kernel
 def _rooted_depth(network: _Network, forest: _Forest, node: int, now: int) -> int:
     """Arcs from `node` to its root, unless an orphan is on the way. It dates the nodes passed."""
     to_parent, depth, dated = forest.to_parent, forest.depth, forest.dated
@@ -218,14 +218,14 @@ def _rooted_depth(network: _Network, forest: _Forest, node: int, now: int) -> in
     return total
 
 
-@inline_kernel
+@kernel
 def _cut_off(forest: _Forest, orphans: int, node: int) -> int:
     """Returns the new count of orphans."""
     forest.to_parent[node], forest.orphans[orphans] = _NO_ARC, node
     return orphans + 1
 
 
-@inline_kernel
+@kernel
 def _enqueue(forest: _Forest, back: int, node: int) -> int:
     """Returns the new back of the queue."""
     if forest.queued[node]:

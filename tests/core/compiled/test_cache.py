@@ -3,8 +3,10 @@ import os
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 
+import plumelab
 from plumelab.core.compiled import kernel
 
 
@@ -65,3 +67,16 @@ assert not [name for name in os.environ if "OMP_" in name]
     clean = {name: value for name, value in os.environ.items() if "OMP_" not in name}
     environment = clean | {"NUMBA_CACHE_DIR": "mine"}
     subprocess.run([sys.executable, "-c", script], env=environment, cwd=tmp_path, check=True)
+
+
+def test_a_seed_gives_the_same_draws_from_new_kernels_and_from_cached_ones(
+    two_plumes_on_disk, tmp_path
+):
+    identify = [sys.executable, "-m", "plumelab_app", "identify", *two_plumes_on_disk]
+    options = ["--method", "sbims", "--min-sweeps", "300", "--max-sweeps", "300"]
+    environment = os.environ | {"PLUMELAB_CACHE": str(tmp_path / "cache")}
+    fields = []
+    for out in (tmp_path / "compiled.h5", tmp_path / "cached.h5"):
+        subprocess.run([*identify, *options, "--out", out], env=environment, check=True)
+        fields.append(plumelab.load_result(out).sampler_state["field"])
+    np.testing.assert_array_equal(*fields)

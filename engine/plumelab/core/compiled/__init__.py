@@ -22,6 +22,9 @@ _FAST_MATH = {"reassoc", "contract", "arcp", "nsz", "afn"}
 _OPTIONS = {
     "no_cfunc_wrapper": True,
     "nogil": True,
+    # Lets a loop that calls a kernel be vectorised. It also keeps a seed's draws the same: a call
+    # would go to whichever copy of the callee was loaded first, and the copies round differently.
+    "forceinline": True,
     "error_model": "numpy",
     "fastmath": _FAST_MATH,
 }
@@ -90,8 +93,3 @@ def parallel_kernel(function: Function) -> Function:
         return compiled(*arguments)
 
     return cast(Function, call)
-
-
-def inline_kernel(function: Function) -> Function:
-    """A scalar helper that LLVM always inlines, so that the loop calling it can be vectorised."""
-    return _compiled(function, forceinline=True)

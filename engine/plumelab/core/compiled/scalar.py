@@ -6,7 +6,7 @@ import numpy as np
 from numba import types
 from numba.extending import intrinsic
 
-from plumelab.core.compiled import inline_kernel
+from plumelab.core.compiled import kernel
 
 f32, i32, u32 = np.float32, np.int32, np.uint32
 
@@ -26,7 +26,7 @@ _bits_of = _reinterpret(types.float32, types.int32)
 _float_of = _reinterpret(types.int32, types.float32)
 
 
-@inline_kernel
+@kernel
 def exp32(x: Any) -> Any:
     """e**x to a relative 1e-5; x is clamped to ±80, so the result is never 0 or infinite."""
     twos = min(max(x, f32(-80)), f32(80)) * f32(1.4426950409)
@@ -37,7 +37,7 @@ def exp32(x: Any) -> Any:
     return series * _float_of(i32((i32(whole) + i32(127)) << i32(23)))
 
 
-@inline_kernel
+@kernel
 def log32(x: Any) -> Any:
     """ln x for a positive, normal x, to single precision."""
     root_half = i32(0x3F3504F3)
@@ -49,14 +49,14 @@ def log32(x: Any) -> Any:
     return s * series + f32(i32(shifted >> i32(23))) * f32(0.6931471806)
 
 
-@inline_kernel
+@kernel
 def _scramble(x: Any) -> Any:
     x = u32(u32(x ^ u32(x >> u32(16))) * u32(0x21F0AAAD))
     x = u32(u32(x ^ u32(x >> u32(15))) * u32(0x735A2D97))
     return u32(x ^ u32(x >> u32(15)))
 
 
-@inline_kernel
+@kernel
 def uniform32(key: Any, counter: Any) -> Any:
     """A uniform draw in (0, 1) that depends only on a random uint64 `key` and a `counter`.
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
-from plumelab.core.compiled import inline_kernel, kernel
+from plumelab.core.compiled import kernel
 from plumelab.core.compiled.scalar import f32, log32
 from plumelab.core.threads import thread_map
 from plumelab.methods.bayesian.evidence.table import mixture_bits
@@ -85,13 +85,13 @@ class LinearEvidence:
         return steps, np.where(possible, sizes, -1)
 
 
-@inline_kernel
+@kernel
 def _knot(explained: Any) -> Any:
     depth = -log32(f32(min(max(1.0 - explained, 1e-13), 1.0)))
     return np.sqrt(max(depth, f32(0)) * f32(1 / DEEPEST_FIT)) * f32(KNOTS - 1)
 
 
-@inline_kernel
+@kernel
 def _interpolate(row: np.ndarray, knot: Any) -> Any:
     below = np.uint32(knot)
     return row[below] + (knot - f32(below)) * (row[below + np.uint32(1)] - row[below])

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from plumelab.core.compiled import inline_kernel, kernel
+from plumelab.core.compiled import kernel
 from plumelab.core.compiled.scalar import f32, log32, uniform32
 
 
@@ -36,14 +36,14 @@ class Checkerboard:
         return framed
 
 
-@inline_kernel
+@kernel
 def _neighbours(field: np.ndarray, colour: int, width: int) -> tuple[Any, Any, Any, Any]:
     """The other colour, shifted to line up with this one's sites from `width` (two rows) on."""
     other, first, half = field[1 - colour], width + colour, width // 2
     return other[first - 1 :], other[first:], other[first - half - 1 :], other[first + half :]
 
 
-@inline_kernel
+@kernel
 def _normal(key: Any, site: Any) -> Any:
     """Box and Muller's draw, with the sine as a series so that the loop vectorises."""
     angle = f32(np.pi) * (uniform32(key, 2 * site + 1) - f32(0.5))
@@ -64,14 +64,14 @@ def _excess_over(bound: float, key: Any, site: int) -> float:
             return excess
 
 
-@inline_kernel
+@kernel
 def _wall(value: Any, log_odds: Any, key: Any, site: Any) -> Any:
     """+1 if the field must stay positive, −1 negative, 0 if it is free."""
     sign = f32(1) if value > 0 else f32(-1)
     return np.int8(sign) if log32(uniform32(key, site)) > -sign * log_odds else np.int8(0)
 
 
-@inline_kernel
+@kernel
 def _next_key(key: Any) -> Any:
     """A step of Knuth's linear congruential generator."""
     return key * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
