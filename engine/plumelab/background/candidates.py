@@ -9,10 +9,10 @@ import numpy as np
 
 from plumelab.background.cells import Cells, Scale
 from plumelab.background.clutter import Clutter
-from plumelab.background.glance import Explained, Glance
 from plumelab.background.maps import connected, dilated, reaches_edge, widened
 from plumelab.background.selection import unit_directions
-from plumelab.background.unseen import Unseen
+from plumelab.background.stepwise import Explained, Stepwise
+from plumelab.background.unknown_ground import UnknownGround
 from plumelab.core.threads import thread_map
 from plumelab.model.bands import Bands
 from plumelab.model.cube import row_blocks
@@ -23,7 +23,7 @@ LEAST_SCORE = 5.0  # standard deviations, in a gas's matched filter
 _LEAST_ANOMALY = 2.0  # squared Mahalanobis distance per band
 SUSPECT_ODDS = 10.0  # log odds for absorption bands, from which a candidate may be gas
 # A thick plume may show no bands, so the library is tried on all that is so anomalous and so large.
-_GLARING = 64.0  # squared Mahalanobis distance per band
+_EXTREME_ANOMALY = 64.0  # squared Mahalanobis distance per band
 LARGE = 400  # pixels
 PLAIN_ODDS = 50.0  # log odds that no surface reaches by resembling a gas
 EDGE_SCORE = 3.0  # standard deviations, out to which a candidate extends
@@ -48,8 +48,8 @@ class Candidate(NamedTuple):
         return self.odds > SUSPECT_ODDS
 
     @property
-    def glaring(self) -> bool:
-        return self.anomaly > _GLARING
+    def anomalous(self) -> bool:
+        return self.anomaly > _EXTREME_ANOMALY
 
     @property
     def plain(self) -> bool:
@@ -67,28 +67,28 @@ class Search:
 
     cells: Cells
     clutter: Clutter
-    unseen: Unseen
+    unknown_ground: UnknownGround
     bands: Bands
     signatures: np.ndarray
     shapes: np.ndarray
 
     @cached_property
-    def _glances(self) -> dict[float, Glance]:
+    def _by_scale(self) -> dict[float, Stepwise]:
         return {}
 
-    def glance(self, pixels: float) -> Glance:
+    def stepwise(self, pixels: float) -> Stepwise:
         """The one for the scale that is nearest to a mean of so many pixels."""
         nearest = min(
             (scale.pixels for scale in self.cells.scales[:-1]),
             key=lambda each: abs(np.log(each / pixels)),
         )
-        if nearest not in self._glances:
-            self._glances[nearest] = self.glance_at(nearest)
-        return self._glances[nearest]
+        if nearest not in self._by_scale:
+            self._by_scale[nearest] = self.stepwise_at(nearest)
+        return self._by_scale[nearest]
 
-    def glance_at(self, pixels: float) -> Glance:
-        strange = self.unseen.beyond(self.clutter)
-        return Glance(self.clutter, strange, self.shapes, self.unseen.bands, pixels)
+    def stepwise_at(self, pixels: float) -> Stepwise:
+        strange = self.unknown_ground.beyond(self.clutter)
+        return Stepwise(self.clutter, strange, self.shapes, self.unknown_ground.bands, pixels)
 
     def scores(self, scale: Scale) -> np.ndarray:
         """(2, rows, cols): the best matched filter's score, and the anomaly score."""
@@ -120,12 +120,12 @@ class Search:
         for block in row_blocks(len(all_rows), len(self.shapes), _BLOCK_VALUES // 4):
             at = all_rows[block], all_cols[block]
             centred = (scale.means[at] - self.clutter.mean) * np.sqrt(scale.coverage[at])[:, None]
-            glance = self.glance(scale.pixels)
-            gases = glance.by_gases(centred)
+            stepwise = self.stepwise(scale.pixels)
+            gases = stepwise.by_gases(centred)
             # What is plainly a gas of the library needs no other account.
             open_ = gases.log_odds <= PLAIN_ODDS
             bands = Explained(*(each.copy() for each in gases))
-            for whole, part in zip(bands, glance.by_any_bands(centred[open_]), strict=True):
+            for whole, part in zip(bands, stepwise.by_any_bands(centred[open_]), strict=True):
                 whole[open_] = part
             leading = gases.first % len(self.signatures)
             like_gas = gases.log_odds > bands.log_odds / 2

@@ -1,7 +1,8 @@
-"""The background of an average of pixels. Averaging removes noise, but not the ground's variety.
+"""The background of an average of pixels. Averaging removes noise, but not the clutter.
 
 Comparing the scatter within cells with the scatter between them separates the two. In the basis
-that makes both diagonal, a mean of n neighbouring pixels has variance `lasting + fading / n`.
+that makes both diagonal, a mean of n neighbouring pixels has variance
+`clutter_variance + noise_variance / n`.
 """
 
 from dataclasses import dataclass, replace
@@ -16,8 +17,8 @@ from plumelab.core.errors import PlumelabError
 
 _FEWEST_DEVIATIONS = 16
 _OVERLAP = 1.4  # cells to one independent cell
-_FAR_SHARE = 0.1  # of the whole scene's variety, that is allowed for under any plume
-_GROUND_MODE = 0.2  # a mode whose lasting variance is this share of the noise shapes the ground
+_FAR_SHARE = 0.1  # of the whole scene's clutter, that is allowed for under any plume
+_GROUND_MODE = 0.2  # a mode whose clutter variance is this share of the noise shapes the ground
 
 
 class TooFewNeighbours(PlumelabError):
@@ -35,8 +36,8 @@ class GroundModes(NamedTuple):
 class Clutter:
     mean: np.ndarray
     transform: np.ndarray  # (bands, modes): (radiance − mean) @ transform
-    lasting: np.ndarray  # per mode
-    fading: float  # above 1 where neighbouring pixels share noise
+    clutter_variance: np.ndarray  # per mode
+    noise_variance: float  # above 1 where neighbouring pixels share noise
     ground: GroundModes
     pixels: int
 
@@ -45,7 +46,7 @@ class Clutter:
         return centred @ self.ground.filters @ self.ground.spectra
 
     def variance(self, pixels: float) -> np.ndarray:
-        return self.lasting + min(1.0, self.fading / pixels)
+        return self.clutter_variance + min(1.0, self.noise_variance / pixels)
 
     def whitening(self, pixels: float = 1) -> np.ndarray:
         """(radiance − mean) @ whitening has unit covariance, for a mean of so many pixels."""
@@ -58,7 +59,7 @@ class Clutter:
     @property
     def varied(self) -> np.ndarray:
         """The modes in which the scene varies by more than noise."""
-        return np.flatnonzero(self.lasting > 1.5 * self.lasting.min())
+        return np.flatnonzero(self.clutter_variance > 1.5 * self.clutter_variance.min())
 
     @cached_property
     def inverse(self) -> np.ndarray:
@@ -67,7 +68,7 @@ class Clutter:
     @cached_property
     def main_variations(self) -> np.ndarray:
         """(k, bands): one standard deviation along each of the modes that move radiance most."""
-        variations = self.inverse * np.sqrt(self.lasting)[:, None]
+        variations = self.inverse * np.sqrt(self.clutter_variance)[:, None]
         return variations[np.argsort(-np.square(variations).sum(1))[:4]]
 
     def favouring(self, means: np.ndarray, pixels: float) -> "Clutter":
@@ -81,23 +82,25 @@ class Clutter:
             return self
         near = (means - self.mean) @ self.transform[:, modes]
         variances, axes = np.linalg.eigh(near.T @ near / len(near))
-        noise = self.fading / pixels
+        noise = self.noise_variance / pixels
         variances = (variances - noise) * (
             variances > noise * (1 + np.sqrt(len(modes) / len(near))) ** 2
         )
-        blend = (axes * variances) @ axes.T + np.diag(_FAR_SHARE * self.lasting[modes])
+        blend = (axes * variances) @ axes.T + np.diag(_FAR_SHARE * self.clutter_variance[modes])
         variances, axes = np.linalg.eigh(blend)
-        transform, lasting = self.transform.copy(), self.lasting.copy()
-        transform[:, modes], lasting[modes] = (
+        transform, clutter_variance = self.transform.copy(), self.clutter_variance.copy()
+        transform[:, modes], clutter_variance[modes] = (
             transform[:, modes] @ axes,
-            variances + self.lasting.min(),
+            variances + self.clutter_variance.min(),
         )
-        return replace(self, transform=transform, lasting=lasting)
+        return replace(self, transform=transform, clutter_variance=clutter_variance)
 
     @cached_property
-    def variety(self) -> np.ndarray:
-        """The covariance that lasts, above the allowance that is made in every mode."""
-        return (self.inverse.T * (self.lasting - self.lasting.min())) @ self.inverse
+    def covariance(self) -> np.ndarray:
+        """The covariance that averaging leaves, above the allowance that is made in every mode."""
+        return (
+            self.inverse.T * (self.clutter_variance - self.clutter_variance.min())
+        ) @ self.inverse
 
     def noise(self, pixels: float) -> np.ndarray:
         """The rest of the covariance of a mean of so many pixels."""
@@ -109,7 +112,7 @@ class Clutter:
 
     def background(self) -> Background:
         """The same model, for single pixels."""
-        return Background.from_covariance(self.mean, self.variety + self.noise(1), self.pixels)
+        return Background.from_covariance(self.mean, self.covariance + self.noise(1), self.pixels)
 
 
 def estimate_clutter(cells: Cells, clean: np.ndarray) -> Clutter:
@@ -126,11 +129,13 @@ def estimate_clutter(cells: Cells, clean: np.ndarray) -> Clutter:
         floor = max(floor, np.quantile(variances, 0.2) / (1 - 0.9 * ratio))
     strong = variances > floor * (1 + ratio) ** 2
     # Below the edge, clutter cannot be told from noise mode by mode: allow some in all of them.
-    lasting = np.where(strong, variances - floor, 0) + floor * min(0.15 * ratio + ratio**2, 4)
+    clutter_variance = np.where(strong, variances - floor, 0) + floor * min(
+        0.15 * ratio + ratio**2, 4
+    )
     pixels = _pixels(cells, clean)
-    transform, shaping = whitening @ modes, strong & (lasting > _GROUND_MODE)
+    transform, shaping = whitening @ modes, strong & (clutter_variance > _GROUND_MODE)
     ground = GroundModes(transform[:, shaping], np.linalg.inv(transform)[shaping])
-    return Clutter(mean, transform, lasting, floor * typical, ground, pixels)
+    return Clutter(mean, transform, clutter_variance, floor * typical, ground, pixels)
 
 
 def noise_whitening(cells: Cells, clean: np.ndarray) -> np.ndarray:

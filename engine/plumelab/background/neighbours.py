@@ -1,4 +1,4 @@
-"""How neighbouring pixels differ: the yardstick for damage, which damage itself cannot bend."""
+"""How neighbouring pixels differ: the scale for sensor artefacts, which they cannot bias."""
 
 from dataclasses import dataclass
 from functools import cached_property

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from plumelab.background.damage import Damage
+from plumelab.background.artefacts import Artefacts
 from plumelab.background.robust import thinned
 from plumelab.background.statistics import background_of
 from plumelab.background.stripes import Stripes
@@ -13,12 +13,12 @@ _SAMPLED_ROWS = 24
 
 
 class RepairedData(UsableData):
-    def __init__(self, data: UsableData, damage: Damage) -> None:
+    def __init__(self, data: UsableData, artefacts: Artefacts) -> None:
         vars(self).update(vars(data))
-        self._damage = damage
+        self._artefacts = artefacts
         self._fills: tuple[dict[int, tuple[np.ndarray, np.ndarray]], ...] = ({}, {})
         self._mean = np.zeros(data.shape[2], np.float32)
-        stripes = damage.rows, damage.columns
+        stripes = artefacts.rows, artefacts.columns
         if any(each and each.broken.any() for each in stripes):
             background = background_of(self._sound_pixels())
             precision = np.linalg.inv(background.covariance)
@@ -26,21 +26,21 @@ class RepairedData(UsableData):
             self._fills = tuple(_fills(each, precision) for each in stripes)
 
     def read(self, rows: slice = ALL, cols: slice = ALL) -> np.ndarray:
-        values, damage = super().read(rows, cols), self._damage
+        values, artefacts = super().read(rows, cols), self._artefacts
         top, bottom, _ = rows.indices(self.shape[0])
         left, right, _ = cols.indices(self.shape[1])
-        hot = damage.hot
+        hot = artefacts.hot
         inside = np.arange(*np.searchsorted(hot.rows, [top, bottom]))
         inside = inside[(hot.cols[inside] >= left) & (hot.cols[inside] < right)]
-        if not (inside.size or damage.rows or damage.columns):
+        if not (inside.size or artefacts.rows or artefacts.columns):
             return values
         values = values.copy()
         if inside.size:
             values[hot.rows[inside] - top, hot.cols[inside] - left] = hot.repaired[inside]
-        if damage.rows:
-            values -= damage.rows.offsets[rows, None]
-        if damage.columns:
-            values -= damage.columns.offsets[cols]
+        if artefacts.rows:
+            values -= artefacts.rows.offsets[rows, None]
+        if artefacts.columns:
+            values -= artefacts.columns.offsets[cols]
         by_line = (values, top), (values.swapaxes(0, 1), left)
         for fills, (lines, first) in zip(self._fills, by_line, strict=True):
             for line, (bands, surprise) in fills.items():
@@ -52,11 +52,11 @@ class RepairedData(UsableData):
 
     def _sound_pixels(self) -> np.ndarray:
         """A sample, from lines with no broken detector if there are enough."""
-        damage, sound = self._damage, self.valid.copy()
-        if damage.rows:
-            sound[damage.rows.broken.any(1)] = False
-        if damage.columns:
-            sound[:, damage.columns.broken.any(1)] = False
+        artefacts, sound = self._artefacts, self.valid.copy()
+        if artefacts.rows:
+            sound[artefacts.rows.broken.any(1)] = False
+        if artefacts.columns:
+            sound[:, artefacts.columns.broken.any(1)] = False
         sound = sound if sound.sum() > self.valid.sum() / 4 else self.valid
         rows = np.flatnonzero(sound.any(1))
         rows = thinned(rows, _SAMPLED_ROWS).tolist()

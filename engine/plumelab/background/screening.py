@@ -18,7 +18,7 @@ from plumelab.background.maps import dilated
 from plumelab.background.moments import whitening_of
 from plumelab.background.robust import column_medians, thinned
 from plumelab.background.selection import forward_selection, unit_directions
-from plumelab.background.unseen import USUAL_NOVELTY, Unseen
+from plumelab.background.unknown_ground import USUAL_NOVELTY, UnknownGround
 from plumelab.background.usable import UsableData
 from plumelab.background.wide_plumes import HIDDEN, clear_end, hidden_mixture
 from plumelab.core.monitor import SILENT, Monitor
@@ -26,7 +26,7 @@ from plumelab.model.bands import Bands
 from plumelab.model.cube import row_blocks
 
 SHAPE_DEPTHS = (0.2, 2.5, 10.0)  # optical depths in a gas's strongest band, thin to saturated
-_GLARE = 5.0  # times the median squared distance
+_EXTREME = 5.0  # times the median squared distance
 COMPACT = 0.12  # of the scene
 _ANOMALIES = 64
 _TRIMMED = 0.2  # of the cells, at each pass
@@ -52,8 +52,13 @@ class Screening:
         too_few = (clean & cells.full).sum() < max(_LEAST_SHARE * cells.pool.sum(), 16)
         if too_few or (clean == self.clean).all():
             return self
-        clutter, unseen = estimate_clutter(cells, clean), Unseen.of(cells, self.search.bands, clean)
-        return Screening(replace(self.search, clutter=clutter, unseen=unseen), clean, self.pool)
+        clutter, unknown_ground = (
+            estimate_clutter(cells, clean),
+            UnknownGround.of(cells, self.search.bands, clean),
+        )
+        return Screening(
+            replace(self.search, clutter=clutter, unknown_ground=unknown_ground), clean, self.pool
+        )
 
     @cached_property
     def candidates(self) -> list[Candidate]:
@@ -106,7 +111,9 @@ def unscreened(cells: Cells, bands: Bands, signatures: np.ndarray, shapes: np.nd
     """With every cell of the pool in the background. The arrays are as for `Search`."""
     clutter = estimate_clutter(cells, cells.pool)
     return Screening(
-        Search(cells, clutter, Unseen.of(cells, bands, cells.pool), bands, signatures, shapes),
+        Search(
+            cells, clutter, UnknownGround.of(cells, bands, cells.pool), bands, signatures, shapes
+        ),
         cells.pool,
         cells.pool,
     )
@@ -124,7 +131,7 @@ def screen(
     cells of any that are so saturated as to show no bands.
     """
     cells = whole.search.cells
-    screening = _without_outliers(_without_outliers(_without_glare(whole)))
+    screening = _without_outliers(_without_outliers(_without_extremes(whole)))
     # A harsher cut shows more plumes. It also makes whole fields stand out, so those stay in.
     probe = _most_ordinary(_most_ordinary(screening))
     faint = probe.suspects(probe.banded, lambda _, pixels: probe.is_compact(pixels))
@@ -180,15 +187,17 @@ def library_suspects(
     return Suspects(cells.enlarged(suspect), screening.strength(ranked))
 
 
-def _without_glare(whole: Screening) -> Screening:
+def _without_extremes(whole: Screening) -> Screening:
     """Without the cells that are far from the median by a yardstick that no plume can bend."""
     search = whole.search
     cells, noise = search.cells, search.clutter.noise(search.cells.scale.pixels)
-    whitening = whitening_of(np.diag(noise.diagonal()) + USUAL_NOVELTY * search.unseen.covariance)
+    whitening = whitening_of(
+        np.diag(noise.diagonal()) + USUAL_NOVELTY * search.unknown_ground.covariance
+    )
     centre = column_medians(thinned(cells.scale.means[cells.pool], 1000))
     whitened = (cells.scale.means - centre) @ whitening.astype(np.float32)
     distance = np.vecdot(whitened, whitened) * cells.scale.coverage
-    return whole.using(~dilated(distance > _GLARE * np.median(distance[cells.pool])))
+    return whole.using(~dilated(distance > _EXTREME * np.median(distance[cells.pool])))
 
 
 def _along_ground_modes(screening: Screening) -> np.ndarray:

@@ -3,8 +3,8 @@
 import numpy as np
 
 from plumelab.background.candidates import Search
-from plumelab.background.glance import NOVELTIES
 from plumelab.background.statistics import Background
+from plumelab.background.stepwise import NOVELTIES
 
 
 class StrangeGround:
@@ -14,10 +14,10 @@ class StrangeGround:
     """
 
     def __init__(self, search: Search, background: Background) -> None:
-        self._glance, self._mean = search.glance_at(1), background.mean.astype(np.float32)
+        self._stepwise, self._mean = search.stepwise_at(1), background.mean.astype(np.float32)
         whitening = background.whitening
         variances, axes = np.linalg.eigh(
-            whitening @ search.unseen.beyond(search.clutter) @ whitening
+            whitening @ search.unknown_ground.beyond(search.clutter) @ whitening
         )
         # For each novelty and axis, the share of the variance that the usual background has.
         self._usual = (1 / (1 + np.outer(NOVELTIES, variances.clip(0)))).astype(np.float32)
@@ -31,7 +31,7 @@ class StrangeGround:
         """
         rest = pixels - self._mean
         if in_plume.any():
-            found = self._glance.by_gases(rest[in_plume])
+            found = self._stepwise.by_gases(rest[in_plume])
             rest[in_plume] -= found.signals * (found.log_odds > 0)[:, None]
         rest = rest @ self._into
         likelihoods = np.log(self._usual).sum(1) - np.square(rest) @ self._usual.T

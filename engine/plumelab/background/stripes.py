@@ -133,7 +133,7 @@ def _pattern(means: np.ndarray, gas: np.ndarray, sizes: np.ndarray) -> np.ndarra
     """Stripes in every line. What neighbouring lines share matters most: it looks like a plume.
 
     Each line is averaged where it holds no known gas, or else where it holds least. In units of
-    their `sizes` in each band, stripes spread evenly over all modes, and the scene's own variety
+    their `sizes` in each band, stripes spread evenly over all modes, and the scene's own clutter
     over a few.
     """
     gas = _windows(gas.T, 5).max(-1).T

@@ -17,7 +17,7 @@ _SURVEY_PIXELS, _BAND_SURVEY_PIXELS = 12_000, 3000
 _BLOCK_VALUES = 2**20  # small enough to stay in the processor's cache between steps
 _MOST_VALUES_HELD = 2**27  # smaller cubes are read once and kept
 _BLENDED = 0.1  # of the radiance
-_MOST_TWINS = 0.1  # of the bands; more than this is resampling, not damage
+_MOST_TWINS = 0.1  # of the bands; more than this is resampling, not a fault
 _MOST_MISSING = 0.2  # a band missing in more of the pixels is dropped, to save the pixels
 
 

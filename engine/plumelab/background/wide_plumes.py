@@ -6,7 +6,7 @@ from plumelab.background.candidates import Search
 from plumelab.background.maps import blurred
 from plumelab.background.moments import whitening_of
 from plumelab.background.selection import unit_directions
-from plumelab.background.unseen import USUAL_NOVELTY
+from plumelab.background.unknown_ground import USUAL_NOVELTY
 from plumelab.physics.atmosphere import stock_atmosphere
 
 HIDDEN = 1.2  # times the variance that any ordinary ground has along a gas's signature
@@ -21,7 +21,9 @@ def hidden_mixture(search: Search) -> tuple[float, np.ndarray]:
     Returns that ratio of variances, and the mixture's weight for each chemical.
     """
     clutter, pixels = search.clutter, search.cells.scale.pixels
-    ordinary = whitening_of(_sensor_noise(search) + USUAL_NOVELTY * search.unseen.covariance)
+    ordinary = whitening_of(
+        _sensor_noise(search) + USUAL_NOVELTY * search.unknown_ground.covariance
+    )
     lengths = np.linalg.norm(search.signatures @ ordinary, axis=1) + 1e-30
     expected = unit_directions(search.signatures, ordinary).T.astype(float)
     learned = search.signatures @ clutter.whitening(pixels) / lengths[:, None]
@@ -68,7 +70,7 @@ def in_every_pixel(search: Search, contrast: np.ndarray) -> np.ndarray:
     size = np.abs(contrast).max()
     rough = (size * (lines + depth / 4)) ** 2 / 4 + (_CALIBRATION * mean) ** 2
     covariance = np.diag(rough) + np.outer(mean, mean) + size**2 * np.outer(depth, depth)
-    whitening = whitening_of(covariance + 10 * USUAL_NOVELTY * search.unseen.surface)
+    whitening = whitening_of(covariance + 10 * USUAL_NOVELTY * search.unknown_ground.surface)
     directions = unit_directions(search.signatures, whitening)
     return mean @ whitening @ directions * np.sign(search.signatures @ contrast)
 
@@ -78,8 +80,8 @@ def clear_end(
 ) -> np.ndarray:
     """Those of the `clean` cells that hold least of a mixture."""
     cells, clutter, signal = search.cells, search.clutter, weights @ search.signatures
-    covariance = _sensor_noise(search) + 10 * USUAL_NOVELTY * search.unseen.covariance
-    # The learned variety holds the gas itself, but its largest part is warm against cold, or sky.
+    covariance = _sensor_noise(search) + 10 * USUAL_NOVELTY * search.unknown_ground.covariance
+    # The learned clutter holds the gas itself, but its largest part is warm against cold, or sky.
     covariance += np.outer(clutter.main_variations[0], clutter.main_variations[0])
     matched = np.linalg.solve(covariance, signal).astype(np.float32)
     total, count = blurred(np.array([cells.scale.means @ matched * clean, clean]), 2.0)

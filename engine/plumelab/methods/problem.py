@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 import numpy as np
 
+from plumelab.background.artefacts import find_artefacts
 from plumelab.background.atmosphere import resolve_atmosphere
-from plumelab.background.damage import find_damage
 from plumelab.background.screening import Suspects, library_suspects
 from plumelab.background.statistics import FEWEST_PIXELS, Background, estimate_background
 from plumelab.background.survey import survey
@@ -144,19 +144,21 @@ class Problem:
         )
 
     @cached_property
-    def _undamaged(self) -> np.ndarray:
+    def _without_hot_pixels(self) -> np.ndarray:
         """The valid pixels, less the hot ones unless the method corrects those itself."""
-        if find_method(self.settings.method).corrects_damage:
+        if find_method(self.settings.method).corrects_artefacts:
             return self.data.valid
-        damage = find_damage(self.data, self.monitor, self.signatures.T if self.spectra else None)
-        self.notes.extend(damage.report(corrected=False))
-        return self.data.valid & ~damage.hot_mask
+        artefacts = find_artefacts(
+            self.data, self.monitor, self.signatures.T if self.spectra else None
+        )
+        self.notes.extend(artefacts.report(corrected=False))
+        return self.data.valid & ~artefacts.hot_mask
 
     @cached_property
     def _background_pool(self) -> np.ndarray:
         if self.allowed_background is None:
-            return self._undamaged
-        return self._undamaged & self.allowed_background
+            return self._without_hot_pixels
+        return self._without_hot_pixels & self.allowed_background
 
     @cached_property
     def background_mask(self) -> np.ndarray:
@@ -222,7 +224,11 @@ class Problem:
 
     @cached_property
     def analysed(self) -> np.ndarray:
-        return self._undamaged if self.region is None else self._undamaged & self.region
+        return (
+            self._without_hot_pixels
+            if self.region is None
+            else self._without_hot_pixels & self.region
+        )
 
     @cached_property
     def window(self) -> Window:

@@ -19,7 +19,7 @@ class Method:
     summary: str
     function: str  # "module:name" under plumelab.methods, imported only when run
     groups: str  # the groups of `Settings` it reads, besides "scene"
-    corrects_damage: bool = False  # otherwise hot pixels are left out, and stripes reported
+    corrects_artefacts: bool = False  # otherwise hot pixels are left out, and stripes reported
 
     @property
     def setting_groups(self) -> set[str]:
@@ -51,7 +51,7 @@ IDENTIFIERS = {
         "finds each plume, names and measures its gases",
         "auto:run",
         "amounts",
-        corrects_damage=True,
+        corrects_artefacts=True,
     ),
     "bims": Method(
         "BIMS",

@@ -16,7 +16,7 @@ from plumelab.formats.arrays import CubeLike, CubeOptions, as_cube, as_library, 
 from plumelab.methods.auto.describe import describe
 from plumelab.methods.auto.preparation import prepare
 from plumelab.methods.auto.regions import judged_region
-from plumelab.methods.auto.scene import Footprint, Scene
+from plumelab.methods.auto.scene import Footprint, SceneModel
 from plumelab.methods.problem import Problem
 from plumelab.model.bands import Bands
 from plumelab.model.cube import ArraySource, Cube
@@ -71,7 +71,7 @@ class Surroundings(NamedTuple):
     """A region, ready to be judged, in a `window` of its cube."""
 
     problem: Problem
-    scene: Scene
+    scene: SceneModel
     footprint: Footprint
     window: Window
 

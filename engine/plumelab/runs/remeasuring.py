@@ -58,7 +58,7 @@ def remeasure(
         elif names is not None:
             reason = "The analyst holds it to be gas, and names none."
             doubt = f" The method's verdict: {own.reason}" * (not own.is_gas)
-            judged = Judged(own.scene, footprint, "unidentified", reason + doubt, own.trace)
+            judged = Judged(own.scene, footprint, "unidentified", reason + doubt, own.retrieval)
         maps = plume_findings([judged], problem.spectra, scene.data.shape, scene.thermal)
         finding = maps.plumes[0]
         if names and own.gases != judged.gases:

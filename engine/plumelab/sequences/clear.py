@@ -11,7 +11,7 @@ _GASSY = 4.5  # standard deviations above the clearest frame; noise alone spans 
 _FRINGE = 5  # cells across: gas too thin to see lies beside gas that is seen
 _USUAL_SIGN = 2.0  # standard deviations that it takes to believe in a plume unlike the air
 _NEIGHBOURS = 3.0  # cells
-_SHAKE = 0.1  # of the ground's variety: what alignment may leave at a sharp edge
+_SHAKE = 0.1  # of the clutter: what alignment may leave at a sharp edge
 _UNKNOWN_GASES = 3
 _TYPICAL = 0.8  # the share of the cells that a covariance is taken from
 

@@ -9,8 +9,8 @@ from msgspec.structs import replace
 from plumelab.methods.auto.preparation import prepare
 from plumelab.methods.auto.regions import measured_region
 from plumelab.methods.auto.results import add_negatives, plume_findings
-from plumelab.methods.auto.scene import Footprint, Scene
-from plumelab.methods.auto.survey import Survey
+from plumelab.methods.auto.scene import Footprint, SceneModel
+from plumelab.methods.auto.survey import PlumeSurvey
 from plumelab.methods.auto.verdict import Judged
 from plumelab.methods.problem import FindingsWithBackground, Problem
 from plumelab.model.atmosphere import Atmosphere
@@ -44,9 +44,9 @@ class SteadiedProblem(Problem):
 def search_frame(
     problem: Problem, alignment: Alignment, lasting: Lasting, numbering: Numbering
 ) -> Findings:
-    scene, screening, damage = prepare(problem)
+    scene, screening, artefacts = prepare(problem)
     cells = scene.search.cells
-    survey = Survey(scene, problem.monitor, lambda: None)
+    survey = PlumeSurvey(scene, problem.monitor, lambda: None)
     survey.run(screening.candidates + scene.search.candidates(cells.scales[:1]))
     found = sorted(survey.plumes.values(), key=lambda each: -each.footprint.area)
     found += _missed(scene, found, alignment, lasting, problem.chemicals)
@@ -62,7 +62,7 @@ def search_frame(
     _renumber(findings, {number: _mask(each, scene) for number, each in survey.plumes.items()})
     add_negatives(findings, survey, problem.spectra)
     _allow_for_steady_gas(findings, lasting.findings)
-    problem.notes += [_NOTE, *damage.report(corrected=True)]
+    problem.notes += [_NOTE, *artefacts.report(corrected=True)]
     return FindingsWithBackground(
         **vars(findings),
         background=scene.clutter.background(),
@@ -70,14 +70,14 @@ def search_frame(
     )
 
 
-def _mask(plume: Judged, scene: Scene) -> np.ndarray:
+def _mask(plume: Judged, scene: SceneModel) -> np.ndarray:
     mask = np.zeros_like(scene.analysed)
     mask[plume.footprint.window] = plume.footprint.mask
     return mask
 
 
 def _missed(
-    scene: Scene,
+    scene: SceneModel,
     found: list[Judged],
     alignment: Alignment,
     lasting: Lasting,
@@ -101,7 +101,7 @@ def _missed(
     return missed
 
 
-def _as_one(scene: Scene, pieces: list[Judged]) -> Judged:
+def _as_one(scene: SceneModel, pieces: list[Judged]) -> Judged:
     """The pieces of one leak, the largest first, as one plume of all their gases."""
     if len(pieces) == 1:
         return pieces[0]
@@ -110,7 +110,7 @@ def _as_one(scene: Scene, pieces: list[Judged]) -> Judged:
         footprint = footprint.joined(piece.footprint)
     if gases := frozenset().union(*(piece.gases for piece in pieces)):
         return measured_region(scene, footprint, tuple(gases))
-    return Judged(scene, footprint, pieces[0].verdict, pieces[0].reason, pieces[0].trace)
+    return Judged(scene, footprint, pieces[0].verdict, pieces[0].reason, pieces[0].retrieval)
 
 
 def _renumber(findings: Findings, masks: dict[int, np.ndarray]) -> None:

@@ -5,9 +5,9 @@ import pytest
 from scipy.optimize import least_squares, minimize
 
 from plumelab.background.clutter import Clutter, GroundModes
-from plumelab.background.unseen import Unseen
+from plumelab.background.unknown_ground import UnknownGround
 from plumelab.methods.auto.beer import CENTRE_ERROR, UNIFORM, WIDTH_ERROR, BeerModel, Spread
-from plumelab.methods.auto.beer_fit import Average, Belief, Errors, Fitter
+from plumelab.methods.auto.beer_fit import Average, Errors, Fitter, TemperaturePrior
 from plumelab.methods.auto.beer_mixtures import Scale, best_subsets
 from plumelab.methods.auto.variance import likeliest_scales
 from plumelab.model.bands import Bands
@@ -89,12 +89,14 @@ def test_the_fit_agrees_with_a_general_least_squares_solver(kelvin):
     offset = signal(np.array([400.0, 150.0]), kelvin) + np.random.default_rng(0).normal(
         0, 0.01, count
     )
-    belief = Belief(kelvin + 3, 5.0)
-    unseen = Unseen(*np.zeros((2, count, count)), np.eye(count))
-    fitter = Fitter(beer, clutter, unseen, Average(offset, 1, 1, UNIFORM), Errors(novelty=0))
-    fit = fitter.fit((0, 1), np.array([100.0, 100.0]), belief.kelvin, belief)
+    prior = TemperaturePrior(kelvin + 3, 5.0)
+    unknown_ground = UnknownGround(*np.zeros((2, count, count)), np.eye(count))
+    fitter = Fitter(
+        beer, clutter, unknown_ground, Average(offset, 1, 1, UNIFORM), Errors(novelty=0)
+    )
+    fit = fitter.fit((0, 1), np.array([100.0, 100.0]), prior.kelvin, prior)
     peer = least_squares(
-        lambda x: np.append(100 * (offset - signal(x[:2], x[2])), (x[2] - belief.kelvin) / 5),
+        lambda x: np.append(100 * (offset - signal(x[:2], x[2])), (x[2] - prior.kelvin) / 5),
         [400, 150, kelvin],
         diff_step=1e-3,
     )

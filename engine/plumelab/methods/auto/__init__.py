@@ -5,7 +5,7 @@ from dataclasses import replace
 from plumelab.background.maps import dilated
 from plumelab.methods.auto.preparation import Prepared, prepare
 from plumelab.methods.auto.results import add_negatives, plume_findings
-from plumelab.methods.auto.survey import Survey
+from plumelab.methods.auto.survey import PlumeSurvey
 from plumelab.methods.problem import FindingsWithBackground, Problem
 from plumelab.model.findings import Findings
 
@@ -25,16 +25,16 @@ def run(problem: Problem, prepared: Prepared | None = None) -> Findings:
         plumes = survey.plumes.values()
         return plume_findings(plumes, problem.spectra, scene.data.shape, scene.thermal)
 
-    scene, screening, damage = prepared or prepare(problem)
+    scene, screening, artefacts = prepared or prepare(problem)
     cells = scene.search.cells
     for last in (problem.settings.background == "all", True):
-        survey = Survey(scene, problem.monitor, lambda: problem.monitor.offer(so_far))
+        survey = PlumeSurvey(scene, problem.monitor, lambda: problem.monitor.offer(so_far))
         survey.run(screening.candidates + scene.search.candidates(cells.scales[:1]))
         if last or not (hidden := survey.in_background()).any():
             break
         screening = screening.using(screening.clean & ~dilated(hidden))
         scene = replace(scene, search=screening.search, clean=screening.clean)
-    problem.notes += damage.report(corrected=True)
+    problem.notes += artefacts.report(corrected=True)
     if problem.settings.background_rank is not None:
         problem.notes.append("Method auto chooses its own background rank.")
     problem.monitor.step("Measuring the plumes")

@@ -6,12 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from plumelab.background.optics import sharpened
-from plumelab.methods.auto.beer_fit import USUAL_ERROR, Belief, Fit, Fitter
-from plumelab.methods.auto.naming import at_temperature, average_of, ground_temperature
+from plumelab.methods.auto.beer_fit import USUAL_ERROR, Fit, Fitter, TemperaturePrior
+from plumelab.methods.auto.identification import at_temperature, average_of, ground_temperature
 from plumelab.methods.auto.outline import profiled, smoothed
 from plumelab.methods.auto.pixel_evidence import PixelEvidence, Template
-from plumelab.methods.auto.scene import Footprint, Scene
-from plumelab.methods.auto.tracing import Trace
+from plumelab.methods.auto.retrieval import Retrieval
+from plumelab.methods.auto.scene import Footprint, SceneModel
 from plumelab.model.findings import Amount
 
 _NINETY_PERCENT = 1.645  # standard deviations
@@ -31,7 +31,7 @@ class Measurement(NamedTuple):
     notes: tuple[str, ...]
 
 
-def amount_maps(scene: Scene, footprint: Footprint, fit: Fit, fitter: Fitter) -> np.ndarray:
+def amount_maps(scene: SceneModel, footprint: Footprint, fit: Fit, fitter: Fitter) -> np.ndarray:
     """Each gas keeps to the plume's profile, except as far as the pixels show otherwise."""
     evidence = PixelEvidence.of(scene, Template.of(scene, fit, fitter.average), footprint.window)
     profile = profiled(evidence, footprint).profile
@@ -44,17 +44,17 @@ def amount_maps(scene: Scene, footprint: Footprint, fit: Fit, fitter: Fitter) ->
     return levels * footprint.mask * fit.amounts.astype(np.float32)[:, None, None]
 
 
-def measure(trace: Trace) -> Measurement:
-    scene, footprint = trace.scene, trace.footprint
-    fit, fitter = trace.naming.fit, trace.naming.fitter
+def measure(retrieval: Retrieval) -> Measurement:
+    scene, footprint = retrieval.scene, retrieval.footprint
+    fit, fitter = retrieval.identification.fit, retrieval.identification.fitter
     ground = ground_temperature(scene, fitter.average, fit.ground)
-    given, notes = _given_belief(trace, ground)
+    given, notes = _given_prior(retrieval, ground)
     shown, error = fit.temperature, float(np.sqrt(fit.covariance[-1, -1]))
     if given:
-        footprint, fit, fitter = _at_uniform_temperature(trace, given)
+        footprint, fit, fitter = _at_uniform_temperature(retrieval, given)
         shown, basis = scene.given_temperature or given.kelvin, "given"
-    elif trace.following > _AGREEMENT or error < min(
-        _DETERMINED * abs(shown - ground), 0.7 * trace.naming.belief.error
+    elif retrieval.following > _AGREEMENT or error < min(
+        _DETERMINED * abs(shown - ground), 0.7 * retrieval.identification.prior.error
     ):
         basis = "fitted"
     else:
@@ -71,8 +71,8 @@ def measure(trace: Trace) -> Measurement:
     amount = maps.sum(0)[footprint.mask] + 1e-30
     slight = np.average(1 / np.hypot(footprint.contrast[footprint.mask], error), weights=amount)
     tails = (
-        trace.temperatures.error / trace.naming.belief.error
-        if trace.temperatures and not given
+        retrieval.temperatures.error / retrieval.identification.prior.error
+        if retrieval.temperatures and not given
         else 1
     )
     errors = np.maximum(errors, slight * tails * np.sqrt(fit.covariance[-1, -1]))
@@ -91,7 +91,7 @@ def measure(trace: Trace) -> Measurement:
                 float(values.max()),
             )
         )
-    hot = not given and trace.temperatures and trace.temperatures.hot_source
+    hot = not given and retrieval.temperatures and retrieval.temperatures.hot_source
     hottest = scene.model.source(fit.temperature) + footprint.heat.max() * scene.model.source_slope(
         fit.temperature
     )
@@ -99,41 +99,53 @@ def measure(trace: Trace) -> Measurement:
     return Measurement(maps, amounts, float(shown), source, basis, float(shown - ground), notes)
 
 
-def _given_belief(trace: Trace, ground: float) -> tuple[Belief | None, tuple[str, ...]]:
+def _given_prior(
+    retrieval: Retrieval, ground: float
+) -> tuple[TemperaturePrior | None, tuple[str, ...]]:
     """The user's temperature, if there is one that could give this signal, and a note on it."""
-    kelvin, air, fit = trace.scene.given_temperature, trace.scene.model.atmosphere, trace.naming.fit
+    kelvin, air, fit = (
+        retrieval.scene.given_temperature,
+        retrieval.scene.model.atmosphere,
+        retrieval.identification.fit,
+    )
     if kelvin is None or air is None:
         return None, ()
     own = float(np.hypot(_GIVEN_ERROR[0], _GIVEN_ERROR[1] * (kelvin - air.air_temperature)))
-    average = trace.naming.fitter.average
+    average = retrieval.identification.fitter.average
     seen = fit.temperature + (average.heat / average.total if abs(average.total) > 0.3 else 0)
     error = float(np.sqrt(fit.covariance[-1, -1]))
     if abs(kelvin - seen) < _AGREEMENT * np.hypot(own, error):
         # The data then refine only how that temperature looks through the air.
-        share = own**2 / (own**2 + error**2) * (trace.following > _AGREEMENT)
-        return Belief(kelvin + share * (seen - kelvin), own * float(np.sqrt(1 - share)), True), ()
+        share = own**2 / (own**2 + error**2) * (retrieval.following > _AGREEMENT)
+        return TemperaturePrior(
+            kelvin + share * (seen - kelvin), own * float(np.sqrt(1 - share)), True
+        ), ()
     if (kelvin - ground) * (seen - ground) > 0:
         suggestion = f"The data suggest {seen:.1f} ± {error:.1f} K instead."
-        return Belief(kelvin, own, True), (suggestion,) * (trace.following > _AGREEMENT)
+        return TemperaturePrior(kelvin, own, True), (suggestion,) * (
+            retrieval.following > _AGREEMENT
+        )
     return None, (
         f"It {'emits' if seen > ground else 'absorbs'}, which a plume at the given {kelvin:.1f} K "
         f"would not do over this {ground:.1f} K ground, so that temperature is not used.",
     )
 
 
-def _at_uniform_temperature(trace: Trace, belief: Belief) -> tuple[Footprint, Fit, Fitter]:
-    scene, earlier = trace.scene, trace.naming.fitter
-    footprint = replace(trace.footprint, heat=np.zeros_like(trace.footprint.heat))
+def _at_uniform_temperature(
+    retrieval: Retrieval, prior: TemperaturePrior
+) -> tuple[Footprint, Fit, Fitter]:
+    scene, earlier = retrieval.scene, retrieval.identification.fitter
+    footprint = replace(retrieval.footprint, heat=np.zeros_like(retrieval.footprint.heat))
 
     def fitter_of(footprint: Footprint) -> Fitter:
         average = average_of(scene, footprint)
-        return Fitter(scene.model, earlier.clutter, earlier.unseen, average, earlier.errors)
+        return Fitter(scene.model, earlier.clutter, earlier.unknown_ground, average, earlier.errors)
 
-    fixed = belief._replace(error=1e-3)
+    fixed = prior._replace(error=1e-3)
     fitter = fitter_of(footprint)
-    fit = at_temperature(fitter, trace.naming.fit, fixed)
+    fit = at_temperature(fitter, retrieval.identification.fit, fixed)
     evidence = PixelEvidence.of(scene, Template.of(scene, fit, fitter.average), footprint.window)
     footprint = profiled(evidence, footprint)
     fitter = fitter_of(footprint).given(fit)
-    spread = fitter.fit(fit.gases, fit.amounts, belief.kelvin, belief).covariance
+    spread = fitter.fit(fit.gases, fit.amounts, prior.kelvin, prior).covariance
     return footprint, replace(at_temperature(fitter, fit, fixed), covariance=spread), fitter

@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from plumelab.background.clutter import Clutter
-from plumelab.background.glance import NOVELTIES
 from plumelab.background.moments import whitening_of
 from plumelab.background.selection import forward_selection, net_evidence, unit_directions
-from plumelab.background.unseen import USUAL_NOVELTY, Unseen
+from plumelab.background.stepwise import NOVELTIES
+from plumelab.background.unknown_ground import USUAL_NOVELTY, UnknownGround
 from plumelab.methods.auto.beer import UNIFORM, BeerModel, Spread
 from plumelab.methods.auto.beer_mixtures import Scale, Subset, best_subsets
 from plumelab.methods.auto.variance import likeliest_scales
@@ -29,7 +29,7 @@ THIN_DEPTH = 0.7  # optical depth, below which saturation hardly matters
 _WORTH_REFITTING = 12.0  # in log evidence below the best
 
 
-class Belief(NamedTuple):
+class TemperaturePrior(NamedTuple):
     """A plume temperature and its standard deviation, in kelvin."""
 
     kelvin: float
@@ -116,13 +116,18 @@ class Fitter:
         self,
         model: BeerModel,
         clutter: Clutter,
-        unseen: Unseen,
+        unknown_ground: UnknownGround,
         average: Average,
         errors: Errors,
         expected: Fit | None = None,
         revised: bool = True,
     ) -> None:
-        self.model, self.clutter, self.unseen, self.average = model, clutter, unseen, average
+        self.model, self.clutter, self.unknown_ground, self.average = (
+            model,
+            clutter,
+            unknown_ground,
+            average,
+        )
         self.errors, self.offset = errors, average.offset
         self.amount_errors: dict[int, float] = {}  # relative, and beyond a fit's covariance
         self._ground: np.ndarray | None = None
@@ -139,21 +144,21 @@ class Fitter:
         """With the errors that this fit's residual shows or, if not `revised`, the usual ones."""
         errors = self.errors if revised else Errors(novelty=min(self.errors.novelty, USUAL_NOVELTY))
         return Fitter(
-            self.model, self.clutter, self.unseen, self.average, errors, expected, revised
+            self.model, self.clutter, self.unknown_ground, self.average, errors, expected, revised
         )
 
     @cached_property
     def plain_whitening(self) -> np.ndarray:
         """Against noise and ground, without the errors that come with a gas."""
         noise = self.errors.noise * self.clutter.noise(self.average.pixels)
-        return whitening_of(noise + self.clutter.variety + self.errors.novelty * self._strange)
+        return whitening_of(noise + self.clutter.covariance + self.errors.novelty * self._strange)
 
     @cached_property
     def _strange(self) -> np.ndarray:
-        return self.unseen.beyond(self.clutter)
+        return self.unknown_ground.beyond(self.clutter)
 
     def _condition_on(self, expected: Fit, revised: bool) -> None:
-        """Allow for the model's errors, and for the plume's hiding part of the ground's variety."""
+        """Allow for the model's errors, and for the plume's hiding part of the clutter."""
         model, clutter, average = self.model, self.clutter, self.average
         gases, amounts = expected.gases, expected.amounts
         absorbed, slopes = model.linearised(gases, amounts, average.spread, gases)
@@ -165,17 +170,17 @@ class Fitter:
         )
         # What a better choice of amounts would mend is no error.
         free = slopes * amounts[:, None] * self.contrast(expected.temperature, expected.ground)
-        known = through * clutter.variety
+        known = through * clutter.covariance
         if revised:
             scales = likeliest_scales(
                 seen, known + free.T @ free, kernels, self.errors, *_ERROR_RANGE
             )
             self.errors = Errors(*scales.tolist())
         self.whitening = whitening_of(known + np.tensordot(self.errors, kernels, 1))
-        variety = clutter.variety + self.errors.novelty * self._strange
+        covariance = clutter.covariance + self.errors.novelty * self._strange
         pull = self.whitening @ (seen @ self.whitening)
         # The ground's fine texture averages away like noise, but what is left of it is ground.
-        deviation = variety @ (passed * pull) + clutter.denoised(kernels[0] @ pull)
+        deviation = covariance @ (passed * pull) + clutter.denoised(kernels[0] @ pull)
         self._ground, self.offset = mean + deviation, average.offset - absorbed * deviation
 
     def without_gas(self) -> float:
@@ -183,13 +188,13 @@ class Fitter:
 
         It is on the scale of `Scale.log_likelihood`, which leaves out this fitter's determinant.
         """
-        offset, variety = self.average.offset, self.clutter.variety
+        offset, covariance = self.average.offset, self.clutter.covariance
         kernels = np.array([self.clutter.noise(self.average.pixels), self._strange])
         start = self.errors.noise, max(self.errors.novelty, USUAL_NOVELTY)
         scales = likeliest_scales(
-            offset, variety, kernels, start, *(each[:2] for each in _ERROR_RANGE)
+            offset, covariance, kernels, start, *(each[:2] for each in _ERROR_RANGE)
         )
-        whitening = whitening_of(variety + np.tensordot(scales, kernels, 1))
+        whitening = whitening_of(covariance + np.tensordot(scales, kernels, 1))
         misfit = float(np.square(offset @ whitening).sum())
         width = np.log(whitening.diagonal() / self.whitening.diagonal()).sum()
         # A model error that is far above the usual is itself unlikely.
@@ -215,7 +220,9 @@ class Fitter:
             columns, self.average.offset @ self.whitening, self.scale, (), expansions
         )
 
-    def fit(self, gases: tuple[int, ...], amounts: np.ndarray, start: float, belief: Belief) -> Fit:
+    def fit(
+        self, gases: tuple[int, ...], amounts: np.ndarray, start: float, prior: TemperaturePrior
+    ) -> Fit:
         """Gauss-Newton from these amounts and the temperature `start`. Amounts stay positive."""
         model, average = self.model, self.average
         temperature, ground, best = start, self.ground(), None
@@ -226,13 +233,13 @@ class Fitter:
             contrast = self.contrast(temperature, ground)
             signal = absorbed * contrast
             # In units of the current amounts and of the prior's width, to keep the system tame.
-            surprise, width = belief.weighed(temperature)
+            surprise, width = prior.weighed(temperature)
             warming = absorbed * average.total * model.source_slope(temperature) * width
             jacobian = np.vstack([slopes * contrast * amounts[:, None], warming]) @ self.whitening
             residual = (self.offset - signal) @ self.whitening
             information, gradient = jacobian @ jacobian.T, jacobian @ residual
             information += np.diag([1e-6] * len(gases) + [1])
-            gradient[-1] -= (temperature - belief.kelvin) / width
+            gradient[-1] -= (temperature - prior.kelvin) / width
             inverse, units = np.linalg.inv(information), np.append(amounts, width)
             misfit = float(residual @ residual + surprise)
             if best is None or misfit < best.misfit:
@@ -250,21 +257,21 @@ class Fitter:
         assert best is not None
         return best
 
-    def rank(self, start: Fit, belief: Belief) -> Ranking:
+    def rank(self, start: Fit, prior: TemperaturePrior) -> Ranking:
         """Search the library about the best fit so far, and refit the leaders, until it stays."""
-        fits = {start.gases: self.fit(start.gases, start.amounts, start.temperature, belief)}
+        fits = {start.gases: self.fit(start.gases, start.amounts, start.temperature, prior)}
 
         def evidence(fit: Fit) -> float:
             return self.scale.log_evidence(len(fit.gases), fit.misfit) + self._hiding_credit(fit)
 
         best = fits[start.gases]
         for _ in range(4):
-            subsets = self._nearby_subsets(best, belief)
+            subsets = self._nearby_subsets(best, prior)
             for subset in [each for each in subsets if each.gases][:6]:
                 promising = subset.log_evidence > subsets[0].log_evidence - _WORTH_REFITTING
                 if promising and subset.gases not in fits:
                     fits[subset.gases] = self.fit(
-                        subset.gases, subset.amounts, best.temperature, belief
+                        subset.gases, subset.amounts, best.temperature, prior
                     )
             previous, best = best, max(fits.values(), key=evidence)
             if best is previous:
@@ -291,7 +298,7 @@ class Fitter:
         """How absorption bands of any place, width and sign would fare, beside a fit or instead."""
         _, slopes = self.model.linearised(fit.gases, fit.amounts, self.average.spread, fit.gases)
         gases = slopes * fit.amounts[:, None] * self.contrast(fit.temperature, fit.ground)
-        gases, bands = gases @ self.whitening, self.unseen.bands @ self.whitening
+        gases, bands = gases @ self.whitening, self.unknown_ground.bands @ self.whitening
         residual = (self.offset - fit.signal) @ self.whitening
 
         def by_bands(spectrum: np.ndarray, kept: np.ndarray) -> tuple[float, np.ndarray, float]:
@@ -317,7 +324,7 @@ class Fitter:
         sizes = np.linalg.norm(np.array([extra, fit.signal]) @ self.plain_whitening, axis=1)
         return OtherBands(float(beside), tuple(instead), float(sizes[0] / (sizes[1] + 1e-30)))
 
-    def _nearby_subsets(self, fit: Fit, belief: Belief) -> list[Subset]:
+    def _nearby_subsets(self, fit: Fit, prior: TemperaturePrior) -> list[Subset]:
         absorbed, slopes = self.model.linearised(fit.gases, fit.amounts, self.average.spread)
         columns = (slopes * self.contrast(fit.temperature, fit.ground)) @ self.whitening
         spectrum = (self.offset - fit.signal) @ self.whitening
@@ -328,9 +335,9 @@ class Fitter:
         # What it does to the signal's size, the amounts can undo.
         signal = fit.amounts @ columns[list(fit.gases)]
         warming -= signal * (warming @ signal) / (signal @ signal + 1e-300)
-        spectrum -= warming * (belief.kelvin - fit.temperature)
+        spectrum -= warming * (prior.kelvin - fit.temperature)
         length = np.linalg.norm(warming) + 1e-30
-        shrink = (1 - 1 / np.hypot(1, length * belief.weighed(fit.temperature)[1])) / length**2
+        shrink = (1 - 1 / np.hypot(1, length * prior.weighed(fit.temperature)[1])) / length**2
         columns -= shrink * np.outer(columns @ warming, warming)
         spectrum -= shrink * (spectrum @ warming) * warming
         return best_subsets(columns, spectrum, self.scale, fit.gases)

@@ -12,12 +12,12 @@ import numpy as np
 from plumelab.background.candidates import LARGE, PLAIN_ODDS
 from plumelab.background.maps import blurred, dilated
 from plumelab.background.screening import COMPACT
-from plumelab.methods.auto.naming import average_of
+from plumelab.methods.auto.identification import average_of
 from plumelab.methods.auto.outline import outlined
 from plumelab.methods.auto.pixel_evidence import PixelEvidence, Template
-from plumelab.methods.auto.scene import Footprint, Scene
+from plumelab.methods.auto.retrieval import spread_out
+from plumelab.methods.auto.scene import Footprint, SceneModel
 from plumelab.methods.auto.temperature import ambient, temperatures
-from plumelab.methods.auto.tracing import spread_out
 
 _DIFFUSE = 2.8  # pixels, from half of the peak to a sixth; a blurred edge takes about 1.5
 _LONGEST_STEP = 240  # pixels; one kind of ground can run the length of a flight line
@@ -34,18 +34,18 @@ class Behaviour(NamedTuple):
     footprint: Footprint  # all that shows the same bands
 
 
-def behaves_like_gas(scene: Scene, core: Footprint) -> bool:
+def behaves_like_gas(scene: SceneModel, core: Footprint) -> bool:
     """`behaviour`'s answer alone, which for weak bands needs no outline."""
     average = average_of(scene, core)
-    glance = scene.search.glance(average.pixels).by_any_bands(average.offset[None])
-    return bool(glance.log_odds[0] >= _LEAST_ODDS and behaviour(scene, core).like_gas)
+    stepwise = scene.search.stepwise(average.pixels).by_any_bands(average.offset[None])
+    return bool(stepwise.log_odds[0] >= _LEAST_ODDS and behaviour(scene, core).like_gas)
 
 
-def behaviour(scene: Scene, core: Footprint) -> Behaviour:
+def behaviour(scene: SceneModel, core: Footprint) -> Behaviour:
     """Of the absorption bands, known or not, that the pixels of `core` show."""
     average = average_of(scene, core)
-    glance = scene.search.glance(average.pixels).by_any_bands(average.offset[None])
-    bands = glance.signals[0]
+    stepwise = scene.search.stepwise(average.pixels).by_any_bands(average.offset[None])
+    bands = stepwise.signals[0]
     whitening = scene.clutter.whitening(average.pixels)
     emitted, absorbed = (
         np.linalg.norm(part(bands, 0) @ whitening) for part in (np.maximum, np.minimum)
@@ -68,7 +68,7 @@ def behaviour(scene: Scene, core: Footprint) -> Behaviour:
     # At a surface's edge, its bands and its temperature change together, as if it followed.
     inner = ~dilated(~footprint.mask & scene.analysed[evidence.window], _RIM) & footprint.mask
     thick = np.count_nonzero(inner) > footprint.area / 4
-    odds, anywhere = glance.log_odds[0], following(footprint.mask)
+    odds, anywhere = stepwise.log_odds[0], following(footprint.mask)
     wide = footprint.area > COMPACT * scene.data.valid.size
     follows = thick and following(inner) > PLAIN_ODDS / 3
     striking = odds > 3 * PLAIN_ODDS and anywhere > 0 and not wide
@@ -92,7 +92,7 @@ def behaviour(scene: Scene, core: Footprint) -> Behaviour:
     heat = footprint.heat
     if scene.thermal:
         found = temperatures(scene, evidence, footprint.mask, kelvin)
-        heat = found.heat + np.float32(found.belief.kelvin - kelvin)
+        heat = found.heat + np.float32(found.prior.kelvin - kelvin)
     drawn = outlined(scene, evidence, replace(footprint, heat=heat))
     return Behaviour(True, reason, drawn if drawn.area > footprint.area / 3 else footprint)
 
@@ -106,7 +106,7 @@ def _edge_width(level: np.ndarray, mask: np.ndarray) -> float:
 
 
 def tied_to_ground(
-    scene: Scene, evidence: PixelEvidence, mask: np.ndarray, bands: np.ndarray
+    scene: SceneModel, evidence: PixelEvidence, mask: np.ndarray, bands: np.ndarray
 ) -> float:
     """The share that the ground's broad spectrum predicts of the fine detail of a signal in these
     `bands`, beyond what the contrast would do to a gas."""

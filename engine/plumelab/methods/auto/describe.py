@@ -9,8 +9,8 @@ from msgspec.structs import replace
 
 from plumelab.background.maps import dilated
 from plumelab.methods.auto.amounts import amount_maps, measure
-from plumelab.methods.auto.naming import average_of
-from plumelab.methods.auto.scene import Footprint, Scene
+from plumelab.methods.auto.identification import average_of
+from plumelab.methods.auto.scene import Footprint, SceneModel
 from plumelab.methods.auto.verdict import Judged, doubt
 from plumelab.model.findings import Mixture, PlumeFinding
 from plumelab.model.signature import Signature
@@ -27,10 +27,10 @@ class Description(NamedTuple):
 
 
 def describe(judged: Judged, signatures: Sequence[Signature]) -> Description:
-    scene, footprint, trace = judged.scene, judged.footprint, judged.trace
+    scene, footprint, retrieval = judged.scene, judged.footprint, judged.retrieval
     rows, cols = np.nonzero(footprint.mask)
-    if trace and judged.gases:
-        average, fit = trace.naming.fitter.average, trace.naming.fit
+    if retrieval and judged.gases:
+        average, fit = retrieval.identification.fitter.average, retrieval.identification.fit
         # Over warm and cold ground at once, the mean spectrum has the sign of the greater part.
         observed, signal = (
             average.offset + average.total * scene.clutter.mean - fit.ground,
@@ -53,15 +53,15 @@ def describe(judged: Judged, signatures: Sequence[Signature]) -> Description:
     )
     if not finding.identified:
         return Description(finding, {}, {})
-    if trace is None:
+    if retrieval is None:
         nothing = replace(finding, mixtures=(Mixture((), 1.0),), fitted=(0.0,) * len(signal))
         return Description(nothing, {}, {})
-    naming = trace.naming
+    identification = retrieval.identification
 
     def names(gases: Sequence[int]) -> tuple[str, ...]:
         return tuple(signatures[gas].name for gas in gases)
 
-    ranked = naming.ranking.probabilities(doubt(scene))
+    ranked = identification.ranking.probabilities(doubt(scene))
     inclusion: dict[int, float] = {}
     for gases, probability in ranked:
         for gas in gases:
@@ -76,7 +76,7 @@ def describe(judged: Judged, signatures: Sequence[Signature]) -> Description:
         for rank, pair in enumerate(ranked[:_MOST_MIXTURES])
         if rank < 2 or pair[1] >= _WORTH_LISTING
     ]
-    best = naming.fit.gases if judged.gases else ()
+    best = identification.fit.gases if judged.gases else ()
     finding = replace(
         finding,
         mixtures=tuple(Mixture(names(gases), probability) for gases, probability in listed),
@@ -84,17 +84,17 @@ def describe(judged: Judged, signatures: Sequence[Signature]) -> Description:
         alternatives={
             signatures[gas].name: names(rivals) for gas in best if (rivals := _rivals(gas, ranked))
         },
-        fitted=tuple((naming.fit.signal * sign * bool(best)).tolist()),
+        fitted=tuple((identification.fit.signal * sign * bool(best)).tolist()),
     )
     if not best:
         return Description(finding, inclusion, {})
     if not scene.thermal:
-        fit, fitter = naming.fit, naming.fitter
+        fit, fitter = identification.fit, identification.fitter
         contrast = sign * fitter.contrast(fit.temperature, fit.ground).mean()
         maps = amount_maps(scene, footprint, fit, fitter) * contrast
         return Description(finding, inclusion, dict(zip(best, maps, strict=True)))
 
-    measured = measure(trace)
+    measured = measure(retrieval)
     unscaled = [gas for gas in best if not signatures[gas].quantitative]
     finding = replace(
         finding,
@@ -121,7 +121,7 @@ def describe(judged: Judged, signatures: Sequence[Signature]) -> Description:
     return Description(finding, inclusion, amounts)
 
 
-def _surroundings(scene: Scene, footprint: Footprint) -> np.ndarray:
+def _surroundings(scene: SceneModel, footprint: Footprint) -> np.ndarray:
     """The mean radiance in a ring about it, minus the background's."""
     window, wide = footprint.with_margin(5, scene.data.shape)
     ring = wide & ~dilated(footprint.on(window).mask, 2) & scene.data.valid[window]

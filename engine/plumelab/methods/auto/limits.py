@@ -3,7 +3,7 @@
 import numpy as np
 
 from plumelab.background.wide_plumes import HIDDEN, hidden_mixture, in_every_pixel
-from plumelab.methods.auto.scene import Scene
+from plumelab.methods.auto.scene import SceneModel
 from plumelab.methods.auto.temperature import ambient
 from plumelab.methods.auto.verdict import Judged, doubt
 from plumelab.model.cube import row_blocks
@@ -16,12 +16,14 @@ _DEEPEST = 10.0  # optical depth; a gas that is still unseen then cannot be rule
 _IN_THE_MEAN = 5.0  # standard deviations
 
 
-def thermal_contrast(scene: Scene, kelvin: float) -> np.ndarray:
+def thermal_contrast(scene: SceneModel, kelvin: float) -> np.ndarray:
     """A plume at this temperature minus each pixel's apparent one; NaN where not valid."""
     return (kelvin - scene.model.apparent_temperature(scene.data.backdrop)).astype(np.float32)
 
 
-def detection_limits(scene: Scene, kelvin: float, error: float, free: np.ndarray) -> np.ndarray:
+def detection_limits(
+    scene: SceneModel, kelvin: float, error: float, free: np.ndarray
+) -> np.ndarray:
     """ppm·m for each gas; infinite if no amount will do.
 
     Each gas is put on the ground of many sites among the `free` pixels, at temperatures within
@@ -44,10 +46,10 @@ def detection_limits(scene: Scene, kelvin: float, error: float, free: np.ndarray
     contrasts = (
         model.source(kelvin + error * np.sqrt(12) * (spread[:, 0] - 0.5)) - clutter.mean - sites
     )
-    glance = scene.search.glance_at(float(np.median(counts)))
+    stepwise = scene.search.stepwise_at(float(np.median(counts)))
     odds = _MARGIN * doubt(scene) + np.log(50 * len(model.thin))
     least = [
-        glance.least_multiples(sites[block], contrasts[block, None] * model.thin, odds)
+        stepwise.least_multiples(sites[block], contrasts[block, None] * model.thin, odds)
         for block in row_blocks(_SITES, model.thin.size, 2**19)
     ]
     thin = np.quantile(np.vstack(least), FOUND_SHARE, axis=0)
@@ -65,18 +67,18 @@ def detection_limits(scene: Scene, kelvin: float, error: float, free: np.ndarray
     return np.where(amounts < most, amounts, np.inf)
 
 
-def doubts(scene: Scene, plumes: list[Judged], rejected: list[Judged]) -> dict[int, str]:
+def doubts(scene: SceneModel, plumes: list[Judged], rejected: list[Judged]) -> dict[int, str]:
     """For each gas that might be present though it is not named, the reason; the gravest last."""
     model, search = scene.model, scene.search
     reasons: dict[int, str] = {}
     for judged in rejected:
-        naming = judged.trace.naming if judged.trace else None
+        identification = judged.retrieval.identification if judged.retrieval else None
         # It need be only half as likely if no nameless bands fit better.
-        if naming and naming.ranking.log_odds > doubt(scene) / (
-            1 + (min(naming.other_bands.instead) < 0)
+        if identification and identification.ranking.log_odds > doubt(scene) / (
+            1 + (min(identification.other_bands.instead) < 0)
         ):
-            reasons |= dict.fromkeys(naming.fit.gases, "a rejected candidate resembles it")
-    for ranking in (plume.trace.naming.ranking for plume in plumes if plume.trace):
+            reasons |= dict.fromkeys(identification.fit.gases, "a rejected candidate resembles it")
+    for ranking in (plume.retrieval.identification.ranking for plume in plumes if plume.retrieval):
         for gases, probability in ranking.probabilities(doubt(scene)):
             if probability > 1 - FOUND_SHARE:
                 reasons |= dict.fromkeys(gases, "a plume may hold it too, or instead")

@@ -11,7 +11,7 @@ import numpy as np
 from plumelab.background.candidates import EDGE_SCORE
 from plumelab.background.maps import blurred, connected, dilated, labelled
 from plumelab.methods.auto.pixel_evidence import LEVELS, Match, PixelEvidence
-from plumelab.methods.auto.scene import Footprint, Scene
+from plumelab.methods.auto.scene import Footprint, SceneModel
 
 GAP = 3  # pixels, across which parts of an outline are joined
 _COUPLING = 2.0  # half the log odds that a pixel gains from having gas all round it
@@ -29,7 +29,7 @@ def likeliest(log_odds: np.ndarray) -> np.ndarray:
     return spins > 0
 
 
-def standing_out(scene: Scene, evidence: PixelEvidence, seeds: np.ndarray) -> np.ndarray:
+def standing_out(scene: SceneModel, evidence: PixelEvidence, seeds: np.ndarray) -> np.ndarray:
     """The pixels joined to `seeds` that show the template's spectrum, with either sign."""
     scale, template = scene.search.cells.scale, evidence.template
     matched = template.warming @ template.filters / (np.linalg.norm(template.warming) + 1e-30)
@@ -40,7 +40,7 @@ def standing_out(scene: Scene, evidence: PixelEvidence, seeds: np.ndarray) -> np
     return shown & connected(dilated(shown, GAP // 2 + 1), seeds)
 
 
-def outlined(scene: Scene, evidence: PixelEvidence, start: Footprint) -> Footprint:
+def outlined(scene: SceneModel, evidence: PixelEvidence, start: Footprint) -> Footprint:
     """Grow or shrink `start`, which is on the evidence's window."""
     mask, heat = start.mask, start.heat
     profile = np.where(mask, start.profile, np.float32(1))

@@ -12,7 +12,7 @@ import numpy as np
 
 from plumelab.background.maps import moved
 from plumelab.methods.auto.beer_fit import Average, Fit
-from plumelab.methods.auto.scene import Scene
+from plumelab.methods.auto.scene import SceneModel
 from plumelab.model.layers import Window
 
 LEVELS = np.geomspace(1e-3, 100, 41)  # multiples of the fitted amounts
@@ -40,7 +40,7 @@ class Template:
     contrast_error: float  # K
 
     @classmethod
-    def of(cls, scene: Scene, fit: Fit, average: Average) -> "Template":
+    def of(cls, scene: SceneModel, fit: Fit, average: Average) -> "Template":
         model, gases, amounts = scene.model, fit.gases, fit.amounts
         absorbed = model.absorbed(gases, amounts, LEVELS).astype(float)
         more = [
@@ -53,7 +53,7 @@ class Template:
         return cls._spanning(scene, shares, contrast, model.source_slope(fit.temperature), ground)
 
     @classmethod
-    def of_spectrum(cls, scene: Scene, signal: np.ndarray, contrast: float) -> "Template":
+    def of_spectrum(cls, scene: SceneModel, signal: np.ndarray, contrast: float) -> "Template":
         """For a signal that no mixture explains, seen at about this contrast in kelvin."""
         mean = scene.clutter.mean
         slope = scene.model.source_slope(float(scene.model.apparent_temperature(mean.mean())))
@@ -63,7 +63,7 @@ class Template:
     @classmethod
     def _spanning(
         cls,
-        scene: Scene,
+        scene: SceneModel,
         shares: np.ndarray,
         contrast: np.ndarray,
         slope: np.ndarray,
@@ -85,7 +85,7 @@ class Template:
             [3 * (usual * spread).reshape(-1, len(slope)), absorbed * clutter.main_variations]
         )
         warming = scores[_NOMINAL, 0, 1]
-        gauge = warming @ filters / (warming @ warming + 1e-30)
+        matched = warming @ filters / (warming @ warming + 1e-30)
         beneath = scene.ground_beneath(possible)
         sharp = clutter.transform @ (absorbed * slope @ clutter.transform)
         sharp *= np.linalg.norm(warming) / (sharp @ (absorbed * slope) + 1e-300)
@@ -94,10 +94,10 @@ class Template:
         )
         brightness = slope - slope @ np.linalg.pinv(gas, _SPAN_ERROR) @ gas
         detail = np.array([sharp, brightness])
-        thermometer = beneath.filters @ (beneath.spectra @ (absorbed * gauge))
-        reference = float((ground - clutter.mean) @ (absorbed * gauge))
+        thermometer = beneath.filters @ (beneath.spectra @ (absorbed * matched))
+        reference = float((ground - clutter.mean) @ (absorbed * matched))
         strangeness = scene.blind_to(possible, clutter.whitening(1)[:, clutter.varied]).T
-        share = float(np.square(clutter.inverse @ gauge).sum() * (warming @ warming))
+        share = float(np.square(clutter.inverse @ matched).sum() * (warming @ warming))
         readings = detail, thermometer, reference, strangeness
         error = _CONTRAST_ERROR * scene.thermal
         return cls(filters, scores[:, 0], scores[:, 1:], *readings, share, error)
@@ -139,7 +139,7 @@ class PixelEvidence:
     trust: np.ndarray  # 1 over ordinary ground, less over strange ground, 0 where not analysed
 
     @classmethod
-    def of(cls, scene: Scene, template: Template, window: Window) -> "PixelEvidence":
+    def of(cls, scene: SceneModel, template: Template, window: Window) -> "PixelEvidence":
         filters = np.vstack(
             [template.thermometer, template.detail, template.filters, template.strangeness]
         )
@@ -150,7 +150,7 @@ class PixelEvidence:
         trust = np.minimum((_TAIL + len(strange)) / (_TAIL + energy), 1) * scene.analysed[window]
         return cls(template, window, scores, detail, np.float32(template.reference) - ground, trust)
 
-    def on(self, scene: Scene, window: Window) -> "PixelEvidence":
+    def on(self, scene: SceneModel, window: Window) -> "PixelEvidence":
         """The same on another window, without reading the cube again if this one holds that."""
         pairs = zip(window, self.window, strict=True)
         if any(new.start < old.start or new.stop > old.stop for new, old in pairs):

@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from plumelab.background.artefacts import Artefacts, find_artefacts
 from plumelab.background.atmosphere import resolve_atmosphere
 from plumelab.background.candidates import LARGE, Candidate
 from plumelab.background.cells import cells_of
-from plumelab.background.damage import Damage, find_damage
 from plumelab.background.optics import spill
 from plumelab.background.repair import RepairedData
 from plumelab.background.screening import Screening, screen, unscreened
@@ -15,9 +15,9 @@ from plumelab.background.usable import UsableData
 from plumelab.core.errors import PlumelabError
 from plumelab.methods.auto.beer import BeerModel
 from plumelab.methods.auto.behaviour import behaves_like_gas
-from plumelab.methods.auto.naming import first_naming
-from plumelab.methods.auto.scene import Scene
-from plumelab.methods.auto.tracing import core_of
+from plumelab.methods.auto.identification import first_identification
+from plumelab.methods.auto.retrieval import core_of
+from plumelab.methods.auto.scene import SceneModel
 from plumelab.methods.auto.verdict import doubt, promising
 from plumelab.methods.problem import Problem
 from plumelab.model.atmosphere import Atmosphere
@@ -27,9 +27,9 @@ _HARMLESS_SHARE = 0.002  # of the scene; a smaller plume hardly bends the backgr
 
 
 class Prepared(NamedTuple):
-    scene: Scene
+    scene: SceneModel
     screening: Screening
-    damage: Damage
+    artefacts: Artefacts
 
 
 def prepare(problem: Problem, screened: bool = False) -> Prepared:
@@ -51,13 +51,15 @@ def prepare(problem: Problem, screened: bool = False) -> Prepared:
     blur = spill(problem.data.backdrop)
     places = int(np.count_nonzero(problem.analysed))
 
-    def scene_of(data: UsableData, screening: Screening, analysed: np.ndarray) -> Scene:
+    def scene_of(data: UsableData, screening: Screening, analysed: np.ndarray) -> SceneModel:
         kelvin = problem.settings.plume_temperature
-        return Scene(data, analysed, model, screening.search, screening.clean, kelvin, blur, places)
+        return SceneModel(
+            data, analysed, model, screening.search, screening.clean, kelvin, blur, places
+        )
 
-    def survey_cube(gas: np.ndarray | None) -> tuple[UsableData, Screening, Damage]:
-        damage = find_damage(problem.data, monitor, signatures, gas)
-        data = RepairedData(problem.data, damage) if damage else problem.data
+    def survey_cube(gas: np.ndarray | None) -> tuple[UsableData, Screening, Artefacts]:
+        artefacts = find_artefacts(problem.data, monitor, signatures, gas)
+        data = RepairedData(problem.data, artefacts) if artefacts else problem.data
         cells = cells_of(data, monitor, problem.allowed_background)
         screening = unscreened(cells, problem.bands, signatures, shapes)
         if screening_wanted:
@@ -67,12 +69,12 @@ def prepare(problem: Problem, screened: bool = False) -> Prepared:
                 monitor,
                 lambda each: _thick_plumes(scene_of(data, each, data.valid), each),
             )
-        return data, screening, damage
+        return data, screening, artefacts
 
     screening_wanted = not screened and problem.settings.background == "clean"
     anywhere = problem.data.valid.astype(np.float32)
-    data, screening, damage = survey_cube(anywhere if screening_wanted else None)
-    if screening_wanted and damage.patterned_axes:
+    data, screening, artefacts = survey_cube(anywhere if screening_wanted else None)
+    if screening_wanted and artefacts.patterned_axes:
         # Gas that is taken for part of a stripe leaves its negative along the rest of the line.
         # The gas is told from that echo by its greater strength.
         cells, clutter = screening.search.cells, screening.search.clutter
@@ -82,25 +84,29 @@ def prepare(problem: Problem, screened: bool = False) -> Prepared:
         )
         strength = np.zeros(left_out.shape, np.float32)
         strength[left_out] = np.vecdot(whitened, whitened)
-        data, screening, damage = survey_cube(cells.enlarged(strength))
+        data, screening, artefacts = survey_cube(cells.enlarged(strength))
     if screening_wanted:
         screening = _without_gas(scene_of(data, screening, data.valid), screening)
-    return Prepared(scene_of(data, screening, problem.analysed), screening, damage)
+    return Prepared(scene_of(data, screening, problem.analysed), screening, artefacts)
 
 
-def _thick_plumes(scene: Scene, screening: Screening) -> np.ndarray:
+def _thick_plumes(scene: SceneModel, screening: Screening) -> np.ndarray:
     def named(candidate: Candidate, pixels: int) -> bool:
         core = (
             core_of(scene, candidate) if pixels > LARGE and screening.is_compact(pixels) else None
         )
-        naming = first_naming(scene, core) if core and core.area else None
-        return bool(naming and promising(naming) and naming.ranking.log_odds > doubt(scene))
+        identification = first_identification(scene, core) if core and core.area else None
+        return bool(
+            identification
+            and promising(identification)
+            and identification.ranking.log_odds > doubt(scene)
+        )
 
-    extreme = [each for each in screening.candidates if each.glaring and not each.plain]
+    extreme = [each for each in screening.candidates if each.anomalous and not each.plain]
     return screening.suspects(extreme, named)
 
 
-def _without_gas(scene: Scene, screening: Screening) -> Screening:
+def _without_gas(scene: SceneModel, screening: Screening) -> Screening:
     """The last background: minerals come back in, and what behaves like gas stays out."""
 
     def may_be_gas(candidate: Candidate, pixels: int) -> bool:

@@ -4,25 +4,27 @@ from dataclasses import replace
 
 import numpy as np
 
-from plumelab.methods.auto.naming import first_naming, named_as
-from plumelab.methods.auto.scene import Footprint, Scene
-from plumelab.methods.auto.tracing import Trace, refitted
+from plumelab.methods.auto.identification import first_identification, named_as
+from plumelab.methods.auto.retrieval import Retrieval, refitted
+from plumelab.methods.auto.scene import Footprint, SceneModel
 from plumelab.methods.auto.verdict import Judged, by_behaviour, by_spectrum, promising
 
 _FEWEST_TO_PROFILE = 16  # pixels
 
 
-def judged_region(scene: Scene, footprint: Footprint) -> Judged:
+def judged_region(scene: SceneModel, footprint: Footprint) -> Judged:
     """By the survey's judgement, for an outline that is not to change."""
-    naming = first_naming(scene, footprint)
-    trace = Trace(scene.near(footprint), footprint, naming) if naming else None
-    if trace and promising(trace.naming) and footprint.area >= _FEWEST_TO_PROFILE:
-        trace = refitted(refitted(trace))
-    judged = (trace and by_spectrum(trace)) or by_behaviour(scene, footprint, trace)
+    identification = first_identification(scene, footprint)
+    retrieval = (
+        Retrieval(scene.near(footprint), footprint, identification) if identification else None
+    )
+    if retrieval and promising(retrieval.identification) and footprint.area >= _FEWEST_TO_PROFILE:
+        retrieval = refitted(refitted(retrieval))
+    judged = (retrieval and by_spectrum(retrieval)) or by_behaviour(scene, footprint, retrieval)
     return judged if judged.gases else replace(judged, footprint=footprint)
 
 
-def measured_region(scene: Scene, footprint: Footprint, gases: tuple[int, ...]) -> Judged:
+def measured_region(scene: SceneModel, footprint: Footprint, gases: tuple[int, ...]) -> Judged:
     """As a plume of these gases, whatever the library's own best account is.
 
     The verdict is "poor fit" unless the judgement would name the same gases.
@@ -30,11 +32,11 @@ def measured_region(scene: Scene, footprint: Footprint, gases: tuple[int, ...]) 
     own = judged_region(scene, footprint)
     if own.gases == frozenset(gases):
         return own
-    start = own.trace.footprint if own.trace else footprint
+    start = own.retrieval.footprint if own.retrieval else footprint
     near = scene.near(footprint)
-    trace = Trace(near, start, named_as(near, start, tuple(sorted(gases))))
+    retrieval = Retrieval(near, start, named_as(near, start, tuple(sorted(gases))))
     if np.count_nonzero(footprint.mask) >= _FEWEST_TO_PROFILE:
-        trace = refitted(trace, search=False)
+        retrieval = refitted(retrieval, search=False)
     instead = " and ".join(scene.model.names[gas] for gas in sorted(own.gases))
     reason = f"Its spectrum fits {instead} better." if instead else own.reason
-    return Judged(near, trace.footprint, "poor fit", reason, trace)
+    return Judged(near, retrieval.footprint, "poor fit", reason, retrieval)

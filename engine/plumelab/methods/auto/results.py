@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from plumelab.methods.auto.describe import describe
 from plumelab.methods.auto.limits import LIMIT_SIDE, detection_limits, doubts, thermal_contrast
-from plumelab.methods.auto.survey import MOST_REJECTED, Survey
+from plumelab.methods.auto.survey import MOST_REJECTED, PlumeSurvey
 from plumelab.methods.auto.temperature import ambient
 from plumelab.methods.auto.verdict import Judged
 from plumelab.model.findings import Findings
@@ -46,7 +46,7 @@ def plume_findings(
     )
 
 
-def add_negatives(findings: Findings, survey: Survey, signatures: Sequence[Signature]) -> None:
+def add_negatives(findings: Findings, survey: PlumeSurvey, signatures: Sequence[Signature]) -> None:
     scene = survey.scene
     rejected = (describe(each, signatures).finding for each in survey.rejected[:MOST_REJECTED])
     findings.rejected = tuple(sorted(rejected, key=lambda each: -each.signal_to_noise))

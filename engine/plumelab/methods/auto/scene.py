@@ -12,7 +12,7 @@ from plumelab.background.maps import dilated, moved, offset, widened
 from plumelab.background.usable import UsableData
 from plumelab.core.threads import thread_map
 from plumelab.methods.auto.beer import BeerModel
-from plumelab.methods.auto.beer_fit import Belief
+from plumelab.methods.auto.beer_fit import TemperaturePrior
 from plumelab.model.cube import row_blocks
 from plumelab.model.layers import Window, bounding_window
 
@@ -73,7 +73,7 @@ class Footprint:
 
 
 @dataclass(frozen=True, eq=False)
-class Scene:
+class SceneModel:
     data: UsableData
     analysed: np.ndarray
     model: BeerModel
@@ -82,7 +82,7 @@ class Scene:
     given_temperature: float | None
     spill: float  # see `optics.spill`
     places: int  # at which gas is sought, each one more chance of a false alarm
-    air_near_ground: Belief | None = None  # its temperature, as other plumes show it
+    air_near_ground: TemperaturePrior | None = None  # its temperature, as other plumes show it
 
     @property
     def thermal(self) -> bool:
@@ -92,7 +92,7 @@ class Scene:
     def clutter(self) -> Clutter:
         return self.search.clutter
 
-    def near(self, footprint: Footprint) -> "Scene":
+    def near(self, footprint: Footprint) -> "SceneModel":
         """With a background that favours the ground around a footprint."""
         cells = self.search.cells
         window = widened(cells.holding(footprint.window), 4, self.clean.shape)
@@ -104,8 +104,10 @@ class Scene:
     def outline_whitening(self) -> np.ndarray:
         """For pixels that are judged together, and so share their ground's departure from the
         mean. Taken as independent, a whole field that leans a gas's way would seem to hold it."""
-        lasting = self.clutter.lasting
-        variance = self.clutter.variance(1) + (_JUDGED_TOGETHER - 1) * (lasting - lasting.min())
+        clutter_variance = self.clutter.clutter_variance
+        variance = self.clutter.variance(1) + (_JUDGED_TOGETHER - 1) * (
+            clutter_variance - clutter_variance.min()
+        )
         return self.clutter.transform / np.sqrt(variance)
 
     def _blockwise(

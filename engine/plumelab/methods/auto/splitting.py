@@ -8,17 +8,17 @@ from plumelab.background.maps import labelled
 from plumelab.methods.auto.beer_fit import USUAL_ERROR
 from plumelab.methods.auto.outline import likeliest, smoothed
 from plumelab.methods.auto.pixel_evidence import PixelEvidence
-from plumelab.methods.auto.tracing import Trace, refitted
+from plumelab.methods.auto.retrieval import Retrieval, refitted
 
 _WORTH_A_FIT = 60.0  # log odds that a stretch lacks a gas
 
 
-def parts_of(trace: Trace) -> list[Trace]:
+def parts_of(retrieval: Retrieval) -> list[Retrieval]:
     """Itself, or parts with different gases."""
-    footprint, gases = trace.footprint, trace.naming.fit.gases
+    footprint, gases = retrieval.footprint, retrieval.identification.fit.gases
     if len(gases) < 2:
-        return [trace]
-    evidence = PixelEvidence.of(trace.scene, trace.template, footprint.window)
+        return [retrieval]
+    evidence = PixelEvidence.of(retrieval.scene, retrieval.template, footprint.window)
     levels, information = evidence.by_gas(footprint.profile, footprint.heat)
     # One gas's errors can pass for the lack of another.
     information *= footprint.mask / (1 + (USUAL_ERROR * evidence.signal) ** 2)
@@ -39,9 +39,9 @@ def parts_of(trace: Trace) -> list[Trace]:
         if totals.max() > best and (footprint.mask & (labels != totals.argmax())).any():
             lacking, best = labels == totals.argmax(), totals.max()
     if not lacking.any():
-        return [trace]
-    part = refitted(refitted(replace(trace, footprint=footprint.only(lacking))))
-    if set(gases) <= set(part.naming.fit.gases):
-        return [trace]
-    rest = refitted(refitted(replace(trace, footprint=footprint.only(~lacking))))
+        return [retrieval]
+    part = refitted(refitted(replace(retrieval, footprint=footprint.only(lacking))))
+    if set(gases) <= set(part.identification.fit.gases):
+        return [retrieval]
+    rest = refitted(refitted(replace(retrieval, footprint=footprint.only(~lacking))))
     return parts_of(part) + parts_of(rest)

@@ -9,48 +9,50 @@ from plumelab.background.candidates import Candidate
 from plumelab.background.cells import cell_sums
 from plumelab.core.monitor import Monitor
 from plumelab.methods.auto import verdict
-from plumelab.methods.auto.naming import first_naming
-from plumelab.methods.auto.scene import Footprint, Scene
+from plumelab.methods.auto.identification import first_identification
+from plumelab.methods.auto.retrieval import Retrieval, core_of, refitted, retrieved
+from plumelab.methods.auto.scene import Footprint, SceneModel
 from plumelab.methods.auto.splitting import parts_of
 from plumelab.methods.auto.temperature import shared_ambient
-from plumelab.methods.auto.tracing import Trace, core_of, refitted, traced
 from plumelab.methods.auto.verdict import Judged
 
-WORTH_NAMING = 7.0  # log odds at a glance
+WORTH_FITTING = 7.0  # log odds, from the stepwise fit
 MOST_REJECTED = 200  # that are kept
 _HIDDEN = 0.01  # variance that a plume may add to the background, in units of the noise
 _SAME_LEAK = 0.5  # the gap between two puffs, over the side of a square as large as both
 
 
-class Survey:
+class PlumeSurvey:
     """`changed` is called when there is something new to show."""
 
-    def __init__(self, scene: Scene, monitor: Monitor, changed: Callable[[], None]) -> None:
+    def __init__(self, scene: SceneModel, monitor: Monitor, changed: Callable[[], None]) -> None:
         self.scene, self._monitor, self._changed = scene, monitor, changed
         self.plumes: dict[int, Judged] = {}
         self.rejected: list[Judged] = []
         self._labels = np.zeros(scene.analysed.shape, np.int32)  # each pixel's key in `plumes`
         self._examined = ~scene.analysed
-        self._without_plumes: Scene | None = None
+        self._without_plumes: SceneModel | None = None
         self._tried_within: set[tuple[int, int]] = set()
 
     def run(self, candidates: list[Candidate]) -> None:
         """The library has its say on every candidate before anything is called unknown."""
-        unexplained: list[tuple[Candidate, Trace | None]] = []
+        unexplained: list[tuple[Candidate, Retrieval | None]] = []
         for done, each in enumerate(sorted(candidates, key=lambda each: -each.gas_odds)):
             self._monitor.step("Searching for plumes", 0.7 * done / len(candidates))
-            least = WORTH_NAMING if each.like_gas else verdict.doubt(self.scene)
-            worth_naming = (each.gas_odds > least or self._is_large(each)) and self._is_new(each)
-            unexplained.append((each, self._name(each) if worth_naming else None))
+            least = WORTH_FITTING if each.like_gas else verdict.doubt(self.scene)
+            worth_fitting = (each.gas_odds > least or self._is_large(each)) and self._is_new(each)
+            unexplained.append((each, self._name(each) if worth_fitting else None))
         self._share_the_air()
         self._examined = ~self.scene.analysed
         for plume in self.plumes.values():
             self._mark(plume.footprint)
-        for done, (each, trace) in enumerate(sorted(unexplained, key=lambda pair: -pair[0].odds)):
+        for done, (each, retrieval) in enumerate(
+            sorted(unexplained, key=lambda pair: -pair[0].odds)
+        ):
             self._monitor.step("Searching for plumes", 0.7 + 0.3 * done / len(candidates))
             listed = each.banded or len(self.rejected) < MOST_REJECTED
             if listed and not self._examined[each.row, each.col]:
-                self._classify(each, trace)
+                self._classify(each, retrieval)
 
     def in_background(self) -> np.ndarray:
         """The cells of any plumes that the background has learned, and so partly hides."""
@@ -66,22 +68,31 @@ class Survey:
 
     def _share_the_air(self) -> None:
         """Measure each plume again, with what the others say of the air's temperature."""
-        traces = {key: each.trace for key, each in self.plumes.items() if each.gases and each.trace}
-        found = {key: each.temperatures for key, each in traces.items() if each.temperatures}
+        retrievals = {
+            key: each.retrieval
+            for key, each in self.plumes.items()
+            if each.gases and each.retrieval
+        }
+        found = {key: each.temperatures for key, each in retrievals.items() if each.temperatures}
         for key in found if len(found) > 1 else ():
             self._monitor.step("Searching for plumes", 0.7)
             air = shared_ambient(
                 self.scene, [each for other, each in found.items() if other != key]
             )
-            trace = replace(traces[key], scene=replace(traces[key].scene, air_near_ground=air))
-            trace = refitted(trace, search=False)
-            self.plumes[key] = replace(self.plumes[key], footprint=trace.footprint, trace=trace)
+            retrieval = replace(
+                retrievals[key], scene=replace(retrievals[key].scene, air_near_ground=air)
+            )
+            retrieval = refitted(retrieval, search=False)
+            self.plumes[key] = replace(
+                self.plumes[key], footprint=retrieval.footprint, retrieval=retrieval
+            )
 
     def _is_large(self, candidate: Candidate) -> bool:
-        """Whether it is glaring, and has been kept out of the background for its size."""
+        """Whether it is extremely anomalous, and was kept out of the background for its size."""
         side = self.scene.search.cells.side
         return (
-            candidate.glaring and not self.scene.clean[candidate.row // side, candidate.col // side]
+            candidate.anomalous
+            and not self.scene.clean[candidate.row // side, candidate.col // side]
         )
 
     def _is_new(self, candidate: Candidate) -> bool:
@@ -98,32 +109,36 @@ class Survey:
         window, mask = footprint.with_margin(2, self._labels.shape)
         self._examined[window] |= mask
 
-    def _name(self, candidate: Candidate) -> Trace | None:
+    def _name(self, candidate: Candidate) -> Retrieval | None:
         """Keep its plumes, if it has any, and return the library's best account of it."""
         core = core_of(self.scene, candidate)
         self._mark(core)
-        if not (core.area and (naming := first_naming(self.scene, core))):
+        if not (core.area and (identification := first_identification(self.scene, core))):
             return None
-        start = Trace(self.scene, core, naming)
+        start = Retrieval(self.scene, core, identification)
         host = self.plumes.get(int(self._labels[candidate.row, candidate.col]))
-        if not verdict.promising(naming) or (host and host.gases >= set(naming.fit.gases)):
+        if not verdict.promising(identification) or (
+            host and host.gases >= set(identification.fit.gases)
+        ):
             return start
-        trace = traced(start) or start
-        self._mark(trace.footprint)
-        parts = map(verdict.by_spectrum, parts_of(trace)) if trace is not start else ()
+        retrieval = retrieved(start) or start
+        self._mark(retrieval.footprint)
+        parts = map(verdict.by_spectrum, parts_of(retrieval)) if retrieval is not start else ()
         # Gas that is plain in its core is not dropped because its outline went astray.
-        for judged in list(filter(None, parts)) or filter(None, [verdict.by_core(start, trace)]):
+        for judged in list(filter(None, parts)) or filter(
+            None, [verdict.by_core(start, retrieval)]
+        ):
             self._keep(judged)
-        return trace
+        return retrieval
 
-    def _classify(self, candidate: Candidate, trace: Trace | None) -> None:
+    def _classify(self, candidate: Candidate, retrieval: Retrieval | None) -> None:
         # Every rejected candidate holds on to its scene, so they share one mask of the image.
         scene = self._without_plumes = self._without_plumes or replace(
             self.scene, analysed=self.scene.analysed & (self._labels == 0)
         )
         if not (core := core_of(scene, candidate)).area:
             return
-        judged = verdict.by_behaviour(scene, core, trace)
+        judged = verdict.by_behaviour(scene, core, retrieval)
         self._mark(core)
         self._mark(judged.footprint)
         if judged.is_gas:
@@ -166,16 +181,18 @@ class Survey:
 
 
 def _on(plume: Judged, footprint: Footprint) -> Judged:
-    trace = (
-        plume.trace and replace(plume.trace, footprint=footprint) if plume.gases else plume.trace
+    retrieval = (
+        plume.retrieval and replace(plume.retrieval, footprint=footprint)
+        if plume.gases
+        else plume.retrieval
     )
-    return replace(plume, footprint=footprint, trace=trace)
+    return replace(plume, footprint=footprint, retrieval=retrieval)
 
 
 def _joined(first: Judged, second: Judged) -> Judged:
     """Two puffs of one leak."""
     small, large = sorted((first, second), key=lambda each: each.footprint.area)
     both = _on(large, large.footprint.joined(small.footprint))
-    if not (both.gases and both.trace):
+    if not (both.gases and both.retrieval):
         return both
-    return verdict.by_spectrum(refitted(both.trace)) or both
+    return verdict.by_spectrum(refitted(both.retrieval)) or both

@@ -11,9 +11,9 @@ from typing import NamedTuple
 import numpy as np
 
 from plumelab.background.maps import blurred
-from plumelab.methods.auto.beer_fit import Belief
+from plumelab.methods.auto.beer_fit import TemperaturePrior
 from plumelab.methods.auto.pixel_evidence import PixelEvidence
-from plumelab.methods.auto.scene import Scene
+from plumelab.methods.auto.scene import SceneModel
 
 _LAPSE = 1.0  # K, by which the air near the ground is usually warmer than the path
 _NEARBY = np.linspace(-3, 3, 17)  # standard deviations
@@ -31,8 +31,8 @@ _CONTRAST_ERROR, _HEAT_ERROR = 0.04, 0.25  # relative; what no number of pixels 
 
 
 class Temperatures(NamedTuple):
-    belief: Belief  # about the temperature far from the source
-    error: float  # K, with the tails that `belief` leaves out
+    prior: TemperaturePrior  # about the temperature far from the source
+    error: float  # K, with the tails that `prior` leaves out
     heat: np.ndarray  # K above that, on the evidence's window
     hot_source: bool  # whether that is plain, and not only allowed for
     following: float  # log odds that the signal follows the ground as a gas's does, not a solid's
@@ -70,27 +70,29 @@ class _Detail(NamedTuple):
         return float(np.sum((self.signal * self.texture) ** 2 / self.variance)) / self.sigma
 
 
-def ambient(scene: Scene) -> Belief:
+def ambient(scene: SceneModel) -> TemperaturePrior:
     air = scene.model.atmosphere
     assert air is not None
-    return Belief(air.air_temperature + _LAPSE, air.air_error)
+    return TemperaturePrior(air.air_temperature + _LAPSE, air.air_error)
 
 
-def shared_ambient(scene: Scene, others: list[Temperatures]) -> Belief:
+def shared_ambient(scene: SceneModel, others: list[Temperatures]) -> TemperaturePrior:
     """`ambient`, sharpened by other plumes: those that have cooled all end in the same air."""
-    prior = ambient(scene)
+    air = ambient(scene)
     chance = np.exp(-(_NEARBY**2) / 2) * np.prod([1 + each.at_ambient for each in others], axis=0)
     mean = np.average(_NEARBY, weights=chance)
     spread = np.sqrt(np.average((_NEARBY - mean) ** 2, weights=chance))
-    return Belief(prior.kelvin + prior.error * mean, float(np.hypot(prior.error * spread, _UNEVEN)))
+    return TemperaturePrior(
+        air.kelvin + air.error * mean, float(np.hypot(air.error * spread, _UNEVEN))
+    )
 
 
 def temperatures(
-    scene: Scene, evidence: PixelEvidence, mask: np.ndarray, kelvin: float
+    scene: SceneModel, evidence: PixelEvidence, mask: np.ndarray, kelvin: float
 ) -> Temperatures:
     """For the pixels in `mask`. The evidence's template was made for a plume at `kelvin`."""
     model, trust = scene.model, evidence.trust * mask
-    prior = scene.air_near_ground or ambient(scene)
+    air = scene.air_near_ground or ambient(scene)
     maps = max((_Detail.of(evidence, trust, each) for each in _DETAILS), key=_Detail.worth)
     worth = trust * maps.signal**2
     telling = worth * maps.texture**2 / maps.variance
@@ -102,7 +104,7 @@ def temperatures(
     slope = model.source_slope(kelvin).mean()
     level = model.source(kelvin).mean()
     uniform = _CONTRASTS - shares @ contrast
-    nearby = prior.kelvin + prior.error * _NEARBY
+    nearby = air.kelvin + air.error * _NEARBY
     cooled = (model.source(nearby).mean(1) - level) / slope
     heats = np.concatenate([np.zeros((1, *mask.shape), np.float32), _heats(worth)])
     which = np.r_[np.zeros(len(uniform), int), np.arange(1, len(heats)).repeat(len(cooled))]
@@ -110,13 +112,10 @@ def temperatures(
     far = model.apparent_temperature(level + change * slope)
     widths = np.r_[np.gradient(uniform), np.tile(np.gradient(cooled), len(heats) - 1)]
     chance = np.where(which, _HOT_SHARE / (len(heats) - 1), 1 - _HOT_SHARE) * widths
-    surprise = (far - prior.kelvin) / prior.error
-    as_air = _AMBIENT_SHARE * np.exp(-(surprise**2) / 2) / np.sqrt(2 * np.pi) / prior.error
+    surprise = (far - air.kelvin) / air.error
+    as_air = _AMBIENT_SHARE * np.exp(-(surprise**2) / 2) / np.sqrt(2 * np.pi) / air.error
     other = (
-        (1 - _AMBIENT_SHARE)
-        / np.pi
-        * _OTHER_SPREAD
-        / (_OTHER_SPREAD**2 + (far - prior.kelvin) ** 2)
+        (1 - _AMBIENT_SHARE) / np.pi * _OTHER_SPREAD / (_OTHER_SPREAD**2 + (far - air.kelvin) ** 2)
     )
 
     extra = heats.reshape(len(heats), -1)[:, chosen]
@@ -137,7 +136,7 @@ def temperatures(
         + np.log(posterior.sum())
         - max(log_likelihood(0 * signal), fitness[: len(uniform)][_CONTRASTS < -_COLD_SKY].max())
     )
-    near = np.exp(-(((surprise[:, None] - _NEARBY) * prior.error / _UNEVEN) ** 2) / 2)
+    near = np.exp(-(((surprise[:, None] - _NEARBY) * air.error / _UNEVEN) ** 2) / 2)
     at_ambient = (
         support @ near / (np.sqrt(2 * np.pi) * _UNEVEN) * _AMBIENT_SHARE / (support @ other)
     )
@@ -156,9 +155,9 @@ def temperatures(
         float(np.hypot(each, floor)) + 0.1
         for each in (min(high - middle, middle - low), (high - low) / 2)
     )
-    belief = Belief(float(middle - mean_heat[usual]), near_side, firm=True)
+    prior = TemperaturePrior(float(middle - mean_heat[usual]), near_side, firm=True)
     hot = bool(posterior[which > 0].sum() > 0.8)
-    return Temperatures(belief, error, heats[which[usual]], hot, float(following), at_ambient)
+    return Temperatures(prior, error, heats[which[usual]], hot, float(following), at_ambient)
 
 
 def _heats(worth: np.ndarray) -> np.ndarray:

@@ -6,13 +6,13 @@ import numpy as np
 
 from plumelab.background.candidates import PLAIN_ODDS, SUSPECT_ODDS
 from plumelab.background.maps import widened
-from plumelab.background.unseen import USUAL_NOVELTY
+from plumelab.background.unknown_ground import USUAL_NOVELTY
 from plumelab.methods.auto.beer_fit import USUAL_ERROR
 from plumelab.methods.auto.behaviour import TIED, behaviour, tied_to_ground
-from plumelab.methods.auto.naming import Naming, average_of
+from plumelab.methods.auto.identification import Identification, average_of
 from plumelab.methods.auto.pixel_evidence import PixelEvidence
-from plumelab.methods.auto.scene import Footprint, Scene
-from plumelab.methods.auto.tracing import Trace
+from plumelab.methods.auto.retrieval import Retrieval
+from plumelab.methods.auto.scene import Footprint, SceneModel
 from plumelab.model.findings import GAS_VERDICTS, Verdict
 from plumelab.model.signature import CALIBRATED_UNCERTAINTY
 
@@ -24,11 +24,11 @@ _MISSING = 0.25  # unexplained bands, as a share of the signal
 
 @dataclass(frozen=True, eq=False)
 class Judged:
-    scene: Scene
+    scene: SceneModel
     footprint: Footprint
     verdict: Verdict
     reason: str
-    trace: Trace | None = None  # the library's best account, good or not
+    retrieval: Retrieval | None = None  # the library's best account, good or not
 
     @property
     def is_gas(self) -> bool:
@@ -37,38 +37,43 @@ class Judged:
     @property
     def gases(self) -> frozenset[int]:
         """Those that it is named as."""
-        named = self.trace and self.verdict in ("named", "poor fit")
-        return frozenset(self.trace.naming.fit.gases if self.trace and named else ())
+        named = self.retrieval and self.verdict in ("named", "poor fit")
+        return frozenset(
+            self.retrieval.identification.fit.gases if self.retrieval and named else ()
+        )
 
 
-def doubt(scene: Scene) -> float:
+def doubt(scene: SceneModel) -> float:
     """The prior log odds against gas in a candidate."""
     return _RARITY + float(np.log(scene.places))
 
 
-def promising(naming: Naming) -> bool:
+def promising(identification: Identification) -> bool:
     """Whether a first fit, to a candidate's core, is worth the cost of an outline."""
-    return naming.ranking.log_odds > _RARITY and min(naming.other_bands.instead) < _CLEAR
+    return (
+        identification.ranking.log_odds > _RARITY
+        and min(identification.other_bands.instead) < _CLEAR
+    )
 
 
-def by_spectrum(trace: Trace) -> Judged | None:
+def by_spectrum(retrieval: Retrieval) -> Judged | None:
     """None unless some gas of the library beats both the ground and nameless bands."""
-    naming, model = trace.naming, trace.scene.model
-    bands, gases = naming.other_bands, naming.fit.gases
+    identification, model = retrieval.identification, retrieval.scene.model
+    bands, gases = identification.other_bands, identification.fit.gases
     # Free bands may well fit a strong plume better than a signature that is known to be rough.
     rough = model.uncertainty[list(gases)]
     slack = (
         3
         * _CLEAR
         * np.log(rough / CALIBRATED_UNCERTAINTY).clip(0)
-        * (naming.ranking.log_odds > PLAIN_ODDS)
+        * (identification.ranking.log_odds > PLAIN_ODDS)
     )
     instead = np.array(bands.instead) - slack
     # One pixel cannot be told from a detector's glitch, unless someone has singled it out.
-    lone = trace.footprint.area < min(3, trace.scene.places)
-    if lone or naming.ranking.log_odds < doubt(trace.scene) or instead.min() > -_CLEAR:
+    lone = retrieval.footprint.area < min(3, retrieval.scene.places)
+    if lone or identification.ranking.log_odds < doubt(retrieval.scene) or instead.min() > -_CLEAR:
         return None
-    error = USUAL_ERROR * np.sqrt(naming.fitter.errors.signal)
+    error = USUAL_ERROR * np.sqrt(identification.fitter.errors.signal)
     left_over = bands.beside > _CLEAR
     verdict: Verdict = "poor fit"
     if instead.max() > _CLEAR or (left_over and bands.size > _MISSING + 2 * rough.max()):
@@ -88,16 +93,16 @@ def by_spectrum(trace: Trace) -> Judged | None:
     else:
         verdict = "named"
         reason = "The library fits it, and far better than ground, air or unknown bands do."
-    if naming.ranking.log_odds < PLAIN_ODDS and (
-        verdict == "unidentified" or _on_one_surface(trace)
+    if identification.ranking.log_odds < PLAIN_ODDS and (
+        verdict == "unidentified" or _on_one_surface(retrieval)
     ):
         return None
-    return Judged(trace.scene, trace.footprint, verdict, reason, trace)
+    return Judged(retrieval.scene, retrieval.footprint, verdict, reason, retrieval)
 
 
-def by_core(core: Trace, whole: Trace) -> Judged | None:
+def by_core(core: Retrieval, whole: Retrieval) -> Judged | None:
     """For a candidate whose `whole` outline fits no gas. None unless its core plainly does."""
-    judged = by_spectrum(core) if core.naming.ranking.log_odds > PLAIN_ODDS else None
+    judged = by_spectrum(core) if core.identification.ranking.log_odds > PLAIN_ODDS else None
     if not (judged and judged.verdict == "named"):
         return None
     reason = (
@@ -108,25 +113,25 @@ def by_core(core: Trace, whole: Trace) -> Judged | None:
     return Judged(core.scene, footprint, "poor fit", reason, replace(core, footprint=footprint))
 
 
-def _on_one_surface(trace: Trace) -> bool:
-    window = widened(trace.footprint.window, 6, trace.scene.data.shape)
-    evidence = PixelEvidence.of(trace.scene, trace.template, window)
-    mask, bands = trace.footprint.on(window).mask, trace.naming.fit.signal
-    return tied_to_ground(trace.scene, evidence, mask, bands) > 1.5 * TIED
+def _on_one_surface(retrieval: Retrieval) -> bool:
+    window = widened(retrieval.footprint.window, 6, retrieval.scene.data.shape)
+    evidence = PixelEvidence.of(retrieval.scene, retrieval.template, window)
+    mask, bands = retrieval.footprint.on(window).mask, retrieval.identification.fit.signal
+    return tied_to_ground(retrieval.scene, evidence, mask, bands) > 1.5 * TIED
 
 
-def by_behaviour(scene: Scene, core: Footprint, trace: Trace | None = None) -> Judged:
+def by_behaviour(scene: SceneModel, core: Footprint, retrieval: Retrieval | None = None) -> Judged:
     """For what the library does not explain."""
     average = average_of(scene, core)
-    glance = scene.search.glance(average.pixels).by_any_bands(average.offset[None])
-    clutter, unseen, count = scene.clutter, scene.search.unseen, len(average.offset)
+    stepwise = scene.search.stepwise(average.pixels).by_any_bands(average.offset[None])
+    clutter, unknown_ground, count = scene.clutter, scene.search.unknown_ground, len(average.offset)
     energy = np.square(average.offset @ clutter.whitening(average.pixels)).sum()
-    if glance.log_odds[0] > SUSPECT_ODDS:
+    if stepwise.log_odds[0] > SUSPECT_ODDS:
         seen = behaviour(scene, core)
         if seen.like_gas:
             reason = f"Nothing in the library explains it, and {seen.reason}."
             return Judged(
-                scene, seen.footprint.only(seen.footprint.mask), "unidentified", reason, trace
+                scene, seen.footprint.only(seen.footprint.mask), "unidentified", reason, retrieval
             )
         reason = f"No gas of the library explains it, and {seen.reason}."
         extent = seen.footprint.only(seen.footprint.mask)
@@ -136,20 +141,20 @@ def by_behaviour(scene: Scene, core: Footprint, trace: Trace | None = None) -> J
                 extent,
                 "sensor",
                 "It runs along the image's rows or columns, and no gas of the library explains it.",
-                trace,
+                retrieval,
             )
-        return Judged(scene, core, "surface", reason, trace)
+        return Judged(scene, core, "surface", reason, retrieval)
     if energy < 2 * count:
-        return Judged(scene, core, "nothing", "It is like the background.", trace)
+        return Judged(scene, core, "nothing", "It is like the background.", retrieval)
     covariance = clutter.noise(average.pixels) + max(
-        glance.novelty[0], USUAL_NOVELTY
-    ) * unseen.beyond(clutter)
+        stepwise.novelty[0], USUAL_NOVELTY
+    ) * unknown_ground.beyond(clutter)
     pull = np.linalg.solve(covariance, average.offset)
-    if pull @ unseen.air @ pull > pull @ unseen.surface @ pull:
+    if pull @ unknown_ground.air @ pull > pull @ unknown_ground.surface @ pull:
         reason = "It differs in the air's own lines, as sky, cloud, another path or a mirror does."
-        return Judged(scene, core, "air", reason, trace)
+        return Judged(scene, core, "air", reason, retrieval)
     reason = "A smooth change of emissivity and temperature explains it as well as any gas does."
-    return Judged(scene, core, "surface", reason, trace)
+    return Judged(scene, core, "surface", reason, retrieval)
 
 
 def _along_detectors(footprint: Footprint, shape: tuple[int, ...]) -> bool:

@@ -11,7 +11,7 @@ from plumelab.core.errors import Stopped
 from plumelab.core.monitor import Monitor
 from plumelab.methods import auto
 from plumelab.methods.auto.preparation import prepare
-from plumelab.methods.auto.scene import Scene
+from plumelab.methods.auto.scene import SceneModel
 from plumelab.methods.problem import FindingsWithBackground, Problem
 from plumelab.methods.screened.plume_list import best_gases, footprint_of
 from plumelab.model.findings import Convergence, Findings
@@ -23,7 +23,7 @@ STOPPED = Convergence(
 
 
 class FirstPass(NamedTuple):
-    scene: Scene
+    scene: SceneModel
     screening: Screening
     findings: FindingsWithBackground
 

@@ -10,7 +10,7 @@ from plumelab.background.maps import dilated, labelled
 from plumelab.core.wording import counted
 from plumelab.methods.auto.regions import judged_region, measured_region
 from plumelab.methods.auto.results import plume_findings
-from plumelab.methods.auto.scene import Footprint, Scene
+from plumelab.methods.auto.scene import Footprint, SceneModel
 from plumelab.methods.auto.verdict import Judged
 from plumelab.methods.problem import Problem
 from plumelab.model.findings import Findings
@@ -38,14 +38,14 @@ def with_fringes(plume_id: np.ndarray) -> np.ndarray:
     return np.where(plume_id > 0, plume_id, dilated(plume_id, _FRINGE))
 
 
-def best_gases(scene: Scene, footprint: Footprint) -> tuple[int, ...]:
+def best_gases(scene: SceneModel, footprint: Footprint) -> tuple[int, ...]:
     """The library's best account, even of what it cannot explain."""
-    trace = judged_region(scene, footprint).trace
-    return trace.naming.fit.gases if trace else ()
+    retrieval = judged_region(scene, footprint).retrieval
+    return retrieval.identification.fit.gases if retrieval else ()
 
 
 def judged_patches(
-    scene: Scene, findings: Findings, screened: np.ndarray | None = None
+    scene: SceneModel, findings: Findings, screened: np.ndarray | None = None
 ) -> list[Patch]:
     """The largest first. A patch in one of the numbered `screened` plumes takes all of it."""
     called = findings.present.largest()

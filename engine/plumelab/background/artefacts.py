@@ -33,7 +33,7 @@ def _no_hot_pixels() -> HotPixels:
 
 
 @dataclass(frozen=True, eq=False)
-class Damage:
+class Artefacts:
     shape: tuple[int, int]
     hot: HotPixels = field(default_factory=_no_hot_pixels)
     columns: Stripes | None = None
@@ -66,12 +66,12 @@ class Damage:
         return notes
 
 
-def find_damage(
+def find_artefacts(
     data: UsableData,
     monitor: Monitor = SILENT,
     signatures: np.ndarray | None = None,
     gas: np.ndarray | None = None,
-) -> Damage:
+) -> Artefacts:
     """One pass over the cube. An image too small to have neighbours is taken to be sound.
 
     A line that looks like one of the (chemicals, bands) `signatures` is no stripe. `gas` is
@@ -80,7 +80,7 @@ def find_damage(
     rows, cols, bands = data.shape
     noise = neighbour_noise(data) if min(rows, cols) >= 3 else None
     if noise is None:
-        return Damage((rows, cols))
+        return Artefacts((rows, cols))
     row_segment, col_segment = (
         np.eye(SEGMENTS, dtype=np.float32)[:, np.arange(n) * SEGMENTS // n] for n in (rows, cols)
     )
@@ -121,7 +121,7 @@ def find_damage(
     column_stripes = find_stripes(
         column_sums, row_segment @ sound, row_segment @ gas, noise, signatures
     )
-    return Damage((rows, cols), hot, column_stripes, row_stripes)
+    return Artefacts((rows, cols), hot, column_stripes, row_stripes)
 
 
 def _unlike_above_and_below(

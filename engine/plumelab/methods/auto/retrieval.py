@@ -6,11 +6,11 @@ import numpy as np
 
 from plumelab.background.candidates import EDGE_SCORE, Candidate
 from plumelab.background.maps import blurred, connected, reaches_edge, widened
-from plumelab.methods.auto.beer_fit import THIN_DEPTH, Belief
-from plumelab.methods.auto.naming import Naming, renamed
+from plumelab.methods.auto.beer_fit import THIN_DEPTH, TemperaturePrior
+from plumelab.methods.auto.identification import Identification, reidentified
 from plumelab.methods.auto.outline import outlined, profiled, standing_out
 from plumelab.methods.auto.pixel_evidence import PixelEvidence, Template
-from plumelab.methods.auto.scene import Footprint, Scene
+from plumelab.methods.auto.scene import Footprint, SceneModel
 from plumelab.methods.auto.temperature import Temperatures, temperatures
 
 _MARGIN = 10  # pixels
@@ -18,12 +18,12 @@ _CORE = 0.3  # of a candidate's peak
 
 
 @dataclass(frozen=True, eq=False)
-class Trace:
+class Retrieval:
     """A stretch of the image, and the library's best account of it."""
 
-    scene: Scene  # with the background around it
+    scene: SceneModel  # with the background around it
     footprint: Footprint
-    naming: Naming
+    identification: Identification
     temperatures: Temperatures | None = None
 
     @property
@@ -32,10 +32,10 @@ class Trace:
 
     @property
     def template(self) -> Template:
-        return Template.of(self.scene, self.naming.fit, self.naming.fitter.average)
+        return Template.of(self.scene, self.identification.fit, self.identification.fitter.average)
 
 
-def core_of(scene: Scene, candidate: Candidate) -> Footprint:
+def core_of(scene: SceneModel, candidate: Candidate) -> Footprint:
     """The pixels about a candidate's peak that show its spectrum most strongly."""
     row, col, sigma = candidate.row, candidate.col, candidate.side / 3
     pixels = 4 * np.pi * sigma**2
@@ -55,7 +55,7 @@ def core_of(scene: Scene, candidate: Candidate) -> Footprint:
 
 
 def spread_out(
-    scene: Scene, template: Template, start: Footprint, longest_step: float = np.inf
+    scene: SceneModel, template: Template, start: Footprint, longest_step: float = np.inf
 ) -> tuple[PixelEvidence, Footprint]:
     """All that is joined to `start` and shows the template, on a window with room round it.
 
@@ -74,54 +74,62 @@ def spread_out(
     return evidence.on(scene, window), wide.on(window)
 
 
-def traced(start: Trace) -> Trace | None:
+def retrieved(start: Retrieval) -> Retrieval | None:
     """None if nothing is left of it."""
-    scene, naming = start.scene, start.naming
+    scene, identification = start.scene, start.identification
     evidence, footprint = spread_out(scene, start.template, start.footprint)
     scene = scene.near(footprint.only(footprint.mask))
-    trace = _refitted(Trace(scene, footprint, naming), evidence, search=False)
+    retrieval = _refitted(Retrieval(scene, footprint, identification), evidence, search=False)
     for margin in (2 * _MARGIN, 4 * _MARGIN, 8 * _MARGIN):
-        window = widened(trace.footprint.window, margin, scene.data.shape)
-        evidence = PixelEvidence.of(scene, trace.template, window)
-        footprint = outlined(scene, evidence, _with_heat(trace, evidence))
+        window = widened(retrieval.footprint.window, margin, scene.data.shape)
+        evidence = PixelEvidence.of(scene, retrieval.template, window)
+        footprint = outlined(scene, evidence, _with_heat(retrieval, evidence))
         if not footprint.area:
             return None
-        before, trace = trace, _refitted(replace(trace, footprint=footprint), evidence)
-        same = trace.naming.fit.gases == before.naming.fit.gases
+        before, retrieval = retrieval, _refitted(replace(retrieval, footprint=footprint), evidence)
+        same = retrieval.identification.fit.gases == before.identification.fit.gases
         if same and not reaches_edge(footprint.mask, window, scene.data.shape):
             break
-    return trace
+    return retrieval
 
 
-def refitted(trace: Trace, search: bool = True) -> Trace:
+def refitted(retrieval: Retrieval, search: bool = True) -> Retrieval:
     """Its temperatures, amounts and gases, for an outline that is not to change."""
-    evidence = PixelEvidence.of(trace.scene, trace.template, trace.footprint.window)
-    return _refitted(trace, evidence, search)
+    evidence = PixelEvidence.of(retrieval.scene, retrieval.template, retrieval.footprint.window)
+    return _refitted(retrieval, evidence, search)
 
 
-def _with_heat(trace: Trace, evidence: PixelEvidence) -> Footprint:
+def _with_heat(retrieval: Retrieval, evidence: PixelEvidence) -> Footprint:
     """On the evidence's window, with its heat carried a little past the outline."""
-    placed = trace.footprint.on(evidence.window)
+    placed = retrieval.footprint.on(evidence.window)
     total, count = blurred(np.array([placed.heat * placed.mask, placed.mask]), 3.0)
     return replace(placed, heat=np.where(placed.mask, placed.heat, total / (count + 1e-9)))
 
 
-def _refitted(trace: Trace, evidence: PixelEvidence, search: bool = True) -> Trace:
-    scene, footprint, naming = trace.scene, trace.footprint, trace.naming
+def _refitted(retrieval: Retrieval, evidence: PixelEvidence, search: bool = True) -> Retrieval:
+    scene, footprint, identification = (
+        retrieval.scene,
+        retrieval.footprint,
+        retrieval.identification,
+    )
     found, change = None, 0.0
     if scene.thermal:
-        kelvin = naming.fit.temperature
+        kelvin = identification.fit.temperature
         found = temperatures(scene, evidence, footprint.mask, kelvin)
         footprint = replace(footprint, heat=found.heat)
-        source = scene.model.source(np.array([kelvin, found.belief.kelvin])).mean(1)
+        source = scene.model.source(np.array([kelvin, found.prior.kelvin])).mean(1)
         change = float(np.diff(source)[0] / scene.model.source_slope(kelvin).mean())
     footprint = profiled(evidence, replace(footprint, heat=footprint.heat + np.float32(change)))
     footprint = replace(footprint, heat=footprint.heat - np.float32(change)).only(footprint.mask)
     level = np.average(footprint.profile, weights=footprint.weights**2 + 1e-30)
     footprint = replace(footprint, profile=footprint.profile / np.float32(level))
-    belief = found.belief if found else None
-    if found and scene.model.peak_depth(naming.fit.gases, level * naming.fit.amounts) > THIN_DEPTH:
+    prior = found.prior if found else None
+    if (
+        found
+        and scene.model.peak_depth(identification.fit.gases, level * identification.fit.amounts)
+        > THIN_DEPTH
+    ):
         # Saturation tells the temperature too, and may overrule the ground's texture.
-        belief = Belief(found.belief.kelvin, found.error)
-    naming = renamed(scene, footprint, naming, belief, float(level), search)
-    return Trace(scene, footprint, naming, found)
+        prior = TemperaturePrior(found.prior.kelvin, found.error)
+    identification = reidentified(scene, footprint, identification, prior, float(level), search)
+    return Retrieval(scene, footprint, identification, found)

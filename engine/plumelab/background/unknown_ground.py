@@ -23,7 +23,7 @@ _LINE_SHARE = 0.5  # of a change in emissivity, that shows again in reflected li
 
 
 @dataclass(frozen=True, eq=False)
-class Unseen:
+class UnknownGround:
     surface: np.ndarray  # (bands, bands), for a change of emissivity of about 1
     air: np.ndarray
     bands: np.ndarray  # (k, bands): single absorption bands of every place and width
@@ -34,10 +34,10 @@ class Unseen:
 
     def beyond(self, clutter: Clutter) -> np.ndarray:
         """All that rare ground may add. It may also be an extreme of the ground that is known."""
-        return self.covariance + clutter.variety / USUAL_NOVELTY
+        return self.covariance + clutter.covariance / USUAL_NOVELTY
 
     @classmethod
-    def of(cls, cells: Cells, bands: Bands, clean: np.ndarray) -> "Unseen":
+    def of(cls, cells: Cells, bands: Bands, clean: np.ndarray) -> "UnknownGround":
         """Seen through the air of the cells in the mask `clean`."""
         # Nearby pixels differ most in temperature, which shows the air's transmittance. Each
         # counts by its direction alone, or a brilliant plume would outweigh all the ground.

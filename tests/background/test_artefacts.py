@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import plumelab
-from plumelab.background.damage import find_damage
+from plumelab.background.artefacts import find_artefacts
 from plumelab.background.repair import RepairedData
 from plumelab.background.usable import UsableData
 
@@ -20,12 +20,12 @@ def sound():
 
 def inspect(sound, values):
     data = UsableData(plumelab.Cube.from_array(values, sound.bands.wavelength))
-    damage = find_damage(data)
-    return damage, RepairedData(data, damage)
+    artefacts = find_artefacts(data)
+    return artefacts, RepairedData(data, artefacts)
 
 
 def test_a_sound_cube_has_no_damage(sound):
-    assert not find_damage(UsableData(sound))
+    assert not find_artefacts(UsableData(sound))
 
 
 def test_hot_pixels_are_found_exactly_and_mended(sound):
@@ -38,9 +38,9 @@ def test_hot_pixels_are_found_exactly_and_mended(sound):
     ):
         values[row, col, bands] *= gain
         hot[row, col] = True
-    damage, repaired = inspect(sound, values)
-    assert np.array_equal(damage.hot_mask, hot)
-    assert damage.report(corrected=False) == ["Hot pixels left out: 4."]
+    artefacts, repaired = inspect(sound, values)
+    assert np.array_equal(artefacts.hot_mask, hot)
+    assert artefacts.report(corrected=False) == ["Hot pixels left out: 4."]
     error = np.abs(repaired.read() - sound.read())
     assert not error[~hot].any() and error[:89].max() < 10 * NOISE and error.max() < 0.5
 
@@ -52,8 +52,8 @@ def test_stripes_are_levelled_and_dead_detectors_filled(sound, along_rows):
     lines[10, :, 5] += 0.15
     lines[50, :, 22] = 0
     lines[70] *= 1.03
-    damage, repaired = inspect(sound, values)
-    stripes, others = (damage.rows, damage.columns)[:: 1 if along_rows else -1]
+    artefacts, repaired = inspect(sound, values)
+    stripes, others = (artefacts.rows, artefacts.columns)[:: 1 if along_rows else -1]
     assert stripes.marked == 3 and not stripes.widespread and others is None
     whole = repaired.read()
     assert np.quantile(np.abs(whole - sound.read()), 0.9999) < 8 * NOISE
@@ -62,9 +62,9 @@ def test_stripes_are_levelled_and_dead_detectors_filled(sound, along_rows):
 
 def test_a_pattern_in_every_column_is_removed(sound):
     pattern = np.random.default_rng(0).normal(0, 3 * NOISE, sound.shape[1:]).astype(np.float32)
-    damage, repaired = inspect(sound, sound.read() + pattern)
-    assert damage.columns.widespread > 1
-    assert (repaired.read() - sound.read())[~damage.hot_mask].std() < 0.5 * pattern.std()
+    artefacts, repaired = inspect(sound, sound.read() + pattern)
+    assert artefacts.columns.widespread > 1
+    assert (repaired.read() - sound.read())[~artefacts.hot_mask].std() < 0.5 * pattern.std()
 
 
 def test_known_gas_is_kept_out_of_the_pattern(sound):
@@ -74,7 +74,7 @@ def test_known_gas_is_kept_out_of_the_pattern(sound):
 
     def offsets(values):
         data = UsableData(plumelab.Cube.from_array(values, sound.bands.wavelength))
-        return find_damage(data, gas=gas).columns.offsets[70:76, 20]
+        return find_artefacts(data, gas=gas).columns.offsets[70:76, 20]
 
     without = offsets(values)
     values[..., 20] -= 2 * NOISE * gas

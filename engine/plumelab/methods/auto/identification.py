@@ -7,19 +7,19 @@ import numpy as np
 from plumelab.background.candidates import PLAIN_ODDS
 from plumelab.background.screening import SHAPE_DEPTHS
 from plumelab.background.selection import forward_selection, unit_directions
-from plumelab.background.unseen import USUAL_NOVELTY
+from plumelab.background.unknown_ground import USUAL_NOVELTY
 from plumelab.methods.auto.beer import UNIFORM, Spread
 from plumelab.methods.auto.beer_fit import (
     THIN_DEPTH,
     Average,
-    Belief,
     Errors,
     Fit,
     Fitter,
     OtherBands,
     Ranking,
+    TemperaturePrior,
 )
-from plumelab.methods.auto.scene import Footprint, Scene
+from plumelab.methods.auto.scene import Footprint, SceneModel
 from plumelab.methods.auto.temperature import ambient
 
 _INFLATED = 3.0
@@ -30,9 +30,9 @@ _TRIAL_SOURCES = (0.0, -300.0, 300.0)
 
 
 @dataclass(frozen=True, eq=False)
-class Naming:
+class Identification:
     ranking: Ranking
-    belief: Belief  # about the temperature, before the spectrum was fitted
+    prior: TemperaturePrior  # about the temperature, before the spectrum was fitted
     fit: Fit  # of the ranking's best mixture, perhaps to later pixels
     fitter: Fitter
 
@@ -41,7 +41,7 @@ class Naming:
         return self.ranking.other_bands
 
 
-def average_of(scene: Scene, footprint: Footprint) -> Average:
+def average_of(scene: SceneModel, footprint: Footprint) -> Average:
     weights = footprint.weights * (footprint.mask & scene.data.valid[footprint.window])
     weights = weights / max(np.abs(weights).sum(dtype=float), 1e-300)
     return Average(
@@ -66,63 +66,65 @@ def _spread(footprint: Footprint) -> Spread:
     )
 
 
-def first_naming(scene: Scene, footprint: Footprint) -> Naming | None:
+def first_identification(scene: SceneModel, footprint: Footprint) -> Identification | None:
     """None if no gas of the library would have a positive amount."""
     average = average_of(scene, footprint)
-    glance = scene.search.glance(average.pixels).by_gases(average.offset[None])
-    scene, errors = scene.near(footprint), Errors(novelty=float(glance.novelty[0]))
-    fitter = Fitter(scene.model, scene.clutter, scene.search.unseen, average, errors)
+    stepwise = scene.search.stepwise(average.pixels).by_gases(average.offset[None])
+    scene, errors = scene.near(footprint), Errors(novelty=float(stepwise.novelty[0]))
+    fitter = Fitter(scene.model, scene.clutter, scene.search.unknown_ground, average, errors)
     if not (starts := _first_fits(scene, fitter)):
         return None
     evidence = [fitter.scale.log_evidence(len(fit.gases), fit.misfit) for fit, _ in starts]
-    fit, belief = starts[_preferred(evidence)]
-    return _settled(fitter.given(fit), fit, belief)
+    fit, prior = starts[_preferred(evidence)]
+    return _settled(fitter.given(fit), fit, prior)
 
 
-def named_as(scene: Scene, footprint: Footprint, gases: tuple[int, ...]) -> Naming:
+def named_as(scene: SceneModel, footprint: Footprint, gases: tuple[int, ...]) -> Identification:
     """With gases that someone else has chosen, and no other mixture considered."""
     model, average = scene.model, average_of(scene, footprint)
-    fitter = Fitter(model, scene.clutter, scene.search.unseen, average, Errors())
+    fitter = Fitter(model, scene.clutter, scene.search.unknown_ground, average, Errors())
     thin = SHAPE_DEPTHS[0] / np.abs(model.thin[list(gases)]).max(1)
     fits = [(fitter.fit(gases, thin, each.kelvin, each), each) for each in _trials(scene, fitter)]
-    fit, belief = fits[_preferred([fitter.scale.log_likelihood(fit.misfit) for fit, _ in fits])]
+    fit, prior = fits[_preferred([fitter.scale.log_likelihood(fit.misfit) for fit, _ in fits])]
     fitter = fitter.given(fit)
-    fit = fitter.fit(gases, fit.amounts, fit.temperature, belief)
+    fit = fitter.fit(gases, fit.amounts, fit.temperature, prior)
     evidence = {gases: fitter.scale.log_evidence(len(gases), fit.misfit)}
-    return Naming(Ranking(fit, evidence, fitter), belief, fit, fitter)
+    return Identification(Ranking(fit, evidence, fitter), prior, fit, fitter)
 
 
-def renamed(
-    scene: Scene,
+def reidentified(
+    scene: SceneModel,
     footprint: Footprint,
-    earlier: Naming,
-    belief: Belief | None,
+    earlier: Identification,
+    prior: TemperaturePrior | None,
     level: float,
     search: bool,
-) -> Naming:
+) -> Identification:
     """For other pixels of the same plume, which hold about `level` times the earlier amounts.
 
     Without a `search` of the library, it keeps its gases.
     """
-    belief, errors = belief or earlier.belief, earlier.fitter.errors
+    prior, errors = prior or earlier.prior, earlier.fitter.errors
     average = average_of(scene, footprint)
-    fitter = Fitter(scene.model, scene.clutter, scene.search.unseen, average, errors)
+    fitter = Fitter(scene.model, scene.clutter, scene.search.unknown_ground, average, errors)
     fit = earlier.fit
     # The profile was made for these amounts at the believed temperature.
     fit = fitter.fit(
-        fit.gases, level * fit.amounts, belief.kelvin, Belief(belief.kelvin, 1e-3, True)
+        fit.gases, level * fit.amounts, prior.kelvin, TemperaturePrior(prior.kelvin, 1e-3, True)
     )
     fitter = fitter.given(fit)
     if search:
-        return _settled(fitter, fit, belief)
-    fit = fitter.fit(fit.gases, fit.amounts, fit.temperature, belief)
-    return Naming(earlier.ranking, belief, fit, fitter)
+        return _settled(fitter, fit, prior)
+    fit = fitter.fit(fit.gases, fit.amounts, fit.temperature, prior)
+    return Identification(earlier.ranking, prior, fit, fitter)
 
 
-def _settled(fitter: Fitter, fit: Fit, belief: Belief, again: bool = True) -> Naming:
+def _settled(
+    fitter: Fitter, fit: Fit, prior: TemperaturePrior, again: bool = True
+) -> Identification:
     """The errors depend on the fit, and so does the ground under a thick plume: take turns."""
     for _ in range(3):
-        ranking = fitter.rank(fit, belief)
+        ranking = fitter.rank(fit, prior)
         change = np.linalg.norm((ranking.best.signal - fit.signal) @ fitter.whitening)
         thin = fitter.model.peak_depth(fit.gases, fit.amounts) < THIN_DEPTH
         if change < 3 or (thin and ranking.best.gases == fit.gases):
@@ -131,10 +133,10 @@ def _settled(fitter: Fitter, fit: Fit, belief: Belief, again: bool = True) -> Na
         fitter = fitter.given(fit)
     if again and _excess(fitter) > _INFLATED and ranking.log_odds > PLAIN_ODDS / 2:
         # A missing gas passes for large errors, which then hide it. So search with the usual ones.
-        fit = fitter.given(fit, revised=False).rank(fit, belief).best
+        fit = fitter.given(fit, revised=False).rank(fit, prior).best
         if _excess(mended := fitter.given(fit)) < _excess(fitter) / _INFLATED:
-            return _settled(mended, fit, belief, again=False)
-    return Naming(ranking, belief, ranking.best, ranking.fitter)
+            return _settled(mended, fit, prior, again=False)
+    return Identification(ranking, prior, ranking.best, ranking.fitter)
 
 
 def _excess(fitter: Fitter) -> float:
@@ -143,53 +145,55 @@ def _excess(fitter: Fitter) -> float:
     return max(errors.signal, errors.noise, errors.novelty / USUAL_NOVELTY)
 
 
-def ground_temperature(scene: Scene, average: Average, ground: np.ndarray) -> float:
+def ground_temperature(scene: SceneModel, average: Average, ground: np.ndarray) -> float:
     """The apparent temperature of the ground under an average."""
     radiance = ground / average.total if abs(average.total) > 0.3 else scene.clutter.mean
     return float(scene.model.apparent_temperature(radiance.mean()))
 
 
-def _trials(scene: Scene, fitter: Fitter) -> list[Belief]:
+def _trials(scene: SceneModel, fitter: Fitter) -> list[TemperaturePrior]:
     """Temperatures to start from, the likeliest first."""
     if not scene.thermal:
         level = float(np.abs(scene.clutter.mean).mean() + np.abs(fitter.average.offset).max())
-        return [Belief(each * level, 1e-9 * level, firm=True) for each in _TRIAL_SOURCES]
+        return [TemperaturePrior(each * level, 1e-9 * level, firm=True) for each in _TRIAL_SOURCES]
     ground = ground_temperature(scene, fitter.average, fitter.ground())
-    others = [Belief(ground + each, max(abs(each), 4.0)) for each in _TRIAL_CONTRASTS]
+    others = [TemperaturePrior(ground + each, max(abs(each), 4.0)) for each in _TRIAL_CONTRASTS]
     return [ambient(scene), *others]
 
 
-def _first_fits(scene: Scene, fitter: Fitter) -> list[tuple[Fit, Belief]]:
+def _first_fits(scene: SceneModel, fitter: Fitter) -> list[tuple[Fit, TemperaturePrior]]:
     """Try thin plumes over a range of temperatures, and fit the best."""
-    beliefs = _trials(scene, fitter)
+    priors = _trials(scene, fitter)
     trials = [
-        (subset, belief)
-        for belief in beliefs
-        if (subset := next((s for s in fitter.thin_subsets(belief.kelvin, 2) if s.gases), None))
+        (subset, prior)
+        for prior in priors
+        if (subset := next((s for s in fitter.thin_subsets(prior.kelvin, 2) if s.gases), None))
     ]
     if not trials:
         return []
-    subset, belief = trials[_preferred([subset.log_evidence for subset, _ in trials])]
-    fits = [(fitter.fit(subset.gases, subset.amounts, belief.kelvin, belief), belief)]
-    return fits + _thick_fits(scene, fitter, beliefs[1:3]) if scene.thermal else fits
+    subset, prior = trials[_preferred([subset.log_evidence for subset, _ in trials])]
+    fits = [(fitter.fit(subset.gases, subset.amounts, prior.kelvin, prior), prior)]
+    return fits + _thick_fits(scene, fitter, priors[1:3]) if scene.thermal else fits
 
 
-def _thick_fits(scene: Scene, fitter: Fitter, beliefs: list[Belief]) -> list[tuple[Fit, Belief]]:
+def _thick_fits(
+    scene: SceneModel, fitter: Fitter, priors: list[TemperaturePrior]
+) -> list[tuple[Fit, TemperaturePrior]]:
     """Start from saturated shapes, which can be far from the thin ones, if one of them leads.
-    `beliefs` are a cooler and a warmer plume's."""
+    `priors` are a cooler and a warmer plume's."""
     model, spectrum = scene.model, fitter.offset @ fitter.whitening
     directions = unit_directions(scene.search.shapes, fitter.whitening)
     chosen = forward_selection(spectrum[None], directions)[0][0, :3]
     if chosen[0] < len(model.thin):
         return []
-    belief = beliefs[int(spectrum @ directions[:, chosen[0]] * fitter.average.total > 0)]
+    prior = priors[int(spectrum @ directions[:, chosen[0]] * fitter.average.total > 0)]
     amounts: dict[int, float] = {}
     fits = []
     for depth, gas in (divmod(shape, len(model.thin)) for shape in chosen.tolist()):
         amounts.setdefault(gas, SHAPE_DEPTHS[depth] / np.abs(model.thin[gas]).max())
         gases = tuple(sorted(amounts))
         start = np.array([amounts[each] for each in gases])
-        fits.append((fitter.fit(gases, start, belief.kelvin, belief), belief))
+        fits.append((fitter.fit(gases, start, prior.kelvin, prior), prior))
     return fits
 
 
@@ -198,12 +202,12 @@ def _preferred(log_evidence: list[float]) -> int:
     return int(np.argmax(np.array(log_evidence) >= max(log_evidence) - 3))
 
 
-def at_temperature(fitter: Fitter, fit: Fit, belief: Belief) -> Fit:
+def at_temperature(fitter: Fitter, fit: Fit, prior: TemperaturePrior) -> Fit:
     """Refit from another temperature, starting with amounts that keep the signal's size."""
     absorbed, _ = fitter.model.linearised(fit.gases, fit.amounts, fitter.average.spread, ())
     old, new = (
         np.linalg.norm((absorbed * fitter.contrast(kelvin, fit.ground)) @ fitter.whitening)
-        for kelvin in (fit.temperature, belief.kelvin)
+        for kelvin in (fit.temperature, prior.kelvin)
     )
     amounts = fit.amounts * np.clip(old / (new + 1e-30), 0.05, 20)
-    return fitter.fit(fit.gases, amounts, belief.kelvin, belief)
+    return fitter.fit(fit.gases, amounts, prior.kelvin, prior)

@@ -22,7 +22,7 @@ class Explained(NamedTuple):
     filters: np.ndarray  # (n, bands), matched to that
 
 
-class Glance:
+class Stepwise:
     """For means of so many `pixels`. `strange` is the covariance of ground of novelty 1.
 
     `shapes` are the library's (k, bands) signals, and `bands` nameless ones.
