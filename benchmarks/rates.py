@@ -9,7 +9,7 @@ import h5py
 import numpy as np
 
 from benchmarks.harness import field_scene
-from plumelab.model.emission import Estimate
+from plumelab.model.emission import IntervalEstimate
 from plumelab.results.result import Result
 from plumelab.runs.pipeline import identify
 
@@ -28,7 +28,7 @@ SEEDS = range(4000, 4010)
 
 class Outcome(NamedTuple):
     distances: list[float]  # one a true plume; infinite if it was missed or given no source
-    flows: list[tuple[float, Estimate | None]]  # one a true gas
+    flows: list[tuple[float, IntervalEstimate | None]]  # one a true gas
 
 
 def compare(result: Result, truth_file: Path) -> Outcome:

@@ -13,7 +13,7 @@ import pytest
 
 from plumelab.campaigns import cluster_pool
 from plumelab.campaigns.batch import run_batch
-from plumelab.campaigns.pool import Failure, Work
+from plumelab.campaigns.pool import Failure, SharedWork
 from plumelab.campaigns.runner import Where, run_jobs
 from plumelab.campaigns.sweep import run_sweep
 from plumelab.campaigns.sweep_plan import SweepPlan
@@ -92,7 +92,7 @@ def test_a_worker_that_takes_no_jobs_holds_none_up(cluster, monkeypatch, status)
     monkeypatch.setattr("plumelab.campaigns.runner._ATTEMPTS", 1)
     with distributed.Client(cluster.address, set_as_default=False) as client:
         where = Where(scheduler=cluster.address)
-        outcomes = dict(run_jobs(Work(scaled, 10), [1, 2, 3], where, Impatient(), ""))
+        outcomes = dict(run_jobs(SharedWork(scaled, 10), [1, 2, 3], where, Impatient(), ""))
         client.run(set_status, "running", workers=rested)
     assert outcomes == {0: 10, 1: 20, 2: 30}
 
@@ -122,7 +122,9 @@ def test_a_batch_survives_a_killed_worker(cluster, library, write_scene, when_pa
 def test_a_job_that_kills_workers_takes_no_other_job_with_it(cluster):
     cluster.staff(3)
     jobs = ["crash", 1, "refuse", 2, 3]
-    outcomes = dict(run_jobs(Work(scaled, 10), jobs, Where(scheduler=cluster.address), SILENT, ""))
+    outcomes = dict(
+        run_jobs(SharedWork(scaled, 10), jobs, Where(scheduler=cluster.address), SILENT, "")
+    )
     assert outcomes.pop(0).crashed and outcomes == {1: 10, 2: Failure("No."), 3: 20, 4: 30}
 
 
@@ -149,7 +151,7 @@ def test_a_lost_scheduler_ends_with_a_message(cluster, monkeypatch):
     monkeypatch.setattr(cluster_pool, "CONNECT_SECONDS", 1)
     where = Where(scheduler=cluster.address)
     with pytest.raises(PlumelabError, match="Lost the Dask scheduler"):
-        list(run_jobs(Work(scaled, 10), ["hang"], where, KillScheduler(), ""))
+        list(run_jobs(SharedWork(scaled, 10), ["hang"], where, KillScheduler(), ""))
 
 
 def test_no_scheduler_at_the_address(monkeypatch):
@@ -158,4 +160,4 @@ def test_no_scheduler_at_the_address(monkeypatch):
         silent.bind(("127.0.0.1", 0))
         where = Where(scheduler=f"tcp://127.0.0.1:{silent.getsockname()[1]}")
         with pytest.raises(PlumelabError, match="No Dask scheduler answers"):
-            list(run_jobs(Work(scaled, 10), [1], where, SILENT, ""))
+            list(run_jobs(SharedWork(scaled, 10), [1], where, SILENT, ""))

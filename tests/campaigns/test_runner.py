@@ -4,13 +4,13 @@ import sys
 
 import pytest
 
-from plumelab.campaigns.pool import Failure, Work
+from plumelab.campaigns.pool import Failure, SharedWork
 from plumelab.campaigns.runner import Where, run_jobs
 from plumelab.core.errors import PlumelabError
 from plumelab.core.monitor import SILENT
 from tests.campaigns.jobs import scaled
 
-WORK = Work(scaled, 10)
+WORK = SharedWork(scaled, 10)
 
 
 def test_errors_and_crashes_fall_on_their_own_jobs(tmp_path):

@@ -8,7 +8,7 @@ import numpy as np
 from plumelab.model.atmosphere import Atmosphere
 from plumelab.model.bands import Bands
 from plumelab.model.cube import RADIANCE_UNIT, Georeference, OpenOptions
-from plumelab.model.emission import Emission, Estimate, GasEmission
+from plumelab.model.emission import Emission, GasEmission, IntervalEstimate
 from plumelab.model.findings import Amount, Convergence, Diagnostic, Mixture, PlumeFinding
 from plumelab.model.layers import Layers
 from plumelab.model.review import Edit
@@ -178,7 +178,11 @@ def surveyed(names=NAMES, **changes):
     result = with_plumes(names, **{"georeference": UTM} | changes)
     named, unknown = result.plumes
     gas = GasEmission(
-        volume=9, mass=0.5, flow=Estimate(5, 4, 6), rate=Estimate(13, 10, 16), flux=(4, 5, 6)
+        volume=9,
+        mass=0.5,
+        flow=IntervalEstimate(5, 4, 6),
+        rate=IntervalEstimate(13, 10, 16),
+        flux=(4, 5, 6),
     )
     emission = Emission(
         pixel_size=2, wind=3, area=800, gases={names[0]: gas}, distances=(5, 15, 25)

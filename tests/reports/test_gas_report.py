@@ -12,7 +12,14 @@ from plumelab.core.errors import PlumelabError, Stopped
 from plumelab.core.monitor import Monitor
 from plumelab.model.names import written_name
 from plumelab.reports.catalogue import available
-from plumelab.reports.document import Bullets, Caution, Document, Heading, Text, write_document
+from plumelab.reports.document import (
+    Bullets,
+    Caution,
+    Heading,
+    ReportDocument,
+    Text,
+    write_document,
+)
 from plumelab.reports.gas_report import gas_report, write_report
 from plumelab.reports.options import ReportOptions
 from plumelab.reports.plots import Figure
@@ -206,7 +213,9 @@ def test_five_hundred_chemicals_make_no_longer_tables_or_figures():
 
 def test_hundreds_of_long_words_in_one_paragraph_are_typeset(tmp_path):
     words = [f"a_name_too_long_for_a_table_cell_{place}" for place in range(600)]
-    path = write_document(Document("Words", blocks=[Text(" ".join(words))]), tmp_path / "a.pdf")
+    path = write_document(
+        ReportDocument("Words", blocks=[Text(" ".join(words))]), tmp_path / "a.pdf"
+    )
     assert words[-1] in pages(path)[-1]
 
 

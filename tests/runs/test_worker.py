@@ -7,7 +7,7 @@ import psutil
 import pytest
 
 import plumelab
-from plumelab.runs.events import Crashed, Failed, Finished, Trace, View
+from plumelab.runs.events import Crashed, Failed, Finished, Interim, Trace
 from plumelab.runs.worker import Worker
 
 ENDLESS = {"method": "sbims", "min_sweeps": 10**6, "max_sweeps": 10**6}
@@ -30,13 +30,13 @@ def test_pause_view_stop_and_no_trace_row_is_lost(two_plumes):
         worker.request_view()
         assert worker.poll(0.2) == []
         worker.resume()
-        events += events_until(worker, View)
+        events += events_until(worker, Interim)
         worker.stop()
         events += events_until(worker, Finished)
     result = events[-1].value
     rows = [event.rows["log posterior"] for event in events if isinstance(event, Trace)]
     np.testing.assert_array_equal(np.hstack(rows), result.traces["log posterior"])
-    assert sum(isinstance(event, View) for event in events) == 1
+    assert sum(isinstance(event, Interim) for event in events) == 1
 
 
 def test_a_killed_worker_is_a_crash_and_the_next_task_runs(two_plumes):

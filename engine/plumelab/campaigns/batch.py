@@ -21,7 +21,7 @@ from plumelab.campaigns.batch_summary import (
     summarised,
     summary_table,
 )
-from plumelab.campaigns.pool import Failure, Work
+from plumelab.campaigns.pool import Failure, SharedWork
 from plumelab.campaigns.runner import Where, portable, run_jobs
 from plumelab.core.errors import PlumelabError, Stopped
 from plumelab.core.files import StrPath, check_output, make_folder, sha256
@@ -106,7 +106,7 @@ def run_batch(
     rows = [BatchRow(path, "not run") for path in paths]
     try:
         stage = f"Analysing {len(jobs):,} cube{'s' * (len(jobs) > 1)}"
-        for index, row in run_jobs(Work(_do_cube, inputs), jobs, where, monitor, stage):
+        for index, row in run_jobs(SharedWork(_do_cube, inputs), jobs, where, monitor, stage):
             failed = isinstance(row, Failure)
             rows[index] = BatchRow(paths[index], "failed", error=row.message) if failed else row
     finally:

@@ -9,7 +9,7 @@ from contextlib import suppress
 from typing import Any
 
 from plumelab import __version__
-from plumelab.campaigns.pool import ClusterLost, Failure, Work
+from plumelab.campaigns.pool import ClusterLost, Failure, SharedWork
 from plumelab.core.errors import PlumelabError
 from plumelab.core.monitor import SILENT
 
@@ -24,7 +24,7 @@ class ClusterPool:
     """Each job is pinned to one worker. Left to Dask, a cube that kills its worker would be tried
     on one worker after another, taking their jobs down with it."""
 
-    def __init__(self, work: Work, address: str) -> None:
+    def __init__(self, work: SharedWork, address: str) -> None:
         try:
             from distributed import Client
         except ImportError as error:
@@ -133,7 +133,7 @@ class ClusterPool:
         return Failure(f"The Dask worker at {worker} died.", crashed=True)
 
 
-def _do_on_cluster(work: Work, job: bytes, threads: int, version: str) -> Any:
+def _do_on_cluster(work: SharedWork, job: bytes, threads: int, version: str) -> Any:
     if version != __version__:
         return Failure(f"The Dask worker has Plumelab {__version__}, and this is {version}.")
     with _one_job:

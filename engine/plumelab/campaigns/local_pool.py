@@ -6,16 +6,16 @@ from contextlib import contextmanager
 from types import ModuleType
 from typing import Any
 
-from plumelab.campaigns.pool import Failure, Work
+from plumelab.campaigns.pool import Failure, SharedWork
 from plumelab.core.monitor import Monitor
 from plumelab.runs.events import Crashed, Failed, Finished
 from plumelab.runs.worker import Worker
 
-_work: Work | None = None  # in a worker process, the campaign it serves
+_work: SharedWork | None = None  # in a worker process, the campaign it serves
 
 
 class ProcessPool:
-    def __init__(self, work: Work, processes: int, threads: int) -> None:
+    def __init__(self, work: SharedWork, processes: int, threads: int) -> None:
         self._work, self._threads = work, threads
         with _without_main_script():
             self._workers = [Worker(warm_up=False) for _ in range(processes)]
@@ -59,7 +59,7 @@ class ProcessPool:
             worker.close(0.3)
 
 
-def _do_in_worker(work: Work | None, job: Any, threads: int, *, monitor: Monitor) -> Any:
+def _do_in_worker(work: SharedWork | None, job: Any, threads: int, *, monitor: Monitor) -> Any:
     global _work
     _work = work or _work
     if _work is None:
@@ -84,7 +84,7 @@ def _without_main_script() -> Iterator[None]:
 class InlinePool:
     """For a caller that may have no children, as the window's own worker process."""
 
-    def __init__(self, work: Work, threads: int, should_stop: Callable[[], bool]) -> None:
+    def __init__(self, work: SharedWork, threads: int, should_stop: Callable[[], bool]) -> None:
         self._work, self._threads = work, threads
         self._monitor = _JobMonitor(should_stop)
         self._waiting: list[tuple[int, Any]] = []

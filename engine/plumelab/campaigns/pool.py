@@ -23,7 +23,7 @@ class Failure:
 
 
 @dataclass(frozen=True, eq=False)
-class Work:
+class SharedWork:
     """What all of a campaign's jobs share. It crosses to each process once."""
 
     function: Callable[[Any, Any, Monitor], Any]  # module-level: (inputs, job, monitor)

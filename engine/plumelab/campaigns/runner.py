@@ -10,7 +10,7 @@ from typing import Any
 from plumelab.background.atmosphere import portable_atmosphere
 from plumelab.campaigns.cluster_pool import ClusterPool
 from plumelab.campaigns.local_pool import InlinePool, ProcessPool
-from plumelab.campaigns.pool import Failure, Pool, Work
+from plumelab.campaigns.pool import Failure, Pool, SharedWork
 from plumelab.core.errors import PlumelabError
 from plumelab.core.monitor import Monitor
 from plumelab.core.threads import available_cores
@@ -41,7 +41,7 @@ def portable(settings: Settings) -> Settings:
 
 
 def run_jobs(
-    work: Work, jobs: Sequence[Any], where: Where, monitor: Monitor, stage: str
+    work: SharedWork, jobs: Sequence[Any], where: Where, monitor: Monitor, stage: str
 ) -> Iterator[tuple[int, Any]]:
     """Yield each job's index and outcome, which may be a `Failure`, as it ends.
 
@@ -71,7 +71,7 @@ def run_jobs(
     should_stop()
 
 
-def _open_pool(work: Work, where: Where, jobs: int, should_stop: Callable[[], bool]) -> Pool:
+def _open_pool(work: SharedWork, where: Where, jobs: int, should_stop: Callable[[], bool]) -> Pool:
     if where.scheduler:
         return ClusterPool(work, where.scheduler)
     cores = min(where.cores or available_cores(), available_cores())

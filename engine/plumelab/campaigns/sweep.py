@@ -12,7 +12,7 @@ import numpy as np
 
 from plumelab import __version__
 from plumelab.background.atmosphere import require_thermal, resolve_atmosphere
-from plumelab.campaigns.pool import ClusterLost, Failure, Work
+from plumelab.campaigns.pool import ClusterLost, Failure, SharedWork
 from plumelab.campaigns.runner import Where, portable, run_jobs
 from plumelab.campaigns.sweep_plan import Position, SweepPlan, amount_ladder, spread_positions
 from plumelab.campaigns.sweep_result import Site, Sweep, Trial, sources_of
@@ -117,7 +117,7 @@ def run_sweep(
 
     stage = f"Sweeping, {len(runs):,} runs"
     try:
-        for index, outcome in run_jobs(Work(_do_run, inputs), runs, where, monitor, stage):
+        for index, outcome in run_jobs(SharedWork(_do_run, inputs), runs, where, monitor, stage):
             failed = isinstance(outcome, Failure)
             done[index] = _failed_trials(runs[index], outcome, cube) if failed else outcome
             monitor.offer(so_far)

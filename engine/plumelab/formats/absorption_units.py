@@ -33,7 +33,7 @@ _PER_LENGTH = re.compile(rf"(?:/|per) ?{_LENGTH}(?!\d)|(?<!\d)(?<!\d ){_LENGTH} 
 _STATED = re.compile(r"(?:coeff\w*|absorptivity|y.?units?)(?:\W{1,4}|\W+in )([^,;\n]{1,24})")
 
 
-class Scale(NamedTuple):
+class UnitConversion(NamedTuple):
     factor: float  # to natural log, per ppm·m
     remark: str = ""  # what was assumed
     quantitative: bool = True
@@ -48,41 +48,41 @@ def is_cross_section(top: float) -> bool:
     return bool(0 < top < _LARGEST_SECTION)
 
 
-def absorption_scale(label: str, titles: str, top: float) -> Scale:
+def absorption_scale(label: str, titles: str, top: float) -> UnitConversion:
     """From a column's own `label`, the `titles` above its table, and its largest value."""
     label, titles = _plain(label), _plain(titles)
     words = f"{label} {titles}"
     if is_cross_section(top):
         square_metres = re.search(r"(?<![a-z])m2", words)
         factor = MOLECULES_PER_PPM_M * (1e4 if square_metres else 1)
-        return Scale(factor, "" if "molec" in words else "cm²/molecule assumed")
+        return UnitConversion(factor, "" if "molec" in words else "cm²/molecule assumed")
     natural = _NATURAL.search(words)
     base = 1 if natural else np.log(10)
     if _PER_PPM.search(words):
         return _per_mixing_ratio(words, base)
     if _OTHER_SCALE.search(words):
-        return Scale(base, quantitative=False)
+        return UnitConversion(base, quantitative=False)
     for unit in (label, *_STATED.findall(titles)):
         if stated := _coefficient(unit, words):
             return stated
     if re.search("pp[mb]", words):
         return _per_mixing_ratio(words, base)
     if top < _STRONGEST / np.log(10):
-        return Scale(base, f"{'' if natural else 'base 10 '}per ppm·m assumed")
-    return Scale(base, quantitative=False)
+        return UnitConversion(base, f"{'' if natural else 'base 10 '}per ppm·m assumed")
+    return UnitConversion(base, quantitative=False)
 
 
 def _plain(text: str) -> str:
     return text.lower().translate(_SYMBOLS)
 
 
-def _per_mixing_ratio(words: str, base: float) -> Scale:
+def _per_mixing_ratio(words: str, base: float) -> UnitConversion:
     unit = re.search(r"pp([mb])v?(?:[^a-z,;\n]{0,5}(?:per )?([ckm]m)\b)?", words)
     factor = base * (1e3 if unit and unit[1] == "b" else 1) / _METRES[(unit and unit[2]) or "m"]
-    return Scale(factor, "" if base == 1 or "10" in words else "base 10 assumed")
+    return UnitConversion(factor, "" if base == 1 or "10" in words else "base 10 assumed")
 
 
-def _coefficient(unit: str, words: str) -> Scale | None:
+def _coefficient(unit: str, words: str) -> UnitConversion | None:
     """Per mole, per pressure and length, or per length alone."""
     natural, decadic = _NATURAL.search(words), _DECADIC.search(words)
     if re.search(r"(/|per) ?\(?mol\b|mol ?-1|mol cm|\bm-1\W{0,2}cm-1", unit):
@@ -90,17 +90,19 @@ def _coefficient(unit: str, words: str) -> Scale | None:
         area = re.search(r"(?<![a-z])(c?m)2", unit)
         litres = re.search(r"\b(l|dm3|lit(re|er)s?)\b|\bm-1", unit) and "cm" in unit
         if not (area or litres):
-            return Scale(1, quantitative=False)
+            return UnitConversion(1, quantitative=False)
         square_cm = (_METRES[area[1]] * 100) ** 2 if area else 1e3
         factor = square_cm * _MOLES_PER_PPM_M * (1 if natural else np.log(10))
-        return Scale(factor, "" if natural or decadic else "base 10 assumed")
+        return UnitConversion(factor, "" if natural or decadic else "base 10 assumed")
     base = np.log(10) if decadic else 1
     pressure = re.search(r"(/|per )?\(?(?<![a-z])(atm|bar|torr|amagat)\b([^,;]{0,5}-1)?", unit)
     length = re.search(_LENGTH, unit)
     if pressure and length and (pressure[1] or pressure[3] or re.search(r"/\(|\)-1", unit)):
         factor = base * 1e-6 / _METRES[length[1]] / _ATMOSPHERES[pressure[2]]
-        return Scale(factor, "" if natural or decadic else "natural log assumed")
+        return UnitConversion(factor, "" if natural or decadic else "natural log assumed")
     if per := _PER_LENGTH.search(unit):
         # How much gas was in that length is not stated, so it cannot measure an amount.
-        return Scale(base * 1e-6 / _METRES[per[1] or per[2]], "pure gas at 1 atm assumed", False)
+        return UnitConversion(
+            base * 1e-6 / _METRES[per[1] or per[2]], "pure gas at 1 atm assumed", False
+        )
     return None

@@ -18,7 +18,7 @@ GOOD = re.compile(r"(?i)^(good_(wavelengths|bands)|bbl)$")
 
 
 @dataclass(frozen=True, eq=False)
-class BandList:
+class BandVariable:
     name: str
     values: np.ndarray
     unit: str = ""
@@ -28,7 +28,7 @@ class BandList:
 
 def band_list(
     container: Container, image: Variable, kind: re.Pattern[str], *lengths: int
-) -> BandList | None:
+) -> BandVariable | None:
     """The list of this kind nearest to `image`, and of one of these lengths if any is."""
 
     def is_kind(name: str) -> bool:
@@ -42,7 +42,7 @@ def band_list(
         )
         for key in filter(is_kind, attributes):
             if (values := numbers_in(attributes[key])) is not None and len(values) in lengths:
-                found.append(BandList(key, values, f"{stated} {key}"))
+                found.append(BandVariable(key, values, f"{stated} {key}"))
     closeness = {
         each.name: _closeness(container, image, each)
         for each in container.variables
@@ -99,21 +99,21 @@ def _differ(one: np.ndarray, other: np.ndarray) -> bool:
     return not any(np.allclose(one, other * 1e3**power, 0, near) for power in range(-3, 4))
 
 
-def _is_counting(listed: BandList) -> bool:
+def _is_counting(listed: BandVariable) -> bool:
     """Band numbers, or a netCDF dimension without values, rather than wavelengths."""
     values = listed.values
     whole = not listed.name.lower().rpartition("/")[2].startswith("wave") and not (values % 1).any()
     return not values.any() or (whole and values.max() < 300) or np.isnan(values).all()
 
 
-def _as_list(variable: Variable) -> BandList | None:
+def _as_list(variable: Variable) -> BandVariable | None:
     """A vector, or the median of a matrix with one spectral axis for each detector column."""
     if "not a netCDF variable" in variable.text("NAME"):
         return None
     values = np.atleast_1d(variable.values().squeeze())
     unit = axis_unit_in(variable.text("units", "Units", "unit")) or variable.short_name
     if values.ndim == 1:
-        return BandList(variable.name, values, unit)
+        return BandVariable(variable.name, values, unit)
     values = np.where(values > 0, values, np.nan)
     if np.isnan(values).all():
         return None
@@ -124,4 +124,4 @@ def _as_list(variable: Variable) -> BandList | None:
         return None
     middle = np.median(values, axis=0)
     spacing = np.median(abs(np.diff(middle))) or np.inf
-    return BandList(variable.name, middle, unit, float(abs(values - middle).max() / spacing))
+    return BandVariable(variable.name, middle, unit, float(abs(values - middle).max() / spacing))

@@ -16,7 +16,7 @@ from plumelab.formats.jcamp import COBLENTZ
 from plumelab.formats.library_index import Contents, read_directly, read_files
 from plumelab.formats.signature_files import SIGNATURE_SUFFIXES, is_signature_file, pnnl_parts
 from plumelab.formats.spectrum import Facts
-from plumelab.model.chemical import Curve, LazySignature, group_entries
+from plumelab.model.chemical import LazySignature, SpectrumPoints, group_entries
 from plumelab.model.library import LONG_WAVE, Library
 from plumelab.model.names import STARTER, name_key
 from plumelab.model.synonyms import known_gas
@@ -32,7 +32,7 @@ _JCAMP = ("JCAMP-DX", "NIST", "NIST/EPA", COBLENTZ)
 @dataclass(frozen=True, eq=False)
 class _Found:
     facts: Facts
-    curve: Curve
+    curve: SpectrumPoints
     path: Path
     home: Path | None = None
     ranges: tuple[tuple[float, float], ...] = ()  # cm⁻¹, if it is joined from several
@@ -43,7 +43,7 @@ class _Found:
 class JoinedCurve:
     """Ranges of one spectrum, in ascending order. The holes between them stay holes."""
 
-    parts: tuple[Curve, ...]
+    parts: tuple[SpectrumPoints, ...]
 
     def load(self) -> tuple[np.ndarray, np.ndarray]:
         wavenumber, absorption = map(

@@ -23,7 +23,7 @@ from plumelab.core.monitor import Monitor
 from plumelab.formats.envi import find_header
 from plumelab.formats.signature_files import pnnl_parts, read_signature_file
 from plumelab.formats.spectrum import Facts
-from plumelab.model.chemical import Curve, HeldCurve
+from plumelab.model.chemical import HeldCurve, SpectrumPoints
 
 _VERSION = f"2/{__version__}"
 WORTH_INDEXING = 2**22  # bytes; less than this is parsed in under a tenth of a second
@@ -31,7 +31,7 @@ _MOST_INDEXES = 12
 
 Stamp = tuple[int, ...]
 Place = tuple[int, int]  # a curve's first byte in the pack, and its number of points
-Contents = list[tuple[Facts, Curve]] | str  # a file's spectra, or why it cannot be read
+Contents = list[tuple[Facts, SpectrumPoints]] | str  # a file's spectra, or why it cannot be read
 
 
 class _Record(msgspec.Struct):
@@ -158,7 +158,7 @@ def _rebuild(location: Path, old: _Index, stamps: dict[Path, Stamp], monitor: Mo
             record = old.records.get(_name(path))
             if record and record.stamp == stamps[path]:
                 old_pack = location.with_name(old.pack)
-                curves: list[Curve] = [
+                curves: list[SpectrumPoints] = [
                     StoredCurve(path, member, old_pack, place)
                     for member, place in enumerate(record.places)
                 ]
@@ -196,7 +196,7 @@ def _new_file(path: Path) -> Iterator[BinaryIO]:
         yield file
 
 
-def _append(file: BinaryIO, curve: Curve) -> Place:
+def _append(file: BinaryIO, curve: SpectrumPoints) -> Place:
     wavenumber, absorption = curve.load()
     start = file.tell()
     file.write(np.ascontiguousarray(wavenumber, "<f8").data)

@@ -11,7 +11,7 @@ from plumelab.formats import envi
 from plumelab.formats.jcamp import parse_jcamp
 from plumelab.formats.reading import MOST_POINTS, read_text
 from plumelab.formats.spectrum import Facts, Spectrum, labelled_spectrum
-from plumelab.formats.text_table import Table, is_axis, parse_table, rows_as_columns
+from plumelab.formats.text_table import TextTable, is_axis, parse_table, rows_as_columns
 from plumelab.formats.units import axis_unit_in
 from plumelab.model.cube import ALL
 
@@ -52,7 +52,7 @@ def read_signature_table(path: Path) -> list[Spectrum]:
         raise ValueError(error) from error
 
 
-def columns_in(table: Table) -> list[Column]:
+def columns_in(table: TextTable) -> list[Column]:
     """Each column of values, with the axis that it belongs to."""
     if len(table.labels) > 2:
         table = table.without_row_numbers()
@@ -72,7 +72,7 @@ def columns_in(table: Table) -> list[Column]:
     return columns
 
 
-def _axes(table: Table) -> list[int]:
+def _axes(table: TextTable) -> list[int]:
     labels, values = table.labels, table.values
     if len(labels) > 3 and (found := [at for at, c in enumerate(values.T) if is_axis(c)]):
         # Pairs or triples of columns, whatever they are headed.
@@ -87,7 +87,7 @@ def _axes(table: Table) -> list[int]:
     return [int(len(labels) == 2 and steady[1] == len(values) - 1 > 2 * steady[0] + 2)]
 
 
-def _axis(table: Table, at: int) -> tuple[np.ndarray, str | None]:
+def _axis(table: TextTable, at: int) -> tuple[np.ndarray, str | None]:
     axis, label = table.values[:, at], table.labels[at]
     for pattern, (factor, unit) in _OTHER_AXES.items():
         if re.search(pattern, label.lower()):
@@ -100,7 +100,7 @@ def _axis(table: Table, at: int) -> tuple[np.ndarray, str | None]:
     return axis, stated
 
 
-def spectra_in(table: Table) -> list[Spectrum]:
+def spectra_in(table: TextTable) -> list[Spectrum]:
     columns = columns_in(table)
     if len(columns) > MOST_SPECTRA:
         raise ValueError(f"it has {len(columns):,} columns, and the limit is {MOST_SPECTRA:,}")

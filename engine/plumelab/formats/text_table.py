@@ -26,25 +26,25 @@ _FEWEST_IN_ROW = 8
 
 
 @dataclass(frozen=True, eq=False)
-class Table:
+class TextTable:
     values: np.ndarray  # (rows, columns); NaN where a cell is empty
     labels: tuple[str, ...]  # per column; empty where it has no heading
     heading: str  # all the text above the numbers
 
-    def without_row_numbers(self) -> "Table":
+    def without_row_numbers(self) -> "TextTable":
         first = self.values[:, 0]
         if len(self.labels) > 1 and first[0] in (0, 1) and (np.diff(first) == 1).all():
-            return Table(self.values[:, 1:], self.labels[1:], self.heading)
+            return TextTable(self.values[:, 1:], self.labels[1:], self.heading)
         return self
 
 
-def read_table(path: StrPath, fewest_columns: int = 2) -> Table:
+def read_table(path: StrPath, fewest_columns: int = 2) -> TextTable:
     text = read_text(path)
     with reading(path, "a table of numbers", csv.Error):
         return parse_table(text, fewest_columns)
 
 
-def parse_table(text: str, fewest_columns: int = 2) -> Table:
+def parse_table(text: str, fewest_columns: int = 2) -> TextTable:
     """Title rows, notes below, blank lines and columns of words are passed over."""
     if "\0" in text[:4096]:
         raise ValueError("it is not text")
@@ -77,7 +77,7 @@ def parse_table(text: str, fewest_columns: int = 2) -> Table:
     if unended and abs(values[-1, -1]) > 20 * np.fmax.reduce(abs(values[:-1, -1])) > 0:
         raise ValueError(f"its last line, {lines[-1][:60]!r}, is cut short")
     above = [line for line in lines[:first] if line.strip(_SEPARATORS + '"')]
-    return Table(values, _labels(above, separator, columns), "\n".join(above))
+    return TextTable(values, _labels(above, separator, columns), "\n".join(above))
 
 
 def rows_as_columns(text: str) -> str | None:

@@ -13,7 +13,7 @@ from plumelab.model.signature import CALIBRATED_UNCERTAINTY, Signature
 from plumelab.model.synonyms import gas_key, known_gas
 
 
-class Curve(Protocol):
+class SpectrumPoints(Protocol):
     """Points on demand. One backed by a file pickles as a reference."""
 
     def load(self) -> tuple[np.ndarray, np.ndarray]:
@@ -35,7 +35,7 @@ class LazySignature:
     """A signature whose points are not read until they are wanted."""
 
     name: str
-    curve: Curve
+    curve: SpectrumPoints
     source: str = ""
     path: Path | None = None
     formula: str = ""

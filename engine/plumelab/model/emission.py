@@ -6,15 +6,17 @@ RATE_SETTINGS = ("wind", "wind_error", "pixel_size", "plume_range", "ifov")
 """Settings that change rates and nothing else, so that they need no new run."""
 
 
-class Estimate(msgspec.Struct, frozen=True):
+class IntervalEstimate(msgspec.Struct, frozen=True):
     """A value with its 90% interval."""
 
     value: float
     low: float
     high: float | None  # None where the data set no upper limit
 
-    def times(self, factor: float) -> "Estimate":
-        return Estimate(self.value * factor, self.low * factor, self.high and self.high * factor)
+    def times(self, factor: float) -> "IntervalEstimate":
+        return IntervalEstimate(
+            self.value * factor, self.low * factor, self.high and self.high * factor
+        )
 
 
 class GasEmission(msgspec.Struct, frozen=True, kw_only=True):
@@ -22,8 +24,8 @@ class GasEmission(msgspec.Struct, frozen=True, kw_only=True):
 
     volume: float  # litres of the pure gas inside the outline, at the air's temperature
     mass: float | None = None  # kg inside the outline
-    flow: Estimate | None = None  # litres a second, at the air's temperature
-    rate: Estimate | None = None  # kg/h
+    flow: IntervalEstimate | None = None  # litres a second, at the air's temperature
+    rate: IntervalEstimate | None = None  # kg/h
     flux: tuple[float, ...] = ()  # litres a second, through a section at each of `distances`
 
 

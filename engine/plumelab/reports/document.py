@@ -49,7 +49,7 @@ class Bullets:
 
 
 @dataclass(frozen=True)
-class Facts:
+class FactList:
     """Names with their values, of which the empty ones are left out."""
 
     items: Sequence[tuple[str, str]]
@@ -61,11 +61,11 @@ class Code:
     text: str
 
 
-Block = Heading | Text | Caution | Bullets | Facts | Code | Table | Figure
+Block = Heading | Text | Caution | Bullets | FactList | Code | Table | Figure
 
 
 @dataclass
-class Document:
+class ReportDocument:
     title: str
     subtitle: str = ""
     blocks: list[Block] = field(default_factory=list)
@@ -91,7 +91,7 @@ def check_report_path(
 
 
 def write_document(
-    document: Document,
+    document: ReportDocument,
     path: StrPath,
     *,
     overwrite: bool = False,
@@ -106,13 +106,13 @@ def write_document(
     return path
 
 
-def page_images(document: Document, dpi: int = 96, monitor: Monitor = SILENT) -> list[bytes]:
+def page_images(document: ReportDocument, dpi: int = 96, monitor: Monitor = SILENT) -> list[bytes]:
     """Each page of the PDF as a PNG image, for a preview."""
     pages = _typeset(_content(document, monitor), format="png", ppi=dpi)
     return pages if isinstance(pages, list) else [pages]
 
 
-def _content(document: Document, monitor: Monitor) -> dict[str, Any]:
+def _content(document: ReportDocument, monitor: Monitor) -> dict[str, Any]:
     blocks = []
     for done, block in enumerate(document.blocks):
         monitor.step("Drawing the report", done / len(document.blocks))
@@ -136,7 +136,7 @@ def _plain(block: Block) -> dict[str, Any]:
             return laid_out(block)
         case Bullets():
             return {"entries": [printable(item) for item in block.items], "compact": block.compact}
-        case Facts():
+        case FactList():
             entries = [[printable(name), printable(value)] for name, value in block.items if value]
             return {"entries": entries, "compact": block.compact}
         case Code():

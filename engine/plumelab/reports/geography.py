@@ -31,7 +31,7 @@ _COMPASS = (
 _IMAGE = ("top", "top right", "right", "bottom right", "bottom", "bottom left", "left", "top left")
 
 
-class Ground(NamedTuple):
+class Bearings(NamedTuple):
     """What a scale bar and a north arrow need, at one place."""
 
     metres: tuple[float, float] | None  # from row to row, and from column to column
@@ -113,18 +113,18 @@ class Geography:
         """The best description that there is."""
         return self.degrees_text(point) or self.grid_text(point) or pixel_text(point)
 
-    def ground(self, point: Point) -> Ground:
+    def ground(self, point: Point) -> Bearings:
         size = None
         if self.place and (self.on_earth or not self.place.crs):
             size = position.pixel_size(self.place, *point)
         size = size or ((self.pixel_size, self.pixel_size) if self.pixel_size else None)
         if not self.on_earth:
-            return Ground(size, None)
+            return Bearings(size, None)
         steps = np.array(
             [self._offset(np.subtract(point, by), np.add(point, by)) for by in 5 * np.eye(2)]
         )
         north = np.linalg.lstsq(steps[:, :2].T, (0, 1))[0]
-        return Ground(size, tuple(north / (np.hypot(*north) or 1)))
+        return Bearings(size, tuple(north / (np.hypot(*north) or 1)))
 
     def measure(self, start: Point, end: Point) -> tuple[float | None, float | None]:
         """Metres, and degrees clockwise from true north, where they can be known."""

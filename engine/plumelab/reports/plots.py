@@ -60,7 +60,7 @@ class LinePlot:
 
 
 @dataclass(frozen=True, eq=False)
-class Outline:
+class MapOutline:
     rings: Sequence[ArrayLike]  # each (points, 2) of (row, column), closed
     label: str = ""
     source: tuple[float, float] | None = None  # row, column
@@ -111,7 +111,7 @@ class Map:
     classes: Sequence[str] | None = None
     class_colours: Sequence[str] = PALETTE
     backdrop: np.ndarray | None = None
-    outlines: Sequence[Outline] = ()
+    outlines: Sequence[MapOutline] = ()
     origin: tuple[int, int] = (0, 0)  # row and column of the first pixel, for a crop
     warning: str = ""  # such as "Stale · Synthetic"
     geography: Geography = Geography()  # noqa: RUF009 (it is frozen)

@@ -8,7 +8,7 @@ from plumelab.core.wording import bound, counted, listed, number
 from plumelab.model.findings import PlumeFinding
 from plumelab.reports import summary
 from plumelab.reports.catalogue import input_files
-from plumelab.reports.document import Block, Bullets, Caution, Facts, Heading, Text
+from plumelab.reports.document import Block, Bullets, Caution, FactList, Heading, Text
 from plumelab.reports.figures import curves, maps
 from plumelab.reports.folders import without_folders
 from plumelab.reports.geography import Geography, length_text, pixel_text
@@ -65,7 +65,7 @@ def _height(block: Block | None) -> float:
     match block:
         case Table():
             return _ROW * len(block.rows)
-        case Facts():
+        case FactList():
             return _SMALL_LINE * len(block.items) / 3
         case Bullets():
             lines = sum(len(item) // _CHARACTERS + 1.2 for item in block.items)
@@ -152,7 +152,7 @@ def other_gases(result: Result) -> Blocks:
         ]
         title = f"{limits.title} above these amounts (ppm·m{' | kg/h' * bool(rates)})"
         figures.sort(key=lambda pair: pair[0].lstrip("0123456789,-").casefold())
-        blocks += [Text(title, strong=True), Facts(figures, compact=True)]
+        blocks += [Text(title, strong=True), FactList(figures, compact=True)]
     elif limits.lines:
         blocks += [Text(limits.title, strong=True), Bullets(limits.lines)]
     notes = limits.note, not_searched.note, summary.rejected_text(result)
@@ -204,7 +204,7 @@ def _page(
     yield Heading(f"{cube}{' · ' * bool(cube)}{name}: {gases}", new_page=True)
     if summary.verdict_of(plume) != "named":
         yield Caution(summary.reason_text(plume))
-    yield Facts(list(_facts(plume, geography, modelled)))
+    yield FactList(list(_facts(plume, geography, modelled)))
     yield _gas_table(plume, modelled)
     yield maps.close_up(result, plume, whole)
     plots = [curves.evidence_plot(result, plume)] * bool(plume.observed)

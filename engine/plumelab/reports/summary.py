@@ -11,7 +11,7 @@ import numpy as np
 
 from plumelab.core.wording import bound, counted, listed, number, percent, printable
 from plumelab.methods.table import METHODS, SCREENING_NOTE
-from plumelab.model.emission import Estimate
+from plumelab.model.emission import IntervalEstimate
 from plumelab.model.findings import (
     GAS_VERDICTS,
     THRESHOLD_SCALE,
@@ -93,7 +93,7 @@ def amount_text(amount: Amount, unit: str = " ppm·m") -> str:
     return " ± ".join(figures) + unit
 
 
-def estimate_text(estimate: Estimate, unit: str) -> str:
+def estimate_text(estimate: IntervalEstimate, unit: str) -> str:
     return amount_text(Amount(estimate.value, estimate.low, estimate.high, estimate.value), unit)
 
 

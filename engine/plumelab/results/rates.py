@@ -17,7 +17,7 @@ from msgspec.structs import replace
 from plumelab.core.errors import PlumelabError
 from plumelab.core.wording import listed
 from plumelab.model.cube import Georeference
-from plumelab.model.emission import RATE_SETTINGS, Emission, Estimate, GasEmission
+from plumelab.model.emission import RATE_SETTINGS, Emission, GasEmission, IntervalEstimate
 from plumelab.model.findings import LIMIT_SIDE, Amount, PlumeFinding
 from plumelab.model.settings import Settings
 from plumelab.model.synonyms import molar_mass
@@ -45,21 +45,21 @@ _ALIKE = 0.6  # cosine between two spectra's bands
 _CALM = 2.0  # m/s
 
 
-class Conditions(NamedTuple):
+class RateInputs(NamedTuple):
     pixel_size: float | None  # metres
     wind: float | None  # m/s
     wind_error: float = WIND_ERROR  # of the speed
     aspect: float = 1.0  # a pixel's height over its width; `pixel_size` is their geometric mean
 
 
-def conditions_of(result: Result, pixel: Point | None = None) -> Conditions:
+def conditions_of(result: Result, pixel: Point | None = None) -> RateInputs:
     """At a pixel, by default the middle one."""
     rows, cols = result.analysed.shape
     place = result.provenance.georeference
     return conditions_for(result.settings, place, pixel or (rows / 2, cols / 2))
 
 
-def conditions_for(settings: Settings, place: Georeference | None, pixel: Point) -> Conditions:
+def conditions_for(settings: Settings, place: Georeference | None, pixel: Point) -> RateInputs:
     """A typed pixel size prevails over a range, and that over the map."""
     size, wind, aspect = settings.pixel_size, settings.wind, 1.0
     if size is None and settings.plume_range and settings.ifov:
@@ -73,7 +73,7 @@ def conditions_for(settings: Settings, place: Georeference | None, pixel: Point)
             if sides and 0 < math.prod(sides) < math.inf:
                 size, aspect = math.sqrt(math.prod(sides)), sides[0] / sides[1]
     given = settings.wind_error
-    return Conditions(size, wind, WIND_ERROR if given is None or not wind else given / wind, aspect)
+    return RateInputs(size, wind, WIND_ERROR if given is None or not wind else given / wind, aspect)
 
 
 def with_rates(result: Result, **settings: float | None) -> Result:
@@ -92,7 +92,7 @@ def with_rates(result: Result, **settings: float | None) -> Result:
     return dataclasses.replace(result, plumes=plumes)
 
 
-def with_emission(result: Result, plume: PlumeFinding, conditions: Conditions) -> PlumeFinding:
+def with_emission(result: Result, plume: PlumeFinding, conditions: RateInputs) -> PlumeFinding:
     """One of the result's plumes, with its source and its rates under these conditions."""
     # The outline's box spares a search of a whole flight line for each plume.
     corners = np.vstack(plume.outline or ([(0, 0), result.analysed.shape],)).clip(0).astype(int)
@@ -217,7 +217,7 @@ def _emission(
     gas: Gas,
     course: Course,
     maps: dict[str, np.ndarray],
-    conditions: Conditions,
+    conditions: RateInputs,
 ) -> Emission:
     size, wind, wind_error, aspect = conditions
     mapped = result.provenance.georeference and not wind
@@ -275,14 +275,14 @@ def _emission(
     )
 
 
-def _estimate(value: float, amount: Amount, error: float) -> Estimate:
+def _estimate(value: float, amount: Amount, error: float) -> IntervalEstimate:
     """The amount's own interval, widened by an independent relative `error`."""
 
     def reach(ratio: float) -> float:
         return math.exp(math.hypot(math.log(ratio), _NINETY_PERCENT * error))
 
     low = value / reach(amount.mean / amount.low) if amount.low > 0 else 0.0
-    return Estimate(value, low, amount.high and value * reach(amount.high / amount.mean))
+    return IntervalEstimate(value, low, amount.high and value * reach(amount.high / amount.mean))
 
 
 def _cautions(sections: _Sections, gas: Gas, course: Course, wind: float) -> tuple[str, ...]:

@@ -27,7 +27,7 @@ class CurveUpdate:
 
 
 @dataclass(frozen=True)
-class View:
+class Interim:
     value: Any  # for a method, its `Findings` so far
 
 
@@ -47,4 +47,4 @@ class Crashed:
     message: str
 
 
-Event = Progress | Trace | CurveUpdate | View | Finished | Failed | Crashed
+Event = Progress | Trace | CurveUpdate | Interim | Finished | Failed | Crashed

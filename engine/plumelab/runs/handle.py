@@ -11,7 +11,7 @@ from plumelab.model.findings import Findings
 from plumelab.model.library import Library
 from plumelab.model.settings import Settings
 from plumelab.results.result import Result
-from plumelab.runs.events import Crashed, Event, Failed, Finished, Progress, View
+from plumelab.runs.events import Crashed, Event, Failed, Finished, Interim, Progress
 from plumelab.runs.pipeline import identify
 from plumelab.runs.worker import Worker
 
@@ -22,7 +22,7 @@ class Run:
     def __init__(self, *arguments: Any, **keywords: Any) -> None:
         self.progress = Progress("Starting", None)
         self.paused = False
-        self._view: View | None = None
+        self._view: Interim | None = None
         self._ending: Event | None = None
         self._changed = threading.Condition()  # also keeps commands from meeting the worker's close
         self._worker = Worker(warm_up=False)
@@ -95,7 +95,7 @@ class Run:
                 for event in self._worker.poll(None):
                     if isinstance(event, Progress):
                         self.progress = event
-                    elif isinstance(event, View):
+                    elif isinstance(event, Interim):
                         with self._changed:
                             self._view = event
                             self._changed.notify_all()

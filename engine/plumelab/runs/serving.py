@@ -18,7 +18,7 @@ from plumelab.core.curve import Curve
 from plumelab.core.errors import PlumelabError, explain_failure
 from plumelab.core.monitor import Monitor
 from plumelab.model.findings import Findings
-from plumelab.runs.events import CurveUpdate, Event, Failed, Finished, Progress, Trace, View
+from plumelab.runs.events import CurveUpdate, Event, Failed, Finished, Interim, Progress, Trace
 
 _PROGRESS_INTERVAL = 0.05
 _VIEW_REST = 5  # times as long as the last view took, so that watching costs a large run little
@@ -82,7 +82,7 @@ class _PipeMonitor(Monitor):
         view = self._latest_view()
         if isinstance(view, Findings) and self._problem:
             view.name_maps(self._problem.chemicals, self._problem.passed_over)
-        self.send(View(view))
+        self.send(Interim(view))
 
 
 def serve(pipe: Connection, warm_up: bool) -> None:

@@ -10,7 +10,7 @@ from multiprocessing.connection import wait
 from typing import Any
 
 from plumelab.core.errors import PlumelabError
-from plumelab.runs.events import Crashed, Event, Failed, Finished, View
+from plumelab.runs.events import Crashed, Event, Failed, Finished, Interim
 
 _UNGUARDED = 78  # the exit status of a worker that was asked, while starting, to start another
 
@@ -56,7 +56,7 @@ class Worker:
         self._send("run", task)
 
     def request_view(self, *, even_if_paused: bool = False) -> None:
-        """Ask for one `View`. Asking again before it arrives changes nothing.
+        """Ask for one `Interim`. Asking again before it arrives changes nothing.
 
         A paused task answers only `even_if_paused`, and with None if it has nothing to show yet.
         """
@@ -86,7 +86,7 @@ class Worker:
             except (EOFError, OSError):
                 event = self._crash()
             events.append(event)
-            self._view_requested &= not isinstance(event, View)
+            self._view_requested &= not isinstance(event, Interim)
             self.busy = not isinstance(event, Finished | Failed | Crashed)
         return events
 

@@ -9,7 +9,7 @@ import msgspec
 from plumelab.core.errors import PlumelabError
 from plumelab.core.files import StrPath, atomic_output
 from plumelab.formats.reading import check_version, read_bytes, reading
-from plumelab.model.emission import Estimate
+from plumelab.model.emission import IntervalEstimate
 from plumelab.model.findings import Amount, Verdict
 
 if TYPE_CHECKING:
@@ -32,7 +32,7 @@ class Sighting(msgspec.Struct, frozen=True, kw_only=True):
     area: int  # pixels
     centre: tuple[float, float]  # row, column
     amounts: dict[str, Amount]
-    unit_rates: dict[str, Estimate]  # kg/h for each m/s of wind; needs the pixel size
+    unit_rates: dict[str, IntervalEstimate]  # kg/h for each m/s of wind; needs the pixel size
 
 
 class Track(msgspec.Struct, frozen=True, kw_only=True):
@@ -79,7 +79,7 @@ class Tracking(msgspec.Struct, frozen=True, kw_only=True):
             raise PlumelabError(f"Frame {frame} was not analysed: {self.done} were, from 0.")
         return load_result(frame_path(self.folder, frame))
 
-    def rates(self, track: Track, sighting: Sighting) -> dict[str, Estimate]:
+    def rates(self, track: Track, sighting: Sighting) -> dict[str, IntervalEstimate]:
         """kg/h, by the speed from the whole sequence."""
         wind = self.wind or track.speed
         return {gas: each.times(wind) for gas, each in sighting.unit_rates.items()} if wind else {}

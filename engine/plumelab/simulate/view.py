@@ -31,7 +31,7 @@ _OPAQUE = 40.0  # optical depth; any more would only bring in subnormal numbers,
 
 
 @dataclass(frozen=True, eq=False)
-class View:
+class SensorView:
     """A pixel's radiance is B(air) + τ·(shares @ sources), where τ depends on its own air.
 
     Per-pixel arrays are flat. Sources are what lies behind the air, less B(air).
@@ -118,7 +118,7 @@ def view_of(
     ground_temperature: float,
     air_temperature: float,
     path_km: float,
-) -> View:
+) -> SensorView:
     shape, response = ground.kelvin.shape, Response.of(bands, _STEP)
     weather, skyline = random.spawn(2)
     sources, shares = _ground_sources(ground, response, ground_temperature, air_temperature)
@@ -137,7 +137,7 @@ def view_of(
         smile = _SMILE * (across**2 - 1 / 3)
         slopes += _shift_terms(response, bands)
     sources = sources - planck(1e4 / response.wavenumber, air_temperature)
-    return View(
+    return SensorView(
         response,
         air_temperature,
         sources.astype(np.float32),

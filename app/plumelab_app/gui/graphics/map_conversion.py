@@ -75,7 +75,7 @@ def to_map(snapshot: Snapshot) -> plots.Map:
 
 def _flattened(snapshot: Snapshot) -> plots.Map:
     outlines = [
-        plots.Outline([np.vstack([each.points, each.points[: each.closed]])], each.label)
+        plots.MapOutline([np.vstack([each.points, each.points[: each.closed]])], each.label)
         for each in snapshot.outlines
     ]
     (rows, cols), first = snapshot.shape, snapshot.pictures[0]

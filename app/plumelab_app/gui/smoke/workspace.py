@@ -37,7 +37,7 @@ _REPORTS = ["PDF (*.pdf)", "HTML (*.html)"]
 Actions = dict[str, Callable[[], object]]
 
 
-class Dialogs(Protocol):
+class WindowDialogs(Protocol):
     """The window's own, which belong to a higher layer."""
 
     def open_files(
@@ -57,7 +57,7 @@ def _panel(layout: QLayout) -> QWidget:
 class SmokeWorkspace(QWidget):
     """Opens where it was left."""
 
-    def __init__(self, session: Session, dialogs: Dialogs) -> None:
+    def __init__(self, session: Session, dialogs: WindowDialogs) -> None:
         super().__init__()
         self.state = state = SmokeState(
             session.tasks,

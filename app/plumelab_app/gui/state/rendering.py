@@ -15,7 +15,7 @@ from plumelab.model.layers import Window
 from plumelab.project.scene import Scene
 from plumelab_app.gui.graphics.colouring import colour_table, stretch, to_bytes
 from plumelab_app.gui.graphics.drawings import Picture
-from plumelab_app.gui.state.viewing import CHANNELS, IMAGE, THERMAL_MODES, Look, Scale
+from plumelab_app.gui.state.viewing import CHANNELS, IMAGE, THERMAL_MODES, ColourScale, Look
 
 if TYPE_CHECKING:
     from plumelab.look.surface import Surface
@@ -120,7 +120,7 @@ def _spare_the_window() -> None:
     threadpool_limits(1, "blas")
 
 
-def overview(scene: Scene, look: Look, scales: dict[str, Scale], views: Views) -> Overview:
+def overview(scene: Scene, look: Look, scales: dict[str, ColourScale], views: Views) -> Overview:
     if look.mode != "band":
         _spare_the_window()
     try:
@@ -157,7 +157,7 @@ def overview(scene: Scene, look: Look, scales: dict[str, Scale], views: Views) -
     return replace(whole, picture=picture, stretched={IMAGE: picture})
 
 
-def _in_colour(whole: Overview, values: np.ndarray, scales: dict[str, Scale]) -> Overview:
+def _in_colour(whole: Overview, values: np.ndarray, scales: dict[str, ColourScale]) -> Overview:
     channels = {}
     if whole.look.mode == "rgb":
         for name, plane in zip(CHANNELS, np.moveaxis(values, 2, 0), strict=True):

@@ -122,7 +122,7 @@ class Task(QObject):
                 self.traced.emit(rows)
             case events.CurveUpdate(name, curve):
                 self.curved.emit(name, curve)
-            case events.View(value):
+            case events.Interim(value):
                 self.viewed.emit(value)
             case events.Finished(value):
                 self._end(Status.FINISHED, value)
@@ -212,7 +212,7 @@ class Tasks(QObject):
         for event in heard:
             if task and task.active:
                 task.handle(event)
-            if isinstance(event, events.View):
+            if isinstance(event, events.Interim):
                 self._next_view.start()
 
     def _supervise(self) -> None:

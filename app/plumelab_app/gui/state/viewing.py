@@ -54,7 +54,7 @@ IMAGE, SCORES = "Image", "Scores"  # with the channels, what can be stretched
 
 
 @dataclass(frozen=True)
-class Scale:
+class ColourScale:
     """How values become colours."""
 
     clip: float = 1.0  # percent of pixels beyond each end
@@ -96,7 +96,7 @@ class Display(QObject):
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
         self.look = Look()
-        self.scales = dict.fromkeys((IMAGE, *CHANNELS), Scale()) | {SCORES: Scale(0.1)}
+        self.scales = dict.fromkeys((IMAGE, *CHANNELS), ColourScale()) | {SCORES: ColourScale(0.1)}
         self.stretched: dict[str, Picture] = {}  # those of them that are on show, as drawn
         self.view: View | None = None  # the image's values
         self.every_layer: View | None = None  # with the components or bands not on show

@@ -7,7 +7,7 @@ import numpy as np
 from PySide6.QtCore import QPointF, QRect, QRectF, Qt
 from PySide6.QtGui import QColor, QFont, QPainter, QPen, QTransform
 
-from plumelab.reports.geography import Ground, length_text, round_length
+from plumelab.reports.geography import Bearings, length_text, round_length
 from plumelab_app.gui.graphics.drawings import Outline
 from plumelab_app.gui.graphics.theme import colours, icon
 
@@ -115,7 +115,7 @@ def _draw_pill(painter: QPainter, place: QRectF, text: str, ink: QColor, ground:
 
 
 def draw_bearings(
-    painter: QPainter, area: QRectF, ground: Ground, zoom: float, system: str
+    painter: QPainter, area: QRectF, ground: Bearings, zoom: float, system: str
 ) -> None:
     """A north arrow, a scale bar and the system's name, in the bottom left corner of `area`."""
     metrics, reach, text = painter.fontMetrics(), 0.0, ""

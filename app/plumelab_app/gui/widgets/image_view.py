@@ -11,7 +11,7 @@ from PySide6.QtCore import QEvent, QObject, QPointF, QRect, QRectF, QSize, Qt, S
 from PySide6.QtGui import QContextMenuEvent, QPainter, QPaintEvent, QResizeEvent
 from PySide6.QtWidgets import QMenu, QSizePolicy, QWidget
 
-from plumelab.reports.geography import Geography, Ground
+from plumelab.reports.geography import Bearings, Geography
 from plumelab.reports.plots import Figure, Map
 from plumelab_app.gui.graphics.drawings import Outline, Picture, Snapshot
 from plumelab_app.gui.graphics.theme import colours
@@ -76,7 +76,7 @@ class ImageView(QWidget):
         self.legend: tuple[tuple[str, str], ...] = ()
         self.geography = Geography()
         self._measuring = False
-        self._ground: tuple[object, Ground] | None = None
+        self._ground: tuple[object, Bearings] | None = None
         self.pictures: dict[int, Picture] = {}
         self.outlines: dict[str, Sequence[Outline]] = {}
         # Asked, with the point pressed, when a drag begins. None from it means "pan".
@@ -198,7 +198,7 @@ class ImageView(QWidget):
         middle = (start[0] + end[0]) / 2, (start[1] + end[1]) / 2
         self.set_outlines("ruler", [replace(line, anchor=(middle, 0))])
 
-    def _ground_in_view(self) -> Ground:
+    def _ground_in_view(self) -> Bearings:
         """A swath's scale changes across it, but too slowly to be worked out for every frame."""
         seen = self._seen().center()
         near = np.clip(np.round([seen.y() / 32, seen.x() / 32]) * 32, 0, self.shape).tolist()

@@ -11,7 +11,7 @@ from matplotlib.patches import FancyArrowPatch
 
 from plumelab.formats.geolocation import continuous
 from plumelab.reports.drawing.style import Cell, text_width
-from plumelab.reports.geography import Geography, Ground, angle_text, length_text, round_length
+from plumelab.reports.geography import Bearings, Geography, angle_text, length_text, round_length
 from plumelab.reports.plots import INK
 
 HEIGHT = 0.26  # inches, of the row that holds the scale bar and the arrow
@@ -68,7 +68,7 @@ def _tick(
 
 
 def draw_bearings(
-    cell: Cell, ground: Ground, left: float, top: float, width: float, scale: float, turned: bool
+    cell: Cell, ground: Bearings, left: float, top: float, width: float, scale: float, turned: bool
 ) -> float:
     """Below the map, so that they cover no plume. `scale` is inches to a pixel.
 

@@ -9,14 +9,14 @@ from matplotlib.collections import LineCollection
 from matplotlib.text import Text
 
 from plumelab.reports.drawing.style import FONT_SIZE, fitted, text_width
-from plumelab.reports.plots import INK, Outline, inner_point
+from plumelab.reports.plots import INK, MapOutline, inner_point
 
 _MOST_LABELS = 40
 _LABEL_HEIGHT, _LEADER, _ARROW = 0.14, 0.2, 0.2  # inches
 _AROUND = [(math.cos(turn), math.sin(turn)) for turn in np.arange(1, 9) * math.pi / 4]
 
 
-def draw_outlines(axes: Axes, outlines: Sequence[Outline], order: slice, scale: float) -> None:
+def draw_outlines(axes: Axes, outlines: Sequence[MapOutline], order: slice, scale: float) -> None:
     """`order` turns (row, column) into (x, y), and `scale` is inches to a pixel."""
     low, high = np.sort([axes.get_xlim(), axes.get_ylim()]).T
     shapes = [
@@ -63,7 +63,7 @@ def _covered(centre: np.ndarray, half: np.ndarray, points: np.ndarray) -> int:
     return int((np.abs(points - centre) < half).all(1).sum())
 
 
-def _draw_source(axes: Axes, outline: Outline, order: slice, scale: float) -> None:
+def _draw_source(axes: Axes, outline: MapOutline, order: slice, scale: float) -> None:
     assert outline.source
     start = np.array(outline.source[order])
     size = 4 * float(Text().get_fontsize()) / FONT_SIZE

@@ -23,7 +23,7 @@ _DECIMALS = 8  # a millimetre, in degrees
 _PACIFIC = "EPSG:3832"  # a map with no seam at 180°
 
 
-class Feature(NamedTuple):
+class PlumeFeature(NamedTuple):
     id: int
     title: str
     gas: str  # the one that colours it, if any
@@ -33,13 +33,13 @@ class Feature(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Survey:
-    features: list[Feature]
+class FeatureCollection:
+    features: list[PlumeFeature]
     on_earth: bool  # then x and y are longitude and latitude on WGS 84
     about: dict[str, Any]
 
 
-def survey_of(result: Result) -> Survey:
+def survey_of(result: Result) -> FeatureCollection:
     """A feature per plume or, from a method that works pixel by pixel, per mixture."""
     from rasterio.features import shapes
 
@@ -72,10 +72,10 @@ def survey_of(result: Result) -> Survey:
         "analyst_changes": [edit.text for edit in result.edits],
         "other_gases": [each._asdict() for each in summary.coverage(result).said()],
     }
-    return Survey(features, geography.on_earth, about)
+    return FeatureCollection(features, geography.on_earth, about)
 
 
-def account(survey: Survey) -> list[str]:
+def account(survey: FeatureCollection) -> list[str]:
     """What goes with the features, as lines of text: an empty layer is no all-clear."""
     about = survey.about
     lines = [about["summary"], *about["cautions"], f"Coordinates are {about['coordinates']}."]
@@ -85,10 +85,10 @@ def account(survey: Survey) -> list[str]:
     return lines
 
 
-def _plumes(result: Result, geography: Geography) -> tuple[np.ndarray, list[Feature]]:
+def _plumes(result: Result, geography: Geography) -> tuple[np.ndarray, list[PlumeFeature]]:
     assert result.plume_id is not None
     return result.plume_id, [
-        Feature(
+        PlumeFeature(
             plume.id,
             summary.marked(summary.plume_name(plume), plume),
             next(iter(summary.plume_gases(plume)), ""),
@@ -144,7 +144,7 @@ def _properties(plume: PlumeFinding, result: Result, geography: Geography) -> Pr
     return properties
 
 
-def _mixtures(result: Result) -> tuple[np.ndarray, list[Feature]]:
+def _mixtures(result: Result) -> tuple[np.ndarray, list[PlumeFeature]]:
     if summary.names_gases(result):
         mixtures, labels = mixture_classes(result.present, result.chemicals, result.alarms())
         labels += 1
@@ -160,7 +160,9 @@ def _mixtures(result: Result) -> tuple[np.ndarray, list[Feature]]:
         properties = {"gases": gases, "area_pixels": int(areas[label])}
         if areas[label]:
             features.append(
-                Feature(label, gases or "Alarms", next(iter(mixture), ""), properties, [], None)
+                PlumeFeature(
+                    label, gases or "Alarms", next(iter(mixture), ""), properties, [], None
+                )
             )
     return labels, features
 

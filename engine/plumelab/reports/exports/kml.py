@@ -10,7 +10,7 @@ import numpy as np
 from plumelab.core.errors import PlumelabError
 from plumelab.core.wording import printable
 from plumelab.reports.colours import gas_colours
-from plumelab.reports.exports.features import Feature, account, survey_of
+from plumelab.reports.exports.features import PlumeFeature, account, survey_of
 from plumelab.results.result import Result
 
 _UNNAMED = "#ffffff"
@@ -69,7 +69,7 @@ def _add_style(document: Element, name: str, colour: str) -> None:
     _add(style, "BalloonStyle/text", "$[description]")
 
 
-def _placemark(folder: Element, feature: Feature) -> Element:
+def _placemark(folder: Element, feature: PlumeFeature) -> Element:
     mark, known = _add(folder, "Placemark"), feature.properties
     _add(mark, "name", feature.title)
     lines = (

@@ -3,7 +3,7 @@
 from plumelab.reports.catalogue import Entry
 from plumelab.reports.figures import curves, likeness, maps
 from plumelab.reports.figures.saving import FIGURE_FORMATS, save_figure
-from plumelab.reports.plots import Figure, FigureStyle, Line, LinePlot, Map, Matrix, Outline
+from plumelab.reports.plots import Figure, FigureStyle, Line, LinePlot, Map, MapOutline, Matrix
 
 __all__ = [
     "FIGURES",
@@ -13,8 +13,8 @@ __all__ = [
     "Line",
     "LinePlot",
     "Map",
+    "MapOutline",
     "Matrix",
-    "Outline",
     "save_figure",
 ]
 

@@ -12,7 +12,7 @@ from plumelab.reports import summary
 from plumelab.reports.colours import GasColours, gas_colours
 from plumelab.reports.figures.curves import excerpt, leading_chemicals
 from plumelab.reports.geography import Geography
-from plumelab.reports.plots import INK, PALETTE, Figure, Map, Outline
+from plumelab.reports.plots import INK, PALETTE, Figure, Map, MapOutline
 from plumelab.reports.tables.scores import same_scene
 from plumelab.results.result import Result
 
@@ -31,9 +31,9 @@ def _where_analysed(result: Result, layers: Layers, index: int) -> np.ndarray:
     return values
 
 
-def outlines(plumes: Iterable[PlumeFinding]) -> list[Outline]:
+def outlines(plumes: Iterable[PlumeFinding]) -> list[MapOutline]:
     return [
-        Outline(plume.outline, summary.marked(plume.id, plume), plume.source, plume.heading)
+        MapOutline(plume.outline, summary.marked(plume.id, plume), plume.source, plume.heading)
         for plume in plumes
     ]
 
@@ -157,7 +157,7 @@ def rejected(result: Result, most: int = 12) -> Figure | None:
     if not result.rejected:
         return None
     rings = [
-        Outline(each.outline, str(place) if place <= most else "")
+        MapOutline(each.outline, str(place) if place <= most else "")
         for place, each in enumerate(result.rejected, 1)
     ]
     empty = np.zeros(result.analysed.shape, np.uint8)

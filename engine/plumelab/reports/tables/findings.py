@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from plumelab.model.emission import Emission, Estimate, GasEmission
+from plumelab.model.emission import Emission, GasEmission, IntervalEstimate
 from plumelab.model.findings import PlumeFinding
 from plumelab.reports import summary
 from plumelab.reports.geography import Geography, Point
@@ -87,7 +87,7 @@ def rate_table(result: Result) -> Table | None:
     modelled = summary.modelled_names(result)
     held = [(plume, gas) for plume in result.plumes for gas in summary.plume_gases(plume) or [""]]
 
-    def ends(estimate: Estimate | None) -> Sequence[Cell]:
+    def ends(estimate: IntervalEstimate | None) -> Sequence[Cell]:
         if estimate is None:
             return (None,) * 3
         return estimate.value, estimate.low, np.inf if estimate.high is None else estimate.high

@@ -24,7 +24,7 @@ from plumelab_app.gui.state.output import RunOutput
 from plumelab_app.gui.state.run import ProjectRun
 from plumelab_app.gui.state.runs import Runs
 from plumelab_app.gui.state.threads import Latest, Threads
-from plumelab_app.gui.state.viewing import SCORES, Display, Scale
+from plumelab_app.gui.state.viewing import SCORES, ColourScale, Display
 from plumelab_app.gui.widgets.controls import Label, Number, icon_button, quietly, row
 from plumelab_app.gui.widgets.image_view import Part
 
@@ -182,7 +182,7 @@ class ScoreBar(QWidget):
             view.show_snapshot(replace(self._last, outlines=(), title=view.title), view.warning)
 
 
-def _styled(base: Snapshot, scale: Scale, level: float, part: Part) -> Snapshot:
+def _styled(base: Snapshot, scale: ColourScale, level: float, part: Part) -> Snapshot:
     """With the alarms of the `part` in view, so that a flight line costs little more."""
     backdrop, scores = base.pictures[:2]
     values = scores.values
