@@ -103,7 +103,7 @@
     } else if entry.small {
       block(above: 0.9em, text(size: 7.3pt, fill: muted, words))
     } else { par(words) }
-  } else if entry.kind == "facts" and entry.compact {
+  } else if entry.kind == "factlist" and entry.compact {
     set text(size: 7pt)
     let pair((name, value)) = grid(
       columns: (1fr, auto), column-gutter: 3pt, wrapping(name), text(fill: muted, value),
@@ -112,7 +112,7 @@
     let rows = calc.max(1, calc.ceil(entry.entries.len() / 3))
     let parts = entry.entries.chunks(rows).map(part => grid(row-gutter: 0.5em, ..part.map(pair)))
     block(above: 1em, grid(columns: (1fr,) * 3, column-gutter: 1.6em, ..parts))
-  } else if entry.kind == "facts" {
+  } else if entry.kind == "factlist" {
     set text(size: 8.2pt)
     let pair((name, value)) = (text(fill: muted, name), wrapping(value))
     let cells = entry.entries.map(pair).flatten()
