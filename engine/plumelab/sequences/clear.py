@@ -9,8 +9,10 @@ _SMOOTHING = (0.7, 2.0)  # cells: a plume's core, and its faint breadth
 _FALSE_CHANGE = 1e-3  # the chance that noise makes a cell seem to change
 _GASSY = 4.5  # standard deviations above the clearest frame; noise alone spans about 3
 _FRINGE = 5  # cells across: gas too thin to see lies beside gas that is seen
-_USUAL_SIGN = 2.0  # standard deviations that it takes to believe in a plume unlike the air
-_NEIGHBOURS = 3.0  # cells
+_USUAL_SIGN = 2.0  # log odds that a plume's signal has the sign that the air's would
+_SURE_CONTRAST = 0.05  # of the radiance, or about 3 K: with less, that sign is in doubt
+_ALIKE = 2.0  # cells, over which two frames are compared
+_NEIGHBOURS = (3.0, 8.0)  # cells
 _SHAKE = 0.1  # of the clutter: what alignment may leave at a sharp edge
 _UNKNOWN_GASES = 3
 _TYPICAL = 0.8  # the share of the cells that a covariance is taken from
@@ -46,41 +48,53 @@ def clear_frames(cells: np.ndarray, signatures: np.ndarray, air: np.ndarray) -> 
         gas = energy.argmax(-1)
         scales.append((_of_gas(smooth, gas), gas, energy.max(-1) > limit))
 
-    # Gas may brighten or darken a place. The clear frames are those nearer to ordinary ground.
+    # Gas may brighten or darken a place, so no one sign tells which frames are the clear ones.
     quiet = valid & ~scales[0][2]
     ground = mean[quiet if quiet.sum() > 4 * mean.shape[2] else valid]
     filters = _filters(_typical_whitening(ground, signatures), signatures)
-    levels = (mean - np.median(ground, axis=0)) @ filters * valid[..., None]
-    contrast = (air - mean) @ np.square(signatures)
-    usual = np.tanh(contrast / (contrast[valid].std(0) + 1e-30))
-    amounts = []
+    levels = ((mean - np.median(ground, axis=0)) * valid[..., None] + changes) @ filters
+    in_bands = np.square(signatures)
+    contrast = (air - mean) @ in_bands / (np.abs(np.median(ground, axis=0)) @ in_bands + 1e-30)
+    burden, shown = np.zeros(seen.shape), []
     for width, (score, gas, changing) in zip(_SMOOTHING, scales, strict=True):
-        level = _of_gas(ndimage.gaussian_filter(levels, (width, width, 0)), gas)
-        amounts.append(_as_amounts(score * changing, level + _USUAL_SIGN * _of_gas(usual, gas)))
-    return _like_the_clearest(np.array(amounts), seen)
+        level = _of_gas(ndimage.gaussian_filter(levels, (0, width, width, 0)), gas)
+        as_air = np.tanh(_of_gas(contrast, gas) / _SURE_CONTRAST)
+        burden += changing * _burden(score, level, as_air, seen)
+        shown.append(score * changing)
+    return _like_the_clearest(np.array(shown), burden, seen)
 
 
-def _like_the_clearest(amounts: np.ndarray, seen: np.ndarray) -> np.ndarray:
-    """From (scales, frames, rows, cols). The clearest frame is chosen over a whole neighbourhood,
-    because at a hot source the same gas brightens one frame and darkens another."""
-    burden = ndimage.gaussian_filter(amounts.sum(0), (0, _NEIGHBOURS, _NEIGHBOURS))
+def _burden(
+    scores: np.ndarray, levels: np.ndarray, as_air: np.ndarray, seen: np.ndarray
+) -> np.ndarray:
+    """(frames, rows, cols) evidence that each frame holds gas, on three counts.
+
+    `scores` are its changes, in units of the noise, and `levels` its departures from ordinary
+    ground, in units of the clutter. `as_air` is the sign, and the certainty, of the signal of a
+    plume at the air's temperature.
+    """
+    strange = np.log1p(np.square(levels) / 2)
+    # How far the other frames would have to hold less gas than none.
+    less, nearest = np.zeros_like(scores), np.full_like(scores, np.inf)
+    for frame, (score, own) in enumerate(zip(scores, seen, strict=True)):
+        gaps = (scores - score) * own
+        less += np.tanh(np.maximum(gaps * np.sign(as_air), 0) / _GASSY) / len(scores)
+        apart = ndimage.gaussian_filter(np.square(gaps) / 2, (0, _ALIKE, _ALIKE))
+        apart[frame] = np.inf
+        np.minimum(nearest, apart, out=nearest, where=own)
+    # Clear frames agree with each other, as turbulent gas does not.
+    alone = 1 - 1 / np.maximum(nearest, 1)
+    return strange + _USUAL_SIGN * np.abs(as_air) * less + alone
+
+
+def _like_the_clearest(scores: np.ndarray, burden: np.ndarray, seen: np.ndarray) -> np.ndarray:
+    """From (scales, frames, rows, cols) scores. The clearest frame is chosen over a plume's
+    length, parts of which may be hot, or lie on ground that cannot show which way gas tends."""
+    burden = sum(ndimage.gaussian_filter(burden, (0, each, each)) for each in _NEIGHBOURS)
     clearest = np.where(seen, burden, np.inf).argmin(0)
-    apart = np.abs(amounts - np.take_along_axis(amounts, clearest[None, None], 1)).max(0)
+    apart = np.abs(scores - np.take_along_axis(scores, clearest[None, None], 1)).max(0)
     apart = np.where(seen, ndimage.maximum_filter(apart, (1, _FRINGE, _FRINGE)), np.inf)
     return apart <= apart.min(0) + _GASSY
-
-
-def _as_amounts(scores: np.ndarray, leaning: np.ndarray) -> np.ndarray:
-    """(frames, rows, cols) scores, each cell's signed so that more gas is higher.
-
-    `leaning` is the evidence so far that they already are. Clear frames also agree with each other,
-    as turbulent gas does not, and neighbouring cells hold gas at about the same times.
-    """
-    low, high = (np.count_nonzero(each - each.min(0) < _GASSY, 0) for each in (scores, -scores))
-    histories = scores / (np.linalg.norm(scores, axis=0) + 1e-30)
-    votes = histories * (leaning + low - high)
-    around = ndimage.gaussian_filter(votes, (0, _NEIGHBOURS, _NEIGHBOURS))
-    return scores * np.sign((histories * around).sum(0))
 
 
 def _of_gas(maps: np.ndarray, gas: np.ndarray) -> np.ndarray:
