@@ -162,7 +162,7 @@ class Fitter:
         model, clutter, average = self.model, self.clutter, self.average
         gases, amounts = expected.gases, expected.amounts
         absorbed, slopes = model.linearised(gases, amounts, average.spread, gases)
-        passed, mean = 1 - np.maximum(absorbed, 0), average.total * clutter.mean
+        passed, mean = 1 - np.maximum(absorbed, 0, dtype=float), average.total * clutter.mean
         seen = average.offset - absorbed * self.contrast(expected.temperature, mean)
         through = np.outer(passed, passed)
         kernels = np.array(

@@ -1,6 +1,6 @@
 """The survey as findings: maps, a ranked list, the rejected candidates and the negatives."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 from msgspec.structs import replace
@@ -46,7 +46,12 @@ def plume_findings(
     )
 
 
-def add_negatives(findings: Findings, survey: PlumeSurvey, signatures: Sequence[Signature]) -> None:
+def add_negatives(
+    findings: Findings,
+    survey: PlumeSurvey,
+    signatures: Sequence[Signature],
+    limits_of: Callable[..., np.ndarray] = detection_limits,
+) -> None:
     scene = survey.scene
     rejected = (describe(each, signatures).finding for each in survey.rejected[:MOST_REJECTED])
     findings.rejected = tuple(sorted(rejected, key=lambda each: -each.signal_to_noise))
@@ -61,7 +66,7 @@ def add_negatives(findings: Findings, survey: PlumeSurvey, signatures: Sequence[
         kelvin, error = scene.given_temperature, 0.5
     findings.thermal_contrast = thermal_contrast(scene, kelvin)
     free = scene.analysed & (findings.plume_id == 0)
-    limits = detection_limits(scene, kelvin, error, free if free.any() else scene.analysed)
+    limits = limits_of(scene, kelvin, error, free if free.any() else scene.analysed)
     reasons = doubts(scene, list(survey.plumes.values()), survey.rejected)
     for gas in unnamed:
         name = signatures[gas].name
