@@ -22,7 +22,7 @@ def test_every_gas_is_marked_modelled_and_has_a_valid_cas_number():
 
 
 @pytest.mark.parametrize(
-    ("name", "km_per_mol"), [("Ammonia", 140), ("Acetone", 178.6), ("TEP", 1760), ("Methane", 32)]
+    ("name", "km_per_mol"), [("Ammonia", 140), ("Acetone", 178.6), ("TEP", 1760), ("Methane", 33)]
 )
 def test_the_area_is_the_listed_strength(name, km_per_mol):
     signature = SIGNATURES[name]
@@ -52,6 +52,14 @@ def test_checked_models_match_measurements(shared, name, span):
     assert ours @ truth / np.linalg.norm(ours) / np.linalg.norm(truth) > np.cos(np.radians(8))
     assert ours @ truth / (ours @ ours) == pytest.approx(1, abs=0.1)
     assert np.linalg.norm(ours - truth) / np.linalg.norm(truth) < 1.1 * model.uncertainty
+
+
+@pytest.mark.parametrize("span", [(7.9, 13), (8, 12), (8, 14)])
+def test_methanes_wing_matches_the_measurement(shared, span):
+    measured = load_library(shared / "data" / "gases" / "pnnl")["74-82-8"]
+    ours, truth = band_average([SIGNATURES["Methane"], measured], even_bands(128, *span)).T
+    assert ours @ truth / np.linalg.norm(ours) / np.linalg.norm(truth) > np.cos(np.radians(4))
+    assert ours @ truth / (ours @ ours) == pytest.approx(1, abs=0.08)
 
 
 def test_methane_has_a_q_branch_between_resolved_manifolds():
