@@ -211,6 +211,14 @@ def test_five_hundred_chemicals_make_no_longer_tables_or_figures():
     assert sum(len(block.panels) for block in blocks if isinstance(block, Figure)) <= 30
 
 
+def test_every_plume_has_a_page():
+    result = surveyed()
+    plumes = tuple(msgspec.structs.replace(result.plumes[1], id=place + 1) for place in range(130))
+    blocks = gas_report([replace(result, plumes=plumes)]).blocks
+    titles = [block.text for block in blocks if isinstance(block, Heading) and block.new_page]
+    assert titles[:130] == [f"Plume {place + 1}: unidentified gas" for place in range(130)]
+
+
 def test_hundreds_of_long_words_in_one_paragraph_are_typeset(tmp_path):
     words = [f"a_name_too_long_for_a_table_cell_{place}" for place in range(600)]
     path = write_document(

@@ -55,7 +55,7 @@ def write_batch_report(
         sources.append((name, site_pages.source_rows(result), site_pages.rate_notes(result)))
         mapped = maps < _MOST_MAPS and bool(result.alarms().any())
         maps, colours = maps + mapped, GasColours(gases_of(result), colours.chosen)
-        notes = [*site_pages.plume_lines(result, result.plumes), *site_pages.run_notes(result)]
+        notes = [*site_pages.plume_lines(result), *site_pages.run_notes(result)]
         end: site_pages.Blocks = (
             [Text("Notes", strong=True), Bullets(notes, compact=True)] if notes else []
         )

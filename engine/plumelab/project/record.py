@@ -46,6 +46,15 @@ class NamedRegion(msgspec.Struct, frozen=True):
     region: Region
 
 
+class ReportHeading(msgspec.Struct, frozen=True):
+    """The words of `ReportOptions` that belong to one survey."""
+
+    site: str = ""
+    date: str = ""
+    author: str = ""
+    comments: str = ""
+
+
 class Project(msgspec.Struct, frozen=True, kw_only=True):
     cube: CubeReference | None = None
     bad_bands: tuple[int, ...] | None = None  # None leaves them as the file has them
@@ -68,6 +77,7 @@ class Project(msgspec.Struct, frozen=True, kw_only=True):
     frames: tuple[str, ...] = ()  # the cubes of a sequence, read with the options of `cube`
     frame_interval: float | None = None  # seconds
     tracking_folder: str = ""  # where the frames' results were written
+    report: ReportHeading = ReportHeading()
 
     @property
     def embedding_used(self) -> EmbeddingChoices:

@@ -141,7 +141,7 @@ def _add_findings(
 
     def notes(result: Result) -> Blocks:
         own = [note for note in site_pages.run_notes(result) if note not in shared]
-        own[:0] = [] if paged and result in leads else site_pages.plume_lines(result, result.plumes)
+        own[:0] = [] if paged and result in leads else site_pages.plume_lines(result)
         return [
             *([] if result in leads else site_pages.first_page(result, with_map=False)),
             _bullets(own, len(own)),

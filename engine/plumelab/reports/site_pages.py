@@ -18,7 +18,6 @@ from plumelab.results.result import Result
 
 Blocks = Sequence[Block | None]
 
-_MOST_PAGES = 40
 _SPELLED_OUT = 8  # limits; more are set as a compact list
 _PAGE, _ROW, _LINE, _SMALL_LINE = 7.2, 0.19, 0.17, 0.115  # inches: the room on the first page
 _CHARACTERS = 110  # on a line
@@ -167,15 +166,12 @@ def plume_pages(result: Result, cube: str = "") -> Blocks:
     if not result.plumes:
         return []
     (whole,), geography = maps.mixture_maps([result], with_truth=False), Geography.of(result)
-    pages, rest = result.plumes[:_MOST_PAGES], result.plumes[_MOST_PAGES:]
-    blocks = [block for plume in pages for block in _page(result, plume, whole, geography, cube)]
-    if rest:
-        heading = Heading(f"The other {counted(len(rest), 'plume')}", new_page=True)
-        blocks += [heading, Bullets(plume_lines(result, rest))]
-    return blocks
+    return [
+        block for plume in result.plumes for block in _page(result, plume, whole, geography, cube)
+    ]
 
 
-def plume_lines(result: Result, plumes: Sequence[PlumeFinding]) -> list[str]:
+def plume_lines(result: Result) -> list[str]:
     """In place of their pages, so that no doubt about a plume is lost with its page."""
     return [
         " ".join(
@@ -185,7 +181,7 @@ def plume_lines(result: Result, plumes: Sequence[PlumeFinding]) -> list[str]:
                 *[f"Comment: {plume.comment}"] * bool(plume.comment),
             ]
         )
-        for plume in plumes
+        for plume in result.plumes
     ]
 
 

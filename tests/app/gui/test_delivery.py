@@ -62,3 +62,35 @@ def test_a_survey_is_measured_reported_and_run_as_a_batch(app, files, tmp_path):
     words = ElementTree.parse(tmp_path / "compare.svg").iterfind(".//{*}text")
     assert any(each.text.startswith("Stale") and " 11px" in each.get("style") for each in words)
     assert not app.errors
+
+
+def test_a_reports_details_are_saved_with_the_project(app, files, tmp_path):
+    typed = "North works", "4 May 2026", "A. Ngata", "Stack 2 was idle.\nWind from the mast."
+    offered = []
+
+    def fill_in(form):
+        for field, text in zip((form.site, form.date, form.author), typed, strict=False):
+            field.setText(text)
+        form.comments.setPlainText(typed[3])
+
+    def read(form):
+        given = form.options
+        offered.append((given.site, given.date, given.author, given.comments))
+
+    app.drop_files(files / "plumes.hdr", files / "library")
+    run = app.run("ace")
+    app.do("save", tmp_path / "site.plumelab")
+    app.do("report", fill_in, None)
+    assert app.session.storage.unsaved and not app.session.runs.stale_because(run)
+    app.do("save")
+
+    app.do("close")
+    app.drop_files(files / "plumes.hdr", files / "library")
+    app.run("ace")
+    app.do("report", read, None)
+    app.do("save", tmp_path / "other.plumelab")
+    app.session.preferences.set("author", "Someone else")
+    app.drop_files(tmp_path / "site.plumelab")
+    app.do("report", read, None)
+    assert offered == [("", "", "A. Ngata", ""), typed]
+    assert not app.session.storage.unsaved and not app.errors

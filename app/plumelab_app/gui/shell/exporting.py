@@ -13,6 +13,7 @@ from PySide6.QtWidgets import QApplication
 
 from plumelab.core.errors import PlumelabError
 from plumelab.core.wording import counted, listed
+from plumelab.project.record import ReportHeading
 from plumelab.reports.figures import save_figure
 from plumelab.reports.geography import Geography
 from plumelab.reports.options import SECTIONS, ReportOptions
@@ -42,8 +43,6 @@ class Exports:
     def __init__(self, session: Session, dialogs: Dialogs) -> None:
         self._session, self._dialogs = session, dialogs
         self._tasks: list[Task] = []
-        self._reported = ReportOptions()  # this project's site, date and comments, as last given
-        session.document.started.connect(self._forget_report)
 
     @property
     def writing(self) -> bool:
@@ -180,21 +179,22 @@ class Exports:
     def _report_options(self) -> ReportOptions:
         preferences = self._session.preferences
         sections = [name for name in SECTIONS if name not in preferences.texts("report-without")]
-        return replace(self._reported, author=preferences.text("author"), sections=sections)
+        kept = self._session.document.project.report
+        author = preferences.text("author") if kept == ReportHeading() else kept.author
+        return ReportOptions(kept.site, kept.date, author, kept.comments, sections)
 
     def _ask(self, form: ReportDialog) -> ReportOptions | None:
         """What was typed is kept even on Cancel, which is how one goes back to mend a plume."""
-        accepted, preferences = self._dialogs.fill_in(form), self._session.preferences
-        options = form.options
-        self._reported = replace(options, cautions=())
-        preferences.set("author", options.author)
+        offered, preferences = _heading(form.options), self._session.preferences
+        accepted, options = self._dialogs.fill_in(form), form.options
+        if accepted or _heading(options) != offered:
+            self._session.document.edit("Edit the report's details", report=_heading(options))
+        if options.author != offered.author:
+            preferences.set("author", options.author)
         preferences.set(
             "report-without", [name for name in SECTIONS if name not in options.sections]
         )
         return options if accepted else None
-
-    def _forget_report(self) -> None:
-        self._reported = ReportOptions()
 
     def copy_replay(self) -> None:
         def command() -> str:
@@ -249,6 +249,10 @@ class Exports:
         notify = self._session.notifier.notify
         task.failed.connect(lambda error: notify(_without_options(error), "error"))
         self._tasks = [*(each for each in self._tasks if each.active), task]
+
+
+def _heading(options: ReportOptions) -> ReportHeading:
+    return ReportHeading(options.site, options.date, options.author, options.comments)
 
 
 def _show(path: Path) -> None:

@@ -11,7 +11,7 @@ from PySide6.QtCore import QObject, Signal
 
 from plumelab.core.errors import PlumelabError
 from plumelab.core.threads import available_cores
-from plumelab.project.record import Project, RunRecord
+from plumelab.project.record import Project, ReportHeading, RunRecord
 from plumelab.project.recovery import Recovery
 from plumelab.project.scene import Scene
 from plumelab_app.gui.state import jobs
@@ -111,7 +111,7 @@ class Runs(QObject):
         scene = self._document.require_scene()
         settings = scene.project.settings.updated(**changes)
         ticked = scene.candidates_for(settings.method).names
-        project = replace(scene.project, ticked=ticked, settings=settings)
+        project = replace(scene.project, ticked=ticked, settings=settings, report=ReportHeading())
         if first_pass and first_pass.final and first_pass.final.shape != scene.shape:
             raise PlumelabError(f"Run {first_pass.title} was made on a cube of another size.")
         record = RunRecord(
