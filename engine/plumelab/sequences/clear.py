@@ -90,7 +90,7 @@ def _burden(
 def _like_the_clearest(scores: np.ndarray, burden: np.ndarray, seen: np.ndarray) -> np.ndarray:
     """From (scales, frames, rows, cols) scores. The clearest frame is chosen over a plume's
     length, parts of which may be hot, or lie on ground that cannot show which way gas tends."""
-    burden = sum(ndimage.gaussian_filter(burden, (0, each, each)) for each in _NEIGHBOURS)
+    burden = np.sum([ndimage.gaussian_filter(burden, (0, each, each)) for each in _NEIGHBOURS], 0)
     clearest = np.where(seen, burden, np.inf).argmin(0)
     apart = np.abs(scores - np.take_along_axis(scores, clearest[None, None], 1)).max(0)
     apart = np.where(seen, ndimage.maximum_filter(apart, (1, _FRINGE, _FRINGE)), np.inf)
