@@ -45,6 +45,40 @@ def test_other_spellings_of_the_wavelengths(tmp_path, fields):
     assert_allclose(open_cube(envi(tmp_path, VALUES, fields)).bands.wavelength, MICRONS)
 
 
+@pytest.mark.parametrize(
+    ("unit", "centres"),
+    [
+        ("Angstroms", 1e4 * MICRONS),
+        ("Millimeters", 1e-3 * MICRONS),
+        ("Centimeters", 1e-4 * MICRONS),
+        ("Centimeters", 1e4 / MICRONS),
+        ("GHz", 299_792.458 / MICRONS),
+        ("MHz", 299_792_458 / MICRONS),
+    ],
+)
+def test_every_wavelength_unit_of_envi(tmp_path, unit, centres):
+    def exactly(values):
+        return str(values.tolist())
+
+    fields = {"wavelength": exactly(centres), "fwhm": exactly(centres / 100)}
+    with h5py.File(tmp_path / "x.h5", "w") as file:
+        file["radiance"] = VALUES
+        file.create_dataset("wavelength", data=centres).attrs["units"] = unit
+    cube = open_cube(envi(tmp_path, VALUES, fields | {"wavelength units": unit}))
+    assert_allclose(cube.bands.fwhm, MICRONS / 100, rtol=1e-6)
+    for each in (cube, open_cube(tmp_path / "x.h5")):
+        assert_allclose(each.bands.wavelength, MICRONS, rtol=1e-6)
+        assert_allclose(each.read(), VALUES)
+
+
+@pytest.mark.parametrize("unit", ["Index", None])
+def test_band_numbers_are_not_wavelengths(tmp_path, unit):
+    fields = {"wavelength": listed(np.arange(len(MICRONS)) + 1), "wavelength units": unit}
+    with pytest.raises(ChoiceNeeded, match="the numbers of its bands") as asked:
+        open_cube(envi(tmp_path, VALUES, fields))
+    assert asked.value.option == "wavelengths"
+
+
 def test_extra_bytes_and_other_file_types(tmp_path):
     path = envi(tmp_path, VALUES)
     (tmp_path / "x.img").write_bytes(bytes(512) + VALUES.tobytes())

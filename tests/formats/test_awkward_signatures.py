@@ -98,6 +98,8 @@ def test_spectra_in_rows(tmp_path, separator, titles, facts):
         ("x,absorbance per ppb m", 1e-6, 2.303e-3, True),
         ("x,absorbance per ppm km", 0.1, 2.303e-4, True),
         ("x,natural (m2/g)", 0.1, 0.1, False),
+        ("x,natural (%-1 m-1)", 0.1, 0.1, False),
+        ("x,natural per vol% per m", 0.1, 0.1, False),
     ],
 )
 def test_stated_units(tmp_path, heading, top, expected, quantitative):
@@ -111,12 +113,23 @@ def test_an_axis_in_terahertz(tmp_path):
     assert peaks(save(tmp_path / "x.txt", text)) == {"x": near(*PEAK)}
 
 
-@pytest.mark.parametrize("fill", [-1.23e34, -9999, -999.25, -1, 9999, 9.97e36])
+@pytest.mark.parametrize("fill", [-1.23e34, -9999, -999.25, -1, 9999, 1e20, 9.97e36])
 def test_fill_is_left_out(tmp_path, fill):
     values = np.where(WAVENUMBER < 703, fill, ABSORBANCE)
     (found,) = load_library(save(tmp_path / "x.txt", table(values=values))).signatures
     assert (peak(found), found.wavenumber[0]) == (near(*PEAK), 703)
     assert "fill" in found.source
+
+
+def test_an_envi_library_in_angstroms(tmp_path):
+    fields = {
+        "wavelength": listed(1e8 / AXIS),
+        "wavelength units": "Angstroms",
+        "file type": "ENVI Spectral Library",
+        "spectra names": "{gas}",
+    }
+    path = envi(tmp_path, (1e-3 * band(950)).astype("f4")[None, :, None], fields)
+    assert peaks(path) == {"gas": near(950, 2.303e-3)}
 
 
 def test_negative_absorption_is_named(tmp_path):

@@ -34,3 +34,14 @@ def test_rx_needs_no_library(two_plumes_on_disk, two_plumes, tmp_path, capsys):
     assert result.alarms()[gas].mean() > 0.9 and result.alarms()[~gas].mean() < 0.01
     assert "library" not in replay_command(result).lower()
     assert main(["report", out, "--out", str(tmp_path / "rx.html")]) == 0
+
+
+def test_rx_runs_beside_a_library_that_the_bands_cannot_see():
+    values = np.random.default_rng(0).normal(0.3, 0.02, (30, 30, 20))
+    values[7, 9] += 0.2
+    cube = plumelab.as_cube(values, wavelengths=np.linspace(0.4, 1, 20))
+    result = plumelab.detect(cube, "starter", "rx")
+    assert result.scores.plane(0).argmax() == 7 * 30 + 9
+    assert any(note.startswith("No gas can be searched for") for note in result.notes)
+    with pytest.raises(plumelab.PlumelabError, match="No gas can be searched for"):
+        plumelab.detect(cube, "starter", "ace")

@@ -21,11 +21,13 @@ _DECADIC = re.compile(r"base.?10|log.?10|decadic")
 _PER_PPM = re.compile(
     r"(per|/) ?\(?pp[mb]|(?<![\d.])1(\.0*)?[ -]?pp[mb]|pp[mb][^,;\n]{0,5}-1(?!\d)|micromol/mol"
 )
-# Arbitrary units, one sample's absorbance, cross-sections times a power of ten, or per mass.
+# Arbitrary units, one sample's absorbance, cross-sections times a power of ten, or per mass or
+# per cent.
 _OTHER_SCALE = re.compile(
     r"\barb|a\.u\.|(?<![\w.-])(?<!base )(?<!log )\d[\d.]{0,12} ?pp[mb]|"
     r"(per|/) ?molec|molec(ule)?\W?-1|cross.?section|xsec|"
-    r"m2 ?(/|per) ?[kmuµ]?g\b|m2\W{1,2}[kmuµ]?g-1|[muµ]g\W{1,2}m-?[23]"
+    r"m2 ?(/|per) ?[kmuµ]?g\b|m2\W{1,2}[kmuµ]?g-1|[muµ]g\W{1,2}m-?[23]|"
+    r"% ?-1|(per|/) ?\(?(vol.?)?%"
 )
 _LENGTH = r"(?<![a-z])([ckm]?m)(?![a-z])"
 _PER_LENGTH = re.compile(rf"(?:/|per) ?{_LENGTH}(?!\d)|(?<!\d)(?<!\d ){_LENGTH} ?-1")

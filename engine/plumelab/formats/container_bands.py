@@ -111,7 +111,8 @@ def _as_list(variable: Variable) -> BandVariable | None:
     if "not a netCDF variable" in variable.text("NAME"):
         return None
     values = np.atleast_1d(variable.values().squeeze())
-    unit = axis_unit_in(variable.text("units", "Units", "unit")) or variable.short_name
+    stated = variable.text("units", "Units", "unit")
+    unit = axis_unit_in(stated) or axis_unit_in(variable.short_name) or stated
     if values.ndim == 1:
         return BandVariable(variable.name, values, unit)
     values = np.where(values > 0, values, np.nan)

@@ -139,6 +139,11 @@ def settle_axis_unit(
     stated, small = axis_unit_in(raster.axis_unit), centres.max() < 100
     if stated and (raster.settled or (stated == "um") == small):
         return stated
+    if len(centres) > 2 and np.array_equal(centres, np.arange(1, len(centres) + 1)):
+        raise ChoiceNeeded(
+            f"{raster.name} lists the numbers of its bands, 1 to {len(centres)}, as wavelengths.",
+            "wavelengths",
+        )
     span = f"{centres.min():g} to {centres.max():g}"
     lit = (spectrum := typical()) > 0
     if small:

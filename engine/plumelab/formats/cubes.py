@@ -23,6 +23,7 @@ from plumelab.formats.units import (
     KELVIN,
     RADIANCE_UNITS,
     WAVELENGTH_UNITS,
+    other_axis_unit,
     to_microns,
 )
 from plumelab.model.bands import SINC_WIDTH, Bands, LineShape
@@ -65,12 +66,15 @@ def cube_of(raster: Raster, options: OpenOptions, path: StrPath) -> Cube:
         )
     if not ((centres > 1e-9) & (centres < 1e9)).all():
         raise ChoiceNeeded(f"{path} lists wavelengths that are not positive.", "wavelengths")
+    other = None if options.wavelength_unit else other_axis_unit(raster.axis_unit, centres)
     if centres.max() < _LONGEST_METRES:
         notes.append(
             f"Wavelengths {centres.min():g} to {centres.max():g} are taken to be in metres."
         )
-        widths = None if raster.widths is None else 1e6 * raster.widths
-        raster, centres = replace(raster, widths=widths, axis_unit="um"), 1e6 * centres
+        other = 1e6, "um"
+    if other:
+        widths = None if raster.widths is None else other[0] * raster.widths
+        raster, centres = replace(raster, widths=widths, axis_unit=other[1]), other[0] * centres
 
     @cache
     def typical() -> np.ndarray:

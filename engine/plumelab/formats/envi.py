@@ -163,7 +163,7 @@ def open_envi(path: Path) -> Raster:
         centres, unit = header.numbers("wavelength"), stated_axis_unit(header)
         if centres is None and len(names) == bands:
             centres = centres_in_names(names)
-            unit = unit or axis_unit_in(names[0]) or ""
+            unit = axis_unit_in(unit) or axis_unit_in(names[0]) or unit
         line_shape = line_shape_in(header, notes)
         if source.path.suffix.lower() == ".sc" and centres is not None and _in_wavenumbers(centres):
             unit, line_shape = "cm-1", line_shape or "sinc"
@@ -195,7 +195,7 @@ def _in_wavenumbers(centres: np.ndarray) -> bool:
 
 def stated_axis_unit(header: Header) -> str:
     labels = [header.get("wavelength units", ""), *header.items_of("z plot titles")[:1]]
-    return next(filter(None, map(axis_unit_in, labels)), "")
+    return next(filter(None, map(axis_unit_in, labels)), labels[0])
 
 
 def _stated_value_unit(header: Header) -> str:

@@ -12,20 +12,11 @@ from plumelab.formats.jcamp import parse_jcamp
 from plumelab.formats.reading import MOST_POINTS, read_text
 from plumelab.formats.spectrum import Facts, Spectrum, labelled_spectrum
 from plumelab.formats.text_table import TextTable, is_axis, parse_table, rows_as_columns
-from plumelab.formats.units import axis_unit_in
+from plumelab.formats.units import axis_unit_in, other_axis_unit
 from plumelab.model.cube import ALL
 
 MOST_SPECTRA = 2**14  # in one file
 _AXIS = re.compile(r"(?i)wave|lambda|λ|ν|freq|^\W*(nu|wn|wl|x|cm.{0,3}1|1/cm|.m|microns?)\b")
-# Other units of an axis, each with its factor to one of the usual three.
-_OTHER_AXES = {
-    r"angstr|å": (0.1, "nm"),
-    r"\bthz\b": (33.35641, "cm-1"),
-    r"\bghz\b": (0.03335641, "cm-1"),
-    r"\bev\b": (8065.544, "cm-1"),
-    r"\bmev\b": (8.065544, "cm-1"),
-    r"[(\[](m\^?-1|1/m)[)\]]": (0.01, "cm-1"),
-}
 _UNCERTAINTY = re.compile(r"(?i)uncert|\berr|sigma|\bstd|\bsd\b|noise|±")
 _QUANTITY = re.compile(
     r"(?i)\b(absor\w*|abs|transmi\w*|coeff\w*|cross.?section|xsec|intensity|signal|values?|"
@@ -89,9 +80,8 @@ def _axes(table: TextTable) -> list[int]:
 
 def _axis(table: TextTable, at: int) -> tuple[np.ndarray, str | None]:
     axis, label = table.values[:, at], table.labels[at]
-    for pattern, (factor, unit) in _OTHER_AXES.items():
-        if re.search(pattern, label.lower()):
-            return axis * factor, unit
+    if other := other_axis_unit(label, axis):
+        return axis * other[0], other[1]
     stated = axis_unit_in(label)
     if not stated and (line := re.search(r"(?im)^.{0,8}(x.?units?|wave\w+).*", table.heading)):
         stated = axis_unit_in(line[0])
@@ -169,7 +159,9 @@ def read_envi_library(path: Path) -> list[Spectrum]:
     values = source.read(ALL, ALL, ALL)[..., 0].astype(float)
     if (good := header.numbers("bbl")) is not None and len(good) == points:
         values[:, good == 0] = np.nan
-    unit = envi.stated_axis_unit(header)
+    stated = envi.stated_axis_unit(header)
+    factor, unit = other_axis_unit(stated, axis) or (1.0, axis_unit_in(stated))
+    axis = factor * axis
     return [
         labelled_spectrum(Facts(origin="ENVI library", name=name), axis, unit, row, label)
         for name, row in zip(names, values, strict=True)

@@ -13,6 +13,7 @@ from plumelab.model.signature import CALIBRATED_UNCERTAINTY, SINGLE_CELL_UNCERTA
 
 _DARKEST = 1e-4
 _HUGE = 1e30
+_LEAST_HUGE_FILL = 1e10
 _FILL = re.compile(r"-\d+|-?9{2,}(\.(9+|25))?|32767|65535")
 
 
@@ -77,7 +78,7 @@ def _remarked(facts: Facts, *remarks: str) -> Facts:
 def without_fill(values: np.ndarray) -> np.ndarray:
     """NaN for a mark such as −9999 or the USGS's −1.23e34, which lies far beyond the rest."""
     for extreme in (np.fmin.reduce(values), np.fmax.reduce(values)):
-        if abs(extreme) >= _HUGE or _FILL.fullmatch(f"{extreme:.7g}"):
+        if abs(extreme) >= _LEAST_HUGE_FILL or _FILL.fullmatch(f"{extreme:.7g}"):
             rest = np.where(values == extreme, np.nan, values)
             if 0 < 5 * np.fmax.reduce(abs(rest)) < abs(extreme):
                 values = rest

@@ -47,6 +47,19 @@ RADIANCE_UNITS = {
 }
 
 _PREFIXES = {"": 1.0, "m": 1e-3, "u": 1e-6, "n": 1e-9}
+# Other units of an axis, each with its factor to one of the usual three.
+_OTHER_AXES = {
+    r"[aå]ngstr|å": (0.1, "nm"),
+    r"(^|[(\[])mm($|[)\]])": (1e3, "um"),
+    r"(^|[(\[])cm($|[)\]])": (1e4, "um"),
+    r"\bthz\b": (33.35641, "cm-1"),
+    r"\bghz\b": (33.35641e-3, "cm-1"),
+    r"\bmhz\b": (33.35641e-6, "cm-1"),
+    r"\bev\b": (8065.544, "cm-1"),
+    r"\bmev\b": (8.065544, "cm-1"),
+    r"(^|[(\[])(m-1|1/m)($|[)\]])": (0.01, "cm-1"),
+}
+_LONGEST_MICRONS = 1e3  # where the infrared ends
 _SPELLINGS = (
     (r"micro-?(meter|metre)s?|microns?", "um"),
     (r"nano-?(meter|metre)s?", "nm"),
@@ -74,6 +87,20 @@ def axis_unit_in(text: str) -> str | None:
     """The key of `WAVELENGTH_UNITS` that a label such as "Wavelength (nm)" names first."""
     found = re.search(r"(?<![a-z])(um|nm|cm ?-1)(?![a-z])", _plain(text))
     return found[1].replace(" ", "") if found else None
+
+
+def other_axis_unit(text: str, axis: np.ndarray) -> tuple[float, str] | None:
+    """For a label such as "Angstroms", a factor and the key of `WAVELENGTH_UNITS` that it gives.
+
+    A unit that would put all of `axis` beyond the infrared is a slip, such as cm for cm⁻¹.
+    """
+    plain = _plain(text).strip()
+    for pattern, (factor, unit) in _OTHER_AXES.items():
+        if re.search(pattern, plain) and (
+            (to_microns(factor * axis[axis > 0], unit) < _LONGEST_MICRONS).any()
+        ):
+            return factor, unit
+    return None
 
 
 def radiance_unit_in(text: str) -> RadianceUnit | None:

@@ -24,6 +24,10 @@ class Candidates(NamedTuple):
     notes: tuple[str, ...]  # on those searched for over only part of the range
 
 
+class NothingToSearchFor(PlumelabError):
+    """The bands can see none of the library's gases."""
+
+
 def candidates_on(signatures: Sequence[Signature], bands: Bands) -> Candidates:
     if not signatures:
         raise PlumelabError("No chemical is chosen.")
@@ -40,7 +44,7 @@ def candidates_on(signatures: Sequence[Signature], bands: Bands) -> Candidates:
         if not covers.all():
             partial.append(f"{name} ({covers.sum()} of {len(bands)} bands)")
     if not kept:
-        raise PlumelabError(
+        raise NothingToSearchFor(
             f"No gas can be searched for in {_span(bands.wavelength)}: {_some(faults, 4, '; ')}."
         )
     note = (

@@ -85,10 +85,10 @@ def identify(
     with use_threads(settings.threads):
         monitor.step("Preparing")
         kind = ScreenedProblem if method.by_pixel and settings.preset == "default" else Problem
-        if not (library or method.needs_library):
-            from plumelab.methods.without_library import ProblemWithoutLibrary
+        if not method.needs_library:
+            from plumelab.methods.optional_library import ProblemWithOptionalLibrary
 
-            kind = ProblemWithoutLibrary
+            kind = ProblemWithOptionalLibrary
         problem = kind(cube, library, settings, monitor, region, background_mask, resume)
         recorder = Recorder(problem)
         monitor.begin(problem)
