@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QPointF, QRect, QRectF, Qt, Signal
-from PySide6.QtGui import QImage, QPainter, QTransform
+from PySide6.QtGui import QImage, QPainter, QRegion, QTransform
 from PySide6.QtWidgets import QGraphicsItem, QGraphicsRectItem, QWidget
 
 from plumelab_app.gui.graphics.colouring import colour_table
@@ -35,6 +35,7 @@ class _Box(pg.ViewBox):
         super().__init__(invertY=True, enableMenu=False, defaultPadding=0)
         self.disableAutoRange()
         self._takes_drag, self._taken = takes_drag, False
+        self.panning = False
 
     def mouseClickEvent(self, event: Any) -> None:
         if event.button() == _Button.LeftButton:
@@ -48,6 +49,7 @@ class _Box(pg.ViewBox):
             left = event.button() == _Button.LeftButton
             self._taken = left and self._takes_drag(event.buttonDownScenePos())
         event.accept()
+        self.panning = not (self._taken or event.isFinish())
         if not self._taken:
             super().mouseDragEvent(event, axis)
         elif not event.isFinish():
@@ -58,17 +60,33 @@ class _Box(pg.ViewBox):
 
 class _Image(pg.ImageItem):
     qimage: QImage | None
+    opaque = False
 
     def render(self) -> None:
         super().render()
-        if self.qimage is not None:  # Qt scales this format much faster than indexed colour
-            self.qimage = self.qimage.convertToFormat(QImage.Format.Format_ARGB32_Premultiplied)
+        if self.qimage is not None:  # Qt scales these formats much faster than indexed colour
+            kinds = QImage.Format
+            kind = kinds.Format_RGB32 if self.opaque else kinds.Format_ARGB32_Premultiplied
+            self.qimage = self.qimage.convertToFormat(kind)
 
     def paint(self, painter: QPainter, *arguments: Any) -> None:
         # Enlarged pixels stay square, since each is a measurement; slight scaling is smoothed.
         smooth = painter.transform().m11() < 2
         painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, smooth)
+        for other in self.parentItem().childItems():
+            if other.opaque and other.zValue() > self.zValue() and other.opacity() == 1:
+                _leave_out(painter, self.mapRectFromItem(other, other.boundingRect()))
         super().paint(painter, *arguments)
+
+
+def _leave_out(painter: QPainter, hidden: QRectF) -> None:
+    """Scaling a picture is most of a frame's cost, and a coarse one lies under the detail."""
+    transform, window = painter.worldTransform(), painter.window()
+    # Its outermost points on the screen are only partly covered.
+    inside = (transform.mapRect(hidden).adjusted(1, 1, -1, -1) & QRectF(window)).toRect()
+    painter.resetTransform()
+    painter.setClipRegion(QRegion(window) - QRegion(inside), Qt.ClipOperation.IntersectClip)
+    painter.setWorldTransform(transform)
 
 
 class ImageCanvas(pg.GraphicsView):
@@ -90,7 +108,7 @@ class ImageCanvas(pg.GraphicsView):
         self.viewport().setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
         self.box = _Box(takes_drag)
         self.addItem(self.box)
-        self.images: dict[int, pg.ImageItem] = {}
+        self.images: dict[int, _Image] = {}
         self.colour_bar: pg.ColorBarItem | None = None
         self._bar_style: object = None
         # The last row and column of a coarse picture overhang the image.
@@ -113,6 +131,7 @@ class ImageCanvas(pg.GraphicsView):
         if picture is None or not picture.values.size:
             if layer in self.images:
                 self.images[layer].clear()
+                self.images[layer].opaque = False
             return
         if layer not in self.images:
             self.images[layer] = _Image(axisOrder="row-major")
@@ -120,10 +139,12 @@ class ImageCanvas(pg.GraphicsView):
             self.images[layer].setZValue(layer)
         image, values, step = self.images[layer], picture.values, picture.step
         if values.ndim == 3:
+            image.opaque = bool((values[..., 3:] == 255).all())
             image.setImage(values, autoLevels=False, levels=None, lut=None)
         else:
             table = colour_table(picture.colour_map)[:, :3]
             values = values.astype(np.float32, copy=False)
+            image.opaque = not np.isnan(values.min())
             image.setImage(values, autoLevels=False, levels=picture.levels, lut=table)
         top, left = picture.origin
         image.setTransform(QTransform(step, 0, 0, step, left - 0.5, top - 0.5))
@@ -167,6 +188,7 @@ class ImageCanvas(pg.GraphicsView):
         bar.axis.setStyle(tickLength=0, tickTextOffset=0, hideOverlappingLabels=_HALF_LABEL)
         bar.axis.setPen((0, 0, 0, 0))
         bar.axis.setHeight(16)
+        bar.axis.setCacheMode(QGraphicsItem.CacheMode.DeviceCoordinateCache)
         bar.layout.setContentsMargins(_HALF_LABEL, 2, _HALF_LABEL, 0)
         bar.hide()
         self.addItem(bar)

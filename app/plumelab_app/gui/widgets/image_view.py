@@ -105,7 +105,7 @@ class ImageView(QWidget):
             box.double_clicked.connect(lambda at: self.double_clicked.emit(self.to_pixel(at)))
             box.drag_moved.connect(lambda at: self._drag and self._drag.move(self.to_pixel(at)))
             box.drag_ended.connect(self._end_drag)
-            canvas.scene().sigMouseMoved.connect(lambda at: self.hovered.emit(self.to_pixel(at)))
+            canvas.scene().sigMouseMoved.connect(self._hover)
             self._place_canvas()
             canvas.lower()
             canvas.show()
@@ -370,6 +370,11 @@ class ImageView(QWidget):
         annotations.draw_key(painter, area, self.legend, scale.label if scale else "")
 
     # Mouse
+
+    def _hover(self, at: QPointF) -> None:
+        """A pan carries the same pixel along under the mouse."""
+        if not self.canvas.box.panning:
+            self.hovered.emit(self.to_pixel(at))
 
     def _begin_drag(self, pressed: QPointF) -> bool:
         start = self.to_pixel(pressed)
