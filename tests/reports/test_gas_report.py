@@ -15,8 +15,8 @@ from plumelab.reports.catalogue import available
 from plumelab.reports.document import (
     Bullets,
     Caution,
+    Document,
     Heading,
-    ReportDocument,
     Text,
     write_document,
 )
@@ -221,9 +221,7 @@ def test_every_plume_has_a_page():
 
 def test_hundreds_of_long_words_in_one_paragraph_are_typeset(tmp_path):
     words = [f"a_name_too_long_for_a_table_cell_{place}" for place in range(600)]
-    path = write_document(
-        ReportDocument("Words", blocks=[Text(" ".join(words))]), tmp_path / "a.pdf"
-    )
+    path = write_document(Document("Words", blocks=[Text(" ".join(words))]), tmp_path / "a.pdf")
     assert words[-1] in pages(path)[-1]
 
 

@@ -13,7 +13,7 @@ from plumelab.reports.colours import GasColours, gases_of, using
 from plumelab.reports.document import (
     Bullets,
     Caution,
-    ReportDocument,
+    Document,
     Text,
     check_report_path,
     write_document,
@@ -39,7 +39,7 @@ def write_batch_report(
     options, inputs = options or ReportOptions(), [row.cube for row in rows]
     overwrite = overwrite or _is_ours(Path(path))
     check_report_path(path, overwrite=overwrite, inputs=inputs)
-    details, colours = ReportDocument(""), GasColours()
+    details, colours = Document(""), GasColours()
     sources, headlines, unknown, cautions, maps = [], [], [], dict[str, None](), 0
     for done, (name, row) in enumerate(zip(distinct_names(inputs), rows, strict=True)):
         monitor.step("Reading results", done / len(rows))
@@ -65,7 +65,7 @@ def write_batch_report(
         details.section(name, *own, *page, new_page=mapped or not details.blocks)
 
     about = f"{len(headlines):,} of {counted(len(rows), 'cube')} analysed"
-    document = ReportDocument(options.title(_TITLE), options.byline(about))
+    document = Document(options.title(_TITLE), options.byline(about))
     document.add(*map(Caution, [*unknown, *cautions]), *site_pages.paragraphs(options.comments))
     document.add(
         Bullets(headlines) if headlines else None, site_pages.sources_of(sources, grouped=True)

@@ -65,7 +65,7 @@ Block = Heading | Text | Caution | Bullets | FactList | Code | Table | Figure
 
 
 @dataclass
-class ReportDocument:
+class Document:
     title: str
     subtitle: str = ""
     blocks: list[Block] = field(default_factory=list)
@@ -91,7 +91,7 @@ def check_report_path(
 
 
 def write_document(
-    document: ReportDocument,
+    document: Document,
     path: StrPath,
     *,
     overwrite: bool = False,
@@ -106,13 +106,13 @@ def write_document(
     return path
 
 
-def page_images(document: ReportDocument, dpi: int = 96, monitor: Monitor = SILENT) -> list[bytes]:
+def page_images(document: Document, dpi: int = 96, monitor: Monitor = SILENT) -> list[bytes]:
     """Each page of the PDF as a PNG image, for a preview."""
     pages = _typeset(_content(document, monitor), format="png", ppi=dpi)
     return pages if isinstance(pages, list) else [pages]
 
 
-def _content(document: ReportDocument, monitor: Monitor) -> dict[str, Any]:
+def _content(document: Document, monitor: Monitor) -> dict[str, Any]:
     blocks = []
     for done, block in enumerate(document.blocks):
         monitor.step("Drawing the report", done / len(document.blocks))

@@ -22,8 +22,8 @@ from plumelab.reports.document import (
     Bullets,
     Caution,
     Code,
+    Document,
     Heading,
-    ReportDocument,
     Text,
     check_report_path,
     write_document,
@@ -81,7 +81,7 @@ def gas_report(
     sweeps: Sequence[Study] = (),
     result_files: Sequence[StrPath] = (),
     options: ReportOptions | None = None,
-) -> ReportDocument:
+) -> Document:
     """Of several runs on one scene, the first is the answer and the rest are compared with it."""
     options = options or ReportOptions()
     if not results and not sweeps:
@@ -94,8 +94,8 @@ def gas_report(
     if not results:
         studies = [block for sweep in sweeps for block in sweep.blocks()]
         blocks = [*site_pages.paragraphs(options.comments), *studies]
-        return ReportDocument(options.title("Detection-limit study"), options.byline(), blocks)
-    document = ReportDocument(options.title("Gas plume report"), options.byline(*_about(results)))
+        return Document(options.title("Detection-limit study"), options.byline(), blocks)
+    document = Document(options.title("Gas plume report"), options.byline(*_about(results)))
     others = (*options.cautions, *(text for sweep in sweeps for text in sweep.cautions()))
     document.add(*dict.fromkeys([*map(Caution, others), *_cautions(results)]))
     with using(gas_colours(*results)):
@@ -120,9 +120,7 @@ def _each_run(results: Sequence[Result], blocks_of: Callable[[Result], Blocks]) 
     return blocks
 
 
-def _add_findings(
-    document: ReportDocument, results: Sequence[Result], options: ReportOptions
-) -> None:
+def _add_findings(document: Document, results: Sequence[Result], options: ReportOptions) -> None:
     leads: list[Result] = []
     for result in results:
         leads += [result] * (not any(scores.same_scene([result, each]) for each in leads))
@@ -159,7 +157,7 @@ def _add_findings(
 
 
 def _add_grounds(
-    document: ReportDocument,
+    document: Document,
     results: Sequence[Result],
     sweeps: Sequence[Study],
     result_files: Sequence[StrPath],

@@ -12,7 +12,7 @@ from plumelab.core.files import StrPath, atomic_output, check_output
 from plumelab.core.monitor import SILENT, Monitor
 from plumelab.core.wording import listed
 from plumelab.reports import summary as results
-from plumelab.reports.document import Bullets, Caution, ReportDocument, Text, write_document
+from plumelab.reports.document import Bullets, Caution, Document, Text, write_document
 from plumelab.reports.figures.maps import outlines
 from plumelab.reports.plots import Figure, Map
 from plumelab.reports.tables.table import Table, write_csv
@@ -85,7 +85,7 @@ def _write_animation(tracking: Tracking, path: Path, monitor: Monitor) -> None:
         first.save(partial, save_all=True, append_images=rest, duration=_FRAME_MILLISECONDS, loop=0)
 
 
-def _report(tracking: Tracking, monitor: Monitor) -> ReportDocument:
+def _report(tracking: Tracking, monitor: Monitor) -> Document:
     shown = np.linspace(0, tracking.done - 1, _FRAMES_IN_REPORT).round()
     maps, rows, covered = [], [], None
     for frame in range(tracking.done):
@@ -98,7 +98,7 @@ def _report(tracking: Tracking, monitor: Monitor) -> ReportDocument:
         covered = {gas: max(covered[gas], limits[gas]) for gas in covered if gas in limits}
         if frame in shown:
             maps.append(replace(_map(tracking, frame, result), tallest=2.2))
-    document = ReportDocument("Plumes in a sequence", summary.headline(tracking))
+    document = Document("Plumes in a sequence", summary.headline(tracking))
     document.add(*map(Caution, tracking.cautions))
     if tracking.tracks:
         caption = "The gas inside each outline. A gap is a frame in which it was not measured."

@@ -12,7 +12,7 @@ from plumelab.core.wording import counted, listed, number
 from plumelab.reports.document import (
     Block,
     Caution,
-    ReportDocument,
+    Document,
     Text,
     check_report_path,
     write_document,
@@ -48,7 +48,7 @@ def write_report(
     """A PDF or HTML report. A few of `images`, test images first, are shown with their errors."""
     check_report_path(path, overwrite=overwrite, inputs=inputs)
     training, sets = model.training, scored_sets(model)
-    document = ReportDocument(
+    document = Document(
         "Smoke segmentation", f"Autologistic regression on {counted(model.bands.count, 'band')}"
     )
     document.add(Text(headline(model), strong=True), *map(Caution, cautions(model)))

@@ -7,7 +7,7 @@ from PySide6.QtCore import Qt, QTimer, SignalInstance
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QPushButton, QWidget
 
-from plumelab_app.gui.state.document import Document
+from plumelab_app.gui.state.document import OpenProject
 from plumelab_app.gui.widgets.controls import button, column
 
 Actions = Mapping[str, QAction]
@@ -26,7 +26,7 @@ def command_button(action: QAction, text: str, *, primary: bool = False) -> QPus
 class Panel(QWidget):
     """Redraws itself from the state, once per burst of changes and only while it can be seen."""
 
-    def __init__(self, document: Document) -> None:
+    def __init__(self, document: OpenProject) -> None:
         super().__init__()
         self._document = document
         self.setProperty("role", "panel")
@@ -72,7 +72,7 @@ class Panel(QWidget):
 class Deferred(Panel):
     """Stands in for a panel until that is first seen, to keep it off the start-up path."""
 
-    def __init__(self, document: Document, make: Callable[[], Panel]) -> None:
+    def __init__(self, document: OpenProject, make: Callable[[], Panel]) -> None:
         super().__init__(document)
         self._make = make
         self.panel: Panel | None = None

@@ -13,7 +13,7 @@ from plumelab_app.common.exports import Kind, catalogue, in_colours
 from plumelab_app.gui.graphics.map_conversion import marked
 from plumelab_app.gui.panels.base import Panel
 from plumelab_app.gui.state import jobs
-from plumelab_app.gui.state.document import Document
+from plumelab_app.gui.state.document import OpenProject
 from plumelab_app.gui.state.runs import Runs
 from plumelab_app.gui.state.tasks import LatestTask, Tasks
 from plumelab_app.gui.state.threads import Latest, Threads
@@ -38,7 +38,7 @@ _MOST_PIXELS_TO_SIFT = 2**19
 class CataloguePanel(Panel):
     drawn = Signal()
 
-    def __init__(self, document: Document, runs: Runs, threads: Threads, chores: Tasks) -> None:
+    def __init__(self, document: OpenProject, runs: Runs, threads: Threads, chores: Tasks) -> None:
         super().__init__(document)
         self._runs = runs
         self.shown: Figure | Table | None = None

@@ -15,7 +15,7 @@ from plumelab_app.gui.graphics.map_conversion import to_map
 from plumelab_app.gui.panels.base import Panel
 from plumelab_app.gui.panels.run_map import RunMap
 from plumelab_app.gui.state import jobs, layers
-from plumelab_app.gui.state.document import Document
+from plumelab_app.gui.state.document import OpenProject
 from plumelab_app.gui.state.notifier import Notifier
 from plumelab_app.gui.state.run import ProjectRun
 from plumelab_app.gui.state.runs import Runs
@@ -34,7 +34,7 @@ _MOST_MAPS = 12
 class ComparePanel(Panel):
     def __init__(
         self,
-        document: Document,
+        document: OpenProject,
         runs: Runs,
         selection: Selection,
         display: Display,

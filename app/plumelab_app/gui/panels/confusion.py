@@ -11,7 +11,7 @@ from plumelab.core.wording import number
 from plumelab.reports.tables import Table
 from plumelab.results.confusion import Score
 from plumelab_app.gui.panels.base import Panel
-from plumelab_app.gui.state.document import Document
+from plumelab_app.gui.state.document import OpenProject
 from plumelab_app.gui.state.layers import names_gases
 from plumelab_app.gui.state.output import RunOutput, starred_label
 from plumelab_app.gui.state.runs import Runs
@@ -35,7 +35,7 @@ _NO_TRUTH = (
 class ConfusionPanel(Panel):
     drawn = Signal()
 
-    def __init__(self, document: Document, runs: Runs, selection: Selection) -> None:
+    def __init__(self, document: OpenProject, runs: Runs, selection: Selection) -> None:
         super().__init__(document)
         self._runs, self._selection = runs, selection
         layout, figures = readings(dict(_METRICS.values()))

@@ -11,7 +11,7 @@ from plumelab.formats.units import NOT_RADIANCE, RADIANCE_UNITS, WAVELENGTH_UNIT
 from plumelab.model.bands import LINE_SHAPES
 from plumelab_app.common.band_lists import bands_in, parse_spans
 from plumelab_app.gui.panels.base import Actions, Panel, command_button
-from plumelab_app.gui.state.document import Document
+from plumelab_app.gui.state.document import OpenProject
 from plumelab_app.gui.state.editing import Editing
 from plumelab_app.gui.state.loader import Loader
 from plumelab_app.gui.state.notifier import Notifier
@@ -30,7 +30,7 @@ from plumelab_app.gui.widgets.controls import (
 class CubePanel(Panel):
     def __init__(
         self,
-        document: Document,
+        document: OpenProject,
         editing: Editing,
         loader: Loader,
         notifier: Notifier,

@@ -18,7 +18,7 @@ from plumelab.reports.plots import INK, Line, LinePlot
 from plumelab_app.gui.graphics.theme import NO_GAS_COLOUR
 from plumelab_app.gui.panels.base import Panel
 from plumelab_app.gui.state import jobs
-from plumelab_app.gui.state.document import Document
+from plumelab_app.gui.state.document import OpenProject
 from plumelab_app.gui.state.notifier import Notifier
 from plumelab_app.gui.state.output import short_label
 from plumelab_app.gui.state.reviewing import Reviewing
@@ -45,7 +45,7 @@ _SETTLE_MS = 150  # so that a drag asks once, at its end
 class EvidencePanel(Panel):
     def __init__(
         self,
-        document: Document,
+        document: OpenProject,
         runs: Runs,
         selection: Selection,
         display: Display,

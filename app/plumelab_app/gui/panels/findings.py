@@ -9,7 +9,7 @@ from plumelab.reports import summary
 from plumelab.results.result import Result
 from plumelab_app.gui.graphics.theme import NO_GAS_COLOUR, REJECTED_COLOUR
 from plumelab_app.gui.panels.base import Actions, Panel, command_button
-from plumelab_app.gui.state.document import Document
+from plumelab_app.gui.state.document import OpenProject
 from plumelab_app.gui.state.notifier import Notifier
 from plumelab_app.gui.state.output import RunOutput
 from plumelab_app.gui.state.runs import Runs
@@ -23,7 +23,7 @@ _MOST_PLUMES, _MOST_LINES = 150, 40
 class FindingsPanel(Panel):
     def __init__(
         self,
-        document: Document,
+        document: OpenProject,
         runs: Runs,
         selection: Selection,
         display: Display,

@@ -22,7 +22,7 @@ from plumelab.model.names import written_name
 from plumelab.project.record import STARTER
 from plumelab_app.gui.graphics.theme import colours, icon
 from plumelab_app.gui.panels.base import Actions, Panel, command_button
-from plumelab_app.gui.state.document import Document
+from plumelab_app.gui.state.document import OpenProject
 from plumelab_app.gui.state.editing import Editing
 from plumelab_app.gui.state.likeness import Likeness
 from plumelab_app.gui.state.loader import Loader
@@ -49,7 +49,7 @@ _Role = Qt.ItemDataRole
 
 
 class _Chemicals(QAbstractListModel):
-    def __init__(self, document: Document, editing: Editing, likeness: Likeness) -> None:
+    def __init__(self, document: OpenProject, editing: Editing, likeness: Likeness) -> None:
         super().__init__(document)
         self._editing, self._likeness = editing, likeness
         self.library: Library | None = None
@@ -139,7 +139,7 @@ class _List(QListView):
 class LibraryPanel(Panel):
     def __init__(
         self,
-        document: Document,
+        document: OpenProject,
         selection: Selection,
         editing: Editing,
         loader: Loader,

@@ -19,7 +19,7 @@ from plumelab.simulate.leaks import rate_per_amount
 from plumelab.simulate.regions import plume_profile
 from plumelab_app.gui.panels.base import Actions, Panel
 from plumelab_app.gui.state import shapes
-from plumelab_app.gui.state.document import Document
+from plumelab_app.gui.state.document import OpenProject
 from plumelab_app.gui.state.editing import Editing
 from plumelab_app.gui.state.rendering import mean_spectrum
 from plumelab_app.gui.state.threads import Latest, Threads
@@ -58,7 +58,7 @@ _FIGURES = {
 class PlumePanel(Panel):
     def __init__(
         self,
-        document: Document,
+        document: OpenProject,
         selection: Selection,
         display: Display,
         editing: Editing,

@@ -5,7 +5,7 @@ from dataclasses import replace
 from plumelab.look.readings import profile
 from plumelab.reports.plots import LinePlot
 from plumelab_app.gui.panels.base import Actions, Panel, command_button
-from plumelab_app.gui.state.document import Document
+from plumelab_app.gui.state.document import OpenProject
 from plumelab_app.gui.state.threads import Latest, Threads
 from plumelab_app.gui.state.viewing import Display
 from plumelab_app.gui.widgets.controls import column, row
@@ -16,7 +16,7 @@ _CHANNEL_COLOURS = ("#e5484d", "#30a46c", "#3e8bff")
 
 class ProfilePanel(Panel):
     def __init__(
-        self, document: Document, display: Display, threads: Threads, actions: Actions
+        self, document: OpenProject, display: Display, threads: Threads, actions: Actions
     ) -> None:
         super().__init__(document)
         self._display, self._job = display, Latest(threads)

@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QLineEdit, QToolButton
 from plumelab.look.readings import region_statistics
 from plumelab.reports.tables import Table
 from plumelab_app.gui.panels.base import Actions, Panel
-from plumelab_app.gui.state.document import Document
+from plumelab_app.gui.state.document import OpenProject
 from plumelab_app.gui.state.editing import Editing
 from plumelab_app.gui.state.notifier import Notifier
 from plumelab_app.gui.state.threads import Latest, Threads
@@ -21,7 +21,7 @@ _ADVICE = "Draw regions with the tools above. Their mean spectra appear in Spect
 class RegionsPanel(Panel):
     def __init__(
         self,
-        document: Document,
+        document: OpenProject,
         selection: Selection,
         display: Display,
         editing: Editing,

@@ -14,7 +14,7 @@ from plumelab.model.settings import Settings
 from plumelab.reports import summary
 from plumelab_app.common.setting_fields import setting_fields
 from plumelab_app.gui.panels.base import Actions, Panel, command_button
-from plumelab_app.gui.state.document import Document
+from plumelab_app.gui.state.document import OpenProject
 from plumelab_app.gui.state.notifier import Notifier
 from plumelab_app.gui.state.reviewing import Reviewing
 from plumelab_app.gui.state.runs import Runs
@@ -46,7 +46,7 @@ _RATE_FIELDS = {
 class ReviewPanel(Panel):
     def __init__(
         self,
-        document: Document,
+        document: OpenProject,
         runs: Runs,
         selection: Selection,
         review: Reviewing,

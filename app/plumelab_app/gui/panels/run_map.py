@@ -15,7 +15,7 @@ from plumelab_app.gui.graphics.colouring import tint
 from plumelab_app.gui.graphics.drawings import Outline, Snapshot
 from plumelab_app.gui.graphics.theme import REJECTED_COLOUR, icon
 from plumelab_app.gui.state import layers, shapes
-from plumelab_app.gui.state.document import Document
+from plumelab_app.gui.state.document import OpenProject
 from plumelab_app.gui.state.notifier import Notifier
 from plumelab_app.gui.state.output import RunOutput
 from plumelab_app.gui.state.run import ProjectRun
@@ -32,7 +32,7 @@ class RunMap(ImageView):
 
     def __init__(
         self,
-        document: Document,
+        document: OpenProject,
         runs: Runs,
         selection: Selection,
         display: Display,

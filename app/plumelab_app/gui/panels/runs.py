@@ -3,7 +3,7 @@
 from PySide6.QtWidgets import QAbstractButton, QToolButton
 
 from plumelab_app.gui.panels.base import Actions, Panel
-from plumelab_app.gui.state.document import Document
+from plumelab_app.gui.state.document import OpenProject
 from plumelab_app.gui.state.run import ProjectRun
 from plumelab_app.gui.state.runs import Runs
 from plumelab_app.gui.widgets.cards import Card, CardList
@@ -11,7 +11,7 @@ from plumelab_app.gui.widgets.controls import column, row
 
 
 class RunsPanel(Panel):
-    def __init__(self, document: Document, runs: Runs, actions: Actions) -> None:
+    def __init__(self, document: OpenProject, runs: Runs, actions: Actions) -> None:
         super().__init__(document)
         self._runs = runs
         self.list = CardList("No runs yet. Choose a method and press Find plumes.")

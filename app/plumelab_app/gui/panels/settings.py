@@ -4,13 +4,13 @@ from plumelab.core.errors import PlumelabError
 from plumelab.methods.table import METHODS
 from plumelab.model.settings import Settings
 from plumelab_app.gui.panels.base import Actions, Panel, command_button
-from plumelab_app.gui.state.document import Document
+from plumelab_app.gui.state.document import OpenProject
 from plumelab_app.gui.widgets.controls import Label, button, column, row, scrolling
 from plumelab_app.gui.widgets.settings_form import FROM_FILE, SettingsForm
 
 
 class SettingsPanel(Panel):
-    def __init__(self, document: Document, actions: Actions) -> None:
+    def __init__(self, document: OpenProject, actions: Actions) -> None:
         super().__init__(document)
         self._actions = actions
         self.summary, self.problem = Label(wrap=True), Label("", "error", wrap=True)

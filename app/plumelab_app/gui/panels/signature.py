@@ -9,7 +9,7 @@ from plumelab.model.signature import Signature
 from plumelab.physics.response import band_average
 from plumelab.reports.plots import GREY, Line, LinePlot
 from plumelab_app.gui.panels.base import Panel
-from plumelab_app.gui.state.document import Document
+from plumelab_app.gui.state.document import OpenProject
 from plumelab_app.gui.state.likeness import Likeness
 from plumelab_app.gui.state.threads import Latest, Threads
 from plumelab_app.gui.state.viewing import WAVELENGTH, Display, Selection
@@ -22,7 +22,7 @@ _MOST_POINTS = 3000
 class SignaturePanel(Panel):
     def __init__(
         self,
-        document: Document,
+        document: OpenProject,
         selection: Selection,
         display: Display,
         likeness: Likeness,

@@ -18,7 +18,7 @@ from plumelab.reports.plots import INK, Line, LinePlot
 from plumelab.simulate.regions import region_mask
 from plumelab_app.gui.graphics.theme import series_colour
 from plumelab_app.gui.panels.base import Actions, Panel, command_button
-from plumelab_app.gui.state.document import Document
+from plumelab_app.gui.state.document import OpenProject
 from plumelab_app.gui.state.editing import Editing
 from plumelab_app.gui.state.notifier import Notifier
 from plumelab_app.gui.state.rendering import Views, mean_spectrum
@@ -42,7 +42,7 @@ class SpectrumPanel(Panel):
 
     def __init__(
         self,
-        document: Document,
+        document: OpenProject,
         selection: Selection,
         display: Display,
         editing: Editing,

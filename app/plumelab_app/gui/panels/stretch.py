@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QWidget
 
 from plumelab.look.readings import histogram
 from plumelab_app.gui.panels.base import Panel
-from plumelab_app.gui.state.document import Document
+from plumelab_app.gui.state.document import OpenProject
 from plumelab_app.gui.state.viewing import CHANNELS, SCORES, Display
 from plumelab_app.gui.widgets.controls import Choice, Label, Number, column, holder, row
 from plumelab_app.gui.widgets.histogram import Histogram
@@ -23,7 +23,7 @@ _COLOURS = {
 
 
 class StretchPanel(Panel):
-    def __init__(self, document: Document, display: Display) -> None:
+    def __init__(self, document: OpenProject, display: Display) -> None:
         super().__init__(document)
         self._display = display
         self.target = Choice({}, lambda _target: self.invalidate(), "What to stretch")

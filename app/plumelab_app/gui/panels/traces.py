@@ -13,7 +13,7 @@ from plumelab.reports.plots import Figure, LinePlot
 from plumelab.results.result import Result
 from plumelab_app.gui.panels.base import Panel
 from plumelab_app.gui.state import jobs
-from plumelab_app.gui.state.document import Document
+from plumelab_app.gui.state.document import OpenProject
 from plumelab_app.gui.state.notifier import Notifier
 from plumelab_app.gui.state.run import ProjectRun
 from plumelab_app.gui.state.runs import Runs
@@ -32,7 +32,9 @@ from plumelab_app.gui.widgets.plot_view import PlotView
 class TracesPanel(Panel):
     drawn = Signal()
 
-    def __init__(self, document: Document, runs: Runs, notifier: Notifier, chores: Tasks) -> None:
+    def __init__(
+        self, document: OpenProject, runs: Runs, notifier: Notifier, chores: Tasks
+    ) -> None:
         super().__init__(document)
         self._runs, self._notifier = runs, notifier
         self.verdict = ElidedLabel("", "info")

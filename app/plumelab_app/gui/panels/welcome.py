@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QLabel, QPushButton
 from plumelab.simulate.examples import DEMONSTRATION, EXAMPLES
 from plumelab_app.gui.graphics.theme import application_icon, icon
 from plumelab_app.gui.panels.base import Actions, Panel, command_button
-from plumelab_app.gui.state.document import Document
+from plumelab_app.gui.state.document import OpenProject
 from plumelab_app.gui.state.preferences import Preferences
 from plumelab_app.gui.widgets.cards import Card, CardList
 from plumelab_app.gui.widgets.controls import Label, column, grid, holder, row
@@ -25,7 +25,7 @@ class WelcomePanel(Panel):
     example_chosen = Signal(str)
     file_chosen = Signal(object)
 
-    def __init__(self, document: Document, preferences: Preferences, actions: Actions) -> None:
+    def __init__(self, document: OpenProject, preferences: Preferences, actions: Actions) -> None:
         super().__init__(document)
         self._preferences = preferences
         self.setProperty("role", "")

@@ -17,7 +17,7 @@ from plumelab_app.gui.shell.commands.viewing import PAGES
 from plumelab_app.gui.shell.docks import Docks
 from plumelab_app.gui.shell.exporting import Exports
 from plumelab_app.gui.shell.opening import Files
-from plumelab_app.gui.state.document import Document
+from plumelab_app.gui.state.document import OpenProject
 from plumelab_app.gui.state.notifier import Notifier
 from plumelab_app.gui.state.session import Session
 from plumelab_app.gui.text import menu_text
@@ -103,7 +103,7 @@ class MenuBar(QMenuBar):
 
 
 class ToolBar(QToolBar):
-    def __init__(self, document: Document, notifier: Notifier, actions: Actions) -> None:
+    def __init__(self, document: OpenProject, notifier: Notifier, actions: Actions) -> None:
         super().__init__("Toolbar", movable=False)
         self.setObjectName("toolbar")
         self._document = document

@@ -11,7 +11,7 @@ from plumelab.core.wording import number, printable
 from plumelab.model.cube import RADIANCE_UNIT
 from plumelab.physics.planck import brightness_temperature
 from plumelab_app.gui.shell.commands.editing import TOOLS
-from plumelab_app.gui.state.document import Document
+from plumelab_app.gui.state.document import OpenProject
 from plumelab_app.gui.state.loader import Loader
 from plumelab_app.gui.state.notifier import Notice, Notifier
 from plumelab_app.gui.state.runs import Runs
@@ -28,7 +28,7 @@ _MOST_NOTICES, _MOST_CHARACTERS = 3, 900
 class Notices(QWidget):
     """They float, so that the image does not jump. Good news fades; the rest stays until closed."""
 
-    def __init__(self, parent: QWidget, document: Document, notifier: Notifier) -> None:
+    def __init__(self, parent: QWidget, document: OpenProject, notifier: Notifier) -> None:
         super().__init__(parent)
         self._notifier = notifier
         self.shown: dict[QFrame, Notice] = {}
@@ -105,7 +105,7 @@ class Notices(QWidget):
 class StatusBar(QStatusBar):
     def __init__(
         self,
-        document: Document,
+        document: OpenProject,
         runs: Runs,
         sweeps: Sweeps,
         selection: Selection,

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from plumelab.model.library import Library
 
 
-class Document(QObject):
+class OpenProject(QObject):
     changed = Signal()  # any edit, or an input that has finished loading
     cube_opened = Signal(object)  # the scene's new Cube; sent before `changed`
     started = Signal()  # another project has taken the place of the last

@@ -12,7 +12,7 @@ from plumelab.model.plume import Plume, Region
 from plumelab.project.record import BackgroundEdit, NamedRegion
 from plumelab.project.scene import Scene
 from plumelab_app.gui.state import shapes
-from plumelab_app.gui.state.document import Document
+from plumelab_app.gui.state.document import OpenProject
 from plumelab_app.gui.state.notifier import Notifier
 from plumelab_app.gui.state.threads import Threads, Value
 from plumelab_app.gui.state.viewing import Display, Pixel, Probe, Selection
@@ -31,7 +31,7 @@ def _run_atmosphere(scene: Scene) -> object:
 class Editing:
     def __init__(
         self,
-        document: Document,
+        document: OpenProject,
         selection: Selection,
         display: Display,
         notifier: Notifier,

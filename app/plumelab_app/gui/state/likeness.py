@@ -4,7 +4,7 @@ import numpy as np
 from PySide6.QtCore import QObject, Signal
 
 from plumelab.project.scene import Scene
-from plumelab_app.gui.state.document import Document
+from plumelab_app.gui.state.document import OpenProject
 from plumelab_app.gui.state.threads import Latest, Threads
 
 LOOK_ALIKE = 0.85  # cosine after whitening
@@ -14,7 +14,7 @@ _BATCH = 16
 class Likeness(QObject):
     changed = Signal()
 
-    def __init__(self, document: Document, threads: Threads) -> None:
+    def __init__(self, document: OpenProject, threads: Threads) -> None:
         super().__init__(document)
         self._document = document
         self.alike: dict[str, dict[str, float]] = {}  # the most alike first

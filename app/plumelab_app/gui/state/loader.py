@@ -11,7 +11,7 @@ from plumelab.core.wording import counted
 from plumelab.model.cube import Cube
 from plumelab.project.record import STARTER, CubeReference
 from plumelab.project.scene import open_reference
-from plumelab_app.gui.state.document import Document
+from plumelab_app.gui.state.document import OpenProject
 from plumelab_app.gui.state.notifier import Notifier
 from plumelab_app.gui.state.preferences import Preferences
 from plumelab_app.gui.state.threads import Latest, Threads
@@ -28,7 +28,7 @@ class Loader(QObject):
     relink_wanted = Signal()
 
     def __init__(
-        self, document: Document, preferences: Preferences, notifier: Notifier, threads: Threads
+        self, document: OpenProject, preferences: Preferences, notifier: Notifier, threads: Threads
     ) -> None:
         super().__init__(document)
         self._document, self._preferences, self._notifier = document, preferences, notifier

@@ -20,7 +20,7 @@ from plumelab.project.scene import Scene
 from plumelab.results.result import Result, same_cube
 from plumelab.simulate.regions import region_mask
 from plumelab_app.gui.state import review_jobs
-from plumelab_app.gui.state.document import Document
+from plumelab_app.gui.state.document import OpenProject
 from plumelab_app.gui.state.notifier import Notifier
 from plumelab_app.gui.state.output import RunOutput
 from plumelab_app.gui.state.run import ProjectRun
@@ -46,7 +46,7 @@ class Reviewing(QObject):
 
     def __init__(
         self,
-        document: Document,
+        document: OpenProject,
         runs: Runs,
         selection: Selection,
         display: Display,

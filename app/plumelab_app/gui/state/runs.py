@@ -15,7 +15,7 @@ from plumelab.project.record import Project, ReportHeading, RunRecord
 from plumelab.project.recovery import Recovery
 from plumelab.project.scene import Scene
 from plumelab_app.gui.state import jobs
-from plumelab_app.gui.state.document import Document
+from plumelab_app.gui.state.document import OpenProject
 from plumelab_app.gui.state.output import RunOutput
 from plumelab_app.gui.state.run import ProjectRun
 from plumelab_app.gui.state.tasks import Status, Task, Tasks
@@ -32,7 +32,7 @@ class Runs(QObject):
 
     def __init__(
         self,
-        document: Document,
+        document: OpenProject,
         selection: Selection,
         threads: Threads,
         tasks: Tasks,

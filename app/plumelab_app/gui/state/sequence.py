@@ -9,7 +9,7 @@ from PySide6.QtCore import QObject, Signal
 from plumelab.core.errors import PlumelabError
 from plumelab.core.monitor import Monitor
 from plumelab.sequences.record import Tracking, load_tracking
-from plumelab_app.gui.state.document import Document
+from plumelab_app.gui.state.document import OpenProject
 from plumelab_app.gui.state.notifier import Notifier
 from plumelab_app.gui.state.tasks import Task, Tasks
 from plumelab_app.gui.state.threads import Latest, Threads
@@ -31,7 +31,12 @@ class SequenceState(QObject):
     changed = Signal()
 
     def __init__(
-        self, document: Document, notifier: Notifier, threads: Threads, tasks: Tasks, chores: Tasks
+        self,
+        document: OpenProject,
+        notifier: Notifier,
+        threads: Threads,
+        tasks: Tasks,
+        chores: Tasks,
     ) -> None:
         super().__init__(document)
         self._document, self._notifier = document, notifier

@@ -6,7 +6,7 @@ from PySide6.QtCore import QObject
 
 from plumelab.model.cube import Cube
 from plumelab_app.gui.state.autosave import Autosave, new_recovery
-from plumelab_app.gui.state.document import Document
+from plumelab_app.gui.state.document import OpenProject
 from plumelab_app.gui.state.editing import Editing
 from plumelab_app.gui.state.likeness import Likeness
 from plumelab_app.gui.state.loader import Loader
@@ -34,7 +34,7 @@ class Session(QObject):
         self.overtaking = Tasks(self)  # for a short run, while a long one has the first worker
         # Another, so that exports and evidence need not wait for a run.
         self.chores = Tasks(self, import_methods=False)
-        self.document = document = Document(self)
+        self.document = document = OpenProject(self)
         self.display = display = Display(self)
         self.selection = selection = Selection(document.history)
         self.loader = loader = Loader(document, preferences, notifier, threads)

@@ -17,7 +17,7 @@ from plumelab.project.file import Work, load_project, named_files, save_project,
 from plumelab.project.record import STARTER, CubeReference, Project
 from plumelab.project.scene import open_reference
 from plumelab.reports.catalogue import input_files
-from plumelab_app.gui.state.document import Document
+from plumelab_app.gui.state.document import OpenProject
 from plumelab_app.gui.state.loader import Loader
 from plumelab_app.gui.state.notifier import Notifier
 from plumelab_app.gui.state.output import RunOutput
@@ -50,7 +50,7 @@ class Storage(QObject):
 
     def __init__(
         self,
-        document: Document,
+        document: OpenProject,
         runs: Runs,
         sweeps: Sweeps,
         selection: Selection,

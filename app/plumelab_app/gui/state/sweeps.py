@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import QObject, Signal
 
 from plumelab.core.errors import PlumelabError
-from plumelab_app.gui.state.document import Document
+from plumelab_app.gui.state.document import OpenProject
 from plumelab_app.gui.state.notifier import Notifier
 from plumelab_app.gui.state.tasks import Task, Tasks
 from plumelab_app.gui.state.threads import Threads
@@ -23,7 +23,7 @@ class Sweeps(QObject):
     ended = Signal()  # and, unless there is an `error`, is now the current one
 
     def __init__(
-        self, document: Document, notifier: Notifier, threads: Threads, tasks: Tasks
+        self, document: OpenProject, notifier: Notifier, threads: Threads, tasks: Tasks
     ) -> None:
         super().__init__(document)
         self._document, self._notifier, self._threads = document, notifier, threads

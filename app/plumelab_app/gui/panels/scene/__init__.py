@@ -12,7 +12,7 @@ from plumelab_app.gui.panels.scene.look_bar import LookBar
 from plumelab_app.gui.panels.scene.tools import Tools
 from plumelab_app.gui.panels.scene.view import SceneView
 from plumelab_app.gui.state import layers, shapes
-from plumelab_app.gui.state.document import Document
+from plumelab_app.gui.state.document import OpenProject
 from plumelab_app.gui.state.editing import Editing
 from plumelab_app.gui.state.likeness import Likeness
 from plumelab_app.gui.state.loader import Loader
@@ -32,7 +32,7 @@ _CAPTIONS = 130  # screen points of height taken by the controls, titles and leg
 class ScenePanel(Panel):
     def __init__(
         self,
-        document: Document,
+        document: OpenProject,
         runs: Runs,
         selection: Selection,
         display: Display,

@@ -7,7 +7,7 @@ from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QLineEdit, QSizePolicy, QSlider, QToolButton, QWidget
 
 from plumelab_app.gui.panels.scene.view import PLUME_VIEWS, SceneView
-from plumelab_app.gui.state.document import Document
+from plumelab_app.gui.state.document import OpenProject
 from plumelab_app.gui.state.notifier import Notifier
 from plumelab_app.gui.state.viewing import MODES, THERMAL_MODES, Display
 from plumelab_app.gui.widgets.controls import Choice, Label, icon_button, quietly, row, tooltip
@@ -18,7 +18,7 @@ _FORMULA_TIP = "Bands: b12, um(10.3), cm(967). Also bt(band), + - * / ^ < >, log
 class LookBar(QWidget):
     def __init__(
         self,
-        document: Document,
+        document: OpenProject,
         display: Display,
         notifier: Notifier,
         view: SceneView,

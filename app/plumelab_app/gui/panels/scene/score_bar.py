@@ -18,7 +18,7 @@ from plumelab.reports.plots import Map
 from plumelab_app.gui.graphics.colouring import colour_table, stretch, tint
 from plumelab_app.gui.graphics.drawings import Picture, Snapshot
 from plumelab_app.gui.panels.run_map import RunMap
-from plumelab_app.gui.state.document import Document
+from plumelab_app.gui.state.document import OpenProject
 from plumelab_app.gui.state.layers import Layer
 from plumelab_app.gui.state.output import RunOutput
 from plumelab_app.gui.state.run import ProjectRun
@@ -38,7 +38,7 @@ class ScoreBar(QWidget):
 
     def __init__(
         self,
-        document: Document,
+        document: OpenProject,
         runs: Runs,
         display: Display,
         threads: Threads,

@@ -17,7 +17,7 @@ from plumelab_app.gui.graphics.theme import icon
 from plumelab_app.gui.panels.base import Actions
 from plumelab_app.gui.panels.scene.view import SceneView
 from plumelab_app.gui.state import shapes
-from plumelab_app.gui.state.document import Document
+from plumelab_app.gui.state.document import OpenProject
 from plumelab_app.gui.state.editing import Editing
 from plumelab_app.gui.state.notifier import Notifier
 from plumelab_app.gui.state.viewing import Display, Probe, Selection, ShapeKey
@@ -34,7 +34,7 @@ _Cursor = Qt.CursorShape
 class Tools(QObject):
     def __init__(
         self,
-        document: Document,
+        document: OpenProject,
         selection: Selection,
         display: Display,
         editing: Editing,

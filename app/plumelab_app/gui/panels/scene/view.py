@@ -15,7 +15,7 @@ from plumelab_app.gui.graphics.drawings import Outline, Picture, Snapshot
 from plumelab_app.gui.graphics.theme import series_colour
 from plumelab_app.gui.panels.run_map import REGION_COLOUR
 from plumelab_app.gui.state import rendering, shapes
-from plumelab_app.gui.state.document import Document
+from plumelab_app.gui.state.document import OpenProject
 from plumelab_app.gui.state.editing import Editing
 from plumelab_app.gui.state.likeness import Likeness
 from plumelab_app.gui.state.loader import Loader
@@ -44,7 +44,7 @@ class SceneView(ImageView):
 
     def __init__(
         self,
-        document: Document,
+        document: OpenProject,
         selection: Selection,
         display: Display,
         editing: Editing,

@@ -16,7 +16,7 @@ from plumelab_app.gui.graphics.drawings import Snapshot
 from plumelab_app.gui.graphics.theme import icon
 from plumelab_app.gui.panels.base import Panel
 from plumelab_app.gui.panels.sequence.pictures import VIEWS, Showing, frame_snapshot
-from plumelab_app.gui.state.document import Document
+from plumelab_app.gui.state.document import OpenProject
 from plumelab_app.gui.state.notifier import Notifier
 from plumelab_app.gui.state.sequence import SequenceState
 from plumelab_app.gui.state.threads import Latest, Threads
@@ -43,7 +43,7 @@ class Questions(Protocol):
 class SequencePanel(Panel):
     def __init__(
         self,
-        document: Document,
+        document: OpenProject,
         state: SequenceState,
         notifier: Notifier,
         threads: Threads,

@@ -12,7 +12,7 @@ from plumelab.methods.table import find_method
 from plumelab_app.gui.panels.base import Actions, Panel
 from plumelab_app.gui.panels.sweep.plan_form import PlanForm
 from plumelab_app.gui.panels.sweep.results import SweepResults
-from plumelab_app.gui.state.document import Document
+from plumelab_app.gui.state.document import OpenProject
 from plumelab_app.gui.state.notifier import Notifier
 from plumelab_app.gui.state.sweeps import Sweeps
 from plumelab_app.gui.state.tasks import Status
@@ -34,7 +34,7 @@ _STALE = "Stale: the cube, gases or settings have changed since this sweep."
 class SweepPanel(Panel):
     def __init__(
         self,
-        document: Document,
+        document: OpenProject,
         sweeps: Sweeps,
         selection: Selection,
         notifier: Notifier,
