@@ -13,6 +13,7 @@ from typing import Any
 
 from numba import config
 from numba.core.caching import FunctionCache, NullCache
+from numba.core.runtime import rtsys
 from numba.core.serialize import dumps
 
 from plumelab.core.files import cache_folder
@@ -42,7 +43,10 @@ class _ForgivingCache(FunctionCache):
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         try:
-            return super().load_overload(signature, context)
+            # numba's own would first import all that compiling needs, and SciPy with it, which
+            # takes longer than most runs' kernels do. Machine code needs only the runtime.
+            rtsys.initialize(context)
+            return self._load_overload(signature, context)
         except Exception:  # a damaged pickle can raise anything
             with suppress(OSError):
                 self.flush()  # or a damaged index would block every later save

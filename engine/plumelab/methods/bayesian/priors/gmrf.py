@@ -5,13 +5,12 @@ mean `level` = α√u. Drawing u given the level then rescales field, α and u t
 Gibbs sampling takes many thousands of sweeps to do.
 
 Pixels with no data stay in the field, unobserved. The graph is then always a whole rectangle,
-whose determinant follows from two small eigenproblems.
+whose determinant follows from a small eigenproblem.
 """
 
 import math
 
 import numpy as np
-from scipy.linalg import eigvalsh_tridiagonal
 
 from plumelab.core.compiled.scalar import f32
 from plumelab.methods.bayesian.priors import bumps
@@ -33,17 +32,19 @@ _FIXED_RHO_SWEEPS = 10  # the starting field is flat, and says nothing about ρ
 
 
 def log_determinants(rows: int, cols: int) -> np.ndarray:
-    """ln det(D − ρW) for each of `RHO`. It is the Kronecker sum of a row's and a column's."""
-    return np.array(
-        [np.log(np.add.outer(_path_modes(rows, rho), _path_modes(cols, rho))).sum() for rho in RHO]
-    )
+    """ln det(D − ρW) for each of `RHO`. It is the Kronecker sum of a row's and a column's.
 
-
-def _path_modes(length: int, rho: float) -> np.ndarray:
-    """Eigenvalues of D − ρW along a line of pixels."""
-    if length == 1:
-        return np.zeros(1)
-    return eigvalsh_tridiagonal(np.r_[1, np.full(length - 2, 2.0), 1], np.full(length - 1, -rho))
+    Each eigenvalue along the short side leaves a tridiagonal matrix along the long one, whose
+    determinant follows from the two roots of its recurrence.
+    """
+    short, long = sorted((rows, cols))
+    adjacent, rho = np.eye(short, k=1) + np.eye(short, k=-1), RHO[:, None]
+    modes = [np.linalg.eigvalsh(np.diag(adjacent.sum(0)) - each * adjacent) for each in RHO]
+    middle = 1 + np.array(modes) / 2
+    spread = np.sqrt(middle**2 - rho**2)
+    high, low = middle + spread, middle - spread
+    ends = (high - 1) ** 2 - (low - 1) ** 2 * (low / high) ** (long - 1)
+    return ((long - 1) * np.log(high) + np.log(ends / (2 * spread))).sum(1)
 
 
 class ClippedField:
