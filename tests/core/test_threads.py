@@ -1,9 +1,10 @@
+import threading
 import time
 from functools import partial
 
 import pytest
 
-from plumelab.core.threads import Team, thread_count, thread_map, use_threads
+from plumelab.core.threads import Team, share, thread_count, thread_map, use_threads
 
 
 @pytest.mark.parametrize("threads", [1, 2])
@@ -39,6 +40,28 @@ def test_a_job_that_fails_on_any_thread_fails_the_round(failing):
     jobs[failing] = lambda: 1 / 0
     with pytest.raises(ZeroDivisionError):
         Team().run(jobs)
+
+
+@pytest.mark.parametrize("threads", [1, 2, 8])
+def test_a_job_shares_its_parts_with_as_many_threads_as_are_idle(threads, monkeypatch):
+    monkeypatch.setattr("plumelab.core.threads.available_cores", lambda: 8)
+    meeting, done = threading.Barrier(threads, timeout=10), []
+
+    def part(number):
+        meeting.wait()
+        done.append(number)
+
+    with use_threads(threads):
+        Team().run([partial(share, [partial(part, number) for number in range(8)])])
+    assert sorted(done) == list(range(8))
+
+
+def test_jobs_that_share_parts_end_when_no_thread_is_idle():
+    done = []
+    parts = [partial(time.sleep, 0.01), partial(done.append, 1)]
+    with use_threads(2):
+        Team().run([partial(share, parts)] * 6)
+    assert len(done) == 6
 
 
 def test_a_map_keeps_its_order_when_later_items_finish_first():

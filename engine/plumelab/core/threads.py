@@ -6,7 +6,7 @@ instead, into blocks that do not depend on the number of threads.
 
 import os
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
@@ -19,6 +19,7 @@ Output = TypeVar("Output")
 Job = Callable[[], object]
 
 _threads: ContextVar[int | None] = ContextVar("threads", default=None)
+_team: ContextVar["Team | None"] = ContextVar("team", default=None)
 
 
 def available_cores() -> int:
@@ -63,7 +64,7 @@ class Team:
 
     def __init__(self) -> None:
         self._size = thread_count()
-        self._pool = ThreadPoolExecutor(self._size)
+        self._pool = ThreadPoolExecutor(max(self._size - 1, 1))
 
     def run(self, jobs: Iterable[Job], series: Iterable[Iterable[Job]] = ()) -> None:
         """Do every job, and those of each series in their order. Inside one, `thread_count` is one.
@@ -74,7 +75,7 @@ class Team:
         turns, singles = deque(map(deque, series)), deque(deque([job]) for job in jobs)
 
         def work() -> None:
-            earlier = _threads.set(1)
+            earlier, outer = _threads.set(1), _team.set(self)
             try:
                 for waiting in (turns, singles):
                     while steps := _first(waiting):
@@ -84,14 +85,26 @@ class Team:
                             waiting.append(steps)
             finally:
                 _threads.reset(earlier)
+                _team.reset(outer)
 
-        others = [self._pool.submit(work) for _ in range(1, self._size)]
+        others = [self._pool.submit(work) for _ in range(1, min(self._size, len(turns + singles)))]
         try:
             work()
         finally:
+            # Help that has not begun is no longer needed, and may be queued behind this very call.
+            others = [other for other in others if not other.cancel()]
             wait(others)
         for other in others:
             other.result()
+
+
+def share(jobs: Sequence[Job]) -> None:
+    """Do every job. Inside a `Team`'s job, those of its threads that are idle take some."""
+    if len(jobs) > 1 and (team := _team.get()):
+        team.run(jobs)
+    else:
+        for job in jobs:
+            job()
 
 
 def _first(queue: deque[Item]) -> Item | None:

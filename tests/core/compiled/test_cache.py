@@ -80,3 +80,13 @@ def test_a_seed_gives_the_same_draws_from_new_kernels_and_from_cached_ones(
         subprocess.run([*identify, *options, "--out", out], env=environment, check=True)
         fields.append(plumelab.load_result(out).sampler_state["field"])
     np.testing.assert_array_equal(*fields)
+
+
+def test_a_cached_sampler_starts_without_scipy_linalg(two_plumes_on_disk, tmp_path):
+    """Which numba imports whenever it prepares to compile."""
+    identify = [sys.executable, "-X", "importtime", "-m", "plumelab_app", "identify"]
+    options = ["--method", "sbims", "--max-sweeps", "30", "--out", tmp_path / "result.h5"]
+    for _ in range(2):
+        command = [*identify, *two_plumes_on_disk, *options, "--overwrite"]
+        imports = subprocess.run(command, check=True, capture_output=True, text=True).stderr
+    assert "numba" in imports and "scipy.linalg" not in imports

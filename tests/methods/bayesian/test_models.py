@@ -1,4 +1,5 @@
 import importlib.util
+from functools import partial
 
 import numpy as np
 import pytest
@@ -7,6 +8,7 @@ from scipy import ndimage
 import plumelab
 from plumelab import Cube, Library, PlumelabError, Signature, identify
 from plumelab.methods.bayesian.evidence.linear import LinearEvidence
+from plumelab.methods.bayesian.priors import gmrf
 from plumelab.methods.bayesian.priors.independent import enumerate_posterior, log_prior_by_size
 
 
@@ -125,6 +127,17 @@ def test_sbims_equals_the_plain_sampler(shared, two_plumes):
     difference = np.abs(plain.sbims(evidence, 2500)[0] - result.inclusion)
     assert difference.mean() < 0.001
     assert (difference > 0.5).mean() < 0.001
+
+
+def test_draws_do_not_depend_on_how_many_threads_share_a_chain(two_plumes, monkeypatch):
+    monkeypatch.setattr("plumelab.core.threads.available_cores", lambda: 12)
+    run = partial(identify, *two_plumes[:2], method="sbims", preset="thesis", max_sweeps=25)
+    whole = run().sampler_state["field"]
+    monkeypatch.setattr(gmrf, "_BAND_PIXELS", 1)
+    monkeypatch.setattr(gmrf, "_BAND_ROWS", 16)
+    one, many = (run(threads=threads).sampler_state["field"] for threads in (1, 12))
+    np.testing.assert_array_equal(one, many)
+    assert not np.array_equal(one, whole)
 
 
 def test_prior_mean_moves_only_its_own_chemical(two_plumes):

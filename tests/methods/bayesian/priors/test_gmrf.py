@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
+from scipy.special import expit, log_ndtr
 
-from plumelab.methods.bayesian.priors import bumps
-from plumelab.methods.bayesian.priors.checkerboard import Checkerboard, sweep_window
+from plumelab.methods.bayesian.priors import bumps, gmrf
+from plumelab.methods.bayesian.priors.checkerboard import _sign, framed, summarise, sweep_window
 from plumelab.methods.bayesian.priors.gmrf import RHO, ClippedField, log_determinants
 from plumelab.methods.bayesian.priors.slow_patches import SlowPatches
 from plumelab.methods.bayesian.priors.spatial import KEYS, PERIOD
@@ -52,9 +53,12 @@ def by_importance_sampling(log_odds, alpha0):
         ([[-2, -2, -1, -2], [-1, 6, -2, 0], [-2, 1, -2, -2]], 0.0),
         ([[2, 1, 0], [4, -2, -1], [-1, -3, -2]], -1.5),
         ([[-2, 5, -1, 0.5, -3]], 1.0),
+        ([[-1, 0], [0, 0], [0, 4], [-1, 0], [4, -1], [0, -1], [0, 0], [-1, 0]], 0.0),
     ],
 )
-def test_posterior_equals_prior_importance_sampling(log_odds, alpha0):
+def test_posterior_equals_prior_importance_sampling(log_odds, alpha0, monkeypatch):
+    monkeypatch.setattr(gmrf, "_BAND_PIXELS", 1)
+    monkeypatch.setattr(gmrf, "_BAND_ROWS", 4)  # which cuts the last case in two
     log_odds, chains, rng = np.array(log_odds, "f4"), 64, np.random.default_rng(1)
     present = np.zeros((chains, *log_odds.shape), bool)
     prior = ClippedField(present[:, None], np.array([alpha0]), rng)
@@ -72,6 +76,37 @@ def test_posterior_equals_prior_importance_sampling(log_odds, alpha0):
     assert (np.abs(found[-3:] - expected[-3:]) < [0.04, 0.008, 0.008]).all()
 
 
+@pytest.mark.parametrize(
+    ("score", "log_odds"), [(0, 0), (0.4, -1), (-1.6, 3), (2.5, -4), (-6, 21), (11, -63)]
+)
+def test_a_sign_has_its_conditional_probability_far_into_the_tails(score, log_odds):
+    rarer = expit(-np.sign(score or -1) * (log_odds + log_ndtr(score) - log_ndtr(-score)))
+    signs = [_sign(*np.float32([score, log_odds, rarer * each])) for each in (0.9999, 1.0001)]
+    assert signs == ([-1, 1] if score > 0 else [1, -1])
+
+
+@pytest.mark.parametrize("shape", [(5, 6), (4, 1), (2, 7)])
+def test_the_sums_of_two_bands_are_the_fields(shape):
+    values = np.random.default_rng(0).normal(size=shape).astype("f4")
+    present, sums = np.empty(shape, bool), np.empty((2, 3))
+    for band, out in zip([(0, 1), (1, shape[0])], sums, strict=True):
+        summarise(framed(values), *band, present, out)
+    flat, degree = values.ravel(), precision_matrix(*shape, 0)
+    adjacent = degree - precision_matrix(*shape, 1)
+    expected = (degree @ flat).sum(), flat @ degree @ flat, flat @ adjacent @ flat / 2
+    np.testing.assert_allclose(sums.sum(0), expected, atol=1e-4)
+    np.testing.assert_array_equal(present, values > 0)
+
+
+def test_a_lone_pixel_follows_its_evidence():
+    rng, present = np.random.default_rng(0), np.zeros((64, 1, 1), bool)
+    prior, draws = ClippedField(present[:, None], np.zeros(1), rng), []
+    for sweep in range(1, 200):
+        update(prior, 0, np.ones((64, 1, 1), "f4"), present, rng, sweep)
+        draws.append(present.mean())
+    assert np.mean(draws[50:]) == pytest.approx(expit(1), abs=0.03)
+
+
 @pytest.mark.parametrize("window", [(1, 1, 3, 3), (-4, 2, 2, 9), (2, -1, 9, 2)])
 def test_a_window_is_drawn_from_its_conditional_and_the_rest_stays(window):
     rng, rho, level = np.random.default_rng(0), 0.9, -1.0
@@ -84,7 +119,7 @@ def test_a_window_is_drawn_from_its_conditional_and_the_rest_stays(window):
     prior = rng.multivariate_normal(mean, covariance, 400_000)
     weights = np.exp((prior > 0) @ log_odds[inside])
 
-    field, draws = Checkerboard(4, 4).framed(start), []
+    field, draws = framed(start), []
     for key in keys(rng, 30_000):
         sweep_window(field, log_odds, window, *np.float32([rho, (1 - rho) * level]), key, 3, 2)
         draws.append(field[2:6, :4][inside])
@@ -107,7 +142,7 @@ def test_a_wide_bump_is_drawn_from_its_conditional():
     weights = np.exp((fields > 0) @ log_odds.ravel() - (energy - energy.min()) / 2)
     expected = weights @ (fields[:, 3 * 30 + 8] > 0) / weights.sum()
 
-    field, present = Checkerboard(9, 30).framed(start), []
+    field, present = framed(start), []
     for key in keys(rng, 20_000):
         bumps.lift_peak(field, log_odds, shapes, (0, 0, 16, 16), *np.float32([rho, level]), key)
         present.append(field[5, 8] > 0)
@@ -123,7 +158,7 @@ def test_only_the_patch_on_which_chains_disagree_is_slow():
     for chain, chemical, sweep in np.ndindex(4, 2, PERIOD):
         slow.record(chain, chemical, present[chain, chemical], sweep)
     slow.rank(1)
-    assert [slow.of(0), slow.of(1)] == [[], [[32, 48, 300]]]
+    assert [slow.of(0), slow.of(1)] == [[], [[32, 48, 200]]]
 
 
 def test_swaps_leave_the_posterior_of_two_look_alikes_unchanged():

@@ -5,6 +5,7 @@ from typing import Protocol
 import numpy as np
 
 from plumelab.core.compiled import kernel
+from plumelab.core.compiled.flags import flagged
 from plumelab.core.errors import PlumelabError
 from plumelab.methods.bayesian.evidence.table import MixtureEvidence
 
@@ -38,5 +39,8 @@ class TabulatedOdds:
 @kernel
 def _look_up(table: np.ndarray, chemical: int, mixtures: np.ndarray, out: np.ndarray) -> None:
     bit = np.uint64(1) << np.uint64(chemical)
+    alone, mixed = table[bit], np.empty(len(mixtures), np.bool_)
     for pixel in range(len(mixtures)):
+        out[pixel], mixed[pixel] = alone[pixel], mixtures[pixel] & ~bit != 0
+    for pixel in flagged(mixed):
         out[pixel] = table[mixtures[pixel] | bit, pixel] - table[mixtures[pixel] & ~bit, pixel]

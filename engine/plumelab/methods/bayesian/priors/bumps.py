@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from plumelab.core.compiled import kernel
+from plumelab.core.compiled.flags import flagged
 from plumelab.core.compiled.scalar import exp32, f32, uniform32
 
 CORES = (0, 1, 2, 4)  # pixels from a bump's centre to the edge of its flat top
@@ -19,7 +20,8 @@ WIDE_CORES, WIDE_REACHES = (0, 2), (20, 24)  # as far as the field is correlated
 _HEIGHTS = 40
 _RANGE = 11.0  # of heights, in the field's own units
 _SHIFT_STEP = 0.02
-_AREA_SHARE = 0.4  # of the image, covered by the bumps of each size in one sweep
+_AREA_SHARE = 0.2  # of the image, covered by the bumps of each size in one sweep
+_index = np.uint64
 
 
 def bump_shapes(cores: tuple[int, ...], reaches: tuple[int, ...]) -> np.ndarray:
@@ -35,48 +37,49 @@ def bump_shapes(cores: tuple[int, ...], reaches: tuple[int, ...]) -> np.ndarray:
 
 
 @kernel
-def _quadratic(
-    field: np.ndarray, bump: np.ndarray, corner: Any, shape: Any, rho: Any, level: Any
-) -> tuple[Any, Any]:
-    """With Q = D − ρW, the bump's precision b'Qb and the field's slope b'Q(field − level)."""
-    (top, left), (height, width), (rows, cols) = corner, bump.shape, shape
-    flat, stride, drift = field.reshape(-1), field.shape[1], (f32(1) - rho) * level
-    precision = slope = f32(0)
-    for i in range(height):
-        start = (top + i + 2) * stride + left
-        west, here, east = flat[start - 1 :], flat[start:], flat[start + 1 :]
-        north, south, line = flat[start - stride :], flat[start + stride :], bump[i]
-        vertical = (top + i > 0) + (top + i < rows - 1)
-        for j in range(width):
-            degree = f32(vertical + (left + j > 0) + (left + j < cols - 1))
-            around = west[j] + east[j] + north[j] + south[j]
-            slope += line[j] * (degree * (here[j] - drift) - rho * around)
-            precision += degree * line[j] * line[j]
-    edges, values = f32(0), bump.reshape(-1)
-    for lag, skip in ((1, width), (width, 0)):
-        ahead = values[lag:]
-        for site in range(len(ahead)):
-            edges += values[site] * ahead[site]
-        if skip:  # the end of one row does not touch the start of the next
-            for i in range(1, height):
-                edges -= bump[i - 1, width - 1] * bump[i, 0]
-    return precision - 2 * rho * edges, slope
-
-
-@kernel
 def _lift(
     field: np.ndarray,
     log_odds: np.ndarray,
-    bump: np.ndarray,
-    corner: Any,
+    shape: np.ndarray,
+    reach: int,
+    centre: Any,
+    band: Any,
     rho: Any,
     level: Any,
     draws: Any,
     scores: np.ndarray,
 ) -> None:
-    """Redraw the height of a bump that lies inside the image, given two uniform `draws`."""
-    (top, left), (height, width) = corner, bump.shape
-    precision, slope = _quadratic(field, bump, corner, log_odds.shape, rho, level)
+    """Redraw the height of the part of a bump that lies in a `band` of rows (top, bottom), given
+    two uniform `draws`. Indices are unsigned because rows are too short to repay slicing."""
+    (rows, cols), one = log_odds.shape, _index(1)
+    flat, stride = field.ravel(), _index(field.shape[1])
+    top, bottom = max(centre[0] - reach, band[0]), min(centre[0] + reach + 1, band[1])
+    left, right = max(centre[1] - reach, 0), min(centre[1] + reach + 1, cols)
+    if top >= bottom or left >= right:
+        return
+    down, across, width = reach - centre[0], _index(left + reach - centre[1]), _index(right - left)
+    # With Q = D − ρW, the bump's precision b'Qb and the field's slope b'Q(field − level).
+    precision, slope, drift = f32(0), f32(0), (f32(1) - rho) * level
+    for row in range(top, bottom):
+        i, below = _index(row + down), f32(row + 1 < bottom)
+        start = _index(row + 2) * stride + _index(left)
+        degree = f32(2 + (row > 0) + (row < rows - 1))
+        for j in range(width):
+            height, at = shape[i, across + j], start + j
+            around = flat[at - one] + flat[at + one] + flat[at - stride] + flat[at + stride]
+            slope += height * (degree * (flat[at] - drift) - rho * around)
+            ahead = shape[i, across + j + one] + below * shape[i + one, across + j]
+            precision += height * (degree * height - f32(2) * rho * ahead)
+        first, last = shape[i, across], shape[i, across + width - one]
+        precision += f32(2) * rho * last * shape[i, across + width]  # where the image cuts it
+        if left == 0:
+            slope -= first * (flat[start] - drift)
+            precision -= first * first
+        if right == cols:
+            slope -= last * (flat[start + width - one] - drift)
+            precision -= last * last
+    if precision <= 0:
+        return
     # The heights form a lattice through the present one, over a range that does not depend on it.
     step = f32(_RANGE / _HEIGHTS * (0.9 + 0.2 * draws[0]))
     now = int(np.floor(slope / precision / step)) + _HEIGHTS // 2
@@ -84,17 +87,23 @@ def _lift(
         return
     scores.fill(0)
     lowest, highest = f32(-now) * step, f32(_HEIGHTS - 1 - now) * step
-    for i in range(height):
-        values, odds, line = field[top + i + 2, left:], log_odds[top + i, left:], bump[i]
+    for row in range(top, bottom):
+        i, at = _index(row + down), _index(row + 2)
         for j in range(width):
-            if values[j] + highest * line[j] > 0 and values[j] + lowest * line[j] <= 0:
-                turns_on = now + 1 - values[j] / (line[j] * step)
-                scores[np.uint32(min(max(turns_on, 1), _HEIGHTS - 1))] += odds[j]
+            height, value = shape[i, across + j], field[at, _index(left) + j]
+            if (value + highest * height > 0) & (value + lowest * height <= 0):
+                odds = log_odds[_index(row), _index(left) + j]
+                scores[_turns_on(value, height * step, now)] += odds
     lift = _draw_lift(scores, now, step, slope, precision, draws[1])
-    for i in range(height):
-        values, line = field[top + i + 2, left:], bump[i]
+    for row in range(top, bottom):
         for j in range(width):
-            values[j] += lift * line[j]
+            field[_index(row + 2), _index(left) + j] += lift * shape[_index(row + down), across + j]
+
+
+@kernel
+def _turns_on(value: Any, rise: Any, now: int) -> Any:
+    """The first of the heights at which a pixel is positive."""
+    return np.uint32(min(max(f32(now + 1) - value / rise, f32(1)), f32(_HEIGHTS - 1)))
 
 
 @kernel
@@ -102,20 +111,16 @@ def lift_all(field: np.ndarray, log_odds: np.ndarray, slope: Any, precision: Any
     """Redraw a shift of the whole field together with its mean, which only the mean's prior
     resists. Nothing else lets an absent chemical's mean move."""
     rows, cols = log_odds.shape
-    last = -rows  # counters that no bump uses
-    step, now = (
-        f32(_SHIFT_STEP * (0.5 + uniform32(key, last))),
-        int(uniform32(key, last - 1) * _HEIGHTS),
-    )
+    step, now = f32(_SHIFT_STEP * (0.5 + uniform32(key, 0))), int(uniform32(key, 1) * _HEIGHTS)
     lowest, highest = f32(-now) * step, f32(_HEIGHTS - 1 - now) * step
-    scores = np.zeros(_HEIGHTS, np.float64)
+    scores, crosses = np.zeros(_HEIGHTS), np.empty(cols, np.bool_)
     for row in range(rows):
         values, odds = field[row + 2], log_odds[row]
         for col in range(cols):
-            if (values[col] + highest > 0) & (values[col] + lowest <= 0):
-                turns_on = now + 1 - values[col] / step
-                scores[np.uint32(min(max(turns_on, 1), _HEIGHTS - 1))] += odds[col]
-    lift = _draw_lift(scores, now, step, slope, precision, uniform32(key, last - 2))
+            crosses[col] = (values[col] + highest > 0) & (values[col] + lowest <= 0)
+        for col in flagged(crosses):
+            scores[_turns_on(values[col], step, now)] += odds[col]
+    lift = _draw_lift(scores, now, step, slope, precision, uniform32(key, 2))
     for row in range(rows):
         values = field[row + 2]
         for col in range(cols):
@@ -130,9 +135,9 @@ def _draw_lift(
     """Choose among the heights, given the evidence that turns on at each; `now` is the present."""
     peak, gained = -np.inf, 0.0
     for index in range(_HEIGHTS):
-        lift = (index - now) * step
+        lift = f32(index - now) * step
         gained += scores[index]
-        scores[index] = gained - lift * (slope + precision * lift / 2)
+        scores[index] = gained - lift * (slope + precision * lift * f32(0.5))
         peak = max(peak, scores[index])
     total = 0.0
     for index in range(len(scores)):
@@ -147,28 +152,33 @@ def _draw_lift(
 
 
 @kernel
-def _find_places(log_odds: np.ndarray, core: int, offsets: Any, places: np.ndarray) -> int:
+def _find_places(log_odds: np.ndarray, band: Any, core: int, offsets: Any) -> np.ndarray:
     """The centres of tiles whose evidence is worth about what raising a bump there costs."""
-    (rows, cols), span, found = log_odds.shape, 2 * core + 1, 0
+    cols, span, found = log_odds.shape[1], 2 * core + 1, 0
     least, most = f32(3.5 + 2.0 * core), f32(25.0 + 25.0 * core)
-    columns = np.zeros(cols + 2 * span, f32)
-    inside = columns[offsets[1] :]
-    for top in range(-offsets[0], rows, span):
+    columns, tiles = np.zeros(cols + 2 * span, f32), (cols + offsets[1] - 1) // span + 1
+    inside, totals, worthy = columns[offsets[1] :], np.empty(tiles, f32), np.empty(tiles, np.bool_)
+    places = np.empty((((band[1] - band[0]) // span + 2) * tiles, 2), np.int32)
+    for top in range(band[0] - offsets[0], band[1], span):
         columns.fill(0)
-        for row in range(max(top, 0), min(top + span, rows)):
+        for row in range(max(top, band[0]), min(top + span, band[1])):
             line = log_odds[row]
             for col in range(cols):
                 inside[col] += max(line[col], f32(-0.7))
-        for left in range(0, cols + offsets[1], span):
-            total = columns[np.uint32(left)]
-            for col in range(1, span):
-                total += columns[np.uint32(left + col)]
-            if total > least and total < most:
-                centre_row, centre_col = top + core, left - offsets[1] + core
-                if not _is_surrounded(log_odds, centre_row, centre_col, core + 2):
-                    places[found, 0], places[found, 1] = centre_row, centre_col
-                    found += 1
-    return found
+        if core:
+            for tile in range(tiles):
+                totals[tile] = 0
+                for col in range(span):
+                    totals[tile] += columns[_index(tile * span + col)]
+        sums = totals if core else columns
+        for tile in range(tiles):
+            worthy[tile] = (sums[tile] > least) & (sums[tile] < most)
+        for tile in flagged(worthy):
+            centre_row, centre_col = top + core, tile * span - offsets[1] + core
+            if not _is_surrounded(log_odds, centre_row, centre_col, core + 2):
+                places[found, 0], places[found, 1] = centre_row, centre_col
+                found += 1
+    return places[:found]
 
 
 @kernel
@@ -182,42 +192,30 @@ def _is_surrounded(log_odds: np.ndarray, row: int, col: int, distance: int) -> b
 
 
 @kernel
-def _place(shape: np.ndarray, reach: int, centre: Any, image: Any, room: np.ndarray) -> Any:
-    """The part of a bump that lies inside the image, copied into `room`, and its corner."""
-    row, col = centre[0] - reach, centre[1] - reach
-    top, left = max(row, 0), max(col, 0)
-    height = min(row + 2 * reach + 1, image[0]) - top
-    width = min(col + 2 * reach + 1, image[1]) - left
-    bump = room[: height * width].reshape((height, width))
-    for i in range(height):
-        line, source = bump[i], shape[top - row + i, left - col :]
-        for j in range(width):
-            line[j] = source[j]
-    return bump, (top, left)
-
-
-@kernel
 def lift_places(
-    field: np.ndarray, log_odds: np.ndarray, shapes: np.ndarray, rho: Any, level: Any, key: Any
+    field: np.ndarray,
+    log_odds: np.ndarray,
+    shapes: np.ndarray,
+    band: Any,
+    rho: Any,
+    level: Any,
+    key: Any,
 ) -> None:
-    """`field` is framed as `Checkerboard` describes."""
-    rows, cols = log_odds.shape
-    scores, places = np.empty(_HEIGHTS), np.empty((rows * cols + rows + cols + 1, 2), np.int32)
-    room, counter = np.empty(shapes[0].size, f32), np.int64(0)
+    """In a `band` of rows (top, bottom) of a framed `field`."""
+    area, scores, counter = (band[1] - band[0]) * log_odds.shape[1], np.empty(_HEIGHTS), np.int64(0)
     for size in range(len(shapes)):
-        core, reach = CORES[size], REACHES[size]
+        shape, core, reach = shapes[size], CORES[size], REACHES[size]
         span = 2 * core + 1
         offsets = int(uniform32(key, counter) * span), int(uniform32(key, counter + 1) * span)
-        found = _find_places(log_odds, core, offsets, places)
-        share = (_AREA_SHARE * rows * cols + 2000) / ((2 * reach + 1) ** 2 * max(found, 1))
-        for place in range(found):
+        places = _find_places(log_odds, band, core, offsets)
+        share = (_AREA_SHARE * area + 2000) / ((2 * reach + 1) ** 2 * max(len(places), 1))
+        for place in range(len(places)):
             counter += 3
             if uniform32(key, counter + 2) >= share:
                 continue
             centre = np.int64(places[place, 0]), np.int64(places[place, 1])
-            bump, corner = _place(shapes[size], reach, centre, log_odds.shape, room)
             draws = uniform32(key, counter), uniform32(key, counter + 1)
-            _lift(field, log_odds, bump, corner, rho, level, draws, scores)
+            _lift(field, log_odds, shape, reach, centre, band, rho, level, draws, scores)
         counter += 3
 
 
@@ -233,7 +231,7 @@ def lift_peak(
 ) -> None:
     """Redraw each wide bump, at the best evidence in `box` (top, left, bottom, right)."""
     rows, cols = log_odds.shape
-    scores, room = np.empty(_HEIGHTS), np.empty(shapes[0].size, f32)
+    scores, band = np.empty(_HEIGHTS), (np.int64(0), rows)
     for size in range(len(shapes)):
         core, best, centre = WIDE_CORES[size], -np.inf, (box[0], box[1])
         for row in range(box[0], min(box[2], rows)):
@@ -246,5 +244,5 @@ def lift_peak(
                 if total > best:
                     best, centre = total, (row, col)
         draws = uniform32(key, 2 * size), uniform32(key, 2 * size + 1)
-        bump, corner = _place(shapes[size], WIDE_REACHES[size], centre, log_odds.shape, room)
-        _lift(field, log_odds, bump, corner, rho, level, draws, scores)
+        shape, reach = shapes[size], WIDE_REACHES[size]
+        _lift(field, log_odds, shape, reach, centre, band, rho, level, draws, scores)

@@ -36,7 +36,7 @@ def draw_hyperparameters(
 ) -> tuple[float, int, float, float]:
     """The new level, index of ρ, energy of the field under those two, and u.
 
-    `sums` are those of `sweep_field`, and `degree` is the graph's total. A choice among several
+    `sums` are those of `summarise`, and `degree` is the graph's total. A choice among several
     values is the one whose log probability plus a Gumbel draw is largest.
     """
     total, squares, products, draw = sums[0], sums[1], sums[2], np.int64(0)

@@ -15,7 +15,7 @@ from plumelab.methods.bayesian.priors.spatial import PERIOD
 
 TILE = 8  # pixels; a patch is two tiles square
 _MOST_PATCHES = 6
-_SWEEPS, _FEWEST_SWEEPS, _MOST_SWEEPS = 10, 25, 300  # shared among a chemical's patches
+_SWEEPS, _FEWEST_SWEEPS, _MOST_SWEEPS = 4, 8, 200  # shared among a chemical's patches
 _LEAST_SHARE = 0.04  # of a chemical's variance between chains
 
 

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from plumelab.core.compiled import kernel
+from plumelab.core.compiled.flags import flagged
 from plumelab.core.compiled.scalar import exp32, f32, uniform32
 
 
@@ -21,9 +22,12 @@ def swap_clusters(
     (rows, cols), width = preference.shape, first.shape[1]
     one, other = first.reshape(-1), second.reshape(-1)
     reached, cluster = np.zeros(len(one), np.bool_), np.empty(len(one), np.uint32)
-    for seed in range(len(one)):
-        # Only clusters in which the two chemicals differ somewhere are worth finding.
-        if (one[seed] > 0) == (other[seed] > 0) or reached[seed]:
+    # Only clusters in which the two chemicals differ somewhere are worth finding.
+    differ = np.empty(len(one), np.bool_)
+    for index in range(len(one)):
+        differ[index] = (one[index] > 0) != (other[index] > 0)
+    for seed in flagged(differ):
+        if reached[seed]:
             continue
         cluster[0], reached[seed], size, done, gain = seed, True, 1, 0, 0.0
         while done < size:
