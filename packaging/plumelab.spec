@@ -20,8 +20,9 @@ analysis = Analysis(
     # Ours include the .pyi files that list the lazily imported names; rasterio's, GDAL's tables.
     datas=[file for package in [*OURS, "rasterio"] for file in collect_data_files(package)]
     + [(str(Path(SPECPATH).parent / "docs"), "plumelab_resources/manual")],
+    # Python's readline would bring GNU's library, which is under the GPL.
     excludes=["tkinter", "IPython", "PyQt5", "PyQt6", "PySide2", "pytest", "distributed", "dask",
-              "pandas", "xarray"],
+              "pandas", "xarray", "readline"],
     hooksconfig={"matplotlib": {"backends": ["Agg"]}},
     # As files, not in the archive: numba caches a kernel only if it can see its source.
     module_collection_mode={"plumelab": "py"},
