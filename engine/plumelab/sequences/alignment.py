@@ -41,26 +41,30 @@ class Alignment(NamedTuple):
                 missing, return_distances=False, return_indices=True
             )
             values = values[tuple(nearest)]
-        padded = np.pad(values, [(1, 1), (1, 1), (0, 0)][: values.ndim], "edge")
-        windows = sliding_window_view(padded, (3, 3), (0, 1))
-        aligned = np.empty_like(values)
-        for row, window in enumerate(windows):  # a row at a time stays in the processor's cache
-            aligned[row] = self.offset
-            for (down, right), weight in np.ndenumerate(self.kernel):
-                aligned[row] += weight * window[..., down, right]
+        aligned, weights = np.empty_like(values), self.kernel.T.astype(values.dtype)
+        last = len(values) - 1
+        for row, line in enumerate(aligned):  # a row at a time stays in the processor's cache
+            three = values[[max(row - 1, 0), row, min(row + 1, last)]]
+            left, middle, right = (weights @ three.reshape(3, -1)).reshape(three.shape)
+            np.add(middle[1:], left[:-1], out=line[1:])
+            line[0] = middle[0] + left[0]
+            line[:-1] += right[1:]
+            line[-1] += right[-1]
+            line += self.offset
         aligned[missing] = np.nan
         return aligned
 
 
+UNMOVED = Alignment((0, 0), np.pad(np.ones((1, 1), np.float32), 1), 0.0, 0.0)
+
+
 def align(image: np.ndarray, target: np.ndarray) -> Alignment:
     """What turns `image` into `target`. Both are (rows, cols), with NaN where missing."""
-    identity = np.zeros((3, 3), np.float32)
-    identity[1, 1] = 1
-    whole = Alignment(_whole_shift(image, target), identity, 0.0, 0.0)
+    whole = UNMOVED._replace(shift=_whole_shift(image, target))
     around = sliding_window_view(np.pad(whole.moved(image), 1, "edge"), (3, 3)).reshape(-1, 9)
     known = np.flatnonzero(np.isfinite(around).all(1) & np.isfinite(target).ravel())
     known = known[:: len(known) // _MOST_PIXELS + 1]
-    if len(known) < 10 * identity.size:
+    if len(known) < 10 * whole.kernel.size:
         return whole
     design = np.c_[around[known], np.ones(len(known))]
     change, kept = target.ravel()[known] - design[:, 4], np.ones(len(known), bool)
@@ -69,7 +73,7 @@ def align(image: np.ndarray, target: np.ndarray) -> Alignment:
         residual = np.abs(change - design @ fitted)
         kept = residual <= _OUTLIER * np.median(residual)
     # Noise in a featureless view pulls the fit towards a blur, which does no harm there.
-    kernel = identity + fitted[:9].reshape(3, 3).astype(np.float32)
+    kernel = whole.kernel + fitted[:9].reshape(3, 3).astype(np.float32)
     pair = design[kept, 4] + design[kept] @ fitted, target.ravel()[known][kept]
     return Alignment(whole.shift, kernel, float(fitted[9]), float(np.corrcoef(pair)[0, 1]))
 

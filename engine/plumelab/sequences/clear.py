@@ -10,6 +10,7 @@ _FALSE_CHANGE = 1e-3  # the chance that noise makes a cell seem to change
 _GASSY = 4.5  # standard deviations above the clearest frame; noise alone spans about 3
 _FRINGE = 5  # cells across: gas too thin to see lies beside gas that is seen
 _USUAL_SIGN = 2.0  # log odds that a plume's signal has the sign that the air's would
+_AGREEMENT = 2.0  # log odds that a frame which equals another is clear
 _SURE_CONTRAST = 0.05  # of the radiance, or about 3 K: with less, that sign is in doubt
 _ALIKE = 2.0  # cells, over which two frames are compared
 _NEIGHBOURS = (3.0, 8.0)  # cells
@@ -84,7 +85,7 @@ def _burden(
         np.minimum(nearest, apart, out=nearest, where=own)
     # Clear frames agree with each other, as turbulent gas does not.
     alone = 1 - 1 / np.maximum(nearest, 1)
-    return strange + _USUAL_SIGN * np.abs(as_air) * less + alone
+    return strange + _USUAL_SIGN * np.abs(as_air) * less + _AGREEMENT * alone
 
 
 def _like_the_clearest(scores: np.ndarray, burden: np.ndarray, seen: np.ndarray) -> np.ndarray:

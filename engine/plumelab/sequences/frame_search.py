@@ -1,79 +1,215 @@
 """Method auto on one steadied frame, with its plumes numbered as their leaks are."""
 
-from dataclasses import dataclass
-from functools import cached_property
+import dataclasses
+from collections.abc import Iterator
 
 import numpy as np
 from msgspec.structs import replace
 
+from plumelab.background.artefacts import Artefacts, find_artefacts
+from plumelab.background.candidates import Candidate
+from plumelab.background.cells import cell_sums, cells_of
+from plumelab.background.maps import dilated
+from plumelab.background.repair import RepairedData
+from plumelab.background.stepwise import Stepwise
+from plumelab.core.wording import listed
+from plumelab.methods.auto.limits import detection_limits
 from plumelab.methods.auto.preparation import prepare
 from plumelab.methods.auto.regions import measured_region
 from plumelab.methods.auto.results import add_negatives, plume_findings
 from plumelab.methods.auto.scene import Footprint, SceneModel
 from plumelab.methods.auto.survey import PlumeSurvey
-from plumelab.methods.auto.verdict import Judged
+from plumelab.methods.auto.verdict import Judged, doubt
 from plumelab.methods.problem import FindingsWithBackground, Problem
-from plumelab.model.atmosphere import Atmosphere
 from plumelab.model.findings import Findings
 from plumelab.sequences.alignment import Alignment
 from plumelab.sequences.lasting import Lasting
-from plumelab.sequences.numbering import Numbering
+from plumelab.sequences.leaks import Leak, follow, on_image
+from plumelab.sequences.numbering import REACH, Numbering
 
 _NOTE = (
     "This is a frame of a sequence. What the other frames show to be lasting was taken out first, "
     "and the background recorded here is what remained."
 )
 _STEADY = "It is in the frames' mean, and no frame is clear of it."
+_DRIFT = 0.2  # for each band: the rise in squared anomaly that the background no longer fits
+_FRINGE = 3  # pixels
 
 
-@dataclass(eq=False)
-class SteadiedProblem(Problem):
-    """A steadied frame no longer shows the air's lines, so it is told what the view's are."""
+class _Background:
+    """What one frame's screening has learned, for the frames after it."""
 
-    view: Problem | None = None
+    def __init__(self, scene: SceneModel) -> None:
+        self._scene, self._usual = scene, _usual_anomaly(scene)
+        self._limits: np.ndarray | None = None
 
-    @cached_property
-    def atmosphere(self) -> Atmosphere | None:
-        assert self.view
-        if self.view.atmosphere is None:
+    def under(self, problem: Problem, gas: np.ndarray) -> tuple[SceneModel, Artefacts] | None:
+        """Another frame with this background; None if it no longer fits. `gas` is where any is
+        expected."""
+        search, monitor = self._scene.search, problem.monitor
+        artefacts = find_artefacts(problem.data, monitor, search.signatures, gas.astype(np.float32))
+        data = RepairedData(problem.data, artefacts) if artefacts else problem.data
+        if (cells := cells_of(data, monitor)).side != search.cells.side:
             return None
-        known = self.view.data.band_index
-        return self.view.atmosphere[np.searchsorted(known, self.data.band_index)]
+        scene = dataclasses.replace(
+            self._scene,
+            data=data,
+            analysed=problem.analysed,
+            search=dataclasses.replace(search, cells=cells),
+            clean=self._scene.clean & cells.pool,
+        )
+        rise = (_usual_anomaly(scene) - self._usual).max() / data.shape[2]
+        return (scene, artefacts) if rise < _DRIFT else None
+
+    def limits(self, scene: SceneModel, *conditions: object) -> np.ndarray:
+        if self._limits is None:
+            self._limits = detection_limits(scene, *conditions)  # type: ignore[arg-type]
+        return self._limits
 
 
-def search_frame(
-    problem: Problem, alignment: Alignment, lasting: Lasting, numbering: Numbering
-) -> Findings:
-    scene, screening, artefacts = prepare(problem)
-    cells = scene.search.cells
-    survey = PlumeSurvey(scene, problem.monitor, lambda: None)
-    survey.run(screening.candidates + scene.search.candidates(cells.scales[:1]))
-    found = sorted(survey.plumes.values(), key=lambda each: -each.footprint.area)
-    found += _missed(scene, found, alignment, lasting, problem.chemicals)
-    pieces: dict[int, list[Judged]] = {}
-    for plume in found:
-        number = numbering.number(alignment.moved_back(_mask(plume, scene)), plume.gases)
-        pieces.setdefault(number, []).append(plume)
-    survey.plumes = {number: _as_one(scene, each) for number, each in pieces.items()}
+def _usual_anomaly(scene: SceneModel) -> np.ndarray:
+    """The median's square, at a scale that noise rules and at one that drift does."""
+    scales = scene.search.cells.scale, scene.search.cells.scales[-1]
+    return np.square([np.median(scene.search.scores(s)[1][s.coverage > 0]) for s in scales])
 
-    findings = plume_findings(
-        survey.plumes.values(), problem.spectra, scene.data.shape, scene.thermal
+
+class FrameSearch:
+    """Follows the leaks that are known, and searches the rest of each frame for others."""
+
+    def __init__(self, lasting: Lasting, leaks: list[Leak]) -> None:
+        self.lasting, self._leaks, self._numbering = lasting, leaks, Numbering()
+        self._background: _Background | None = None
+
+    def findings(self, problem: Problem, alignment: Alignment, overall: np.ndarray) -> Findings:
+        """`overall` is the whole view's change from the reference."""
+        for scene, artefacts in self._scenes(problem, alignment):
+            followed, changed = self._followed(scene, alignment)
+            survey = _surveyed(scene, list(followed.values()), problem)
+            # Gas that was taken for part of a stripe leaves its negative along the line.
+            if not (survey.plumes and artefacts.patterned_axes):
+                break
+        new = list(survey.plumes.values())
+        self._remember(followed, changed, new, alignment)
+        found = [*followed.values(), *new]
+        found += [each for each in changed.values() if not _overlaps(each, found)]
+        found.sort(key=lambda each: -each.footprint.area)
+        found += _missed(scene, found, alignment, self.lasting, problem.chemicals)
+        pieces: dict[int, list[Judged]] = {}
+        for plume in found:
+            number = self._numbering.number(alignment.moved_back(_mask(plume)), plume.gases)
+            pieces.setdefault(number, []).append(plume)
+        survey.scene = scene
+        survey.plumes = {number: _as_one(scene, each) for number, each in pieces.items()}
+
+        findings = plume_findings(
+            survey.plumes.values(), problem.spectra, scene.data.shape, scene.thermal
+        )
+        _renumber(findings, {number: _mask(each) for number, each in survey.plumes.items()})
+        assert self._background
+        add_negatives(findings, survey, problem.spectra, self._background.limits)
+        _allow_for_steady_gas(findings, self.lasting.findings)
+        _allow_for_gas_everywhere(findings, scene, overall)
+        problem.notes += [_NOTE, *self.lasting.cautions, *artefacts.report(corrected=True)]
+        return FindingsWithBackground(
+            **vars(findings),
+            background=scene.clutter.background(),
+            background_mask=scene.search.cells.enlarged(scene.clean) & problem.data.valid,
+        )
+
+    def unseen(self) -> list[str]:
+        """Cautions of the leaks that the frames show together, and none so far shows alone."""
+        return [
+            f"The frames together show {listed(leak.names)} about row {row:.0f}, column "
+            f"{col:.0f}, too faint to outline in any one of them."
+            for leak in self._leaks
+            if leak.unseen
+            for row, col in [np.argwhere(leak.ground).mean(0)]
+        ]
+
+    def _scenes(
+        self, problem: Problem, alignment: Alignment
+    ) -> Iterator[tuple[SceneModel, Artefacts]]:
+        """The frame with the background that is known, if that fits, and then with its own."""
+        if self._background:
+            gas = np.any([~problem.analysed, *(leak.ground for leak in self._leaks)], axis=0)
+            if known := self._background.under(problem, alignment.moved(gas, False)):
+                yield known
+        scene, _, artefacts = prepare(problem)
+        self._background = _Background(scene)
+        yield scene, artefacts
+
+    def _followed(
+        self, scene: SceneModel, alignment: Alignment
+    ) -> tuple[dict[Leak, Judged], dict[Leak, Judged]]:
+        """The plumes of known leaks: those that still have their gases, and those that do not."""
+        same: dict[Leak, Judged] = {}
+        changed: dict[Leak, Judged] = {}
+        for leak in self._leaks:
+            if seen := follow(_outside(scene, list(same.values())), leak, alignment):
+                (same if seen[1] else changed)[leak] = seen[0]
+        return same, changed
+
+    def _remember(
+        self,
+        followed: dict[Leak, Judged],
+        changed: dict[Leak, Judged],
+        new: list[Judged],
+        alignment: Alignment,
+    ) -> None:
+        for leak in self._leaks:
+            leak.in_last_frame = leak in followed or leak in changed
+            leak.unseen &= not leak.in_last_frame
+        for leak, plume in followed.items():
+            leak.ground = leak.ground | alignment.moved_back(_mask(plume))
+        for plume in (each for each in new if each.gases):
+            leak = Leak.of(plume, alignment)
+            leak.in_last_frame, leak.unseen = True, False
+            for old in list(self._leaks):
+                alike = old.gases == leak.gases and (old.ground & leak.ground).any()
+                if alike or (old in changed and _overlaps(changed[old], [plume])):
+                    leak.ground = leak.ground | old.ground
+                    self._leaks.remove(old)
+            self._leaks.append(leak)
+
+
+def _mask(plume: Judged) -> np.ndarray:
+    return on_image(plume).mask
+
+
+def _overlaps(plume: Judged, others: list[Judged]) -> bool:
+    return any(
+        (each.footprint.on(plume.footprint.window).mask & plume.footprint.mask).any()
+        for each in others
     )
-    _renumber(findings, {number: _mask(each, scene) for number, each in survey.plumes.items()})
-    add_negatives(findings, survey, problem.spectra)
-    _allow_for_steady_gas(findings, lasting.findings)
-    problem.notes += [_NOTE, *artefacts.report(corrected=True)]
-    return FindingsWithBackground(
-        **vars(findings),
-        background=scene.clutter.background(),
-        background_mask=cells.enlarged(scene.clean) & problem.data.valid,
-    )
 
 
-def _mask(plume: Judged, scene: SceneModel) -> np.ndarray:
-    mask = np.zeros_like(scene.analysed)
-    mask[plume.footprint.window] = plume.footprint.mask
-    return mask
+def _outside(scene: SceneModel, plumes: list[Judged]) -> SceneModel:
+    analysed = scene.analysed.copy()
+    for window, mask in (each.footprint.with_margin(_FRINGE, analysed.shape) for each in plumes):
+        analysed[window] &= ~mask
+    return dataclasses.replace(scene, analysed=analysed)
+
+
+def _surveyed(scene: SceneModel, followed: list[Judged], problem: Problem) -> PlumeSurvey:
+    """Of all but the plumes that were followed, and their gases' traces beside them."""
+    beside = [(each.gases, dilated(_mask(each), REACH)) for each in followed]
+
+    def is_new(candidate: Candidate) -> bool:
+        return not any(
+            candidate.like_gas and candidate.gas in gases and near[candidate.row, candidate.col]
+            for gases, near in beside
+        )
+
+    rest, scales = _outside(scene, followed), scene.search.cells.scales
+    if followed:
+        free = cell_sums(~rest.analysed & scene.analysed, scales[0].side) == 0
+        without = [scales[0]._replace(coverage=scales[0].coverage * free)]
+        for scale in scales[1:]:
+            without.append(without[-1].coarser(scale.pixels))
+        scales = without
+    survey = PlumeSurvey(rest, problem.monitor, lambda: None)
+    survey.run(list(filter(is_new, scene.search.candidates(scales))))
+    return survey
 
 
 def _missed(
@@ -84,7 +220,7 @@ def _missed(
     names: tuple[str, ...],
 ) -> list[Judged]:
     """A steady leak may be too faint for one frame, which is no reason to call that frame clear."""
-    taken = np.any([~scene.analysed, *(_mask(each, scene) for each in found)], axis=0)
+    taken = np.any([~scene.analysed, *(_mask(each) for each in found)], axis=0)
     whole, missed = np.s_[0 : taken.shape[0], 0 : taken.shape[1]], []
     assert lasting.findings.plume_id is not None
     for plume in lasting.steady:
@@ -134,3 +270,19 @@ def _allow_for_steady_gas(findings: Findings, in_mean: Findings) -> None:
             del findings.detection_limits[name]
             reason = in_mean.withheld_limits.get(name, "it is found")
             findings.withheld_limits[name] = f"in the frames' mean, {reason}"
+
+
+def _allow_for_gas_everywhere(findings: Findings, scene: SceneModel, overall: np.ndarray) -> None:
+    """Gas that fills the view passes for the frame's background, so the change from the reference
+    is judged against the noise alone."""
+    search, variance = scene.search, scene.clutter.clutter_variance
+    noise = dataclasses.replace(
+        scene.clutter, clutter_variance=np.full_like(variance, variance.min())
+    )
+    unknown, pixels = search.unknown_ground, search.cells.scales[-1].pixels
+    stepwise = Stepwise(noise, unknown.covariance, search.shapes, unknown.bands, pixels)
+    if (found := stepwise.by_gases(overall[None])).log_odds[0] > doubt(scene):
+        name = scene.model.names[found.first[0] % len(search.signatures)]
+        reason = f"the whole view differs from the other frames, most in the bands of {name}"
+        findings.withheld_limits |= dict.fromkeys(findings.detection_limits, reason)
+        findings.detection_limits.clear()

@@ -11,7 +11,7 @@ from plumelab.background.usable import UsableData
 from plumelab.core.errors import PlumelabError
 from plumelab.core.monitor import Monitor
 from plumelab.formats.arrays import CubeLike, as_cube
-from plumelab.model.cube import ArraySource, Cube
+from plumelab.model.cube import Cube
 
 _SAME_BAND = 0.1  # of a band's width
 
@@ -24,6 +24,11 @@ def mismatch(first: Cube, other: Cube) -> str:
     if (abs(other.bands.wavelength - first.bands.wavelength) > _SAME_BAND * first.bands.fwhm).any():
         return "its wavelengths differ from the first frame's"
     return "" if other.thermal == first.thermal else "its unit differs from the first frame's"
+
+
+def band_mean(values: np.ndarray) -> np.ndarray:
+    """As a product, which is several times quicker than `mean`."""
+    return values @ np.full(values.shape[2], 1 / values.shape[2], np.float32)
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,19 +76,14 @@ class Frames:
 
     def cube(self, index: int) -> Cube:
         cube = as_cube(self.items[index], **self.reading)
-        dropped = np.setdiff1d(np.arange(cube.shape[2]), self.band_index)
-        return replace(cube, bad_bands=tuple(dropped.tolist()))
+        dropped = tuple(np.setdiff1d(np.arange(cube.shape[2]), self.band_index).tolist())
+        return cube if dropped == cube.bad_bands else replace(cube, bad_bands=dropped)
 
     def values(self, cube: Cube) -> np.ndarray:
         """(rows, cols, usable bands) of one of its cubes; NaN in all bands of a missing pixel."""
-        values = cube.read().take(self.band_index, axis=2)
-        values[~UsableData(cube).valid] = np.nan
+        data = UsableData(cube)
+        values = data.read()  # which is ours to change, since `data` goes no further
+        if len(data.band_index) < len(self.band_index):  # judged again, on fewer bands
+            values = cube.read().take(self.band_index, axis=2)
+        values[~data.valid] = np.nan
         return values
-
-    def holding(self, cube: Cube, values: np.ndarray) -> Cube:
-        """One of its cubes, with other values in the usable bands."""
-        if values.shape != cube.shape:
-            whole = np.zeros(cube.shape, np.float32)
-            whole[..., self.band_index] = values
-            values = whole
-        return replace(cube, source=ArraySource(values))

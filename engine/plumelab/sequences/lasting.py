@@ -1,18 +1,28 @@
-"""Leaks that are in every frame, which no comparison between frames can show."""
+"""The leaks that the frames show together, and the gas that is in every one of them."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cache
 
 import numpy as np
 
-from plumelab.background.maps import dilated
+from plumelab.background.maps import blurred, dilated
+from plumelab.core.wording import listed
 from plumelab.methods import auto
 from plumelab.methods.auto.preparation import prepare
+from plumelab.methods.auto.results import plume_findings
+from plumelab.methods.auto.scene import SceneModel
+from plumelab.methods.auto.survey import PlumeSurvey
 from plumelab.methods.problem import Problem
 from plumelab.model.findings import Findings, PlumeFinding
-from plumelab.sequences.reference import Reference
+from plumelab.sequences.alignment import UNMOVED
+from plumelab.sequences.derived import DerivedProblem
+from plumelab.sequences.leaks import Leak, follow
+from plumelab.sequences.reference import Learned, Reference
 
 _MOSTLY = 0.5  # of a plume's signal in the frames' mean
-_PLAINLY = 3.0  # standard deviations
+_AGREEING = 3  # frames; so many that agree, while gas moves in the others, are clear of it
+_SMOOTHING = 2.0  # pixels
 _FRINGE = 3  # pixels
 _ANY_AMOUNT = 30.0  # times a plume's mean signal: more than its densest pixel has
 
@@ -21,45 +31,93 @@ _ANY_AMOUNT = 30.0  # times a plume's mean signal: more than its densest pixel h
 class Lasting:
     findings: Findings  # of method auto, in the frames' mean
     steady: tuple[PlumeFinding, ...]  # those of its plumes that no frame is clear of
+    cautions: tuple[str, ...]  # of those that never change, and that one frame does not show
+
+
+def changing_leaks(learned: Learned, first: Problem) -> list[Leak]:
+    """Those that the frames with gas show together, against the frames without."""
+    reference = learned.reference
+    values = reference.on_plain_ground(learned.change, reference.values)
+    scene, screening, _ = prepare(DerivedProblem.of(first, values))
+    # The frames were sorted by what they show, and each way to sort them is a chance for noise.
+    scene = replace(scene, places=scene.places * 2 ** len(reference.clear))
+    survey = PlumeSurvey(scene, first.monitor, lambda: None)
+    survey.run(screening.candidates + scene.search.candidates(scene.search.cells.scales[:1]))
+    return [Leak.of(plume, UNMOVED) for plume in survey.plumes.values() if plume.gases]
 
 
 def without_lasting_gas(
-    reference: Reference, mean: np.ndarray, problem: Problem
+    learned: Learned, leaks: list[Leak], first: Problem
 ) -> tuple[Reference, Lasting]:
-    """Where the reference itself holds gas, put the ground that the rest of the view suggests.
-
-    `problem` is that of a cube holding `mean`.
-    """
+    """Where the reference itself holds gas, put the ground that the rest of the view suggests."""
+    reference, problem = learned.reference, DerivedProblem.of(first, learned.mean)
     prepared = prepare(problem)
     findings, scene = auto.run(problem, prepared), prepared.scene
-    clutter, bands = scene.clutter, problem.data.band_index
-    own = np.searchsorted(np.setdiff1d(range(problem.cube.shape[2]), problem.cube.bad_bands), bands)
-    values, counts, steady = reference.values.copy(), reference.counts.copy(), []
-    known = np.isfinite(values[..., 0]) & scene.data.valid
+    values, counts = reference.values.copy(), reference.counts.copy()
+
+    def take_out(plume: PlumeFinding, mask: np.ndarray) -> None:
+        signal = _signal(plume)
+        gases = scene.search.signatures[[problem.chemicals.index(gas) for gas in plume.gases]]
+        others = (each * np.linalg.norm(signal) / np.linalg.norm(each) for each in gases)
+        filters, spectra = scene.ground_beneath(_ANY_AMOUNT * np.vstack([signal, *others]))
+        under, mean = dilated(mask, _FRINGE) & scene.data.valid, scene.clutter.mean
+        values[under], counts[under] = (values[under] - mean) @ filters @ spectra + mean, 1
+
+    @cache
+    def in_one_frame() -> np.ndarray | None:
+        return auto.run(first).plume_id
+
+    steady, cautions = [], []
+    for plume, mask in _in_reference(findings, scene, learned):
+        # Gas in the open air moves. Ground does not, and gets no likelier for being seen again.
+        if any(leak.ground[mask].any() for leak in leaks) or np.any(in_one_frame(), where=mask):
+            steady.append(plume)
+            take_out(plume, mask)
+        else:
+            cautions.append(_caution(plume))
+    # A leak that is known from its puffs takes less to see in the mean.
+    never_clear = (
+        each for each in leaks if np.quantile(reference.counts[each.ground], 0.25) < _AGREEING
+    )
+    sightings = filter(None, (follow(scene, each, UNMOVED) for each in never_clear))
+    followed = [plume for plume, _ in sightings]
+    fainter = plume_findings(followed, problem.spectra, scene.data.shape, scene.thermal)
+    for plume, mask in _in_reference(fainter, scene, learned):
+        take_out(plume, mask)
+    lasting = Lasting(findings, tuple(steady), tuple(cautions))
+    return replace(reference, values=values, counts=counts), lasting
+
+
+def _caution(plume: PlumeFinding) -> str:
+    row, col = plume.centre
+    return (
+        f"The frames' mean shows what may be {listed(plume.gases) or 'an unknown gas'} about row "
+        f"{row:.0f}, column {col:.0f}. It never changes and the first frame alone does not show "
+        "it, so it is taken for ground, but it is not ruled out."
+    )
+
+
+def _signal(plume: PlumeFinding) -> np.ndarray:
+    return np.array(plume.fitted if plume.gases else plume.observed)
+
+
+def _in_reference(
+    findings: Findings, scene: SceneModel, learned: Learned
+) -> Iterator[tuple[PlumeFinding, np.ndarray]]:
+    """Those of the mean's plumes that are mostly in the reference too, each with its mask."""
+    clutter = scene.clutter
+    assert findings.plume_id is not None
     for plume in findings.plumes:
-        mask = (findings.plume_id == plume.id) & known
-        signal = np.array(plume.fitted if plume.gases else plume.observed)
+        mask, signal = findings.plume_id == plume.id, _signal(plume)
         if not (mask.any() and signal.size):
             continue
         whitening = clutter.whitening(plume.area)
         matched = whitening @ (signal @ whitening)
-        in_mean, left = (
-            (each[mask][:, own] - clutter.mean) @ matched for each in (mean, reference.values)
-        )
-        # Weighted by the signal, since a plume may be bright on sky and dark on ground.
-        if left @ in_mean > _MOSTLY * (in_mean @ in_mean):
-            steady.append(plume)
-        else:
-            pattern = in_mean - left  # gas alone, whereas `in_mean` has the ground as well
-            level = left @ pattern / np.abs(pattern).sum() / clutter.spread(matched, plume.area)
-            if level < _PLAINLY:
-                continue
-        gases = scene.search.signatures[[problem.chemicals.index(gas) for gas in plume.gases]]
-        signals = np.vstack([signal, *(each / np.linalg.norm(each) for each in gases)])
-        signals[1:] *= np.linalg.norm(signal)
-        filters, spectra = scene.ground_beneath(_ANY_AMOUNT * signals)
-        under = dilated(mask, _FRINGE) & known
-        pixels = values[under]
-        pixels[:, own] = (pixels[:, own] - clutter.mean) @ filters @ spectra + clutter.mean
-        values[under], counts[under] = pixels, 1
-    return replace(reference, values=values, counts=counts), Lasting(findings, tuple(steady))
+        in_mean, left = np.zeros((2, *mask.shape))
+        for scores, values in ((in_mean, learned.mean), (left, learned.reference.values)):
+            scores[mask] = (values[mask] - clutter.mean) @ matched
+        # Weighted by the signal, since a plume may be bright on sky and dark on ground. That is
+        # smoothed, since the two share their noise.
+        pattern = blurred(in_mean, _SMOOTHING)
+        if np.vdot(left, pattern) > _MOSTLY * np.vdot(in_mean, pattern):
+            yield plume, mask

@@ -6,7 +6,7 @@ import numpy as np
 
 from plumelab.background.maps import dilated
 
-_REACH = 12  # pixels: how far from all that a leak has covered a piece of it may turn up
+REACH = 12  # pixels: how far from all that a leak has covered a piece of it may turn up
 
 
 @dataclass(eq=False)
@@ -16,7 +16,7 @@ class Numbering:
 
     def number(self, mask: np.ndarray, gases: frozenset[int]) -> int:
         """Of a plume with this image-sized mask. No `gases` means that it is unidentified."""
-        near = dilated(mask, _REACH)
+        near = dilated(mask, REACH)
 
         def claim(number: int) -> tuple[bool, int, int]:
             covered, known = self._covered[number], self._gases[number]

@@ -27,11 +27,11 @@ from plumelab.results.sources import heading_of
 from plumelab.runs.pipeline import assemble_result
 from plumelab.runs.provenance import Recorder
 from plumelab.sequences.alignment import Alignment
-from plumelab.sequences.frame_search import SteadiedProblem, search_frame
+from plumelab.sequences.derived import DerivedProblem
+from plumelab.sequences.frame_search import FrameSearch
 from plumelab.sequences.frames import Frames
-from plumelab.sequences.lasting import Lasting, without_lasting_gas
+from plumelab.sequences.lasting import changing_leaks, without_lasting_gas
 from plumelab.sequences.motion import Motion
-from plumelab.sequences.numbering import Numbering
 from plumelab.sequences.record import (
     RECORD_NAME,
     TABLE_NAME,
@@ -83,20 +83,22 @@ def track(
     folder = "" if out is None else str(_checked_folder(out, frames, library, overwrite))
     tracking = Tracking(frames=frames.names, interval=interval, wind=settings.wind, folder=folder)
     with use_threads(settings.threads):
-        view, reference, lasting = _learn(frames, library, settings, monitor)
-        numbering, motions = Numbering(), dict[int, Motion]()
+        first, reference, search = _learn(frames, library, settings, monitor)
+        tracking = replace(tracking, cautions=search.lasting.cautions)
+        motions: dict[int, Motion] = {}
         for index, name in enumerate(frames.names):
             cube, own = frames.cube(index), _FrameMonitor(monitor, index, len(frames))
-            values, alignment = reference.steadied(frames.values(cube), index, name)
-            steadied = frames.holding(cube, values)
-            problem = SteadiedProblem(steadied, library, settings, own, view=view)
+            values, alignment, overall = reference.steadied(frames.values(cube), index, name)
+            problem = DerivedProblem.of(first, values, cube, own)
             recorder = Recorder(problem)
             try:
-                findings = search_frame(problem, alignment, lasting, numbering)
+                findings = search.findings(problem, alignment, overall)
             except Stopped:
                 break
             result = assemble_result(findings, problem, recorder, None)
             result, tracking = _followed(result, alignment, tracking, motions)
+            if tracking.done == len(frames):
+                tracking = replace(tracking, cautions=(*search.unseen(), *tracking.cautions))
             if folder:
                 _write(result, tracking, overwrite)
             if on_frame:
@@ -128,16 +130,17 @@ def _checked_folder(out: StrPath, frames: Frames, library: Library, overwrite: b
 
 def _learn(
     frames: Frames, library: Library, settings: Settings, monitor: Monitor
-) -> tuple[Problem, Reference, Lasting]:
+) -> tuple[Problem, Reference, FrameSearch]:
     first = Problem(cube := frames.cube(0), library, settings, monitor)
     if math.prod(cube.shape) > _MOST_VALUES:
         raise PlumelabError(
             f"{frames.names[0]} is too large to track: the most is {_MOST_VALUES:,} values a frame."
         )
     air = first.air_contrast + first.data.survey.mean(0)
-    reference, mean = learn_reference(frames, first.signatures, air, monitor)
-    view = Problem(frames.holding(cube, mean), library, settings, monitor)
-    return first, *without_lasting_gas(reference, mean, view)
+    learned = learn_reference(frames, first.signatures, air, monitor)
+    leaks = changing_leaks(learned, first)
+    reference, lasting = without_lasting_gas(learned, leaks, first)
+    return first, reference, FrameSearch(lasting, leaks)
 
 
 def _followed(
