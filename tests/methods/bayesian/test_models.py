@@ -140,6 +140,17 @@ def test_draws_do_not_depend_on_how_many_threads_share_a_chain(two_plumes, monke
     assert not np.array_equal(one, whole)
 
 
+@pytest.mark.parametrize("others", [0, 11])
+def test_draws_do_not_depend_on_how_the_evidence_is_cut(two_plumes, monkeypatch, others):
+    cube, library, _ = two_plumes
+    wide = Library.from_signatures([*library.signatures, *line_library(others)])
+    run = partial(identify, cube, wide, method="bims", preset="thesis", sample=True, max_sweeps=5)
+    whole = run()
+    monkeypatch.setattr("plumelab.methods.bayesian.sampling.chain._SPAN", 1000)
+    for name, trace in run().traces.items():
+        np.testing.assert_allclose(trace, whole.traces[name], rtol=1e-6)
+
+
 def test_prior_mean_moves_only_its_own_chemical(two_plumes):
     cube, library, _ = two_plumes
     absent = library["DMMP"].name

@@ -14,8 +14,10 @@ MOST_TABLE_VALUES = 2**28
 
 
 class ConditionalOdds(Protocol):
-    def log_odds(self, chemical: int, mixtures: np.ndarray, out: np.ndarray) -> None:
-        """Fill float32 `out` from unsigned `mixtures`, both (pixels,). Any thread may call."""
+    def log_odds(
+        self, chemical: int, mixtures: np.ndarray, out: np.ndarray, first: int = 0
+    ) -> None:
+        """Fill float32 `out` from unsigned `mixtures`, from pixel `first`. Any thread may call."""
         ...
 
 
@@ -32,15 +34,20 @@ class TabulatedOdds:
         for span, block in evidence.blocks():
             self._table[:, span] = block
 
-    def log_odds(self, chemical: int, mixtures: np.ndarray, out: np.ndarray) -> None:
-        _look_up(self._table, chemical, mixtures, out)
+    def log_odds(
+        self, chemical: int, mixtures: np.ndarray, out: np.ndarray, first: int = 0
+    ) -> None:
+        _look_up(self._table, chemical, mixtures, out, first)
 
 
 @kernel
-def _look_up(table: np.ndarray, chemical: int, mixtures: np.ndarray, out: np.ndarray) -> None:
+def _look_up(
+    table: np.ndarray, chemical: int, mixtures: np.ndarray, out: np.ndarray, first: int
+) -> None:
     bit = np.uint64(1) << np.uint64(chemical)
-    alone, mixed = table[bit], np.empty(len(mixtures), np.bool_)
+    alone, mixed = table[bit, first:], np.empty(len(mixtures), np.bool_)
     for pixel in range(len(mixtures)):
         out[pixel], mixed[pixel] = alone[pixel], mixtures[pixel] & ~bit != 0
     for pixel in flagged(mixed):
-        out[pixel] = table[mixtures[pixel] | bit, pixel] - table[mixtures[pixel] & ~bit, pixel]
+        mixture, column = mixtures[pixel], first + pixel
+        out[pixel] = table[mixture | bit, column] - table[mixture & ~bit, column]

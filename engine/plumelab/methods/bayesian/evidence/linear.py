@@ -51,10 +51,12 @@ class LinearEvidence:
         _tabulate(self._cosines, span.start, steps, sizes, self._table, block)
         return block
 
-    def log_odds(self, chemical: int, mixtures: np.ndarray, out: np.ndarray) -> None:
+    def log_odds(
+        self, chemical: int, mixtures: np.ndarray, out: np.ndarray, first: int = 0
+    ) -> None:
         with self._building:
-            alone = self._alone[chemical]
-        _log_odds(self._cosines, self._gram, self._table, alone, chemical, mixtures, out)
+            alone = self._alone[chemical, first:]
+        _log_odds(self._cosines, first, self._gram, self._table, alone, chemical, mixtures, out)
 
     @cached_property
     def _alone(self) -> np.ndarray:
@@ -134,6 +136,7 @@ def _tabulate(
 @kernel
 def _log_odds(
     cosines: np.ndarray,
+    first: int,
     gram: np.ndarray,
     table: np.ndarray,
     alone: np.ndarray,
@@ -161,7 +164,7 @@ def _log_odds(
             continue
         explained = 0.0
         for row in range(size + 1):
-            left, product = 1.0, cosines[members[row], pixel]
+            left, product = 1.0, cosines[members[row], first + pixel]
             for column in range(row):
                 value = gram[members[row], members[column]]
                 for earlier in range(column):

@@ -1,13 +1,17 @@
 """One Gibbs chain: the evidence gives one chemical's odds, and the prior redraws it."""
 
+from functools import partial
+
 import numpy as np
 
 from plumelab.core.compiled import kernel
+from plumelab.core.threads import share
 from plumelab.methods.bayesian.evidence.conditional import ConditionalOdds
 from plumelab.methods.bayesian.evidence.zellner_siow import IMPOSSIBLE
 from plumelab.methods.bayesian.priors.spatial import FieldPrior, IndicatorPrior
 
 _LARGEST_START = 6
+_SPAN = 2**17  # pixels, which an idle thread may take
 
 
 class Chain:
@@ -32,6 +36,7 @@ class Chain:
         self._bit = mixtures.dtype.type
         self._odds = np.empty(active.size, np.float32)
         self._present = np.empty(active.size, bool)
+        self._spans = [slice(first, first + _SPAN) for first in range(0, active.size, _SPAN)]
 
     def start(self, needed: float, out: np.ndarray) -> None:
         """Forward selection at each pixel, of chemicals whose log odds pass `needed`.
@@ -82,25 +87,34 @@ class Chain:
     def _conditional_odds(
         self, chemical: int, given: np.ndarray, require_gas: bool = False
     ) -> None:
-        self._evidence.log_odds(chemical, given, self._odds)
         bit = self._bit(1 << chemical)
-        _unpack(self._mixtures, bit, self._active, require_gas, self._odds, self._present)
+
+        def fill(span: slice) -> None:
+            self._evidence.log_odds(chemical, given[span], self._odds[span], span.start)
+            _unpack(*self._part(span), bit, require_gas)
+
+        share([partial(fill, span) for span in self._spans])
 
     def _assign(self, chemical: int) -> None:
-        bit = self._bit(1 << chemical)
-        gain, area = _pack(self._mixtures, bit, self._active, self._odds, self._present)
+        bit, totals = self._bit(1 << chemical), np.empty((len(self._spans), 2))
+        parts = zip(map(self._part, self._spans), totals, strict=True)
+        share([partial(_pack, *part, bit, total) for part, total in parts])
+        gain, area = totals.sum(0)
         self._log_likelihood[0] += gain
         self._areas[chemical] = area
+
+    def _part(self, span: slice) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+        return self._mixtures[span], self._active[span], self._odds[span], self._present[span]
 
 
 @kernel
 def _unpack(
     mixtures: np.ndarray,
-    bit: np.unsignedinteger,
     active: np.ndarray,
-    require_gas: bool,
     odds: np.ndarray,
     present: np.ndarray,
+    bit: np.unsignedinteger,
+    require_gas: bool,
 ) -> None:
     for pixel in range(len(active)):
         last_gas = require_gas & (mixtures[pixel] & ~bit == 0)
@@ -112,16 +126,17 @@ def _unpack(
 @kernel
 def _pack(
     mixtures: np.ndarray,
-    bit: np.unsignedinteger,
     active: np.ndarray,
     odds: np.ndarray,
     present: np.ndarray,
-) -> tuple[float, int]:
-    """Return the gain in log likelihood, and the chemical's area."""
+    bit: np.unsignedinteger,
+    totals: np.ndarray,
+) -> None:
+    """Fill `totals` with the gain in log likelihood, and the chemical's area."""
     gain, area = 0.0, 0
     for pixel in range(len(active)):
         change = np.int32(present[pixel]) - np.int32(mixtures[pixel] & bit != 0)
         gain += np.float32(change) * odds[pixel]
         area += present[pixel] & active[pixel]
         mixtures[pixel] = mixtures[pixel] | bit if present[pixel] else mixtures[pixel] & ~bit
-    return gain, area
+    totals[0], totals[1] = gain, area
