@@ -1,8 +1,6 @@
 """The first look: its numbers against independent ones, and its speed in the window."""
 
 import json
-import os
-import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
@@ -12,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from benchmarks.harness import SCENES, SHARED, Row, scene, shared_tool
+from benchmarks.window import _frame_rate, _Watch, in_child, print_from_window
 
 _MODES = ("rgb", "pca", "mnf", "classes", "arithmetic", "surface", "emissivity")
 _KINDS = (("airborne", 30), ("airborne+night", 31), ("flight", 32))
@@ -32,15 +31,9 @@ def run() -> Iterator[Row]:
     named = f"{' + '.join(best.chemicals)} ({best.probability:.0%})" if best else "none"
     yield Row("Measured spectrum, 55 gases", f"{found.verdict}: {named}", target="ammonia")
     with tempfile.TemporaryDirectory() as home:
-        environment = os.environ | {"XDG_STATE_HOME": home}
-        if not (os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")):
-            environment["QT_QPA_PLATFORM"] = "offscreen"
         for folder in (scene("linear", 0), _flight_line(fields[2])):
-            command = [sys.executable, "-m", "benchmarks.first_look", str(folder)]
-            done = subprocess.run(command, env=environment, capture_output=True, text=True)
-            if done.returncode:
-                raise RuntimeError(done.stderr[-3000:])
-            yield from [Row(*row) for row in json.loads(done.stdout)]
+            rows = json.loads(in_child(home, "-m", "benchmarks.first_look", folder))
+            yield from [Row(*row) for row in rows]
 
 
 def _field_scene(kind: str, seed: int) -> Path:
@@ -144,8 +137,6 @@ def _repeat_rx(app: Any) -> None:
 
 
 def _in_window(app: Any, folder: Path) -> list[Row]:
-    from benchmarks.window import _frame_rate, _Watch
-
     watch, scene, seconds, rates = _Watch(app), app.window.scene, {}, {}
     app.drop_files(folder / "cube.hdr")
     size = " × ".join(f"{each:,}" for each in app.session.document.scene.plain.shape)
@@ -199,16 +190,4 @@ def _in_window(app: Any, folder: Path) -> list[Row]:
 
 
 if __name__ == "__main__":
-    from PySide6.QtWidgets import QApplication
-
-    from plumelab_app.gui.launch import open_window
-    from tests.app.gui.driver import Driver
-
-    application = QApplication([])
-    with tempfile.TemporaryDirectory() as home:
-        driver = Driver(Path(home), open_window(Path(home)))
-        try:
-            driver.pause(1)  # while the user finds the file
-            print(json.dumps(_in_window(driver, Path(sys.argv[1]))))
-        finally:
-            driver.close()
+    print_from_window(lambda app: _in_window(app, Path(sys.argv[1])))

@@ -41,32 +41,35 @@ main([])
 def run() -> list[Row]:
     usual = scene("linear", 0)
     with tempfile.TemporaryDirectory() as folder:
-        work = Path(folder)
-        environment = os.environ | {"XDG_STATE_HOME": folder}
-        if not (os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")):
-            environment["QT_QPA_PLATFORM"] = "offscreen"
-
-        def child(*arguments: object) -> str:
-            command = [sys.executable, *map(str, arguments)]
-            done = subprocess.run(command, env=environment, capture_output=True, text=True)
-            if done.returncode:
-                raise RuntimeError(done.stderr[-3000:])
-            return done.stdout
 
         def start_up() -> float:
             start = time.time()
-            return float(child("-c", _START).split()[0]) - start
+            return float(in_child(folder, "-c", _START).split()[0]) - start
 
         rows = [Row("Window up", f"{min(start_up() for _ in range(3)):.2f} s", target="1.5 s")]
         parts = [
             ("_interaction", usual),
             ("_exporting", usual),
-            ("_large_library", usual, _many_gases(work)),
+            ("_large_library", usual, _many_gases(Path(folder))),
             ("_flight_line", flight_line()[0]),
         ]
         for part in parts:
-            rows += [Row(*row) for row in json.loads(child("-m", "benchmarks.window", *part))]
+            rows += [
+                Row(*row) for row in json.loads(in_child(folder, "-m", "benchmarks.window", *part))
+            ]
     return rows
+
+
+def in_child(home: str, *arguments: object) -> str:
+    """What Python prints, given `arguments` and a state folder of its own."""
+    environment = os.environ | {"XDG_STATE_HOME": home}
+    if not (os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")):
+        environment["QT_QPA_PLATFORM"] = "offscreen"
+    command = [sys.executable, *map(str, arguments)]
+    done = subprocess.run(command, env=environment, capture_output=True, text=True)
+    if done.returncode:
+        raise RuntimeError(done.stderr[-3000:])
+    return done.stdout
 
 
 def _many_gases(work: Path, count: int = 500) -> Path:
@@ -249,17 +252,22 @@ def _flight_line(app: Any, watch: _Watch, path: str) -> list[Row]:
     ]
 
 
-if __name__ == "__main__":
+def print_from_window(measure: Callable[[Any], list[Row]]) -> None:
+    """Open a window, and print as JSON the rows that `measure` makes with its driver."""
     from PySide6.QtWidgets import QApplication
 
     from plumelab_app.gui.launch import open_window
     from tests.app.gui.driver import Driver
 
-    application = QApplication([])
+    _application = QApplication([])
     with tempfile.TemporaryDirectory() as home:
         driver = Driver(Path(home), open_window(Path(home)))
         try:
             driver.pause(1)  # while the user finds the file
-            print(json.dumps(globals()[sys.argv[1]](driver, _Watch(driver), *sys.argv[2:])))
+            print(json.dumps(measure(driver)))
         finally:
             driver.close()
+
+
+if __name__ == "__main__":
+    print_from_window(lambda app: globals()[sys.argv[1]](app, _Watch(app), *sys.argv[2:]))
