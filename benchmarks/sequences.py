@@ -17,7 +17,7 @@ import plumelab
 from benchmarks.harness import SCENES, Row, command, shared_tool
 from plumelab.results.result import Result
 
-FIRST_SEED, FRAMES = 5000, 12
+FIRST_SEED, FRAMES = 6000, 12
 _COMPARED = (2, 5, 8, 11)  # the frames that `auto` is also given alone
 _LEAKING = 7  # a sequence cut to start here has its leaks in every frame
 
@@ -55,7 +55,7 @@ def _tracked(folders: list[Path]) -> dict[str, list[Any]]:
             out,
             interval=5,
             pixel_size=2,
-            on_frame=lambda *_: times.append(time.perf_counter()),
+            on_frame=lambda *_: times.append(time.process_time()),
         )
         scores = []
         for index, folder in enumerate(folders):
@@ -72,15 +72,16 @@ def _tracked(folders: list[Path]) -> dict[str, list[Any]]:
 
 
 def _alone(folder: Path, library: plumelab.Library) -> float:
-    """Seconds to open, analyse and save, as tracking does."""
+    """Processor seconds to open, analyse and save, as tracking does."""
     with tempfile.TemporaryDirectory() as out:
-        start = time.perf_counter()
+        start = time.process_time()
         plumelab.identify(folder / "cube.hdr", library).save(Path(out) / "result.h5")
-        return time.perf_counter() - start
+        return time.process_time() - start
 
 
-def _sensitivity(seed: int) -> Iterator[Row]:
-    """The gas's signal is scaled, on the same ground and noise."""
+def _thinner(seed: int, part: int) -> tuple[int, int, int]:
+    """The leaks that `auto` names with this part of the gas, those that tracking names with a third
+    of that, and its plumes before any leak. The signal is scaled, on the same ground and noise."""
     library = plumelab.load_library(_frame(seed, 0) / "library")
 
     def cube(frame: int, share: float) -> plumelab.Cube:
@@ -92,17 +93,21 @@ def _sensitivity(seed: int) -> Iterator[Row]:
         found = ((f, _leaks(results[f], _frame(seed, f))) for f in _COMPARED[1:])
         return len({(frame, leak) for frame, each in found for leak, _, right in each if right})
 
+    alone = {frame: plumelab.identify(cube(frame, 1 / part), library) for frame in _COMPARED[1:]}
+    together: dict[int, Result] = {}
+    thinner = [cube(frame, 1 / (3 * part)) for frame in range(FRAMES)]
+    plumelab.track(thinner, library, on_frame=together.__setitem__)
+    clear = range(shared_tool("make_field_scene").CLEAR_FRAMES)
+    return named(alone), named(together), sum(len(together[frame].plumes) for frame in clear)
+
+
+def _sensitivity(seeds: range) -> Iterator[Row]:
     for part in (1, 3):
-        alone = {
-            frame: plumelab.identify(cube(frame, 1 / part), library) for frame in _COMPARED[1:]
-        }
-        together: dict[int, Result] = {}
-        thinner = [cube(frame, 1 / (3 * part)) for frame in range(FRAMES)]
-        plumelab.track(thinner, library, on_frame=together.__setitem__)
+        alone, together, early = np.sum([_thinner(seed, part) for seed in seeds], axis=0)
         yield Row(
-            f"Named of 12, with 1/{3 * part} of the gas",
-            str(named(together)),
-            f"{named(alone)}: auto alone, with three times as much",
+            f"Named of {12 * len(seeds)}, with 1/{3 * part} of the gas",
+            f"{together}; {early} false before the leaks",
+            f"{alone}: auto alone, with three times as much",
             "as many",
         )
 
@@ -117,9 +122,9 @@ def _memory(seed: int) -> Row:
     return Row("Peak memory, 12 and 24 frames", measured, "", "the same")
 
 
-def run(seeds: int = 3) -> Iterator[Row]:
+def run(seeds: int = 4) -> Iterator[Row]:
     chosen = range(FIRST_SEED, FIRST_SEED + seeds)
-    wanted = [*product(chosen, range(FRAMES), [False]), *product(chosen[:1], range(FRAMES), [True])]
+    wanted = product(chosen, range(FRAMES), [False, True])
     with ProcessPoolExecutor() as pool:
         list(pool.map(_frame, *zip(*wanted, strict=True)))
     sequences = [[_frame(seed, frame) for frame in range(FRAMES)] for seed in chosen]
@@ -143,5 +148,5 @@ def run(seeds: int = 3) -> Iterator[Row]:
     share = f"median {statistics.median(ratios):.2f}, worst {max(ratios):.2f} ({seconds:.2f} s)"
     yield Row("A later frame's time over auto's", share, "", "under 0.5")
     yield from rows([_tracked(folders[_LEAKING:]) for folders in sequences], "No clear frame: ")
-    yield from _sensitivity(FIRST_SEED)
+    yield from _sensitivity(chosen)
     yield _memory(FIRST_SEED)

@@ -50,6 +50,11 @@ def test_a_leak_whose_gases_change_is_named_afresh_and_keeps_its_number():
     assert len(tracking.tracks) == 1
 
 
+def test_the_frames_before_a_leak_rule_its_gas_out():
+    results = tracked(cubes([[]] * 4 + [[puff(ammonia=400)]] * 2))[1]
+    assert ["Ammonia" in each.negatives().limits for each in results] == [True] * 4 + [False] * 2
+
+
 def test_a_puff_is_found_in_a_frame_that_nothing_was_learned_from():
     plumes = [[puff(ammonia=400)] if frame > 3 else [] for frame in range(13)]
     plumes[6] = [*plumes[6], puff((22, 38), SF6=12), puff((48, 60), ammonia=400)]

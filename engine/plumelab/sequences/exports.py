@@ -87,13 +87,14 @@ def _write_animation(tracking: Tracking, path: Path, monitor: Monitor) -> None:
 
 def _report(tracking: Tracking, monitor: Monitor) -> Document:
     shown = np.linspace(0, tracking.done - 1, _FRAMES_IN_REPORT).round()
-    maps, rows, covered = [], [], None
+    maps, rows, covered, reasons = [], [], None, dict[str, str]()
     for frame in range(tracking.done):
         monitor.step("Reading the frames", frame / tracking.done)
         result = tracking.result(frame)
         name = Path(*Path(tracking.frames[frame]).parts[-2:])
         rows.append((frame, str(name), results.headline(result)))
-        limits = result.negatives().limits
+        limits, withheld = result.negatives()
+        reasons = withheld | reasons
         covered = limits if covered is None else covered
         covered = {gas: max(covered[gas], limits[gas]) for gas in covered if gas in limits}
         if frame in shown:
@@ -107,12 +108,16 @@ def _report(tracking: Tracking, monitor: Monitor) -> Document:
     document.add(Bullets(summary.advice(tracking)), Figure(maps, "Frames of the sequence.", 2))
     document.section("Frames", Table("Each frame", ["Frame", "Cube", "Finding"], rows))
     named = {gas for track in tracking.tracks for gas in track.gases}
-    doubtful = [gas for gas in result.chemicals if gas not in named and gas not in (covered or ())]
+    doubtful: dict[str, list[str]] = {}
+    for gas in (gas for gas in reasons if gas not in named):
+        doubtful.setdefault(reasons[gas], []).append(results.gas_label(gas, tracking.modelled))
+    doubts = [f"{listed(gases)}: {reason}." for reason, gases in doubtful.items()]
     highest = [(results.gas_label(g, tracking.modelled), v) for g, v in (covered or {}).items()]
     document.section(
         "Gases not found",
         Table("Highest limit in any frame", ["Gas", "ppm·m"], highest) if highest else None,
         Text(results.limit_basis(result), small=True) if highest else None,
-        Text(f"Not ruled out in every frame: {listed(doubtful)}.") if doubtful else None,
+        Text("Not ruled out in every frame, each with the first reason:") if doubts else None,
+        Bullets(doubts) if doubts else None,
     )
     return document

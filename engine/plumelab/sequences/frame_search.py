@@ -222,9 +222,8 @@ def _missed(
     """A steady leak may be too faint for one frame, which is no reason to call that frame clear."""
     taken = np.any([~scene.analysed, *(_mask(each) for each in found)], axis=0)
     whole, missed = np.s_[0 : taken.shape[0], 0 : taken.shape[1]], []
-    assert lasting.findings.plume_id is not None
-    for plume in lasting.steady:
-        mask = alignment.moved(lasting.findings.plume_id == plume.id, False) & scene.analysed
+    for plume, where in lasting.steady:
+        mask = alignment.moved(where, False) & scene.analysed
         if not mask.any() or (mask & taken).any():
             continue
         footprint = Footprint.of(whole, mask).only(mask)
@@ -261,15 +260,15 @@ def _renumber(findings: Findings, masks: dict[int, np.ndarray]) -> None:
     findings.plumes = tuple(sorted(renumbered, key=lambda plume: plume.id))
 
 
-def _allow_for_steady_gas(findings: Findings, in_mean: Findings) -> None:
-    """Gas that never changes is taken out with the ground, so limits must hold in the mean too."""
+def _allow_for_steady_gas(findings: Findings, lasting: Findings) -> None:
+    """Gas that never changes is taken out with the ground, so limits must hold there too."""
     for name, limit in list(findings.detection_limits.items()):
-        if name in in_mean.detection_limits:
-            findings.detection_limits[name] = max(limit, in_mean.detection_limits[name])
+        if name in lasting.detection_limits:
+            findings.detection_limits[name] = max(limit, lasting.detection_limits[name])
         else:
             del findings.detection_limits[name]
-            reason = in_mean.withheld_limits.get(name, "it is found")
-            findings.withheld_limits[name] = f"in the frames' mean, {reason}"
+            reason = lasting.withheld_limits.get(name, "it is found")
+            findings.withheld_limits[name] = f"in what the frames share, {reason}"
 
 
 def _allow_for_gas_everywhere(findings: Findings, scene: SceneModel, overall: np.ndarray) -> None:

@@ -29,9 +29,9 @@ _ANY_AMOUNT = 30.0  # times a plume's mean signal: more than its densest pixel h
 
 @dataclass(frozen=True, eq=False)
 class Lasting:
-    findings: Findings  # of method auto, in the frames' mean
-    steady: tuple[PlumeFinding, ...]  # those of its plumes that no frame is clear of
-    cautions: tuple[str, ...]  # of those that never change, and that one frame does not show
+    findings: Findings  # of method auto, in what every frame has taken out
+    steady: tuple[tuple[PlumeFinding, np.ndarray], ...]  # plumes that no frame is clear of; masks
+    cautions: tuple[str, ...]  # of plumes that never change, and that one frame does not show
 
 
 def changing_leaks(learned: Learned, first: Problem) -> list[Leak]:
@@ -71,7 +71,7 @@ def without_lasting_gas(
     for plume, mask in _in_reference(findings, scene, learned):
         # Gas in the open air moves. Ground does not, and gets no likelier for being seen again.
         if any(leak.ground[mask].any() for leak in leaks) or np.any(in_one_frame(), where=mask):
-            steady.append(plume)
+            steady.append((plume, mask))
             take_out(plume, mask)
         else:
             cautions.append(_caution(plume))
@@ -84,6 +84,9 @@ def without_lasting_gas(
     fainter = plume_findings(followed, problem.spectra, scene.data.shape, scene.thermal)
     for plume, mask in _in_reference(fainter, scene, learned):
         take_out(plume, mask)
+    if len(steady) < len(findings.plumes) and not cautions:
+        # The mean of a plume that comes and goes fits poorly, which is no doubt about the rest.
+        findings = auto.run(DerivedProblem.of(first, reference.values.copy()))
     lasting = Lasting(findings, tuple(steady), tuple(cautions))
     return replace(reference, values=values, counts=counts), lasting
 

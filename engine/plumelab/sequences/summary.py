@@ -58,7 +58,8 @@ def advice(tracking: Tracking) -> list[str]:
     if any(track.step and not track.speed for track in tracking.tracks):
         lines.append("Speeds in m/s need the interval between frames and the pixel size.")
     if still := [str(track.id) for track in tracking.tracks if not track.step]:
-        lines.append(f"No speed for plume {listed(still)}: too few frames, or no plain motion.")
+        plumes = "plumes" if len(still) > 1 else "plume"
+        lines.append(f"No speed for {plumes} {listed(still)}: too few frames, or no plain motion.")
     return lines
 
 
@@ -109,7 +110,7 @@ def sightings_table(tracking: Tracking) -> Table:
     return Table("Plumes by frame", columns, rows, "Intervals are 90%.", key_columns=3)
 
 
-def amounts_plot(tracking: Tracking) -> LinePlot:
+def amounts_plot(tracking: Tracking, named: bool = True) -> LinePlot:
     """The gas in each plume against time, with a gap where it was not seen or not measured."""
     times, lines = np.arange(tracking.done) * (tracking.interval or 1), []
     for track in tracking.tracks:
@@ -117,8 +118,9 @@ def amounts_plot(tracking: Tracking) -> LinePlot:
         for seen in track.sightings:
             if seen.amounts:
                 totals[seen.frame] = seen.area * sum(each.mean for each in seen.amounts.values())
-        label = track_label(tracking, track)
+        label = track_label(tracking, track) if named else f"Plume {track.id}"
         lines.append(Line(times, totals, label, "joined-points", track_colour(track.id)))
     x_label = "Time (s)" if tracking.interval else "Frame"
-    span = 0.0, max(len(tracking.frames) - 1, 1) * (tracking.interval or 1)
+    last = max(len(tracking.frames) - 1, 1) * (tracking.interval or 1)
+    span = -0.02 * last, 1.02 * last  # so that the first and last points are whole
     return LinePlot(lines, x_label, "Amount (ppm·m × pixels)", "Gas in each plume", x_range=span)

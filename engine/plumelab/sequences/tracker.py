@@ -116,7 +116,7 @@ class _FrameMonitor(Monitor):
         self._monitor, self._fraction = monitor, index / count
 
     def progress(self, stage: str, fraction: float | None = None) -> None:
-        self._monitor.progress("Tracking", self._fraction)
+        self._monitor.progress("Searching the frames", self._fraction)
         self.stop_requested = self._monitor.stop_requested
 
 

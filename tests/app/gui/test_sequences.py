@@ -26,8 +26,7 @@ def test_cubes_opened_together_are_played_tracked_and_kept(open_window, files, t
 
     app = open_window()
     app.drop_files(tmp_path / "work.plumelab")
-    app.window.commands["page-sequence"].trigger()
-    app.settle()
+    assert app.window.page == "sequence"
     page = app.window.pages["sequence"]
     assert len(page.table.table.rows) == 2
     assert "Stale" not in page.view.warning

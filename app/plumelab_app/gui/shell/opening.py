@@ -97,6 +97,8 @@ class Files:
                     from plumelab_app.gui.shell.sequences import make_sequence
 
                     make_sequence(session, cubes)
+                elif mains and session.document.project.frames:
+                    session.notifier.wanted.emit("sequence")
                 if left := ", ".join(path.name for _, path in mains[1:]):
                     session.notifier.notify(f"Not opened: {left}. One at a time.", "warning")
 

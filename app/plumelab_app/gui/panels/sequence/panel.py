@@ -80,18 +80,20 @@ class SequencePanel(Panel):
         self.exports = {
             title: controls.button(title, partial(self._export, title)) for title in _EXPORTS
         }
-        looks = row(self.showing, self.reference, self.count, Label("Band"), self.band, None)
-        transport = row(back, self.play, forward, self.slider, grow=self.slider)
+        looks = self.showing, self.reference, self.count, Label("Band"), self.band
         needs = Label("Interval"), self.interval, Label("Pixel size"), self.size_given
-        actions = row(*needs, self.start, None, *self.exports.values())
-        figures = QSplitter()
+        top = row(*looks, None, *needs, self.start)
+        transport = row(back, self.play, forward, self.slider, grow=self.slider)
+        outcome = row(self.outcome, *self.exports.values(), grow=self.outcome)
+        self._figures = figures = QSplitter()
         figures.addWidget(self.table)
         figures.addWidget(self.plot)
-        figures.setSizes([500, 500])
-        both = QSplitter(Qt.Orientation.Vertical)
-        both.addWidget(holder(column(looks, self.view, self.finding, transport, grow=self.view)))
-        both.addWidget(holder(column(actions, self.outcome, figures, grow=figures)))
-        both.setSizes([640, 360])
+        figures.setSizes([600, 400])
+        self._both = both = QSplitter(Qt.Orientation.Vertical)
+        both.addWidget(holder(column(top, self.view, self.finding, transport, grow=self.view)))
+        both.addWidget(holder(column(outcome, figures, grow=figures)))
+        both.setChildrenCollapsible(False)
+        self._make_room(for_figures=False)
         self.setLayout(column(both, margin=6))
         self.follow(document.changed, state.changed)
 
@@ -143,16 +145,22 @@ class SequencePanel(Panel):
         state, tracking = self.state, self.state.tracking
         for control in self.exports.values():
             control.setEnabled(bool(tracking) and not state.task)
-        self.table.setVisible(bool(tracking and tracking.tracks))
+        if (found := bool(tracking and tracking.tracks)) == self._figures.isHidden():
+            self._make_room(found)
         if tracking is None:
             self.outcome.setText(state.trouble or ("Tracking…" if state.task else "Not tracked."))
-            self.plot.show_message("Track plumes to plot the gas in each against time.")
             return
         lines = state.trouble, summary.headline(tracking), *tracking.cautions
         self.outcome.setText(" ".join(filter(None, [*lines, *summary.advice(tracking)])))
         self.table.show_table(summary.tracks_table(tracking))
         now = state.frame * (tracking.interval or 1)
-        self.plot.show_plot(replace(summary.amounts_plot(tracking), x_marks=[now]))
+        plot = summary.amounts_plot(tracking, named=False)
+        self.plot.show_plot(replace(plot, x_marks=[now], y_label="ppm·m × pixels"))
+
+    def _make_room(self, for_figures: bool) -> None:
+        """The image has the whole page until there are plumes to list and plot."""
+        self._figures.setVisible(for_figures)
+        self._both.setSizes([680, 320] if for_figures else [1000, 1])
 
     def _step(self, by: int) -> None:
         self.state.go_to(self.state.frame + by)
