@@ -55,6 +55,13 @@ def test_the_frames_before_a_leak_rule_its_gas_out():
     assert ["Ammonia" in each.negatives().limits for each in results] == [True] * 4 + [False] * 2
 
 
+def test_a_leak_is_followed_in_frames_that_are_not_radiance():
+    frames = [37 * each.read() for each in cubes([[]] * 3 + [[puff(ammonia=400)]] * 2)]
+    reading = {"wavelengths": GROUND.bands.wavelength, "radiance_unit": "none"}
+    (leak,) = plumelab.track(frames, GASES, **reading).tracks
+    assert (leak.gases, leak.onset, len(leak.sightings)) == (("Ammonia",), 3, 2)
+
+
 def test_a_puff_is_found_in_a_frame_that_nothing_was_learned_from():
     plumes = [[puff(ammonia=400)] if frame > 3 else [] for frame in range(13)]
     plumes[6] = [*plumes[6], puff((22, 38), SF6=12), puff((48, 60), ammonia=400)]

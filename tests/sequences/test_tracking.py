@@ -89,6 +89,11 @@ def test_cubes_that_are_no_sequence_are_refused(frames):
             plumelab.track([first, plumelab.Cube.from_array(values, centres)], made_up.library())
 
 
+def test_copies_of_one_frame_are_refused(frames):
+    with pytest.raises(plumelab.PlumelabError, match="copies of one another"):
+        plumelab.track([frames[0]] * 3, made_up.library())
+
+
 def test_a_newer_record_is_refused(tmp_path):
     record = {"format": "plumelab-sequence", "version": 2, "frames": []}
     (tmp_path / "sequence.json").write_text(json.dumps(record))

@@ -4,6 +4,7 @@ import numpy as np
 from scipy import ndimage, special
 
 from plumelab.background.moments import whitening_of
+from plumelab.core.errors import PlumelabError
 
 _SMOOTHING = (0.7, 2.0)  # cells: a plume's core, and its faint breadth
 _FALSE_CHANGE = 1e-3  # the chance that noise makes a cell seem to change
@@ -15,6 +16,7 @@ _SURE_CONTRAST = 0.05  # of the radiance, or about 3 K: with less, that sign is 
 _ALIKE = 2.0  # cells, over which two frames are compared
 _NEIGHBOURS = (3.0, 8.0)  # cells
 _SHAKE = 0.1  # of the clutter: what alignment may leave at a sharp edge
+_ROUNDING = 1e-5  # of the radiance
 _UNKNOWN_GASES = 3
 _TYPICAL = 0.8  # the share of the cells that a covariance is taken from
 
@@ -34,8 +36,8 @@ def clear_frames(cells: np.ndarray, signatures: np.ndarray, air: np.ndarray) -> 
         change -= np.median(change[own], axis=0) if own.any() else 0
         change[~own] = 0
     sample = changes[seen][:: int(seen.sum()) // 20_000 + 1]
-    if not sample.any():
-        return np.ones_like(seen)
+    if np.abs(changes).max() <= _ROUNDING * np.abs(mean).max():
+        raise PlumelabError("The frames are copies of one another. For one cube, use identify.")
     whitening = _typical_whitening(sample, signatures, _SHAKE**2 * np.cov(mean[valid].T))
     signatures = np.c_[signatures, _other_changes(sample, whitening)]
     scores = changes @ _filters(whitening, signatures)
@@ -44,7 +46,8 @@ def clear_frames(cells: np.ndarray, signatures: np.ndarray, air: np.ndarray) -> 
     scales = []
     for width in _SMOOTHING:
         smooth = ndimage.gaussian_filter(scores, (0, width, width, 0), mode="constant")
-        smooth /= 1.4826 * np.median(np.abs(smooth[seen][::7]), axis=0) + 1e-30
+        # The floor is for frames that have no noise between them.
+        smooth /= 1.4826 * np.median(np.abs(smooth[seen][::7]), axis=0) + 1e-6
         energy = np.square(smooth).sum(0)
         gas = energy.argmax(-1)
         scales.append((_of_gas(smooth, gas), gas, energy.max(-1) > limit))
