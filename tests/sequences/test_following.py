@@ -62,6 +62,16 @@ def test_a_leak_is_followed_in_frames_that_are_not_radiance():
     assert (leak.gases, leak.onset, len(leak.sightings)) == (("Ammonia",), 3, 2)
 
 
+def test_a_gas_outside_the_library_is_noticed_in_a_known_leak():
+    results, library = {}, GASES.select(["ammonia", "DMMP"])
+    plumes = [[]] * 3 + [[puff(ammonia=400)]] * 10
+    plumes[6] = [puff(ammonia=400, SF6=12)]
+    plumelab.track(cubes(plumes), library, on_frame=results.__setitem__)
+    verdicts = [[plume.verdict for plume in results[frame].plumes] for frame in (5, 6, 7)]
+    assert verdicts == [["named"], ["unidentified"], ["named"]]
+    assert not results[6].negatives().limits
+
+
 def test_a_puff_is_found_in_a_frame_that_nothing_was_learned_from():
     plumes = [[puff(ammonia=400)] if frame > 3 else [] for frame in range(13)]
     plumes[6] = [*plumes[6], puff((22, 38), SF6=12), puff((48, 60), ammonia=400)]

@@ -1,6 +1,6 @@
 """The leaks that the frames show together, and the gas that is in every one of them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 
@@ -23,6 +23,8 @@ from plumelab.sequences.reference import Learned, Reference
 _MOSTLY = 0.5  # of a plume's signal in the frames' mean
 _AGREEING = 3  # frames; so many that agree, while gas moves in the others, are clear of it
 _SMOOTHING = 2.0  # pixels
+_REACH = 6  # pixels: how far steady gas may lie from what vouches for it
+_ALIKE = 0.05  # relative: spectra that differ less are one
 _FRINGE = 3  # pixels
 _ANY_AMOUNT = 30.0  # times a plume's mean signal: more than its densest pixel has
 
@@ -53,42 +55,48 @@ def without_lasting_gas(
     reference, problem = learned.reference, DerivedProblem.of(first, learned.mean)
     prepared = prepare(problem)
     findings, scene = auto.run(problem, prepared), prepared.scene
-    values, counts = reference.values.copy(), reference.counts.copy()
+    values = reference.values.copy()
 
-    def take_out(plume: PlumeFinding, mask: np.ndarray) -> None:
-        signal = _signal(plume)
-        gases = scene.search.signatures[[problem.chemicals.index(gas) for gas in plume.gases]]
-        others = (each * np.linalg.norm(signal) / np.linalg.norm(each) for each in gases)
-        filters, spectra = scene.ground_beneath(_ANY_AMOUNT * np.vstack([signal, *others]))
-        under, mean = dilated(mask, _FRINGE) & scene.data.valid, scene.clutter.mean
-        values[under], counts[under] = (values[under] - mean) @ filters @ spectra + mean, 1
+    def take_out(plume: PlumeFinding, mask: np.ndarray, names: Sequence[str]) -> None:
+        """Only along the gases' own spectra, so that all else about the ground still cancels."""
+        signal, under = _signal(plume), dilated(mask, _FRINGE) & scene.data.valid
+        gases = scene.search.signatures[[problem.chemicals.index(gas) for gas in names]]
+        signals = [each * np.linalg.norm(signal) / np.linalg.norm(each) for each in gases]
+        signals += [signal] * (set(names) == set(plume.gases))
+        filters, spectra = scene.ground_beneath(_ANY_AMOUNT * np.array(signals))
+        centred, whitening = values[under] - scene.clutter.mean, scene.clutter.whitening(1)
+        excess = (centred - centred @ filters @ spectra) @ whitening
+        values[under] -= excess @ np.linalg.pinv(signals @ whitening, _ALIKE) @ signals
 
     @cache
-    def in_one_frame() -> np.ndarray | None:
-        return auto.run(first).plume_id
+    def in_one_frame() -> np.ndarray:
+        return np.asarray(auto.run(first).plume_id) > 0
 
     steady, cautions = [], []
+    moving = {leak: dilated(leak.ground, _REACH) for leak in leaks}
     for plume, mask in _in_reference(findings, scene, learned):
         # Gas in the open air moves. Ground does not, and gets no likelier for being seen again.
-        if any(leak.ground[mask].any() for leak in leaks) or np.any(in_one_frame(), where=mask):
-            steady.append((plume, mask))
-            take_out(plume, mask)
+        alike = (leak for leak in leaks if set(leak.names) & set(plume.gases))
+        if leak := next((each for each in alike if moving[each][mask].mean() > _MOSTLY), None):
+            steady.append((plume, mask & moving[leak]))
+            take_out(*steady[-1], leak.names)
+        elif in_one_frame()[mask].any():
+            steady.append((plume, mask & dilated(in_one_frame(), _REACH)))
+            take_out(*steady[-1], plume.gases)
         else:
             cautions.append(_caution(plume))
     # A leak that is known from its puffs takes less to see in the mean.
-    never_clear = (
-        each for each in leaks if np.quantile(reference.counts[each.ground], 0.25) < _AGREEING
-    )
-    sightings = filter(None, (follow(scene, each, UNMOVED) for each in never_clear))
-    followed = [plume for plume, _ in sightings]
-    fainter = plume_findings(followed, problem.spectra, scene.data.shape, scene.thermal)
-    for plume, mask in _in_reference(fainter, scene, learned):
-        take_out(plume, mask)
+    for leak in leaks:
+        never_clear = np.quantile(reference.counts[leak.ground], 0.25) < _AGREEING
+        if seen := never_clear and follow(scene, leak, UNMOVED):
+            fainter = plume_findings([seen[0]], problem.spectra, scene.data.shape, scene.thermal)
+            for plume, mask in _in_reference(fainter, scene, learned):
+                take_out(plume, mask & moving[leak], leak.names)
     if len(steady) < len(findings.plumes) and not cautions:
         # The mean of a plume that comes and goes fits poorly, which is no doubt about the rest.
         findings = auto.run(DerivedProblem.of(first, reference.values.copy()))
     lasting = Lasting(findings, tuple(steady), tuple(cautions))
-    return replace(reference, values=values, counts=counts), lasting
+    return replace(reference, values=values), lasting
 
 
 def _caution(plume: PlumeFinding) -> str:

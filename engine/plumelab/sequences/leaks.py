@@ -139,12 +139,15 @@ def _judged(retrieval: Retrieval, known: Identification) -> tuple[Judged, bool] 
     if evidence > best:
         ranking = Ranking(fit, ranking.log_evidence | {fit.gases: evidence}, fitter)
     same = ranking.best.gases == fit.gases
-    if ranking.log_odds < doubt(scene):
-        return None
     retrieval = replace(retrieval, identification=replace(identification, ranking=ranking))
+    other_bands = ranking.other_bands
+    if ranking.log_odds < doubt(scene):
+        # The library explains nothing here: either nothing is here, or a gas that it lacks.
+        unknown = Judged(scene, retrieval.footprint, "unidentified", _CHANGED, retrieval)
+        return (unknown, False) if other_bands.beside > doubt(scene) else None
     judged = by_spectrum(retrieval) if same else None
     if judged and judged.gases:
         return judged, True
-    if same and not judged and max(ranking.other_bands.instead) < _OTHER_BANDS:
+    if same and not judged and max(other_bands.beside, *other_bands.instead) < _OTHER_BANDS:
         return Judged(scene, retrieval.footprint, "named", _FAINT, retrieval), True
     return judged or Judged(scene, retrieval.footprint, "poor fit", _CHANGED, retrieval), False
