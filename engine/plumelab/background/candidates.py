@@ -27,6 +27,7 @@ _EXTREME_ANOMALY = 64.0  # squared Mahalanobis distance per band
 LARGE = 400  # pixels
 PLAIN_ODDS = 50.0  # log odds that no surface reaches by resembling a gas
 EDGE_SCORE = 3.0  # standard deviations, out to which a candidate extends
+_LEAST_EXPLAINED = 0.1  # of a cell's anomaly, for it to belong to a candidate
 
 
 class Candidate(NamedTuple):
@@ -92,6 +93,15 @@ class Search:
 
     def scores(self, scale: Scale) -> np.ndarray:
         """(2, rows, cols): the best matched filter's score, and the anomaly score."""
+        if scale.side not in self._scores:
+            self._scores[scale.side] = self._scored(scale)
+        return self._scores[scale.side]
+
+    @cached_property
+    def _scores(self) -> dict[int, np.ndarray]:
+        return {}
+
+    def _scored(self, scale: Scale) -> np.ndarray:
         whitening = self.clutter.whitening(scale.pixels).astype(np.float32)
         directions = unit_directions(self.signatures, whitening)
         means, coverage = scale.means.reshape(scale.coverage.size, -1), scale.coverage.ravel()
@@ -144,12 +154,17 @@ class Search:
             sides = [scale.side] * len(rows)
             yield from map(Candidate._make, zip(rows, cols, sides, *odds, filters, strict=True))
 
+    @cached_property
+    def _excess(self) -> np.ndarray:
+        """Each cell's squared Mahalanobis distance, beyond what noise gives."""
+        return np.maximum(self.scores(self.cells.scale)[1] ** 2 - 1.5 * len(self.bands), 0)
+
     def extent(self, candidate: Candidate) -> tuple[Window, np.ndarray]:
         """The cells about a candidate that show its spectrum, with either sign."""
         cells, scale = self.cells, self.cells.scale
         row, col = candidate.row // cells.side, candidate.col // cells.side
         reach = candidate.side // (2 * cells.side)
-        least = EDGE_SCORE * self.clutter.spread(candidate.filter, scale.pixels)
+        spread = self.clutter.spread(candidate.filter, scale.pixels)
         level, margin = self.clutter.mean @ candidate.filter, 8
         while True:
             window = widened(np.s_[row : row + 1, col : col + 1], margin, cells.pool.shape)
@@ -157,7 +172,9 @@ class Search:
             peak = np.zeros(score.shape, bool)
             peak[row - window[0].start, col - window[1].start] = True
             peak = dilated(peak, reach)
-            shown = np.abs(score) * np.sqrt(scale.coverage[window]) > least
+            explained = np.square(score / spread) * scale.coverage[window]
+            # Ground that the background lacks leans every way, a little.
+            shown = explained > EDGE_SCORE**2 + _LEAST_EXPLAINED * self._excess[window]
             mask = connected(shown | peak, peak)
             if not reaches_edge(mask, window, cells.pool.shape):
                 return window, mask
