@@ -8,7 +8,7 @@ import numpy as np
 from plumelab.background.optics import sharpened
 from plumelab.methods.auto.beer_fit import USUAL_ERROR, Fit, Fitter, TemperaturePrior
 from plumelab.methods.auto.identification import at_temperature, average_of, ground_temperature
-from plumelab.methods.auto.outline import profiled, smoothed
+from plumelab.methods.auto.outline import profiled, smoothed, with_own_detail
 from plumelab.methods.auto.pixel_evidence import PixelEvidence, Template
 from plumelab.methods.auto.retrieval import Retrieval
 from plumelab.methods.auto.scene import Footprint, SceneModel
@@ -35,6 +35,7 @@ def amount_maps(scene: SceneModel, footprint: Footprint, fit: Fit, fitter: Fitte
     """Each gas keeps to the plume's profile, except as far as the pixels show otherwise."""
     evidence = PixelEvidence.of(scene, Template.of(scene, fit, fitter.average), footprint.window)
     profile = profiled(evidence, footprint).profile
+    profile = with_own_detail(evidence, profile, footprint.heat)
     levels = profile[None]
     if len(fit.gases) > 1:
         own, information = evidence.by_gas(profile, footprint.heat)

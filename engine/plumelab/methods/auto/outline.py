@@ -17,6 +17,7 @@ GAP = 3  # pixels, across which parts of an outline are joined
 _COUPLING = 2.0  # half the log odds that a pixel gains from having gas all round it
 _CHANCE = 0.5  # local excess of χ² that noise alone gives, for each pixel of the scale
 _FAINTEST = 0.8  # signal-to-noise in a typical pixel; the outline claims nothing fainter
+_ROUGHNESS = 0.6  # of a pixel's amount about the smoothed one, relative
 _OUTLINE_SCALES, _FINE_SCALES = (12.0, 6.0, 3.0, 3.0), (1.5, 0.7, 0.7)  # pixels
 
 
@@ -80,6 +81,16 @@ def profiled(evidence: PixelEvidence, start: Footprint, match: Match | None = No
     weights = evidence.match(total / (count + 1e-9), heat).signal * evidence.trust * mask
     contrast = evidence.template.contrast + evidence.contrast + heat
     return Footprint(start.window, mask, weights, profile, heat, contrast)
+
+
+def with_own_detail(evidence: PixelEvidence, smooth: np.ndarray, heat: np.ndarray) -> np.ndarray:
+    """Smoothing flattens a plume's peaks, so each pixel departs from it as far as it can show."""
+    profile, precision = smooth, (_ROUGHNESS * smooth) ** -2
+    for _ in range(3):
+        match = evidence.match(profile, heat)
+        step = (match.pull - precision * (profile - smooth)) / (match.information + precision)
+        profile = np.clip(profile + step, profile / 2, 2 * profile)
+    return profile
 
 
 def _refined(

@@ -155,7 +155,10 @@ def temperatures(
         float(np.hypot(each, floor)) + 0.1
         for each in (min(high - middle, middle - low), (high - low) / 2)
     )
-    prior = TemperaturePrior(float(middle - mean_heat[usual]), near_side, firm=True)
+    # Midway between a cool plume and a hot one is right for neither, so it follows the likelier.
+    alike = which == which[usual]
+    kelvin = float(np.quantile(far, 0.5, weights=posterior * alike, method="inverted_cdf"))
+    prior = TemperaturePrior(kelvin, near_side, firm=True)
     hot = bool(posterior[which > 0].sum() > 0.8)
     return Temperatures(prior, error, heats[which[usual]], hot, float(following), at_ambient)
 
