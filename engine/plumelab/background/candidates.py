@@ -117,7 +117,10 @@ class Search:
 
     def candidates(self, scales: list[Scale]) -> list[Candidate]:
         """The likeliest to be gas first."""
-        found = [each for scale in scales for each in self._at_scale(scale)]
+        for scale in scales:
+            self.scores(scale)  # here, since they have threads of their own
+        by_scale = thread_map(lambda scale: list(self._at_scale(scale)), scales)
+        found = [each for own in by_scale for each in own]
         return sorted(found, key=lambda each: -each.odds)
 
     def _at_scale(self, scale: Scale) -> Iterator[Candidate]:

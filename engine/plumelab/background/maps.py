@@ -5,30 +5,38 @@ filters are ten times slower than matrix products on small windows.
 """
 
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, lru_cache
 
 import numpy as np
 
 from plumelab.model.layers import Window
 
-_CHUNK = 256  # pixels along an axis that one matrix product blurs
+_CHUNK = 48  # pixels along an axis that one matrix product blurs
 
 
 def blurred(maps: np.ndarray, sigma: float) -> np.ndarray:
     """A Gaussian blur of the last two axes, with zeros beyond the edges."""
     maps = np.asarray(maps, np.float32)
-    return _blurred_rows(_blurred_rows(maps, sigma).swapaxes(-1, -2), sigma).swapaxes(-1, -2)
+    rows, cols = maps.shape[-2:]
+    down, across = np.empty(maps.shape, np.float32), np.empty(maps.shape, np.float32)
+    for own, near, weights in _chunks(rows, sigma):
+        np.matmul(weights, maps[..., near, :], out=down[..., own, :])
+    for own, near, weights in _chunks(cols, sigma):
+        np.matmul(down.reshape(-1, cols)[:, near], weights.T, out=across.reshape(-1, cols)[:, own])
+    return across
 
 
-def _blurred_rows(maps: np.ndarray, sigma: float) -> np.ndarray:
-    matrix, length = _blurring_matrix(sigma), maps.shape[-2]
+@lru_cache(maxsize=512)
+def _chunks(length: int, sigma: float) -> list[tuple[slice, slice, np.ndarray]]:
+    """Stretches of an axis, the pixels that reach into each, and their weights."""
+    matrix = _blurring_matrix(sigma)
     reach = (matrix.shape[1] - _CHUNK) // 2
-    parts = []
+    chunks = []
     for start in range(0, length, _CHUNK):
         low, high = max(start - reach, 0), min(start + _CHUNK + reach, length)
         weights = matrix[: length - start, low - start + reach : high - start + reach]
-        parts.append(weights @ maps[..., low:high, :])
-    return parts[0] if len(parts) == 1 else np.concatenate(parts, -2)
+        chunks.append((slice(start, start + _CHUNK), slice(low, high), weights))
+    return chunks
 
 
 @cache

@@ -17,20 +17,25 @@ def forward_selection(pixels: np.ndarray, directions: np.ndarray) -> tuple[np.nd
     lengths, each = np.ones_like(products), np.arange(len(pixels))
     # Few pixels need only a few rows of this, and a large library makes it costly.
     gram = directions.T @ directions if _MOST_CHOSEN * len(pixels) > count else None
-    chosen, gains = [], []
-    basis: list[np.ndarray] = []
-    for _ in range(max(1, min(_MOST_CHOSEN, count, bands // 4))):
-        gain = np.where(lengths > 1e-4, products**2 / np.maximum(lengths, 1e-4), 0)
-        best = gain.argmax(1)
-        norm = np.sqrt(np.maximum(lengths[each, best], 1e-4))[:, None]
+    steps = max(1, min(_MOST_CHOSEN, count, bands // 4))
+    chosen, gains = np.empty((steps, len(pixels)), int), np.empty((steps, len(pixels)), products.dtype)
+    basis = np.empty((steps - 1, *products.shape), products.dtype)
+    for step in range(steps):
+        gain = np.square(products)
+        gain /= lengths
+        best = chosen[step] = gain.argmax(1)
+        gains[step] = gain[each, best]
+        if step == steps - 1:
+            break
+        norm = np.sqrt(lengths[each, best])[:, None]
         overlap = directions.T[best] @ directions if gram is None else gram[best]
-        overlap = (overlap - sum(old * old[each, best][:, None] for old in basis)) / norm
-        products = products - overlap * (products[each, best][:, None] / norm)
-        lengths = lengths - overlap**2
-        chosen.append(best)
-        gains.append(gain[each, best])
-        basis.append(overlap)
-    return np.transpose(chosen), np.transpose(gains)
+        if step:
+            overlap -= np.einsum("knc,kn->nc", basis[:step], basis[:step, each, best])
+        overlap = np.divide(overlap, norm, out=basis[step])
+        products -= overlap * (products[each, best][:, None] / norm)
+        lengths -= np.square(overlap)
+        lengths[lengths < 1e-4] = np.inf  # nothing is left of these
+    return chosen.T, gains.T
 
 
 def net_evidence(gains: np.ndarray, choices: int) -> np.ndarray:

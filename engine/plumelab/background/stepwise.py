@@ -42,6 +42,7 @@ class Stepwise:
         self._back = axes.T * np.sqrt(clutter.variance(pixels)) @ clutter.inverse
         self._shrinks = ((1 + np.outer(NOVELTIES, variances.clip(0))) ** -0.5).astype(np.float32)
         self._clutter, self._shapes, self._bands = clutter, shapes, bands
+        self._directions: dict[tuple[int, int], np.ndarray] = {}  # by their number and the novelty
 
     @cached_property
     def _gases(self) -> np.ndarray:
@@ -89,7 +90,9 @@ class Stepwise:
             if not (own := np.flatnonzero(rising | (start == novelty))).size:
                 continue
             shrink = self._shrinks[novelty]
-            directions, whitened = unit_directions(columns * shrink), rotated[own] * shrink
+            if (key := (len(columns), novelty)) not in self._directions:
+                self._directions[key] = unit_directions(columns * shrink)
+            directions, whitened = self._directions[key], rotated[own] * shrink
             picks, gains = forward_selection(whitened, directions)
             net = net_evidence(gains, len(columns))
             evidence = ground[own, novelty] + net.max(1)

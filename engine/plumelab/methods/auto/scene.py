@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -110,36 +111,43 @@ class SceneModel:
         )
         return self.clutter.transform / np.sqrt(variance)
 
-    def _blockwise(
-        self, window: Window, function: Callable[[slice, np.ndarray], np.ndarray]
-    ) -> list[np.ndarray]:
-        """`function` gets rows, counted from the window's top, and their (n, bands) radiance
-        minus the mean."""
+    def _blockwise(self, window: Window, function: Callable[[slice, np.ndarray], Any]) -> list[Any]:
+        """`function` gets rows, counted from the window's top, and their radiance."""
         rows, cols = window
-        mean = self.clutter.mean.astype(np.float32)
 
-        def apply(block: slice) -> np.ndarray:
-            values = self.data.read(slice(rows.start + block.start, rows.start + block.stop), cols)
-            return function(block, (values - mean).reshape(-1, len(mean)))
+        def apply(block: slice) -> Any:
+            own = slice(rows.start + block.start, rows.start + block.stop)
+            return function(block, self.data.read(own, cols))
 
-        row_values = (cols.stop - cols.start) * len(mean)
+        row_values = (cols.stop - cols.start) * len(self.clutter.mean)
         blocks = list(row_blocks(rows.stop - rows.start, row_values, _BLOCK_VALUES))
         return list((thread_map if len(blocks) > 3 else map)(apply, blocks))
 
     def filtered(self, window: Window, filters: np.ndarray) -> np.ndarray:
         """(k, rows, cols): each centred pixel's product with (k, bands) `filters`."""
-        single = filters.astype(np.float32)
-        values = np.hstack(self._blockwise(window, lambda _, pixels: single @ pixels.T))
-        return (
-            values.reshape(len(single), -1, window[1].stop - window[1].start)
-            * (self.data.valid[window])
-        )
+        single, valid = filters.astype(np.float32), self.data.valid[window]
+        level = (single @ self.clutter.mean).astype(np.float32)[:, None, None]
+        scores = np.empty((len(single), *valid.shape), np.float32)
+
+        def score(rows: slice, values: np.ndarray) -> None:
+            own = scores[:, rows]
+            np.matmul(single, values.swapaxes(1, 2), out=own.swapaxes(0, 1))
+            own -= level
+            own *= valid[rows]
+
+        self._blockwise(window, score)
+        return scores
 
     def weighted_sum(self, window: Window, weights: np.ndarray) -> np.ndarray:
         """Σ weight × (radiance − mean)."""
         weights = (weights * self.data.valid[window]).astype(np.float32)
-        sums = self._blockwise(window, lambda rows, pixels: weights[rows].ravel() @ pixels)
-        return np.sum(sums, axis=0, dtype=float)
+        mean = self.clutter.mean.astype(np.float32)
+
+        def total(rows: slice, values: np.ndarray) -> np.ndarray:
+            used = weights[rows] != 0
+            return weights[rows][used] @ (values[used] - mean)
+
+        return np.sum(self._blockwise(window, total), axis=0, dtype=float)
 
     def blind_to(self, signals: np.ndarray, filters: np.ndarray) -> np.ndarray:
         """(bands, n) filters, made to pass over (k, bands) signals in amounts of about one."""
