@@ -18,7 +18,10 @@ def forward_selection(pixels: np.ndarray, directions: np.ndarray) -> tuple[np.nd
     # Few pixels need only a few rows of this, and a large library makes it costly.
     gram = directions.T @ directions if _MOST_CHOSEN * len(pixels) > count else None
     steps = max(1, min(_MOST_CHOSEN, count, bands // 4))
-    chosen, gains = np.empty((steps, len(pixels)), int), np.empty((steps, len(pixels)), products.dtype)
+    chosen, gains = (
+        np.empty((steps, len(pixels)), int),
+        np.empty((steps, len(pixels)), products.dtype),
+    )
     basis = np.empty((steps - 1, *products.shape), products.dtype)
     for step in range(steps):
         gain = np.square(products)

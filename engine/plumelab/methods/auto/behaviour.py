@@ -12,6 +12,7 @@ import numpy as np
 from plumelab.background.candidates import LARGE, PLAIN_ODDS
 from plumelab.background.maps import blurred, dilated
 from plumelab.background.screening import COMPACT
+from plumelab.methods.auto.beer_fit import Average
 from plumelab.methods.auto.identification import average_of
 from plumelab.methods.auto.outline import outlined
 from plumelab.methods.auto.pixel_evidence import PixelEvidence, Template
@@ -19,33 +20,64 @@ from plumelab.methods.auto.retrieval import spread_out
 from plumelab.methods.auto.scene import Footprint, SceneModel
 from plumelab.methods.auto.temperature import ambient, temperatures
 
-_DIFFUSE = 2.8  # pixels, from half of the peak to a sixth; a blurred edge takes about 1.5
 _LONGEST_STEP = 240  # pixels; one kind of ground can run the length of a flight line
 _RIM = 4  # pixels
-TIED = 0.2  # share of a signal's fine detail that the ground's own may predict
-_LEAST_ODDS = PLAIN_ODDS / 2  # for its bands
-_REFUTED = -12.0  # log odds that a signal follows the ground
 _LEAST_CONTRAST = 5.0  # K, that is assumed of a gas of unknown temperature
+
+
+class _Sign(NamedTuple):
+    """A measure that adds `weight` × ln(measure / `even`) to the log odds of gas, up to `most`."""
+
+    even: float
+    most: float
+    weight: float
+
+    def log_odds(self, measure: float) -> float:
+        return self.weight * float(np.log(np.clip(measure, 1, self.most) / self.even))
+
+
+_EDGE = _Sign(3, 6, 3)  # pixels from half of the peak to a sixth; a blurred edge takes about 1.5
+_AREA = _Sign(600, 800, 2)  # pixels; two small materials side by side can seem to fade
+_BANDS = _Sign(30, np.inf, 2.5)  # the log odds of its bands against a solid's smooth ones
+_TIED_WEIGHT = 6.0  # log odds against gas, if the ground predicts all of its fine detail
 
 
 class Behaviour(NamedTuple):
     like_gas: bool
     reason: str  # a clause
     footprint: Footprint  # all that shows the same bands
+    evidence: PixelEvidence
+    kelvin: float  # the plume's temperature that the evidence assumes
+
+    def outline(self, scene: SceneModel) -> Footprint:
+        """Drawn as a named plume's is."""
+        footprint = self.footprint
+        if scene.thermal:
+            found = temperatures(scene, self.evidence, footprint.mask, self.kelvin)
+            heat = found.heat + np.float32(found.prior.kelvin - self.kelvin)
+            footprint = replace(footprint, heat=heat)
+        drawn = outlined(scene, self.evidence, footprint)
+        return drawn if drawn.area > footprint.area / 3 else self.footprint
 
 
-def behaves_like_gas(scene: SceneModel, core: Footprint) -> bool:
-    """`behaviour`'s answer alone, which for weak bands needs no outline."""
-    average = average_of(scene, core)
-    stepwise = scene.search.stepwise(average.pixels).by_any_bands(average.offset[None])
-    return bool(stepwise.log_odds[0] >= _LEAST_ODDS and behaviour(scene, core).like_gas)
+class AnyBands(NamedTuple):
+    """The absorption bands, known or not, that some pixels show."""
+
+    average: Average
+    signal: np.ndarray  # (bands,)
+    log_odds: float  # against ground alone
+    novelty: float  # of the ground that is then left
+
+    @classmethod
+    def of(cls, scene: SceneModel, core: Footprint) -> "AnyBands":
+        average = average_of(scene, core)
+        found = scene.search.stepwise(average.pixels).by_any_bands(average.offset[None])
+        return cls(average, found.signals[0], float(found.log_odds[0]), float(found.novelty[0]))
 
 
-def behaviour(scene: SceneModel, core: Footprint) -> Behaviour:
-    """Of the absorption bands, known or not, that the pixels of `core` show."""
-    average = average_of(scene, core)
-    stepwise = scene.search.stepwise(average.pixels).by_any_bands(average.offset[None])
-    bands = stepwise.signals[0]
+def behaviour(scene: SceneModel, core: Footprint, shown: AnyBands) -> Behaviour:
+    """No one sign decides: a narrow plume may fade plainly, and a sharp one be large and strong."""
+    average, bands = shown.average, shown.signal
     whitening = scene.clutter.whitening(average.pixels)
     emitted, absorbed = (
         np.linalg.norm(part(bands, 0) @ whitening) for part in (np.maximum, np.minimum)
@@ -61,40 +93,31 @@ def behaviour(scene: SceneModel, core: Footprint) -> Behaviour:
     source = mean + contrast * model.source_slope(ground)
     kelvin = float(model.apparent_temperature(source.mean()))
 
-    def following(mask: np.ndarray) -> float:
-        enough = scene.thermal and np.count_nonzero(mask * evidence.trust) > LARGE / 10
-        return temperatures(scene, evidence, mask, kelvin).following if enough else 0.0
-
     # At a surface's edge, its bands and its temperature change together, as if it followed.
     inner = ~dilated(~footprint.mask & scene.analysed[evidence.window], _RIM) & footprint.mask
     thick = np.count_nonzero(inner) > footprint.area / 4
-    odds, anywhere = stepwise.log_odds[0], following(footprint.mask)
-    wide = footprint.area > COMPACT * scene.data.valid.size
-    follows = thick and following(inner) > PLAIN_ODDS / 3
-    striking = odds > 3 * PLAIN_ODDS and anywhere > 0 and not wide
-    if not striking:
-        if not follows and _edge_width(level, footprint.mask) < _DIFFUSE:
-            return Behaviour(False, "it ends in a sharp edge", footprint)
-        # Two small materials side by side can seem to fade, and so can a road.
-        if np.count_nonzero(inner) < LARGE / 8:
-            return Behaviour(False, "it is too narrow to tell from rare ground", footprint)
-        if wide or odds < _LEAST_ODDS or anywhere < _REFUTED:
-            return Behaviour(False, "a surface would explain it as well", footprint)
+    sharp, fading = "it ends in a sharp edge", "it fades out gradually, regardless of the ground"
+    signs = {
+        sharp: _EDGE.log_odds(_edge_width(level, footprint.mask)),
+        "it is too small to tell from rare ground": _AREA.log_odds(footprint.area),
+        "a surface would explain it as well": _BANDS.log_odds(shown.log_odds),
+    }
+    if footprint.area > COMPACT * scene.data.valid.size:
+        return Behaviour(False, "a surface would explain it as well", footprint, evidence, kelvin)
+    reason = (
+        fading if signs[sharp] > 0 else "its bands are far stronger and narrower than a solid's"
+    )
+    measurable = scene.thermal and thick and np.count_nonzero(inner * evidence.trust) > LARGE / 10
+    if measurable and temperatures(scene, evidence, inner, kelvin).following > PLAIN_ODDS / 3:
+        signs[sharp] = _EDGE.log_odds(_EDGE.most)
+        reason = "its signal follows the temperature of the ground beneath it"
+    if sum(signs.values()) > 0:
         # A plume's own edge would pass for the ground's pattern, so a thick one is judged within.
         tied = tied_to_ground(scene, evidence, inner if thick else footprint.mask, bands)
-        if tied > TIED * (1 + thick / 2):
-            return Behaviour(False, "its pattern is the ground's", footprint)
-    reason = "it fades out gradually, regardless of the ground beneath it"
-    if follows:
-        reason = "its signal follows the temperature of the ground beneath it"
-    elif striking:
-        reason = "its bands are far stronger and narrower than a solid's"
-    heat = footprint.heat
-    if scene.thermal:
-        found = temperatures(scene, evidence, footprint.mask, kelvin)
-        heat = found.heat + np.float32(found.prior.kelvin - kelvin)
-    drawn = outlined(scene, evidence, replace(footprint, heat=heat))
-    return Behaviour(True, reason, drawn if drawn.area > footprint.area / 3 else footprint)
+        signs["its pattern is the ground's"] = -_TIED_WEIGHT * min(max(tied, 0), 1)
+    like_gas = sum(signs.values()) > 0
+    reason = reason if like_gas else min(signs, key=signs.__getitem__)
+    return Behaviour(like_gas, reason, footprint, evidence, kelvin)
 
 
 def _edge_width(level: np.ndarray, mask: np.ndarray) -> float:

@@ -6,7 +6,7 @@ import numpy as np
 
 from plumelab.background.artefacts import Artefacts, find_artefacts
 from plumelab.background.atmosphere import resolve_atmosphere
-from plumelab.background.candidates import LARGE, Candidate
+from plumelab.background.candidates import LARGE, PLAIN_ODDS, Candidate
 from plumelab.background.cells import cells_of
 from plumelab.background.optics import spill
 from plumelab.background.repair import RepairedData
@@ -14,7 +14,7 @@ from plumelab.background.screening import Screening, screen, unscreened
 from plumelab.background.usable import UsableData
 from plumelab.core.errors import PlumelabError
 from plumelab.methods.auto.beer import BeerModel
-from plumelab.methods.auto.behaviour import behaves_like_gas
+from plumelab.methods.auto.behaviour import AnyBands, behaviour
 from plumelab.methods.auto.identification import first_identification
 from plumelab.methods.auto.retrieval import core_of
 from plumelab.methods.auto.scene import SceneModel
@@ -113,8 +113,10 @@ def _without_gas(scene: SceneModel, screening: Screening) -> Screening:
         if screening.resembles_gas(candidate, pixels):
             return True
         large = pixels > max(LARGE, _HARMLESS_SHARE * scene.data.valid.size)
-        core = core_of(scene, candidate) if large else None
-        return bool(core and core.area and behaves_like_gas(scene, core))
+        if not (large and (core := core_of(scene, candidate)).area):
+            return False
+        shown = AnyBands.of(scene, core)
+        return shown.log_odds > PLAIN_ODDS / 2 and behaviour(scene, core, shown).like_gas
 
     return screening.using(~screening.suspects(screening.banded, may_be_gas))
 

@@ -8,8 +8,8 @@ from plumelab.background.candidates import PLAIN_ODDS, SUSPECT_ODDS
 from plumelab.background.maps import widened
 from plumelab.background.unknown_ground import USUAL_NOVELTY
 from plumelab.methods.auto.beer_fit import USUAL_ERROR
-from plumelab.methods.auto.behaviour import TIED, behaviour, tied_to_ground
-from plumelab.methods.auto.identification import Identification, average_of
+from plumelab.methods.auto.behaviour import AnyBands, behaviour, tied_to_ground
+from plumelab.methods.auto.identification import Identification
 from plumelab.methods.auto.pixel_evidence import PixelEvidence
 from plumelab.methods.auto.retrieval import Retrieval
 from plumelab.methods.auto.scene import Footprint, SceneModel
@@ -19,6 +19,7 @@ from plumelab.model.signature import CALIBRATED_UNCERTAINTY
 _RARITY = 7.0  # prior log odds against gas at any one place
 _CLEAR = 3.0  # log odds, by which one account of some bands must beat another
 _POOR_FIT = 0.12  # error, as a share of the signal
+_TIED = 0.3  # share of a faint signal's fine detail that the ground's own may predict
 _MISSING = 0.25  # unexplained bands, as a share of the signal
 
 
@@ -117,22 +118,20 @@ def _on_one_surface(retrieval: Retrieval) -> bool:
     window = widened(retrieval.footprint.window, 6, retrieval.scene.data.shape)
     evidence = PixelEvidence.of(retrieval.scene, retrieval.template, window)
     mask, bands = retrieval.footprint.on(window).mask, retrieval.identification.fit.signal
-    return tied_to_ground(retrieval.scene, evidence, mask, bands) > 1.5 * TIED
+    return tied_to_ground(retrieval.scene, evidence, mask, bands) > _TIED
 
 
 def by_behaviour(scene: SceneModel, core: Footprint, retrieval: Retrieval | None = None) -> Judged:
     """For what the library does not explain."""
-    average = average_of(scene, core)
-    stepwise = scene.search.stepwise(average.pixels).by_any_bands(average.offset[None])
-    clutter, unknown_ground, count = scene.clutter, scene.search.unknown_ground, len(average.offset)
+    shown = AnyBands.of(scene, core)
+    average, clutter, unknown_ground = shown.average, scene.clutter, scene.search.unknown_ground
     energy = np.square(average.offset @ clutter.whitening(average.pixels)).sum()
-    if stepwise.log_odds[0] > SUSPECT_ODDS:
-        seen = behaviour(scene, core)
+    if shown.log_odds > SUSPECT_ODDS:
+        seen = behaviour(scene, core, shown)
         if seen.like_gas:
             reason = f"Nothing in the library explains it, and {seen.reason}."
-            return Judged(
-                scene, seen.footprint.only(seen.footprint.mask), "unidentified", reason, retrieval
-            )
+            outline = seen.outline(scene)
+            return Judged(scene, outline.only(outline.mask), "unidentified", reason, retrieval)
         reason = f"No gas of the library explains it, and {seen.reason}."
         extent = seen.footprint.only(seen.footprint.mask)
         if _along_detectors(extent, scene.data.shape):
@@ -144,10 +143,10 @@ def by_behaviour(scene: SceneModel, core: Footprint, retrieval: Retrieval | None
                 retrieval,
             )
         return Judged(scene, core, "surface", reason, retrieval)
-    if energy < 2 * count:
+    if energy < 2 * len(average.offset):
         return Judged(scene, core, "nothing", "It is like the background.", retrieval)
     covariance = clutter.noise(average.pixels) + max(
-        stepwise.novelty[0], USUAL_NOVELTY
+        shown.novelty, USUAL_NOVELTY
     ) * unknown_ground.beyond(clutter)
     pull = np.linalg.solve(covariance, average.offset)
     if pull @ unknown_ground.air @ pull > pull @ unknown_ground.surface @ pull:
