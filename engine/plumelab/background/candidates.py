@@ -27,7 +27,7 @@ _EXTREME_ANOMALY = 64.0  # squared Mahalanobis distance per band
 LARGE = 400  # pixels
 PLAIN_ODDS = 50.0  # log odds that no surface reaches by resembling a gas
 EDGE_SCORE = 3.0  # standard deviations, out to which a candidate extends
-_LEAST_EXPLAINED = 0.1  # of a cell's anomaly, for it to belong to a candidate
+_LEAST_EXPLAINED = 0.1  # of a cell's anomaly, relative to the share at the candidate's peak
 
 
 class Candidate(NamedTuple):
@@ -176,8 +176,10 @@ class Search:
             peak[row - window[0].start, col - window[1].start] = True
             peak = dilated(peak, reach)
             explained = np.square(score / spread) * scale.coverage[window]
-            # Ground that the background lacks leans every way, a little.
-            shown = explained > EDGE_SCORE**2 + _LEAST_EXPLAINED * self._excess[window]
+            # Ground that the background lacks leans every way, but less than the candidate does.
+            excess = self._excess[window]
+            share = min(explained[peak].sum() / (excess[peak].sum() + 1e-9), 1)
+            shown = explained > EDGE_SCORE**2 + _LEAST_EXPLAINED * share * excess
             mask = connected(shown | peak, peak)
             if not reaches_edge(mask, window, cells.pool.shape):
                 return window, mask

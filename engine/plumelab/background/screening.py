@@ -144,7 +144,8 @@ def screen(
         if ratio < HIDDEN:
             break
         # The less of the gas is left in the background, the better its map.
-        screening = screening.using(clear_end(screening.search, pool, weights, contrast))
+        free = pool & (screening.clean | ~_plain_plumes(screening, weights, contrast))
+        screening = screening.using(clear_end(screening.search, free, weights, contrast))
         ratio = hidden_mixture(screening.search)[0]
     for _ in range(_ROUNDS):
         monitor.step("Looking for plume-free pixels")
@@ -153,6 +154,20 @@ def screen(
             break
         screening = screening.using(clean)
     return screening
+
+
+def _plain_plumes(screening: Screening, weights: np.ndarray, contrast: np.ndarray) -> np.ndarray:
+    """The cells of all that is plainly gas, and cannot be a gap in a wide plume of this mixture:
+    a gap shows that mixture, with the opposite sign to a plume at the air's temperature."""
+    signatures = screening.search.signatures
+
+    def is_gap(each: Candidate) -> bool:
+        signature = signatures[each.gas]
+        return bool(weights[each.gas] and (signature @ each.filter) * (signature @ contrast) < 0)
+
+    return screening.suspects(
+        [each for each in screening.candidates if each.plain and not is_gap(each)]
+    )
 
 
 class Suspects(NamedTuple):

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from plumelab.background.cells import Cells
 from plumelab.background.clutter import Clutter
@@ -16,6 +17,7 @@ from plumelab.model.bands import Bands
 from plumelab.physics.planck import planck
 
 USUAL_NOVELTY = 1e-5  # variance of emissivity, as among a scene's common materials
+_PEAK = 1.05  # the most that a band's transmittance exceeds those around it
 _PATHS = (1, 3, 10)  # as multiples of the path to the ground
 _OZONE = 0.1  # the lines of its band at 9.6 µm, which the sky has and a low path lacks
 _SMOOTHNESS = 0.03  # a solid's correlation length, as a share of the wavelength
@@ -47,6 +49,10 @@ class UnknownGround:
         for _ in range(4):
             seen = steps @ seen @ steps
             seen = np.abs(seen) / (np.abs(seen).mean() + 1e-30)
+        # Air has dips and no peaks. Those are a wide plume's, which must not pass for the ground's.
+        reach = max(len(bands) // 10, 1)
+        around = sliding_window_view(np.pad(seen, reach, "symmetric"), 2 * reach + 1)
+        seen = np.minimum(seen, _PEAK * np.maximum(np.median(around, 1), np.median(seen)))
         sample = cells.between.spectra[thinned(np.flatnonzero(clean), 200)]
         level = float(np.abs(column_medians(sample)).mean())
         smooth, nearby, single = _shapes_on(bands)

@@ -87,7 +87,8 @@ def clear_end(
     total, count = blurred(np.array([cells.scale.means @ matched * clean, clean]), 2.0)
     level = total / (count + 1e-6)
     # Dark and bright cells each give their share, or the background might be all sky or all ground.
-    brightness = cells.scale.means @ np.float32(1 - signal * signal.sum() / (signal @ signal))
+    ground = np.float32(1 - signal * signal.sum() / (signal @ signal))  # blind to the gas
+    brightness = cells.scale.means @ ground
     classes = np.digitize(brightness, np.quantile(brightness[clean], (1 / 3, 2 / 3)))
     ends = np.zeros((2, *clean.shape), bool)
     for own in (clean & (classes == each) for each in np.unique(classes[clean])):
@@ -96,15 +97,21 @@ def clear_end(
             end |= own & (low <= oriented) & (oriented <= high)
     # Whatever its temperature, a gas dims the ground's texture in its own bands. Where that does
     # not show, a plume so wide has the air's temperature.
-    (lower, lower_error), (upper, upper_error) = (_texture(search, end, matched) for end in ends)
+    (lower, lower_error), (upper, upper_error) = (
+        _texture(search, end, matched, ground) for end in ends
+    )
     dimmer = (lower - upper) / (np.hypot(lower_error, upper_error) + 1e-30)
-    return ends[0] if dimmer + 3 * np.sign(signal @ contrast) > 0 else ends[1]
+    # The greater the air's contrast, the less likely is a plume of the other sign.
+    relative = signal @ contrast / (np.abs(signal) @ np.abs(clutter.mean) + 1e-30)
+    return ends[0] if dimmer + np.copysign(max(3, 20 * abs(relative)), relative) > 0 else ends[1]
 
 
-def _texture(search: Search, chosen: np.ndarray, matched: np.ndarray) -> tuple[float, float]:
-    """How a filter's score follows the brightness of nearby pixels, and that slope's error."""
+def _texture(
+    search: Search, chosen: np.ndarray, matched: np.ndarray, ground: np.ndarray
+) -> tuple[float, float]:
+    """How a filter's score follows the `ground` filter's in nearby pixels, and that slope's error."""
     steps = search.cells.deviations[chosen.ravel()[search.cells.homes]]
-    brightness, score = steps.mean(1), steps @ matched
+    brightness, score = steps @ ground, steps @ matched
     power = float(brightness @ brightness) + 1e-30
     slope = float(brightness @ score) / power
     return slope, float(np.linalg.norm(brightness * (score - slope * brightness))) / power

@@ -39,7 +39,8 @@ class _Sign(NamedTuple):
 _EDGE = _Sign(3, 6, 3)  # pixels from half of the peak to a sixth; a blurred edge takes about 1.5
 _AREA = _Sign(600, 800, 2)  # pixels; two small materials side by side can seem to fade
 _BANDS = _Sign(30, np.inf, 2.5)  # the log odds of its bands against a solid's smooth ones
-_TIED_WEIGHT = 6.0  # log odds against gas, if the ground predicts all of its fine detail
+_TIED_WEIGHT = 12.0  # log odds against gas, if the ground predicts all of its fine detail
+_UNTIED = 0.05  # the share of a plume's that it predicts by chance
 
 
 class Behaviour(NamedTuple):
@@ -114,7 +115,7 @@ def behaviour(scene: SceneModel, core: Footprint, shown: AnyBands) -> Behaviour:
     if sum(signs.values()) > 0:
         # A plume's own edge would pass for the ground's pattern, so a thick one is judged within.
         tied = tied_to_ground(scene, evidence, inner if thick else footprint.mask, bands)
-        signs["its pattern is the ground's"] = -_TIED_WEIGHT * min(max(tied, 0), 1)
+        signs["its pattern is the ground's"] = -_TIED_WEIGHT * max(tied - _UNTIED, 0)
     like_gas = sum(signs.values()) > 0
     reason = reason if like_gas else min(signs, key=signs.__getitem__)
     return Behaviour(like_gas, reason, footprint, evidence, kelvin)
