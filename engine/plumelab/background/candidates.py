@@ -72,6 +72,7 @@ class Search:
     bands: Bands
     signatures: np.ndarray
     shapes: np.ndarray
+    widespread: tuple[int, ...] = ()  # gases that the screening saw in its first background
 
     @cached_property
     def _by_scale(self) -> dict[float, Stepwise]:

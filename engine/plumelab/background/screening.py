@@ -140,6 +140,9 @@ def screen(
         screening = replace(screening, pool=cells.pool & ~thick_plumes(screening))
     pool = screening.pool
     ratio, weights = hidden_mixture(screening.search)
+    if ratio > HIDDEN:
+        seen = tuple(np.flatnonzero(weights).tolist())
+        screening = replace(screening, search=replace(screening.search, widespread=seen))
     for _ in range(_ROUNDS):
         if ratio < HIDDEN:
             break

@@ -87,7 +87,8 @@ def doubts(scene: SceneModel, plumes: list[Judged], rejected: list[Judged]) -> d
     shown = (weights > 0) & (ratio > HIDDEN)
     shown |= in_every_pixel(search, contrast) > _IN_THE_MEAN
     reasons |= dict.fromkeys(
-        np.flatnonzero(shown).tolist(), "the background itself shows its bands"
+        [*np.flatnonzero(shown).tolist(), *search.widespread],
+        "the background itself shows its bands",
     )
     for verdict, reason in (
         ("poor fit", "it may be in a plume that fits poorly"),
