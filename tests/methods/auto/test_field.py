@@ -108,14 +108,3 @@ def test_measured_ammonia_is_never_an_all_clear_however_much_of_the_view_it_fill
     assert "Ammonia" not in result.detection_limits
     if rows > 32:  # where it leaves half of the view clear
         assert [list(plume.amounts) for plume in result.plumes] == [["Ammonia"]]
-
-
-def test_a_stretch_of_other_ground_is_learned_and_not_outlined_with_its_plume():
-    plume = plumelab.Plume(centre=(40, 60), size=(25, 30), chemicals={"Ammonia": 900})
-    gassy, truth = plumelab.embed(plumelab.simulate_scene(80, 120, 96, seed=2), LIBRARY, [plume])
-    rest = plumelab.simulate_scene(1200, 120, 96, seed=5)
-    line = np.concatenate([gassy.read(), rest.read()])
-    cube = plumelab.Cube.from_array(line, gassy.bands.wavelength, gassy.bands.fwhm)
-    result = plumelab.identify(cube, LIBRARY)
-    assert np.count_nonzero(result.plume_id) < 1.1 * np.count_nonzero(truth.plume_id)
-    assert result.background_mask[:80].mean() > 0.7

@@ -34,8 +34,7 @@ class Measurement(NamedTuple):
 def amount_maps(scene: SceneModel, footprint: Footprint, fit: Fit, fitter: Fitter) -> np.ndarray:
     """Each gas keeps to the plume's profile, except as far as the pixels show otherwise."""
     evidence = PixelEvidence.of(scene, Template.of(scene, fit, fitter.average), footprint.window)
-    profile = profiled(evidence, footprint).profile
-    profile = with_own_detail(evidence, profile, footprint.heat)
+    profile = with_own_detail(evidence, profiled(evidence, footprint))
     levels = profile[None]
     if len(fit.gases) > 1:
         own, information = evidence.by_gas(profile, footprint.heat)

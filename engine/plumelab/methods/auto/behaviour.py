@@ -39,6 +39,7 @@ class _Sign(NamedTuple):
 _EDGE = _Sign(3, 6, 3)  # pixels from half of the peak to a sixth; a blurred edge takes about 1.5
 _AREA = _Sign(600, 800, 2)  # pixels; two small materials side by side can seem to fade
 _BANDS = _Sign(30, np.inf, 2.5)  # the log odds of its bands against a solid's smooth ones
+_BEYOND_SOLIDS = 0.05  # of those log odds, past what the sharpest minerals reach
 _TIED_WEIGHT = 12.0  # log odds against gas, if the ground predicts all of its fine detail
 _UNTIED = 0.05  # the share of a plume's that it predicts by chance
 
@@ -101,7 +102,8 @@ def behaviour(scene: SceneModel, core: Footprint, shown: AnyBands) -> Behaviour:
     signs = {
         sharp: _EDGE.log_odds(_edge_width(level, footprint.mask)),
         "it is too small to tell from rare ground": _AREA.log_odds(footprint.area),
-        "a surface would explain it as well": _BANDS.log_odds(shown.log_odds),
+        "a surface would explain it as well": _BANDS.log_odds(shown.log_odds)
+        + max(shown.log_odds - 2 * PLAIN_ODDS, 0) * _BEYOND_SOLIDS,
     }
     if footprint.area > COMPACT * scene.data.valid.size:
         return Behaviour(False, "a surface would explain it as well", footprint, evidence, kelvin)

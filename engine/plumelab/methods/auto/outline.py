@@ -17,7 +17,7 @@ GAP = 3  # pixels, across which parts of an outline are joined
 _COUPLING = 2.0  # half the log odds that a pixel gains from having gas all round it
 _CHANCE = 0.5  # local excess of χ² that noise alone gives, for each pixel of the scale
 _FAINTEST = 0.8  # signal-to-noise in a typical pixel; the outline claims nothing fainter
-_ROUGHNESS = 0.6  # of a pixel's amount about the smoothed one, relative
+_ROUGHNESS = 2.5  # how far a pixel may be from the smoothed amount, over that amount's local spread
 _OUTLINE_SCALES, _FINE_SCALES = (12.0, 6.0, 3.0, 3.0), (1.5, 0.7, 0.7)  # pixels
 
 
@@ -83,12 +83,16 @@ def profiled(evidence: PixelEvidence, start: Footprint, match: Match | None = No
     return Footprint(start.window, mask, weights, profile, heat, contrast)
 
 
-def with_own_detail(evidence: PixelEvidence, smooth: np.ndarray, heat: np.ndarray) -> np.ndarray:
-    """Smoothing flattens a plume's peaks, so each pixel departs from it as far as it can show."""
-    profile, precision = smooth, (_ROUGHNESS * smooth) ** -2
+def with_own_detail(evidence: PixelEvidence, smooth: Footprint) -> np.ndarray:
+    """Smoothing flattens a plume's peaks. So where the smoothed amount is still uneven, each
+    pixel departs from it as far as it can show."""
+    profile = usual = smooth.profile
+    count, total, squares = blurred(smooth.mask * np.array([usual**0, usual, usual**2]), 1.5) + 1e-9
+    spread = np.sqrt(np.maximum(squares / count - (total / count) ** 2, 0))
+    precision = np.clip(_ROUGHNESS * spread, usual / 100, usual) ** -2
     for _ in range(3):
-        match = evidence.match(profile, heat)
-        step = (match.pull - precision * (profile - smooth)) / (match.information + precision)
+        match = evidence.match(profile, smooth.heat)
+        step = (match.pull - precision * (profile - usual)) / (match.information + precision)
         profile = np.clip(profile + step, profile / 2, 2 * profile)
     return profile
 

@@ -181,9 +181,10 @@ class PixelEvidence:
             for pair in ((signal, residual + signal / 2), (slope, residual), (slope, slope))
         )
         contrast = np.abs(self.contrast + heat + self.template.contrast) + 0.01
-        unsure = (
-            profile * np.hypot(self.template.contrast_error, _HEAT_ERROR * heat) / contrast
-        ) ** 2
+        # As a gas saturates, it takes ever more of it to make up for an error in the contrast.
+        reach = np.einsum("kij,kij->ij", signal, slope) * self.trust / (information + 1e-30)
+        error = np.hypot(self.template.contrast_error, _HEAT_ERROR * heat)
+        unsure = (np.maximum(reach, profile) * error / contrast) ** 2
         freedom = (_GUSTS * profile) ** 2 + unsure
         looseness = 1 + freedom * information
         log_odds += (freedom * pull**2 / looseness - np.log(looseness)) / 2
