@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from plumelab.background.candidates import LEAST_SCORE, Candidate, Search
+from plumelab.background.candidates import LEAST_SCORE, SUSPECT_ODDS, Candidate, Search
 from plumelab.background.cells import Cells, cells_of
 from plumelab.background.clutter import TooFewNeighbours, estimate_clutter
 from plumelab.background.maps import dilated
@@ -73,7 +73,7 @@ class Screening:
         """The cells in or beside those of these candidates that pass a test."""
         side = self.search.cells.side
         suspect, passed = np.zeros((2, *self.clean.shape), bool)
-        for each in sorted(among, key=lambda each: not each.like_gas):
+        for each in sorted(among, key=lambda each: (not each.like_gas, -each.gas_odds)):
             row, col = each.row // side, each.col // side
             if suspect[row, col] or passed[row, col]:
                 continue
@@ -89,7 +89,9 @@ class Screening:
         """Sky and whole fields resemble some gas once they are out of the background, so a wide
         candidate must be plainly one, or as plainly as a few bands can show."""
         plain = candidate.plain or candidate.gas_odds > 1.5 * len(self.search.bands)
-        return plain or (candidate.banded and candidate.like_gas and self.is_compact(pixels))
+        # A gas of the library may be mixed with one that it lacks.
+        partly = (candidate.banded and candidate.like_gas) or candidate.gas_odds > SUSPECT_ODDS
+        return plain or (partly and self.is_compact(pixels))
 
     def strength(self, among: np.ndarray) -> np.ndarray:
         """Per chemical, its gains over the cells in a mask, on a scale that faint plumes share."""

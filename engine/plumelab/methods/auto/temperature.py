@@ -5,7 +5,6 @@ takes no notice, so the signal's fine detail against the ground's gives the amou
 over the amount gives the contrast. A plume may also be hot at one end, and cool as it spreads.
 """
 
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -144,9 +143,9 @@ def temperatures(
     posterior /= posterior.sum()
     mean_heat = (extra @ shares)[which]
     # Medians, because a few very hot trials would rule a mean.
-    weighted = partial(np.quantile, weights=posterior, method="inverted_cdf")
-    low, middle, high = weighted(far + mean_heat, [0.16, 0.5, 0.84])
-    usual = int(np.argmax(mean_heat == weighted(mean_heat, 0.5)))
+    low, middle, high = _quantiles(far + mean_heat, posterior, [0.16, 0.5, 0.84])
+    usual_heat = np.quantile(mean_heat, 0.5, weights=posterior, method="inverted_cdf")
+    usual = int(np.argmax(mean_heat == usual_heat))
     floor = np.hypot(
         _CONTRAST_ERROR * np.abs(trial[posterior.argmax()]) @ shares, _HEAT_ERROR * mean_heat[usual]
     )
@@ -157,10 +156,17 @@ def temperatures(
     )
     # Midway between a cool plume and a hot one is right for neither, so it follows the likelier.
     alike = which == which[usual]
-    kelvin = float(np.quantile(far, 0.5, weights=posterior * alike, method="inverted_cdf"))
+    (kelvin,) = _quantiles(far[alike], posterior[alike], [0.5])
     prior = TemperaturePrior(kelvin, near_side, firm=True)
     hot = bool(posterior[which > 0].sum() > 0.8)
     return Temperatures(prior, error, heats[which[usual]], hot, float(following), at_ambient)
+
+
+def _quantiles(values: np.ndarray, weights: np.ndarray, shares: list[float]) -> list[float]:
+    """Between the trials, whose own steps are 5% of the contrast."""
+    order = np.argsort(values)
+    below = np.cumsum(weights[order]) - weights[order] / 2
+    return np.interp(shares, below / weights.sum(), values[order]).tolist()
 
 
 def _heats(worth: np.ndarray) -> np.ndarray:
