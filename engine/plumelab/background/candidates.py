@@ -27,7 +27,7 @@ _EXTREME_ANOMALY = 64.0  # squared Mahalanobis distance per band
 LARGE = 400  # pixels
 PLAIN_ODDS = 50.0  # log odds that no surface reaches by resembling a gas
 EDGE_SCORE = 3.0  # standard deviations, out to which a candidate extends
-_LEAST_EXPLAINED = 0.05  # of a cell's anomaly, relative to the share at the candidate's peak
+_LEAST_EXPLAINED = 0.25  # of a cell's anomaly, relative to the share at the candidate's peak
 
 
 class Candidate(NamedTuple):

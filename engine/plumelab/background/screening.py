@@ -69,17 +69,20 @@ class Screening:
     def banded(self) -> list[Candidate]:
         return [each for each in self.candidates if each.banded]
 
-    def suspects(self, among: list[Candidate], may_be_gas: Test = lambda *_: True) -> np.ndarray:
-        """The cells in or beside those of these candidates that pass a test."""
+    def suspects(
+        self, among: list[Candidate], may_be_gas: Test = lambda *_: True, tries: int = 1
+    ) -> np.ndarray:
+        """The cells in or beside those of these candidates that pass a test, which is tried on so
+        many in any one place."""
         side = self.search.cells.side
-        suspect, passed = np.zeros((2, *self.clean.shape), bool)
+        suspect, failures = np.zeros(self.clean.shape, bool), np.zeros(self.clean.shape, int)
         for each in sorted(among, key=lambda each: (not each.like_gas, -each.gas_odds)):
             row, col = each.row // side, each.col // side
-            if suspect[row, col] or passed[row, col]:
+            if suspect[row, col] or failures[row, col] >= tries:
                 continue
             window, mask = self.search.extent(each)
             kept = may_be_gas(each, int(np.count_nonzero(mask)) * side**2)
-            (suspect if kept else passed)[window] |= mask
+            (suspect if kept else failures)[window] += mask
         return dilated(suspect)
 
     def is_compact(self, pixels: int) -> bool:

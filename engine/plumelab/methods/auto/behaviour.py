@@ -38,8 +38,10 @@ class _Sign(NamedTuple):
 
 _EDGE = _Sign(3, 6, 3)  # pixels from half of the peak to a sixth; a blurred edge takes about 1.5
 _AREA = _Sign(600, 800, 2)  # pixels; two small materials side by side can seem to fade
+_LONGEST = 6  # times its mean width
 _BANDS = _Sign(30, np.inf, 2.5)  # the log odds of its bands against a solid's smooth ones
 _BEYOND_SOLIDS = 0.05  # of those log odds, past what the sharpest minerals reach
+_FOLLOWING = 4.5  # log odds in place of the edge's, for a signal that follows the contrast
 _TIED_WEIGHT = 12.0  # log odds against gas, if the ground predicts all of its fine detail
 _UNTIED = 0.05  # the share of a plume's that it predicts by chance
 
@@ -101,7 +103,7 @@ def behaviour(scene: SceneModel, core: Footprint, shown: AnyBands) -> Behaviour:
     sharp, fading = "it ends in a sharp edge", "it fades out gradually, regardless of the ground"
     signs = {
         sharp: _EDGE.log_odds(_edge_width(level, footprint.mask)),
-        "it is too small to tell from rare ground": _AREA.log_odds(footprint.area),
+        "it is too narrow to tell from rare ground": _AREA.log_odds(_body(footprint.mask)),
         "a surface would explain it as well": _BANDS.log_odds(shown.log_odds)
         + max(shown.log_odds - 2 * PLAIN_ODDS, 0) * _BEYOND_SOLIDS,
     }
@@ -112,7 +114,7 @@ def behaviour(scene: SceneModel, core: Footprint, shown: AnyBands) -> Behaviour:
     )
     measurable = scene.thermal and thick and np.count_nonzero(inner * evidence.trust) > LARGE / 10
     if measurable and temperatures(scene, evidence, inner, kelvin).following > PLAIN_ODDS / 3:
-        signs[sharp] = _EDGE.log_odds(_EDGE.most)
+        signs[sharp] = _FOLLOWING
         reason = "its signal follows the temperature of the ground beneath it"
     if sum(signs.values()) > 0:
         # A plume's own edge would pass for the ground's pattern, so a thick one is judged within.
@@ -127,8 +129,18 @@ def _edge_width(level: np.ndarray, mask: np.ndarray) -> float:
     """The area between half of the peak and a sixth of it, over the length of its inner edge."""
     peak = np.quantile(level[mask], 0.98)
     high, low = level > peak / 2, level > peak / 6
-    sides = np.count_nonzero(np.diff(high, axis=0)) + np.count_nonzero(np.diff(high, axis=1))
-    return float((low.sum() - high.sum()) / max(sides * np.pi / 4, 1))
+    return float((low.sum() - high.sum()) / _perimeter(high))
+
+
+def _body(mask: np.ndarray) -> float:
+    """Its area, as far as it spreads: a road grows longer, and never wider."""
+    area = np.count_nonzero(mask)
+    return float(min(area, _LONGEST * (2 * area / _perimeter(mask)) ** 2))
+
+
+def _perimeter(mask: np.ndarray) -> float:
+    sides = np.count_nonzero(np.diff(mask, axis=0)) + np.count_nonzero(np.diff(mask, axis=1))
+    return max(float(sides) * np.pi / 4, 1)
 
 
 def tied_to_ground(

@@ -6,7 +6,7 @@ import numpy as np
 
 from plumelab.background.artefacts import Artefacts, find_artefacts
 from plumelab.background.atmosphere import resolve_atmosphere
-from plumelab.background.candidates import LARGE, PLAIN_ODDS, Candidate
+from plumelab.background.candidates import LARGE, SUSPECT_ODDS, Candidate
 from plumelab.background.cells import cells_of
 from plumelab.background.optics import spill
 from plumelab.background.repair import RepairedData
@@ -103,7 +103,7 @@ def _thick_plumes(scene: SceneModel, screening: Screening) -> np.ndarray:
         )
 
     extreme = [each for each in screening.candidates if each.anomalous and not each.plain]
-    return screening.suspects(extreme, named)
+    return screening.suspects(extreme, named, tries=3)  # its edge fits no one mixture
 
 
 def _without_gas(scene: SceneModel, screening: Screening) -> Screening:
@@ -113,10 +113,10 @@ def _without_gas(scene: SceneModel, screening: Screening) -> Screening:
         if screening.resembles_gas(candidate, pixels):
             return True
         large = pixels > max(LARGE, _HARMLESS_SHARE * scene.data.valid.size)
-        if not (large and (core := core_of(scene, candidate)).area):
-            return False
-        shown = AnyBands.of(scene, core)
-        return shown.log_odds > PLAIN_ODDS / 2 and behaviour(scene, core, shown).like_gas
+        core = core_of(scene, candidate) if large and candidate.odds > 2 * SUSPECT_ODDS else None
+        return bool(
+            core and core.area and behaviour(scene, core, AnyBands.of(scene, core)).like_gas
+        )
 
     return screening.using(~screening.suspects(screening.banded, may_be_gas))
 

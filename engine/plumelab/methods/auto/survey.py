@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from plumelab.background.candidates import Candidate
+from plumelab.background.candidates import LARGE, Candidate
 from plumelab.background.cells import cell_sums
 from plumelab.core.monitor import Monitor
 from plumelab.methods.auto import verdict
@@ -62,7 +62,10 @@ class PlumeSurvey:
             window = cells.holding(plume.footprint.window)
             placed = plume.footprint.on(cells.pixels_of(window, clean[window])[0])
             energy = cell_sums(placed.weights**2, cells.side)
-            if energy[clean[window]].sum() > _HIDDEN * np.count_nonzero(clean) * cells.side**2:
+            # A large plume that has been learned hides its own energy too.
+            learned = cell_sums(placed.mask, cells.side)[clean[window]].sum()
+            allowed = _HIDDEN * np.count_nonzero(clean) * cells.side**2
+            if energy[clean[window]].sum() > allowed or learned > max(LARGE, allowed / 3):
                 hidden[window] |= energy > 0
         return hidden
 
@@ -138,13 +141,36 @@ class PlumeSurvey:
         )
         if not (core := core_of(scene, candidate)).area:
             return
-        judged = verdict.by_behaviour(scene, core, retrieval)
         self._mark(core)
+        if candidate.plain and self._join_as_source(scene, core):
+            return
+        judged = verdict.by_behaviour(scene, core, retrieval)
         self._mark(judged.footprint)
         if judged.is_gas:
             self._keep(judged)
         elif judged.verdict != "nothing":
             self.rejected.append(judged)
+
+    def _join_as_source(self, scene: SceneModel, core: Footprint) -> bool:
+        """A hot source glows where the rest of its plume absorbs, so the outline stops short."""
+        hosts = [
+            key
+            for key, each in self.plumes.items()
+            if each.gases and self._near(core, each.footprint, key)
+        ]
+        own = first_identification(scene, core) if hosts else None
+        for key in hosts:
+            host = self.plumes[key]
+            if own and host.retrieval and host.gases >= set(own.fit.gases):
+                fit, mask = host.retrieval.identification.fit, core.mask.astype(np.float32)
+                heat = mask * np.float32(own.fit.temperature - fit.temperature)
+                profile = mask * np.float32(own.fit.amounts.sum() / fit.amounts.sum())
+                source = replace(core, profile=profile, heat=heat, contrast=heat)
+                self.plumes[key] = _on(host, host.footprint.joined(source))
+                self._labels[core.window][core.mask] = key
+                self._without_plumes = None
+                return True
+        return False
 
     def _keep(self, plume: Judged) -> None:
         """A pixel goes to the plume that has more gases, or else to the earlier one."""

@@ -128,20 +128,17 @@ def by_behaviour(scene: SceneModel, core: Footprint, retrieval: Retrieval | None
     energy = np.square(average.offset @ clutter.whitening(average.pixels)).sum()
     if shown.log_odds > SUSPECT_ODDS:
         seen = behaviour(scene, core, shown)
+        extent = seen.footprint.only(seen.footprint.mask)
+        if _along_detectors(extent, scene.data.shape):
+            reason = (
+                "It runs along the image's rows or columns, and no gas of the library explains it."
+            )
+            return Judged(scene, extent, "sensor", reason, retrieval)
         if seen.like_gas:
             reason = f"Nothing in the library explains it, and {seen.reason}."
             outline = seen.outline(scene)
             return Judged(scene, outline.only(outline.mask), "unidentified", reason, retrieval)
         reason = f"No gas of the library explains it, and {seen.reason}."
-        extent = seen.footprint.only(seen.footprint.mask)
-        if _along_detectors(extent, scene.data.shape):
-            return Judged(
-                scene,
-                extent,
-                "sensor",
-                "It runs along the image's rows or columns, and no gas of the library explains it.",
-                retrieval,
-            )
         return Judged(scene, core, "surface", reason, retrieval)
     if energy < 2 * len(average.offset):
         return Judged(scene, core, "nothing", "It is like the background.", retrieval)
