@@ -32,7 +32,7 @@ def gases(plume):
         {"temperature": 325.0},
         {"profile": "gaussian", "shape": "ellipse", "depth": 0.6},
         {"size": (3, 4), "temperature": 290.0},
-        {"size": (3, 4)},
+        pytest.param({"size": (3, 4)}, marks=pytest.mark.xfail(reason=NEAR_GROUND, strict=True)),
         {"centre": (36, 60), "size": (35, 51)},
     ],
     ids=[

@@ -23,7 +23,7 @@ from plumelab.methods.problem import Problem
 from plumelab.model.atmosphere import Atmosphere
 
 _FEWEST_BANDS = 6
-_HARMLESS_SHARE = 0.002  # of the scene; a smaller plume hardly bends the background
+_HARMLESS_SHARE = 0.005  # of the scene; a smaller plume hardly bends the background
 
 
 class Prepared(NamedTuple):
@@ -112,7 +112,7 @@ def _without_gas(scene: SceneModel, screening: Screening) -> Screening:
     def may_be_gas(candidate: Candidate, pixels: int) -> bool:
         if screening.resembles_gas(candidate, pixels):
             return True
-        large = pixels > max(LARGE, _HARMLESS_SHARE * scene.data.valid.size)
+        large = pixels > _HARMLESS_SHARE * scene.data.valid.size
         core = core_of(scene, candidate) if large and candidate.odds > 2 * SUSPECT_ODDS else None
         return bool(
             core and core.area and behaviour(scene, core, AnyBands.of(scene, core)).like_gas
