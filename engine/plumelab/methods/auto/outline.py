@@ -14,7 +14,7 @@ from plumelab.methods.auto.pixel_evidence import LEVELS, Match, PixelEvidence
 from plumelab.methods.auto.scene import Footprint, SceneModel
 
 GAP = 3  # pixels, across which parts of an outline are joined
-_COUPLING = 2.0  # half the log odds that a pixel gains from having gas all round it
+_COUPLING = 2.5  # half the log odds that a pixel gains from having gas all round it
 _CHANCE = 0.5  # local excess of χ² that noise alone gives, for each pixel of the scale
 _FAINTEST = 0.8  # signal-to-noise in a typical pixel; the outline claims nothing fainter
 _ROUGHNESS = 2.5  # how far a pixel may be from the smoothed amount, over that amount's local spread

@@ -18,7 +18,7 @@ from plumelab.model.cube import row_blocks
 from plumelab.model.layers import Window, bounding_window
 
 _BLOCK_VALUES = 2**19  # so that a block and its products stay in the processor's cache
-_JUDGED_TOGETHER = 6  # pixels
+_JUDGED_TOGETHER = 3  # pixels
 
 
 @dataclass(frozen=True, eq=False)
