@@ -76,7 +76,9 @@ class Screening:
         many in any one place."""
         side = self.search.cells.side
         suspect, failures = np.zeros(self.clean.shape, bool), np.zeros(self.clean.shape, int)
-        for each in sorted(among, key=lambda each: (not each.like_gas, each.gas_odds <= SUSPECT_ODDS)):
+        for each in sorted(
+            among, key=lambda each: (not each.like_gas, each.gas_odds <= SUSPECT_ODDS)
+        ):
             row, col = each.row // side, each.col // side
             if suspect[row, col] or failures[row, col] >= tries:
                 continue
