@@ -75,7 +75,7 @@ def bims_rows():
 
 def sbims_rows(seeds=SEEDS):
     plain = shared_tool("plain_models")
-    pixels, signatures, shape = whitened(scene("linear", SEEDS[0]))
+    pixels, signatures, shape = whitened(scene("linear", seeds[0]))
     evidence = plain.log_bayes_factors(pixels, signatures).reshape(*shape, -1)
     plain.sbims(evidence[:8, :8].copy(), 2)
     start = time.perf_counter()
@@ -83,7 +83,7 @@ def sbims_rows(seeds=SEEDS):
     plain_seconds = time.perf_counter() - start
     plain_rate = slowest_area(area[PLAIN_SWEEPS // 2 :].T[:, None]) / plain_seconds
 
-    identify_cost(scene("linear", SEEDS[0]), "sbims", "--max-sweeps", 2)
+    identify_cost(scene("linear", seeds[0]), "sbims", "--max-sweeps", 2)
     runs = [identify_cost(scene("linear", seed), "sbims") for seed in seeds]
     cost, result = runs[0]
     kept = [
