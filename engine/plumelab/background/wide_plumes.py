@@ -87,7 +87,7 @@ def clear_end(
     total, count = blurred(np.array([cells.scale.means @ matched * clean, clean]), 2.0)
     level = total / (count + 1e-6)
     # Dark and bright cells each give their share, or the background might be all sky or all ground.
-    ground = np.float32(1 - signal * signal.sum() / (signal @ signal))  # blind to the gas
+    ground = (1 - signal * signal.sum() / (signal @ signal)).astype(np.float32)  # blind to the gas
     brightness = cells.scale.means @ ground
     classes = np.digitize(brightness, np.quantile(brightness[clean], (1 / 3, 2 / 3)))
     ends = np.zeros((2, *clean.shape), bool)
@@ -109,7 +109,7 @@ def clear_end(
 def _texture(
     search: Search, chosen: np.ndarray, matched: np.ndarray, ground: np.ndarray
 ) -> tuple[float, float]:
-    """How a filter's score follows the `ground` filter's in nearby pixels, and that slope's error."""
+    """How a filter's score follows the `ground` filter's, pixel to pixel; and its error."""
     steps = search.cells.deviations[chosen.ravel()[search.cells.homes]]
     brightness, score = steps @ ground, steps @ matched
     power = float(brightness @ brightness) + 1e-30
