@@ -20,7 +20,7 @@ from plumelab.methods.auto.retrieval import spread_out
 from plumelab.methods.auto.scene import Footprint, SceneModel
 from plumelab.methods.auto.temperature import ambient, temperatures
 
-_LONGEST_STEP = 240  # pixels; one kind of ground can run the length of a flight line
+_REACH = 3  # pixels that a candidate is followed for, for each unit of its log odds
 _RIM = 4  # pixels
 _LEAST_CONTRAST = 5.0  # K, that is assumed of a gas of unknown temperature
 
@@ -91,7 +91,8 @@ def behaviour(scene: SceneModel, core: Footprint, shown: AnyBands) -> Behaviour:
     air = ambient(scene).kelvin if scene.thermal else ground
     contrast = sign * max(sign * (air - ground), _LEAST_CONTRAST)
     template = Template.of_spectrum(scene, bands, contrast)
-    evidence, footprint = spread_out(scene, template, core, _LONGEST_STEP)
+    # One kind of ground can run the length of a flight line, and the weaker the commoner.
+    evidence, footprint = spread_out(scene, template, core, _REACH * min(shown.log_odds, 80))
     level = np.abs(blurred(evidence.signal, 1.0)) * footprint.mask
     footprint = replace(footprint, weights=level * np.sign(evidence.signal))
     source = mean + contrast * model.source_slope(ground)

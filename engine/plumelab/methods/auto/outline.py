@@ -16,6 +16,7 @@ from plumelab.methods.auto.scene import Footprint, SceneModel
 GAP = 3  # pixels, across which parts of an outline are joined
 _COUPLING = 2.5  # half the log odds that a pixel gains from having gas all round it
 _CHANCE = 0.5  # local excess of χ² that noise alone gives, for each pixel of the scale
+_ABOVE_GROUND = 6.0  # times the median signal of the ground around
 _FAINTEST = 0.8  # signal-to-noise in a typical pixel; the outline claims nothing fainter
 _ROUGHNESS = 2.5  # how far a pixel may be from the smoothed amount, over that amount's local spread
 _OUTLINE_SCALES, _FINE_SCALES = (12.0, 6.0, 3.0, 3.0), (1.5, 0.7, 0.7)  # pixels
@@ -47,7 +48,12 @@ def outlined(scene: SceneModel, evidence: PixelEvidence, start: Footprint) -> Fo
     profile = np.where(mask, start.profile, np.float32(1))
     unit = evidence.match(np.ones_like(profile), heat)
     typical = np.sqrt(np.mean(unit.information[mask]) + 1e-12)
-    faintest = np.float32(min(_FAINTEST / typical, 1))
+    # The ground here may lean the gas's way by more than the whole scene's does.
+    ground = blurred(evidence.signal, 3.0)[
+        (evidence.trust > 0) & ~dilated(mask & (profile > 0.3), 6)
+    ]
+    lean = np.median(np.abs(ground)) if ground.size > mask.sum() else 0
+    faintest = np.float32(min(max(_FAINTEST, _ABOVE_GROUND * lean) / typical, 1))
     match = evidence.match(profile, heat)
     for _ in range(8):
         profile = np.maximum(_refined(profile, match, mask, _OUTLINE_SCALES), faintest)
