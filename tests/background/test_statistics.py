@@ -88,8 +88,9 @@ def test_bad_bands_and_pixels_are_found_and_reported():
     assert "dead or constant (counting from 1): 3–4" in " ".join(data.report())
 
 
-def test_fill_that_was_scaled_band_by_band_is_no_data():
+@pytest.mark.parametrize("fill", [-1, 0.02, 32.767])
+def test_fill_that_was_scaled_band_by_band_is_no_data(fill):
     values = three_modes(900, bands=8).reshape(30, 30, 8)
-    values[:, :4] = -np.linspace(0.5, 0.9, 8)
+    values[:, :4] = fill * np.linspace(0.5, 0.9, 8)
     data = UsableData(Cube.from_array(values, np.linspace(8, 12, 8)))
     assert not data.valid[:, :4].any() and data.valid[:, 4:].all()

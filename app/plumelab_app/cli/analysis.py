@@ -99,6 +99,8 @@ def _run_or_resume(run: "partial[Result]", arguments: Namespace) -> "Result":
         result = run(checkpoint=checkpoint)
     if run.keywords["monitor"].stop_requested and result.sampler_state:
         raise Stopped(f"Stopped. The draws so far are in {checkpoint}; the same command goes on.")
+    if run.keywords["monitor"].stop_requested and result.settings.method == "auto":
+        raise Stopped("Stopped; nothing was written.")  # a script would take it for a whole survey
     return result
 
 

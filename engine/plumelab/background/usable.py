@@ -34,6 +34,9 @@ class UsableData:
             survey = np.where(self._plausible(survey), survey, np.nan)
             survey = survey[np.isfinite(survey).any(1)]
         survey = _only(survey, ~_is_fill(survey, cube.thermal))
+        self._fill = _repeated_fill(survey) if cube.thermal else None
+        if self._fill is not None:
+            survey = survey[(survey != self._fill).any(1)]
         if not len(survey):
             raise PlumelabError(f"{cube.name} has no valid pixel: all are missing or fill values.")
         self.dropped_bands = _bad_bands(survey, cube.bad_bands)
@@ -103,6 +106,8 @@ class UsableData:
                 held[rows] = values
                 values = held[rows]
             good = ~_is_fill(values, self.cube.thermal)
+            if self._fill is not None:
+                good &= (values != self._fill[self.band_index]).any(-1)
             if not self._all_plausible(values):
                 good &= self._plausible(values).all(-1)
             with np.errstate(invalid="ignore", over="ignore"):
@@ -173,6 +178,21 @@ def _is_fill(values: np.ndarray, thermal: bool) -> np.ndarray:
     dark = (values[..., values.shape[-1] // 2] <= 0) & thermal
     dark[dark] = ~(values[dark] > 0).any(-1)
     return dark | _is_flat(values)
+
+
+def _repeated_fill(survey: np.ndarray) -> np.ndarray | None:
+    """Positive fill that was scaled band by band: the brightest or darkest spectrum, if it
+    repeats exactly in a scene whose other pixels have noise."""
+    brightness = survey[:, survey.shape[1] // 2]
+    if np.isnan(brightness).all():
+        return None
+    for at in (np.nanargmax(brightness), np.nanargmin(brightness)):
+        same = brightness == brightness[at]
+        same[same] = (survey[same] == survey[at]).all(1)
+        if same.sum() > max(len(survey) / 200, 8):
+            others = survey[~same].sum(1)
+            return np.array(survey[at]) if len(np.unique(others)) > len(others) / 4 > 2 else None
+    return None
 
 
 def _is_flat(values: np.ndarray) -> np.ndarray:

@@ -5,9 +5,11 @@ import numpy as np
 from plumelab.background.candidates import Search
 from plumelab.background.maps import blurred
 from plumelab.background.moments import whitening_of
+from plumelab.background.robust import thinned
 from plumelab.background.selection import unit_directions
 from plumelab.background.unknown_ground import USUAL_NOVELTY
 from plumelab.physics.atmosphere import stock_atmosphere
+from plumelab.physics.planck import brightness_temperature, planck
 
 HIDDEN = 1.2  # times the variance that any ordinary ground has along a gas's signature
 _MOST_GASES = 3
@@ -56,23 +58,31 @@ def _sensor_noise(search: Search) -> np.ndarray:
     return (modes * variances) @ modes.T * np.outer(alone, alone)
 
 
-def in_every_pixel(search: Search, contrast: np.ndarray) -> np.ndarray:
-    """Per chemical, the score of its bands in the background's mean spectrum.
+def in_every_pixel(search: Search, source: np.ndarray) -> np.ndarray:
+    """Per chemical, the score of its bands in the mean spectrum, for a gas of radiance `source`.
 
     Gas that lies evenly over the whole scene cannot be told from the air by the scene itself, so
-    this asks what a model of the air and smooth ground leave unexplained.
+    this asks what a model of the air and of nearly black ground leave unexplained.
     """
-    mean, depth = (
-        search.clutter.mean,
-        -np.log(np.maximum(stock_atmosphere(search.bands).transmittance, 0.05)),
-    )
+    # Only the warmer half counts, since a gas's glow against sky would cancel its absorption.
+    spectra = search.cells.between.spectra[thinned(np.flatnonzero(search.cells.full), 2000)]
+    brightness = spectra.mean(1)
+    mean = spectra[brightness >= np.median(brightness)].mean(0, dtype=float)
+    microns, contrast = search.bands.wavelength, source - mean
+    depth = -np.log(np.maximum(stock_atmosphere(search.bands).transmittance, 0.05))
     lines = depth - np.minimum(np.roll(depth, 1), np.roll(depth, -1)).clip(max=depth)
     size = np.abs(contrast).max()
     rough = (size * (lines + depth / 4)) ** 2 / 4 + (_CALIBRATION * mean) ** 2
-    covariance = np.diag(rough) + np.outer(mean, mean) + size**2 * np.outer(depth, depth)
-    whitening = whitening_of(covariance + 10 * USUAL_NOVELTY * search.unknown_ground.surface)
-    directions = unit_directions(search.signatures, whitening)
-    return mean @ whitening @ directions * np.sign(search.signatures @ contrast)
+    kelvin = float(np.median(brightness_temperature(microns, np.maximum(mean, 1e-3))))
+    black = planck(microns, kelvin)
+    broad = np.array([black / 10, 20 * (planck(microns, kelvin + 1) - black), size * depth])
+    surface = USUAL_NOVELTY * search.unknown_ground.surface
+    whitening = whitening_of(np.diag(rough) + broad.T @ broad + surface)
+    left = (mean - black) @ whitening
+    # Where the model fits badly in most bands, as it does the sky, every score is as doubtful.
+    left /= max(1, 1.5 * float(np.median(np.abs(left))))
+    scores = left @ unit_directions(search.signatures, whitening)
+    return scores * np.sign(search.signatures @ contrast)
 
 
 def clear_end(

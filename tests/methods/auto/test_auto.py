@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import plumelab
-from plumelab.core.errors import PlumelabError, Stopped
+from plumelab.core.errors import PlumelabError
 from plumelab.core.monitor import Monitor
 from plumelab.model.library import Library
 from plumelab.physics.response import band_average
@@ -271,8 +271,9 @@ def test_live_views_show_plumes_as_they_are_found_and_a_stop_is_obeyed(bench):
             self.seen, self.stop_requested = view(), True
 
     watcher = Watcher()
-    with pytest.raises(Stopped):
-        bench.run(bench.plume(bench.sf6), monitor=watcher)
+    kept = bench.run(bench.plume(bench.sf6), monitor=watcher)
+    assert len(kept.plumes) == 1 and not kept.convergence.converged and not kept.detection_limits
+    assert kept.withheld_limits[bench.ammonia] == "the search was stopped"
     assert gases(watcher.seen.plumes[0]) == {bench.sf6} and watcher.seen.plume_id[30, 40] == 1
 
 

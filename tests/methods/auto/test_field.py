@@ -108,3 +108,30 @@ def test_measured_ammonia_is_never_an_all_clear_however_much_of_the_view_it_fill
     assert "Ammonia" not in result.detection_limits
     if rows > 32:  # where it leaves half of the view clear
         assert [list(plume.amounts) for plume in result.plumes] == [["Ammonia"]]
+
+
+@pytest.mark.parametrize("effects", ["survey", "side"])
+@pytest.mark.parametrize(("gas", "amount"), [("SF6", 8), ("Ammonia", 300)])
+def test_gas_over_the_whole_scene_gets_no_limit(effects, gas, amount):
+    even = {"centre": (55.5, 79.5), "size": SHAPE, "temperature": 290}
+    result = run(plumelab.Plume(chemicals={gas: amount}, **even), effects=effects)
+    assert gas not in result.detection_limits
+    assert len(result.detection_limits) > len(LIBRARY) / 2 or result.plumes
+
+
+def test_small_plumes_well_above_the_limit_are_all_found():
+    cube, rng = plumelab.simulate_scene(150, 200, seed=40), np.random.default_rng(40)
+    clear = plumelab.identify(cube, LIBRARY)
+    limits, kelvin = clear.detection_limits, clear.chosen["plume temperature for limits"]
+    plumes = [
+        plumelab.Plume(
+            centre=(15 + 30 * row, 20 + 40 * col),
+            size=(int(rng.integers(3, 8)),) * 2,
+            chemicals={str(gas): limits[gas] * rng.uniform(6, 12)},
+            temperature=kelvin,
+        )
+        for (row, col), gas in zip(np.ndindex(5, 5), rng.choice(list(limits), 25), strict=True)
+    ]
+    gassy, truth = plumelab.embed(cube, LIBRARY, plumes)
+    found = plumelab.identify(gassy, LIBRARY).plume_id > 0
+    assert all(found[truth.plume_id == number].mean() > 0.5 for number in range(1, 26))

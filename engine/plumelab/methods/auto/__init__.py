@@ -3,11 +3,14 @@
 from dataclasses import replace
 
 from plumelab.background.maps import dilated
+from plumelab.core.errors import Stopped
 from plumelab.methods.auto.preparation import Prepared, prepare
 from plumelab.methods.auto.results import add_negatives, plume_findings
 from plumelab.methods.auto.survey import PlumeSurvey
 from plumelab.methods.problem import FindingsWithBackground, Problem
-from plumelab.model.findings import Findings
+from plumelab.model.findings import Convergence, Findings
+
+STOPPED = Convergence(False, "Not finished: it was stopped early, and more plumes may be there.")
 
 
 def run(problem: Problem, prepared: Prepared | None = None) -> Findings:
@@ -25,11 +28,29 @@ def run(problem: Problem, prepared: Prepared | None = None) -> Findings:
         plumes = survey.plumes.values()
         return plume_findings(plumes, problem.spectra, scene.data.shape, scene.thermal)
 
+    def with_background(findings: Findings) -> Findings:
+        return FindingsWithBackground(
+            **vars(findings),
+            background=scene.clutter.background(),
+            background_mask=cells.enlarged(scene.clean) & problem.data.valid,
+        )
+
     scene, screening, artefacts = prepared or prepare(problem)
     cells = scene.search.cells
     for last in (problem.settings.background == "all", True):
         survey = PlumeSurvey(scene, problem.monitor, lambda: problem.monitor.offer(so_far))
-        survey.run(screening.candidates + scene.search.candidates(cells.scales[:1]))
+        try:
+            survey.run(screening.candidates + scene.search.candidates(cells.scales[:1]))
+        except Stopped:
+            # With no plume yet, what there is would read as an all-clear.
+            if problem.resume or not survey.plumes:
+                raise
+            findings = replace(so_far(), convergence=STOPPED)
+            unnamed = set(problem.chemicals) - {
+                gas for each in findings.plumes for gas in each.amounts
+            }
+            findings.withheld_limits = dict.fromkeys(sorted(unnamed), "the search was stopped")
+            return with_background(findings)
         if last or not (hidden := survey.in_background()).any():
             break
         screening = screening.using(screening.clean & ~dilated(hidden))
@@ -37,11 +58,7 @@ def run(problem: Problem, prepared: Prepared | None = None) -> Findings:
     problem.notes += artefacts.report(corrected=True)
     if problem.settings.background_rank is not None:
         problem.notes.append("Method auto chooses its own background rank.")
-    problem.monitor.step("Measuring the plumes")
+    problem.monitor.progress("Measuring the plumes")
     findings = so_far()
     add_negatives(findings, survey, problem.spectra)
-    return FindingsWithBackground(
-        **vars(findings),
-        background=scene.clutter.background(),
-        background_mask=cells.enlarged(scene.clean) & problem.data.valid,
-    )
+    return with_background(findings)

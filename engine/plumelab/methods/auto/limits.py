@@ -13,7 +13,7 @@ FOUND_SHARE = 0.95
 _SITES = 160
 _MARGIN = 2.0  # times the log odds for a name: a real search does not know the outline
 _DEEPEST = 10.0  # optical depth; a gas that is still unseen then cannot be ruled out
-_IN_THE_MEAN = 5.0  # standard deviations
+_IN_THE_MEAN = 4.0  # standard deviations
 
 
 def thermal_contrast(scene: SceneModel, kelvin: float) -> np.ndarray:
@@ -83,9 +83,8 @@ def doubts(scene: SceneModel, plumes: list[Judged], rejected: list[Judged]) -> d
             if probability > 1 - FOUND_SHARE:
                 reasons |= dict.fromkeys(gases, "a plume may hold it too, or instead")
     ratio, weights = hidden_mixture(search)
-    contrast = model.source(ambient(scene).kelvin) - scene.clutter.mean
     shown = (weights > 0) & (ratio > HIDDEN)
-    shown |= in_every_pixel(search, contrast) > _IN_THE_MEAN
+    shown |= in_every_pixel(search, model.source(ambient(scene).kelvin)) > _IN_THE_MEAN
     reasons |= dict.fromkeys(
         [*np.flatnonzero(shown).tolist(), *search.widespread],
         "the background itself shows its bands",

@@ -1,20 +1,17 @@
 """The screening: method auto's survey, which gives the background and the gases worth weighing."""
 
-from collections.abc import Callable
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from plumelab.background.screening import Screening
-from plumelab.core.errors import Stopped
-from plumelab.core.monitor import Monitor
 from plumelab.methods import auto
 from plumelab.methods.auto.preparation import prepare
 from plumelab.methods.auto.scene import SceneModel
 from plumelab.methods.problem import FindingsWithBackground, Problem
 from plumelab.methods.screened.plume_list import best_gases, footprint_of
-from plumelab.model.findings import Convergence, Findings
+from plumelab.model.findings import Convergence
 
 _WORTH_WEIGHING = 0.1  # probability of being in a plume; a gas too faint to judge keeps about half
 STOPPED = Convergence(
@@ -30,19 +27,10 @@ class FirstPass(NamedTuple):
 
 def first_pass(problem: Problem) -> FirstPass:
     """If it is stopped once it has shown a map, that map is kept, and marked as not converged."""
-    problem.monitor = latest = _LatestView(problem.monitor)
     prepared = prepare(problem)
-    scene = prepared.scene
-    try:
-        findings = auto.run(problem, prepared)
-    except Stopped:
-        if problem.resume or not latest.view:
-            raise
-        findings = FindingsWithBackground(
-            **vars(replace(latest.view(), convergence=STOPPED)),
-            background=scene.clutter.background(),
-            background_mask=scene.search.cells.enlarged(scene.clean) & problem.data.valid,
-        )
+    scene, findings = prepared.scene, auto.run(problem, prepared)
+    if findings.convergence:
+        findings.convergence = STOPPED
     assert isinstance(findings, FindingsWithBackground)
     # The survey may have taken more plumes out of the background.
     final = prepared.screening.using(scene.search.cells.touching(findings.background_mask))
@@ -59,18 +47,3 @@ def suspected_gases(first: FirstPass, chemicals: tuple[str, ...]) -> dict[int, d
             own = dict.fromkeys(best_gases(first.scene, footprint), _WORTH_WEIGHING)
         suspected[plume.id] = {gas: p for gas, p in own.items() if p >= _WORTH_WEIGHING}
     return suspected
-
-
-class _LatestView(Monitor):
-    """Passes the screening's maps on, and remembers the last."""
-
-    def __init__(self, monitor: Monitor) -> None:
-        self._monitor = monitor
-        self.view: Callable[[], Findings] | None = None
-
-    def step(self, stage: str, fraction: float | None = None) -> None:
-        self._monitor.step(stage, fraction)
-
-    def offer(self, view: Callable[[], Any]) -> None:
-        self.view = view
-        self._monitor.offer(view)
