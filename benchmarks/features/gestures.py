@@ -81,6 +81,36 @@ def reopen(app, work, command: str, suffix: str):
     app.drop_files(out)
 
 
+def look(app, work, mode: str):
+    _start_afresh(app)
+    app.drop_files(work.cube)
+    yield
+    app.window.scene.bar.mode.pick(mode)
+    app.wait(lambda: app.view.whole and app.view.whole.look.mode == mode, poll=0.002)
+
+
+def track(app, work):
+    _start_afresh(app)
+    app.drop_files(*work.frames, work.library)
+    page = app.window.pages["sequence"]
+    app.dialogs.answers.append(work.unused())
+    yield
+    page.start.click()
+    app.settle()
+    assert page.table.table.rows
+
+
+def review(app, work):
+    _start_afresh(app)
+    _find_plumes(app, work)
+    app.do("review")
+    app.do("next-plume")
+    yield
+    app.type(app.window.docks.panels["review"].panel.temperature, "297")
+    app.settle()
+    assert app.session.reviewing.plume.temperature == 297
+
+
 def sweep(app, work, amounts, positions: int):
     _open_scene(app, work)
     page, sweeps = app.page("sweep"), app.session.sweeps

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import plumelab
 from benchmarks.features import forms, gestures, peers
-from benchmarks.features.workload import BATCH_CUBES, SMOKE_IMAGES
+from benchmarks.features.workload import BATCH_CUBES, FRAMES, SMOKE_IMAGES
 from plumelab import smoke
 from plumelab.methods.table import METHODS
 from plumelab.reports.exports import export_map, export_plumes
@@ -72,6 +72,11 @@ def _sweep(work) -> None:
     plumelab.run_sweep(cube, library, plan)
 
 
+def _review(work) -> None:
+    cube, library = plumelab.open_cube(work.cube), plumelab.load_library(work.library)
+    plumelab.Review(work.result, cube, library).set_temperature(1, 297)
+
+
 def _export(
     name: str, suffix: str, write: Callable, words: list, gesture: Callable, *how
 ) -> Feature:
@@ -126,6 +131,55 @@ FEATURES = [
             work.batch, plumelab.load_library(work.library), work.unused()
         ),
         lambda work: ["batch", *work.batch, "--library", work.library, "--out", work.unused()],
+        None,
+    ),
+    Feature(
+        "MNF, 10 components",
+        lambda work: plumelab.look.mnf(plumelab.open_cube(work.cube), 10).read(),
+        None,
+        lambda app, work: gestures.look(app, work, "mnf"),
+    ),
+    Feature(
+        "Surface temperature",
+        lambda work: plumelab.look.surface_temperature(plumelab.open_cube(work.cube)).read(),
+        None,
+        lambda app, work: gestures.look(app, work, "surface"),
+    ),
+    Feature(
+        f"Track {FRAMES} frames",
+        lambda work: plumelab.track(
+            work.frames, plumelab.load_library(work.library), work.unused()
+        ),
+        lambda work: ["track", *work.frames, "--library", work.library, "--out", work.unused()],
+        gestures.track,
+    ),
+    Feature(
+        "Review: measure a plume again",
+        _review,
+        lambda work: [
+            "review",
+            work.result_file,
+            "--temperature",
+            1,
+            297,
+            "--out",
+            work.unused(".h5"),
+        ],
+        gestures.review,
+    ),
+    Feature(
+        "Sources and rates",
+        lambda work: work.result.with_rates(wind=3, pixel_size=2),
+        lambda work: [
+            "review",
+            work.result_file,
+            "--wind",
+            3,
+            "--pixel-size",
+            2,
+            "--out",
+            work.unused(".h5"),
+        ],
         None,
     ),
     _export("Save a result", ".h5", plumelab.Result.save, [], gestures.choose, "export-result"),

@@ -5,6 +5,8 @@ import itertools
 from functools import cached_property
 from pathlib import Path
 
+import numpy as np
+
 import plumelab
 from benchmarks.features.forms import CUBES, Form, gas_curve
 from benchmarks.harness import shared_tool
@@ -23,7 +25,7 @@ SIZES = {
     "usual": Size((128, 700), 100_000, 256),
     "tenfold": Size((1280, 700), 1_000_000, 810),
 }
-BATCH_CUBES, SMOKE_IMAGES = 4, 4
+BATCH_CUBES, FRAMES, SMOKE_IMAGES = 4, 4, 4
 _numbers = itertools.count()
 
 
@@ -102,6 +104,18 @@ class Workload:
             self._once(f"batch-{index}.h5", lambda path: path.hardlink_to(source))
             for index in range(BATCH_CUBES)
         ]
+
+    @property
+    def frames(self) -> list[Path]:
+        def write(path: Path) -> None:
+            cube, rng = (
+                plumelab.open_cube(self.cube),
+                np.random.default_rng(list(path.name.encode())),
+            )
+            values = cube.read() + 0.01 * rng.standard_normal(cube.shape, "f4")
+            plumelab.write_cube(path, plumelab.Cube.from_array(values, cube.bands.wavelength))
+
+        return [self._once(f"frame-{index}.hdr", write) for index in range(FRAMES)]
 
     @property
     def smoke_folders(self) -> tuple[Path, Path]:
