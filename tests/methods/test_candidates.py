@@ -17,6 +17,17 @@ def gas(name, *ranges, peak=950, noise=0.0):
     return Signature(name, wavenumber, 1e-3 * np.maximum(curve, 0))
 
 
+def drifting(signature, size):
+    drift = size * (1.5 + np.sin(signature.wavenumber / 120))
+    return replace(signature, absorption=signature.absorption + drift)
+
+
+def test_a_faint_band_on_a_drifting_baseline_is_a_candidate():
+    strong, faint = gas("x", (700, 1400), peak=760), gas("x", (700, 1400), peak=1040)
+    both = replace(strong, absorption=strong.absorption + faint.absorption / 300)
+    assert not candidates_on([drifting(both, 3e-6)], BANDS).left_out
+
+
 def test_a_partial_signature_is_a_candidate_and_is_noted():
     whole, part = gas("whole", (700, 1400)), gas("part", (900, 1000), (1100, 1150), noise=0.002)
     found = candidates_on([whole, gas("far", (2000, 2100), peak=2050), part], BANDS)
@@ -41,6 +52,8 @@ def test_a_partial_signature_is_a_candidate_and_is_noted():
         (gas("x", (1150, 1400), peak=1310), "no absorption in the bands that it covers"),
         (gas("x", (1150, 1400), peak=1350, noise=0.01), "no absorption in the bands that it"),
         (gas("x", (700, 3000), peak=2900), "does not absorb"),
+        (drifting(gas("x", (700, 1400), peak=760), 3e-6), "does not absorb"),
+        (drifting(gas("x", (700, 1400), peak=760), -3e-6), "does not absorb"),
     ],
 )
 def test_what_cannot_be_seen_is_left_out_with_its_reason(unseen, reason):

@@ -14,6 +14,8 @@ from plumelab.scoring.similarity import cosines
 _SAME_DIRECTION = 1e-8  # 1 − cos²; files of one spectrum differ by less, through their rounding
 _FEWEST_BANDS = 3  # that can tell one gas from another
 _FAINTEST_WING = 1e-4  # of a signature's own peak
+_DRIFT = 0.02  # of its peak; a measured baseline may wander so far
+_FEATURELESS = 0.05  # of that wander, that a smooth curve leaves over
 
 
 class Candidates(NamedTuple):
@@ -62,15 +64,26 @@ def candidates_on(signatures: Sequence[Signature], bands: Bands) -> Candidates:
 
 def _why_left_out(signature: Signature, covered: Bands, absorption: np.ndarray, bands: int) -> str:
     """Empty for a candidate. `absorption` is on the `covered` ones of so many `bands`."""
-    if len(covered) == bands:
-        return "" if absorption.any() else "it does not absorb in the cube's bands"
-    if len(covered) < _FEWEST_BANDS:
+    partial = len(covered) < bands
+    if partial and len(covered) < _FEWEST_BANDS:
         count = f"only {len(covered)}" if len(covered) else "none"
         return f"its signature covers {count} of the cube's bands"
     # Cut off at its ends, a mere baseline would look like a band.
-    if absorption.max() <= _baseline(signature, covered):
+    if partial and absorption.max() <= _baseline(signature, covered):
         return "its signature shows no absorption in the bands that it covers"
+    if absorption.max() <= 0 or _is_drift(signature, covered, absorption):
+        return "it does not absorb in the cube's bands"
     return ""
+
+
+def _is_drift(signature: Signature, bands: Bands, absorption: np.ndarray) -> bool:
+    """Whether it is both faint and smooth. Enough of such a "gas" would explain any surface or sky,
+    and a limit for it would rest on nothing."""
+    size = np.abs(absorption).max()
+    if size > _DRIFT * signature.absorption.max():
+        return False
+    smooth = np.polynomial.Legendre.fit(bands.wavenumber, absorption, min(len(bands) // 4, 6))
+    return bool(np.abs(absorption - smooth(bands.wavenumber)).max() < _FEATURELESS * size)
 
 
 def _baseline(signature: Signature, bands: Bands) -> float:
