@@ -28,7 +28,7 @@ MEASURED = ((64, 4.0), (128, 2.0), (128, 4.0), (128, 8.0), (200, 6.0), (256, 3.0
 MEASURED_PPM_M = 2000
 
 
-def _each(job: Callable[..., Any], *choices: Iterable[Any]) -> list[Any]:
+def each_of(job: Callable[..., Any], *choices: Iterable[Any]) -> list[Any]:
     with ProcessPoolExecutor(initializer=threadpool_limits, initargs=(1,)) as pool:
         return list(pool.map(job, *zip(*itertools.product(*choices), strict=True)))
 
@@ -56,8 +56,7 @@ def bank_result(folder: Path) -> Path:
     return made_once(f"{folder.name}-bank", run) / "result.h5"
 
 
-def _scores(folder: Path) -> tuple[dict[str, Any], dict[str, Any]]:
-    """Auto's, and the bank's."""
+def scores_of(folder: Path) -> dict[str, Any]:
     result, truth = _identify(folder), _truth(folder)
     score = shared_tool("score_plumes").score_plumes
     with tempfile.TemporaryDirectory() as scratch:
@@ -73,7 +72,13 @@ def _scores(folder: Path) -> tuple[dict[str, Any], dict[str, Any]]:
     ours["all_clear"] = any(
         limit < column[name].max() for name, limit in result.detection_limits.items()
     )
-    return ours, score(folder / "truth.h5", bank_result(folder))
+    return ours
+
+
+def _scores(folder: Path) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Auto's, and the bank's."""
+    score = shared_tool("score_plumes").score_plumes
+    return scores_of(folder), score(folder / "truth.h5", bank_result(folder))
 
 
 def _named(scores: Iterable[dict[str, Any]]) -> str:
@@ -89,7 +94,7 @@ def _field(clean: bool, kind: str, seed: int) -> tuple[dict[str, Any], dict[str,
 
 
 def field() -> Iterator[Row]:
-    gassy, clean = (_each(_field, [each], KINDS, SEEDS) for each in (False, True))
+    gassy, clean = (each_of(_field, [each], KINDS, SEEDS) for each in (False, True))
     for kind, pairs in zip(KINDS, _by_kind(gassy), strict=True):
         yield Row(f"Plumes named, {kind}", *map(_named, zip(*pairs, strict=True)), "95%")
     ours, banks = zip(*gassy, strict=True)
@@ -124,7 +129,7 @@ def _hard(case: str, seed: int) -> tuple[dict[str, Any], dict[str, Any]]:
 
 
 def hard() -> Iterator[Row]:
-    ours, banks = zip(*_each(_hard, shared_tool("make_hard_case").CASES, SEEDS), strict=True)
+    ours, banks = zip(*each_of(_hard, shared_tool("make_hard_case").CASES, SEEDS), strict=True)
     yield Row("Hard cases named", _named(ours), _named(banks), "90%")
     wrong = _share(each["all_clear"] for each in ours)
     yield Row("Hard cases with a limit below the amount present", wrong, target="none")
@@ -143,7 +148,7 @@ def _measured(layout: tuple[int, float], seed: int) -> tuple[bool, float]:
 
 
 def measured() -> Iterator[Row]:
-    alone, amounts = zip(*_each(_measured, MEASURED, SEEDS[:2]), strict=True)
+    alone, amounts = zip(*each_of(_measured, MEASURED, SEEDS[:2]), strict=True)
     yield Row("Measured ammonia named alone", _share(alone), target="all")
     span = f"{np.nanmin(amounts):.0f} to {np.nanmax(amounts):.0f} ppm·m"
     yield Row("Measured ammonia's amount", span, target=f"{MEASURED_PPM_M} ± 30%")
@@ -172,7 +177,7 @@ def _without_a_gas(kind: str, seed: int) -> list[str]:
 
 def missing_gas() -> Iterator[Row]:
     kinds = "airborne", "tripod", "flight", "mapped"
-    outcomes = list(itertools.chain(*_each(_without_a_gas, kinds, SEEDS)))
+    outcomes = list(itertools.chain(*each_of(_without_a_gas, kinds, SEEDS)))
     right = _share(each == "right" for each in outcomes)
     counts = f"{right}; {outcomes.count('lost')} lost, {outcomes.count('misnamed')} misnamed"
     yield Row("A gas missing from the library: reported, not misnamed", counts, target="90%")
@@ -207,7 +212,7 @@ def _at_the_limit(kind: str, seed: int) -> list[bool]:
 
 
 def at_the_limit() -> Iterator[Row]:
-    found = _each(_at_the_limit, ("airborne", "flight", "tripod", "airborne+night"), SEEDS)
+    found = each_of(_at_the_limit, ("airborne", "flight", "tripod", "airborne+night"), SEEDS)
     yield Row("Found at the stated limit", _share(itertools.chain(*found)), target="90%")
 
 
@@ -233,7 +238,7 @@ def _turned(kind: str, seed: int) -> list[float]:
 
 
 def turned() -> Iterator[Row]:
-    changes = np.ravel(_each(_turned, ["airborne"], SEEDS))
+    changes = np.ravel(each_of(_turned, ["airborne"], SEEDS))
     yield Row("Transposed, flipped or cropped: same gases", _share(changes < np.inf), target="all")
     measured = f"{_share(changes < 0.05)}; median of the worst gas {np.median(changes):.1%}"
     yield Row("Transposed, flipped or cropped: amounts within 5%", measured, target="all")

@@ -163,6 +163,11 @@ class Search:
         """Each cell's squared Mahalanobis distance, beyond what noise gives."""
         return np.maximum(self.scores(self.cells.scale)[1] ** 2 - 1.5 * len(self.bands), 0)
 
+    @property
+    def extreme(self) -> np.ndarray:
+        """The cells that are extremely anomalous."""
+        return self._excess > _EXTREME_ANOMALY * len(self.bands)
+
     def extent(self, candidate: Candidate) -> tuple[Window, np.ndarray]:
         """The cells about a candidate that show its spectrum, with either sign."""
         cells, scale = self.cells, self.cells.scale

@@ -14,7 +14,7 @@ import numpy as np
 from plumelab.background.candidates import LEAST_SCORE, SUSPECT_ODDS, Candidate, Search
 from plumelab.background.cells import Cells, cells_of
 from plumelab.background.clutter import TooFewNeighbours, estimate_clutter
-from plumelab.background.maps import dilated
+from plumelab.background.maps import connected, dilated
 from plumelab.background.moments import whitening_of
 from plumelab.background.robust import column_medians, thinned
 from plumelab.background.selection import forward_selection, unit_directions
@@ -28,6 +28,7 @@ from plumelab.model.cube import row_blocks
 SHAPE_DEPTHS = (0.2, 2.5, 10.0)  # optical depths in a gas's strongest band, thin to saturated
 _EXTREME = 5.0  # times the median squared distance
 COMPACT = 0.12  # of the scene
+_SOURCE_REACH = 4  # cells
 _ANOMALIES = 64
 _TRIMMED = 0.2  # of the cells, at each pass
 _ROUNDS = 4
@@ -85,7 +86,9 @@ class Screening:
             window, mask = self.search.extent(each)
             kept = may_be_gas(each, int(np.count_nonzero(mask)) * side**2)
             (suspect if kept else failures)[window] += mask
-        return dilated(suspect)
+        # A plume's hot or saturated part has another spectrum, and once learned hides the rest.
+        extreme = self.search.extreme & dilated(suspect, _SOURCE_REACH)
+        return dilated(connected(suspect | extreme, suspect))
 
     def is_compact(self, pixels: int) -> bool:
         return pixels < COMPACT * int(np.count_nonzero(self.pool)) * self.search.cells.side**2

@@ -14,12 +14,6 @@ from plumelab.runs.explain import explain
 NEAR_GROUND = "Parts of the bench's plumes are within a kelvin of the ground's temperature."
 
 
-def aim(met):
-    """A precision that is wanted and not yet reached shows as an expected failure."""
-    if not met:
-        pytest.xfail(NEAR_GROUND)
-
-
 def gases(plume):
     return set(plume.mixtures[0].chemicals)
 
@@ -52,7 +46,8 @@ def test_a_mixture_is_outlined_and_named(bench, change):
     assert result.score.mcc > (0.93 if "profile" in change else 0.95)
     assert (plume.contrast > 0) == (change.get("temperature", 0) > 320)
     assert plume.area == (result.plume_id == 1).sum()
-    aim(result.score.mcc > 0.95)
+    if result.score.mcc <= 0.95:
+        pytest.xfail(NEAR_GROUND)
 
 
 @pytest.mark.parametrize("depth", [0.2, 2.0])
@@ -70,8 +65,7 @@ def test_amounts_match_the_embedded_ones(bench, depth, given):
     assert plume.temperature_basis == ("given" if given else "fitted")
     assert plume.temperature == pytest.approx(296, abs=1)
     error = np.median(np.abs(mapped / true - 1))
-    assert error < (0.12 if depth < 1 else 0.2)
-    aim(error < 0.12)
+    assert error < 0.12
 
 
 def test_amounts_follow_the_given_temperature_but_names_do_not(bench):
@@ -162,8 +156,7 @@ def test_band_centres_that_are_off_do_not_rename_a_gas(bench):
     result = plumelab.identify(shifted, bench.library, atmosphere="none")
     assert gases(result.plumes[0]) == {bench.ammonia, bench.dmmp}
     assert all(gases(plume) <= gases(result.plumes[0]) for plume in result.plumes)
-    assert bench.mcc(truth, result) > 0.9
-    aim(bench.mcc(truth, result) > 0.97)
+    assert bench.mcc(truth, result) > 0.97
 
 
 @pytest.mark.parametrize("additive", [False, True])
@@ -230,10 +223,9 @@ def test_damage_is_corrected_and_reported(bench):
     values[tuple(rng.choice(length, 60) for length in values.shape)] *= 3
     values[5, 5], values[..., 9] = np.nan, 0
     result = plumelab.identify(bench.cube(values), bench.library)
-    assert bench.mcc(truth, result) > 0.95 and len(result.plumes) == 2
+    assert bench.mcc(truth, result) > 0.98 and len(result.plumes) == 2
     assert any(note.startswith("Hot pixels corrected") for note in result.notes)
     assert any(note.startswith("Stripes along columns corrected") for note in result.notes)
-    aim(bench.mcc(truth, result) > 0.98)
 
 
 @pytest.mark.parametrize(
@@ -283,12 +275,11 @@ def test_explain_ranks_no_gas_first_on_bare_ground_and_fits_a_plume(bench):
     assert gases(inside) == {bench.dmmp}
     residual = np.subtract(inside.observed, inside.fitted)
     misfit = np.linalg.norm(residual) / np.linalg.norm(inside.observed)
-    assert misfit < 0.15
+    assert misfit < 0.1
     bare = explain(cube, bench.library, np.roll(truth.plume_id > 0, 50, axis=1))
     assert bare.identified and not gases(bare) and not bare.amounts
     with pytest.raises(PlumelabError, match="no pixel"):
         explain(cube, bench.library, truth.plume_id < 0)
-    aim(misfit < 0.1)
 
 
 def test_a_bare_metal_roof_is_not_an_unknown_gas():

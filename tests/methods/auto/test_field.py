@@ -6,6 +6,7 @@ import sys
 
 import numpy as np
 import pytest
+from scipy.ndimage import gaussian_filter1d
 
 import plumelab
 
@@ -45,10 +46,7 @@ def test_one_hot_leak_is_one_plume_whose_interval_holds_the_truth(effects):
     (plume,) = result.plumes
     ((gas, amount),) = plume.amounts.items()
     assert gas == "Ammonia"
-    held = amount.low < true_mean(result, plume, gas) < (amount.high or np.inf)
-    if effects == "night" and not held:
-        pytest.xfail("At night a hot source is hard to tell from more gas.")
-    assert held
+    assert amount.low < true_mean(result, plume, gas) < (amount.high or np.inf)
 
 
 def test_methane_and_sulphur_dioxide_are_named_and_measured():
@@ -94,6 +92,27 @@ def test_no_limit_is_given_beside_an_unidentified_plume():
     assert [plume.verdict for plume in result.plumes] == ["unidentified"]
     assert not result.detection_limits
     assert all("unidentified" in reason for reason in result.withheld_limits.values())
+
+
+@pytest.mark.parametrize("effects", ["side", "survey"])
+def test_a_small_hot_leak_of_a_gas_that_the_library_lacks_is_reported(effects):
+    others = LIBRARY.select([name for name in LIBRARY if name != "Ammonia"])
+    small = leak("ammonia", 2500, size=(20, 56), source_temperature=330)
+    result = run(small, effects=effects, library=others)
+    (plume,) = result.plumes
+    assert plume.verdict == "unidentified"
+    assert result.truth.plume_id[result.plume_id > 0].astype(bool).mean() > 0.7
+
+
+@pytest.mark.parametrize("turned", [False, True])
+def test_poor_detectors_at_the_edges_are_the_sensor(turned):
+    cube, _ = plumelab.simulate_plumes(LIBRARY, [], 200, 320, 96, 7, effects=["town", "blur"])
+    ripples = gaussian_filter1d(np.random.default_rng(1).normal(size=96), 3)
+    values = cube.read() * (1 + 0.02 * np.outer((1 - np.arange(320) / 16).clip(0), ripples))
+    values = values.swapaxes(0, 1) if turned else values
+    result = plumelab.identify(values, LIBRARY, wavelengths=cube.bands.wavelength)
+    assert not result.plumes
+    assert "sensor" in {each.verdict for each in result.rejected}
 
 
 @pytest.mark.parametrize(("rows", "step"), [(32, 5), (40, 4), (48, 6), (96, 4)])

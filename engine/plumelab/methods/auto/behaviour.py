@@ -1,7 +1,7 @@
 """Signs that tell gas from ground without a library.
 
-A plume fades out over many pixels, takes no notice of the edges in the ground, and its signal grows
-and shrinks with the temperature of the ground beneath it. A roof or an outcrop does none of these.
+A plume fades out over many pixels, has ordinary ground beneath its bands, and its signal grows and
+shrinks with the temperature of that ground. A roof or an outcrop does none of these.
 """
 
 from dataclasses import replace
@@ -31,19 +31,20 @@ class _Sign(NamedTuple):
     even: float
     most: float
     weight: float
+    least: float = 1.0
 
     def log_odds(self, measure: float) -> float:
-        return self.weight * float(np.log(np.clip(measure, 1, self.most) / self.even))
+        return self.weight * float(np.log(np.clip(measure, self.least, self.most) / self.even))
 
 
 _EDGE = _Sign(3, 6, 3)  # pixels from half of the peak to a sixth; a blurred edge takes about 1.5
 _AREA = _Sign(600, 800, 2)  # pixels; two small materials side by side can seem to fade
 _LONGEST = 6  # times its mean width
-_BANDS = _Sign(30, np.inf, 2.5)  # the log odds of its bands against a solid's smooth ones
+_BANDS = _Sign(30, np.inf, 1.5)  # the log odds of its bands against a solid's smooth ones
 _BEYOND_SOLIDS = 0.05  # of those log odds, past what the sharpest minerals reach
 _FOLLOWING = 4.5  # log odds in place of the edge's, for a signal that follows the contrast
-_TIED_WEIGHT = 12.0  # log odds against gas, if the ground predicts all of its fine detail
-_UNTIED = 0.05  # the share of a plume's that it predicts by chance
+_ORDINARY = _Sign(0.57, 1, 4, least=0.1)  # `PixelEvidence.trust`, of the ground beneath
+_TIED_WEIGHT = 4.0  # log odds against gas, if the ground predicts all of its fine detail
 
 
 class Behaviour(NamedTuple):
@@ -102,14 +103,18 @@ def behaviour(scene: SceneModel, core: Footprint, shown: AnyBands) -> Behaviour:
     inner = ~dilated(~footprint.mask & scene.analysed[evidence.window], _RIM) & footprint.mask
     thick = np.count_nonzero(inner) > footprint.area / 4
     sharp, fading = "it ends in a sharp edge", "it fades out gradually, regardless of the ground"
+    solid = "a surface would explain it as well"
     signs = {
         sharp: _EDGE.log_odds(_edge_width(level, footprint.mask)),
         "it is too narrow to tell from rare ground": _AREA.log_odds(_body(footprint.mask)),
-        "a surface would explain it as well": _BANDS.log_odds(shown.log_odds)
+        solid: _BANDS.log_odds(shown.log_odds)
         + max(shown.log_odds - 2 * PLAIN_ODDS, 0) * _BEYOND_SOLIDS,
+        "the ground there is unusual apart from those bands": _ORDINARY.log_odds(
+            np.average(evidence.trust, weights=level + 1e-30)
+        ),
     }
     if footprint.area > COMPACT * scene.data.valid.size:
-        return Behaviour(False, "a surface would explain it as well", footprint, evidence, kelvin)
+        return Behaviour(False, solid, footprint, evidence, kelvin)
     reason = (
         fading if signs[sharp] > 0 else "its bands are far stronger and narrower than a solid's"
     )
@@ -120,7 +125,7 @@ def behaviour(scene: SceneModel, core: Footprint, shown: AnyBands) -> Behaviour:
     if sum(signs.values()) > 0:
         # A plume's own edge would pass for the ground's pattern, so a thick one is judged within.
         tied = tied_to_ground(scene, evidence, inner if thick else footprint.mask, bands)
-        signs["its pattern is the ground's"] = -_TIED_WEIGHT * max(tied - _UNTIED, 0)
+        signs["its pattern is the ground's"] = -_TIED_WEIGHT * float(np.clip(tied, 0, 1))
     like_gas = sum(signs.values()) > 0
     reason = reason if like_gas else min(signs, key=signs.__getitem__)
     return Behaviour(like_gas, reason, footprint, evidence, kelvin)

@@ -33,9 +33,8 @@ def likeliest(log_odds: np.ndarray) -> np.ndarray:
 
 def standing_out(scene: SceneModel, evidence: PixelEvidence, seeds: np.ndarray) -> np.ndarray:
     """The pixels joined to `seeds` that show the template's spectrum, with either sign."""
-    sigma, template = 1.5, evidence.template
-    matched = template.warming @ template.filters / (np.linalg.norm(template.warming) + 1e-30)
-    least = EDGE_SCORE * scene.clutter.spread(matched, 4 * np.pi * sigma**2)
+    sigma = 1.5
+    least = EDGE_SCORE * scene.clutter.spread(evidence.template.matched, 4 * np.pi * sigma**2)
     level = np.abs(blurred(evidence.signal * evidence.trust, sigma))
     # Beside a sharp edge, the blur of a strong signal would pass for a weak one.
     shown = (level > np.maximum(least, dilated(level, 2) / 5)) | seeds

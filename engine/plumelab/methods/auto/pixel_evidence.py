@@ -107,6 +107,11 @@ class Template:
         """(k,) scores for each kelvin of contrast, at the fitted amounts."""
         return self.signals[_NOMINAL, 1]
 
+    @cached_property
+    def matched(self) -> np.ndarray:
+        """(bands,), the filter that gives `PixelEvidence.signal`."""
+        return self.warming @ self.filters / (np.linalg.norm(self.warming) + 1e-30)
+
     @property
     def contrast(self) -> float:
         """The fitted one, in kelvin."""

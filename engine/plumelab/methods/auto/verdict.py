@@ -6,6 +6,7 @@ import numpy as np
 
 from plumelab.background.candidates import PLAIN_ODDS, SUSPECT_ODDS
 from plumelab.background.maps import widened
+from plumelab.background.robust import thinned
 from plumelab.background.unknown_ground import USUAL_NOVELTY
 from plumelab.methods.auto.beer_fit import USUAL_ERROR
 from plumelab.methods.auto.behaviour import AnyBands, behaviour, tied_to_ground
@@ -21,6 +22,7 @@ _CLEAR = 3.0  # log odds, by which one account of some bands must beat another
 _POOR_FIT = 0.12  # error, as a share of the signal
 _TIED = 0.3  # share of a faint signal's fine detail that the ground's own may predict
 _MISSING = 0.25  # unexplained bands, as a share of the signal
+_THIN = 8  # pixels
 
 
 @dataclass(frozen=True, eq=False)
@@ -129,7 +131,7 @@ def by_behaviour(scene: SceneModel, core: Footprint, retrieval: Retrieval | None
     if shown.log_odds > SUSPECT_ODDS:
         seen = behaviour(scene, core, shown)
         extent = seen.footprint.only(seen.footprint.mask)
-        if _along_detectors(extent, scene.data.shape):
+        if _along_detectors(scene, extent, seen.evidence.template.matched):
             reason = (
                 "It runs along the image's rows or columns, and no gas of the library explains it."
             )
@@ -153,10 +155,23 @@ def by_behaviour(scene: SceneModel, core: Footprint, retrieval: Retrieval | None
     return Judged(scene, core, "surface", reason, retrieval)
 
 
-def _along_detectors(footprint: Footprint, shape: tuple[int, ...]) -> bool:
-    """Whether it is a thin line, or a strip along the border, that lies straight for a long way."""
-    lengths = np.array(footprint.mask.shape)
-    short = int(lengths.argmin())
-    span = footprint.window[short]
-    placed = lengths[short] <= 8 or span.start == 0 or span.stop == shape[short]
-    return bool(placed and lengths.max() > 4 * lengths.min())
+def _along_detectors(scene: SceneModel, footprint: Footprint, matched: np.ndarray) -> bool:
+    """Whether it is a thin line or lies at the border, and those same columns or rows show in the
+    `matched` filter nearly from end to end."""
+    cells = scene.search.cells
+    window, level = cells.holding(footprint.window), scene.clutter.mean @ matched
+    for axis, span in enumerate(footprint.window):
+        inset = min(span.start, scene.data.shape[axis] - span.stop)
+        if min(span.stop - span.start, inset) > _THIN:
+            continue
+        means, coverage = (
+            each.swapaxes(axis, 1)[:, window[axis]]
+            for each in (cells.scale.means, cells.scale.coverage)
+        )
+        along = window[1 - axis]
+        own = ((means[along] @ matched - level) * coverage[along]).mean(0)
+        lines = thinned(np.flatnonzero(coverage.any(1)), 100)
+        shown = ((means[lines] @ matched - level) * coverage[lines]) @ own
+        if np.quantile(shown, 0.25) > own @ own / 3:
+            return True
+    return False
