@@ -39,7 +39,7 @@ RULES = {
     "Leave out extreme cells": (_BACKGROUND + "screening._without_extremes", _first),
     "Leave out outlying cells": (_BACKGROUND + "screening._without_outliers", _first),
     "Probe for faint plumes": (_BACKGROUND + "screening._most_ordinary", _first),
-    "Leave out a plume's hot part": (_BACKGROUND + "screening._SOURCE_REACH", 0),
+    "Leave out a plume's hot part": (_BACKGROUND + "screening._HOT_REACH", 0),
     "Look for wide plumes": (_BACKGROUND + "screening.HIDDEN", np.inf),
     "Keep plain plumes out of a wide one": (_BACKGROUND + "screening._plain_plumes", _no_cells),
     "Look for thick plumes": (_AUTO + "preparation._thick_plumes", _no_cells),

@@ -49,6 +49,10 @@ class Candidate(NamedTuple):
         return self.odds > SUSPECT_ODDS
 
     @property
+    def strongly_banded(self) -> bool:
+        return self.odds > 2 * SUSPECT_ODDS
+
+    @property
     def anomalous(self) -> bool:
         return self.anomaly > _EXTREME_ANOMALY
 
@@ -163,10 +167,9 @@ class Search:
         """Each cell's squared Mahalanobis distance, beyond what noise gives."""
         return np.maximum(self.scores(self.cells.scale)[1] ** 2 - 1.5 * len(self.bands), 0)
 
-    @property
-    def extreme(self) -> np.ndarray:
-        """The cells that are extremely anomalous."""
-        return self._excess > _EXTREME_ANOMALY * len(self.bands)
+    def extreme(self, window: Window) -> np.ndarray:
+        """Which of these cells are extremely anomalous."""
+        return self._excess[window] > _EXTREME_ANOMALY * len(self.bands)
 
     def extent(self, candidate: Candidate) -> tuple[Window, np.ndarray]:
         """The cells about a candidate that show its spectrum, with either sign."""

@@ -28,7 +28,7 @@ from plumelab.model.cube import row_blocks
 SHAPE_DEPTHS = (0.2, 2.5, 10.0)  # optical depths in a gas's strongest band, thin to saturated
 _EXTREME = 5.0  # times the median squared distance
 COMPACT = 0.12  # of the scene
-_SOURCE_REACH = 4  # cells
+_HOT_REACH = 4  # cells
 _ANOMALIES = 64
 _TRIMMED = 0.2  # of the cells, at each pass
 _ROUNDS = 4
@@ -85,10 +85,13 @@ class Screening:
                 continue
             window, mask = self.search.extent(each)
             kept = may_be_gas(each, int(np.count_nonzero(mask)) * side**2)
+            if kept and each.anomalous and each.strongly_banded and not each.like_gas:
+                # Its hot or saturated part has another spectrum, which no gas of the library will
+                # claim. Once learned, that hides the rest.
+                beside = self.search.extreme(window) & dilated(mask, _HOT_REACH)
+                mask = connected(mask | beside, mask)
             (suspect if kept else failures)[window] += mask
-        # A plume's hot or saturated part has another spectrum, and once learned hides the rest.
-        extreme = self.search.extreme & dilated(suspect, _SOURCE_REACH)
-        return dilated(connected(suspect | extreme, suspect))
+        return dilated(suspect)
 
     def is_compact(self, pixels: int) -> bool:
         return pixels < COMPACT * int(np.count_nonzero(self.pool)) * self.search.cells.side**2

@@ -6,7 +6,7 @@ import numpy as np
 
 from plumelab.background.artefacts import Artefacts, find_artefacts
 from plumelab.background.atmosphere import resolve_atmosphere
-from plumelab.background.candidates import LARGE, SUSPECT_ODDS, Candidate
+from plumelab.background.candidates import LARGE, Candidate
 from plumelab.background.cells import cells_of
 from plumelab.background.optics import spill
 from plumelab.background.repair import RepairedData
@@ -113,7 +113,7 @@ def _without_gas(scene: SceneModel, screening: Screening) -> Screening:
         if screening.resembles_gas(candidate, pixels):
             return True
         large = pixels > _HARMLESS_SHARE * scene.data.valid.size
-        core = core_of(scene, candidate) if large and candidate.odds > 2 * SUSPECT_ODDS else None
+        core = core_of(scene, candidate) if large and candidate.strongly_banded else None
         return bool(
             core and core.area and behaviour(scene, core, AnyBands.of(scene, core)).like_gas
         )
