@@ -5,7 +5,7 @@ that makes both diagonal, a mean of n neighbouring pixels has variance
 `clutter_variance + noise_variance / n`.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
@@ -17,7 +17,6 @@ from plumelab.core.errors import PlumelabError
 
 _FEWEST_DEVIATIONS = 16
 _OVERLAP = 1.4  # cells to one independent cell
-_FAR_SHARE = 0.1  # of the whole scene's clutter, that is allowed for under any plume
 _GROUND_MODE = 0.2  # a mode whose clutter variance is this share of the noise shapes the ground
 
 
@@ -70,30 +69,6 @@ class Clutter:
         """(k, bands): one standard deviation along each of the modes that move radiance most."""
         variations = self.inverse * np.sqrt(self.clutter_variance)[:, None]
         return variations[np.argsort(-np.square(variations).sum(1))[:4]]
-
-    def favouring(self, means: np.ndarray, pixels: float) -> "Clutter":
-        """The model for a place whose surroundings have these (n, bands) means of `pixels` each.
-
-        A few materials lie around any one plume. Trusting those to continue under it frees the
-        directions of all the others, and a material that is rare elsewhere stops looking like gas.
-        """
-        modes = self.varied
-        if len(means) < 2 * len(modes) or not len(modes):
-            return self
-        near = (means - self.mean) @ self.transform[:, modes]
-        variances, axes = np.linalg.eigh(near.T @ near / len(near))
-        noise = self.noise_variance / pixels
-        variances = (variances - noise) * (
-            variances > noise * (1 + np.sqrt(len(modes) / len(near))) ** 2
-        )
-        blend = (axes * variances) @ axes.T + np.diag(_FAR_SHARE * self.clutter_variance[modes])
-        variances, axes = np.linalg.eigh(blend)
-        transform, clutter_variance = self.transform.copy(), self.clutter_variance.copy()
-        transform[:, modes], clutter_variance[modes] = (
-            transform[:, modes] @ axes,
-            variances + self.clutter_variance.min(),
-        )
-        return replace(self, transform=transform, clutter_variance=clutter_variance)
 
     @cached_property
     def covariance(self) -> np.ndarray:

@@ -9,6 +9,7 @@ import pytest
 from scipy.ndimage import gaussian_filter1d
 
 import plumelab
+from plumelab.physics.response import band_average
 
 LIBRARY = plumelab.load_library("starter")
 SHAPE = (112, 160)
@@ -75,6 +76,20 @@ def test_a_plume_that_looks_like_background_or_a_stripe_is_never_an_all_clear(sh
     result = run(plume, effects=["town", "blur"])
     assert "Ammonia" not in result.detection_limits
     assert {gas for each in result.plumes for gas in each.amounts} == {"Ammonia"}
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_a_thick_plume_is_reported_and_none_of_its_gases_is_ruled_out(seed):
+    cube, rng = plumelab.simulate_scene(64, 96, seed=seed), np.random.default_rng(seed)
+    peaks = band_average(LIBRARY.signatures, cube.bands).max(0)
+    gases = rng.choice(len(peaks), 1 + seed % 3, replace=False)
+    chemicals = {LIBRARY.names[gas]: rng.uniform(2, 10) / peaks[gas] for gas in gases}
+    kelvin = rng.choice([285, 290, 320])
+    plume = plumelab.Plume(centre=(30, 40), size=(23, 27), chemicals=chemicals, temperature=kelvin)
+    gassy, truth = plumelab.embed(cube, LIBRARY, [plume])
+    result = plumelab.identify(gassy, LIBRARY)
+    assert result.plume_id[truth.plume_id > 0].astype(bool).mean() > 0.5
+    assert not chemicals.keys() & result.detection_limits.keys()
 
 
 def test_a_look_alike_of_a_named_gas_gets_no_limit():

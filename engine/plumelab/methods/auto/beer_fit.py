@@ -24,6 +24,7 @@ USUAL_ERROR = float(np.hypot(_BAND_ERROR, _SMOOTH_ERROR))
 _SMOOTH_MICRONS = 0.6
 _BASELINE_ERROR = 1 / 6  # of the signal's peak times its signature's uncertainty, slowly too
 _AIR_ERROR = 1.5  # K
+_ROUGH = 0.1  # of the signal, by which a thick plume's first shape may be off
 
 THIN_DEPTH = 0.7  # optical depth, below which saturation hardly matters
 _WORTH_REFITTING = 12.0  # in log evidence below the best
@@ -120,7 +121,6 @@ class Fitter:
         average: Average,
         errors: Errors,
         expected: Fit | None = None,
-        revised: bool = True,
     ) -> None:
         self.model, self.clutter, self.unknown_ground, self.average = (
             model,
@@ -132,19 +132,35 @@ class Fitter:
         self.amount_errors: dict[int, float] = {}  # relative, and beyond a fit's covariance
         self._ground: np.ndarray | None = None
         if expected:
-            self._condition_on(expected, revised)
+            self._condition_on(expected)
         else:
             self.whitening = self.plain_whitening
-        self.energy = float(np.square(self.offset @ self.whitening).sum())
-        self.scale = Scale(
-            len(model.bands), len(model.thin), self.energy, max(self.errors.signal, 1)
-        )
 
-    def given(self, expected: Fit, revised: bool = True) -> "Fitter":
-        """With the errors that this fit's residual shows or, if not `revised`, the usual ones."""
-        errors = self.errors if revised else Errors(novelty=min(self.errors.novelty, USUAL_NOVELTY))
+    @cached_property
+    def energy(self) -> float:
+        return float(np.square(self.offset @ self.whitening).sum())
+
+    @cached_property
+    def scale(self) -> Scale:
+        model = self.model
+        return Scale(len(model.bands), len(model.thin), self.energy, max(self.errors.signal, 1))
+
+    def rough(self) -> "Fitter":
+        """For a first guess at a thick plume, from its broad form over the mean ground.
+
+        Against noise alone every guess is far off, and part of the signal passes for ground.
+        """
+        clutter, average = self.clutter, self.average
+        other = Fitter(self.model, clutter, self.unknown_ground, average, Errors())
+        floor = _ROUGH**2 * np.square(average.offset).mean() * np.eye(len(average.offset))
+        other.whitening = whitening_of(clutter.covariance + clutter.noise(average.pixels) + floor)
+        other._ground = average.total * clutter.mean
+        return other
+
+    def given(self, expected: Fit) -> "Fitter":
+        """With the errors that this fit's residual shows."""
         return Fitter(
-            self.model, self.clutter, self.unknown_ground, self.average, errors, expected, revised
+            self.model, self.clutter, self.unknown_ground, self.average, self.errors, expected
         )
 
     @cached_property
@@ -157,7 +173,7 @@ class Fitter:
     def _strange(self) -> np.ndarray:
         return self.unknown_ground.beyond(self.clutter)
 
-    def _condition_on(self, expected: Fit, revised: bool) -> None:
+    def _condition_on(self, expected: Fit) -> None:
         """Allow for the model's errors, and for the plume's hiding part of the clutter."""
         model, clutter, average = self.model, self.clutter, self.average
         gases, amounts = expected.gases, expected.amounts
@@ -171,11 +187,8 @@ class Fitter:
         # What a better choice of amounts would mend is no error.
         free = slopes * amounts[:, None] * self.contrast(expected.temperature, expected.ground)
         known = through * clutter.covariance
-        if revised:
-            scales = likeliest_scales(
-                seen, known + free.T @ free, kernels, self.errors, *_ERROR_RANGE
-            )
-            self.errors = Errors(*scales.tolist())
+        scales = likeliest_scales(seen, known + free.T @ free, kernels, self.errors, *_ERROR_RANGE)
+        self.errors = Errors(*scales.tolist())
         self.whitening = whitening_of(known + np.tensordot(self.errors, kernels, 1))
         covariance = clutter.covariance + self.errors.novelty * self._strange
         pull = self.whitening @ (seen @ self.whitening)
@@ -262,7 +275,7 @@ class Fitter:
         fits = {start.gases: self.fit(start.gases, start.amounts, start.temperature, prior)}
 
         def evidence(fit: Fit) -> float:
-            return self.scale.log_evidence(len(fit.gases), fit.misfit) + self._hiding_credit(fit)
+            return self.scale.log_evidence(len(fit.gases), fit.misfit)
 
         best = fits[start.gases]
         for _ in range(4):
@@ -280,19 +293,6 @@ class Fitter:
         log_evidence = {each.gases: min(each.log_evidence, evidence(best) - 1) for each in subsets}
         log_evidence |= {gases: evidence(fit) for gases, fit in fits.items()}
         return Ranking(best, log_evidence, self)
-
-    def _hiding_credit(self, fit: Fit) -> float:
-        """The Occam factor that is owed back to gases lying under another's saturated bands.
-
-        A gas pays for the signal it might have made and did not. There it could have made little.
-        """
-        depths = fit.amounts * self.model.thin[list(fit.gases)].max(1)
-        if len(depths) < 2 or depths.max() < THIN_DEPTH:
-            return 0.0
-        significance = fit.amounts / np.sqrt(fit.covariance.diagonal()[:-1])
-        reach = np.maximum(significance * depths.max() / np.maximum(depths, 1e-9), np.exp(1))
-        hidden = (significance > 1) & (reach < significance.max() / 2)
-        return float(np.maximum(self.scale.occam - np.log(reach), 0)[hidden].sum())
 
     def other_bands(self, fit: Fit) -> "OtherBands":
         """How absorption bands of any place, width and sign would fare, beside a fit or instead."""

@@ -7,7 +7,6 @@ import numpy as np
 from plumelab.background.candidates import PLAIN_ODDS
 from plumelab.background.screening import SHAPE_DEPTHS
 from plumelab.background.selection import forward_selection, unit_directions
-from plumelab.background.unknown_ground import USUAL_NOVELTY
 from plumelab.methods.auto.beer import UNIFORM, Spread
 from plumelab.methods.auto.beer_fit import (
     THIN_DEPTH,
@@ -22,7 +21,8 @@ from plumelab.methods.auto.beer_fit import (
 from plumelab.methods.auto.scene import Footprint, SceneModel
 from plumelab.methods.auto.temperature import ambient
 
-_INFLATED = 3.0
+_THICK = 300.0  # squared Mahalanobis distance per band
+_LEFT_OVER = 0.3  # of the χ², beyond which a first fit is not worth following
 _TRIAL_CONTRASTS = (-10.0, 10.0, 0.0, 100.0)  # K
 # Outside the thermal range a gas dims the scene (no source), or adds or removes its signature
 # (a source so bright that the ground does not matter). In units of the scene's brightness.
@@ -39,6 +39,11 @@ class Identification:
     @property
     def other_bands(self) -> OtherBands:
         return self.ranking.other_bands
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether its gases beat ground by far, and leave no bands over."""
+        return self.ranking.log_odds > PLAIN_ODDS and self.other_bands.beside < 0
 
 
 def average_of(scene: SceneModel, footprint: Footprint) -> Average:
@@ -70,13 +75,19 @@ def first_identification(scene: SceneModel, footprint: Footprint) -> Identificat
     """None if no gas of the library would have a positive amount."""
     average = average_of(scene, footprint)
     stepwise = scene.search.stepwise(average.pixels).by_gases(average.offset[None])
-    scene, errors = scene.near(footprint), Errors(novelty=float(stepwise.novelty[0]))
+    errors = Errors(novelty=float(stepwise.novelty[0]))
     fitter = Fitter(scene.model, scene.clutter, scene.search.unknown_ground, average, errors)
-    if not (starts := _first_fits(scene, fitter)):
-        return None
-    evidence = [fitter.scale.log_evidence(len(fit.gases), fit.misfit) for fit, _ in starts]
-    fit, prior = starts[_preferred(evidence)]
-    return _settled(fitter.given(fit), fit, prior)
+    start = _first_fit(scene, fitter)
+    found = start and _settled(fitter.given(start[0]), *start)
+    energy = np.square(average.offset @ scene.clutter.whitening(average.pixels)).mean()
+    if energy < _THICK or (found and found.is_plain):
+        return found
+    rough = fitter.rough()
+    if not (start := _first_fit(scene, rough)) or start[0].misfit > _LEFT_OVER * rough.energy:
+        return found
+    fit = rough.rank(*start).best
+    other = _settled(rough.given(fit), fit, start[1])
+    return found if found and found.ranking.log_odds > other.ranking.log_odds else other
 
 
 def named_as(scene: SceneModel, footprint: Footprint, gases: tuple[int, ...]) -> Identification:
@@ -119,9 +130,7 @@ def reidentified(
     return Identification(earlier.ranking, prior, fit, fitter)
 
 
-def _settled(
-    fitter: Fitter, fit: Fit, prior: TemperaturePrior, again: bool = True
-) -> Identification:
+def _settled(fitter: Fitter, fit: Fit, prior: TemperaturePrior) -> Identification:
     """The errors depend on the fit, and so does the ground under a thick plume: take turns."""
     for _ in range(3):
         ranking = fitter.rank(fit, prior)
@@ -131,18 +140,7 @@ def _settled(
             break
         fit = ranking.best
         fitter = fitter.given(fit)
-    if again and _excess(fitter) > _INFLATED and ranking.log_odds > PLAIN_ODDS / 2:
-        # A missing gas passes for large errors, which then hide it. So search with the usual ones.
-        fit = fitter.given(fit, revised=False).rank(fit, prior).best
-        if _excess(mended := fitter.given(fit)) < _excess(fitter) / _INFLATED:
-            return _settled(mended, fit, prior, again=False)
     return Identification(ranking, prior, ranking.best, ranking.fitter)
-
-
-def _excess(fitter: Fitter) -> float:
-    """Its errors' variance over the usual."""
-    errors = fitter.errors
-    return max(errors.signal, errors.noise, errors.novelty / USUAL_NOVELTY)
 
 
 def ground_temperature(scene: SceneModel, average: Average, ground: np.ndarray) -> float:
@@ -161,7 +159,7 @@ def _trials(scene: SceneModel, fitter: Fitter) -> list[TemperaturePrior]:
     return [ambient(scene), *others]
 
 
-def _first_fits(scene: SceneModel, fitter: Fitter) -> list[tuple[Fit, TemperaturePrior]]:
+def _first_fit(scene: SceneModel, fitter: Fitter) -> tuple[Fit, TemperaturePrior] | None:
     """Try thin plumes over a range of temperatures, and fit the best."""
     priors = _trials(scene, fitter)
     trials = [
@@ -170,10 +168,11 @@ def _first_fits(scene: SceneModel, fitter: Fitter) -> list[tuple[Fit, Temperatur
         if (subset := next((s for s in fitter.thin_subsets(prior.kelvin, 2) if s.gases), None))
     ]
     if not trials:
-        return []
+        return None
     subset, prior = trials[_preferred([subset.log_evidence for subset, _ in trials])]
     fits = [(fitter.fit(subset.gases, subset.amounts, prior.kelvin, prior), prior)]
-    return fits + _thick_fits(scene, fitter, priors[1:3]) if scene.thermal else fits
+    fits += _thick_fits(scene, fitter, priors[1:3]) if scene.thermal else []
+    return fits[_preferred([fitter.scale.log_evidence(len(f.gases), f.misfit) for f, _ in fits])]
 
 
 def _thick_fits(

@@ -13,6 +13,7 @@ FOUND_SHARE = 0.95
 _SITES = 160
 _MARGIN = 2.0  # times the log odds for a name: a real search does not know the outline
 _DEEPEST = 10.0  # optical depth; a gas that is still unseen then cannot be ruled out
+_MASKED = 0.2  # of a gas's signal, that passes through a plume
 _IN_THE_MEAN = 4.0  # standard deviations
 
 
@@ -78,8 +79,14 @@ def doubts(scene: SceneModel, plumes: list[Judged], rejected: list[Judged]) -> d
             1 + (min(identification.other_bands.instead) < 0)
         ):
             reasons |= dict.fromkeys(identification.fit.gases, "a rejected candidate resembles it")
-    for ranking in (plume.retrieval.identification.ranking for plume in plumes if plume.retrieval):
-        for gases, probability in ranking.probabilities(doubt(scene)):
+    for identification in (plume.retrieval.identification for plume in plumes if plume.retrieval):
+        fit = identification.fit
+        passed = 1 - model.absorbed(fit.gases, fit.amounts, np.ones(1))[0]
+        left = np.linalg.norm(model.thin * passed, axis=1) / np.linalg.norm(model.thin, axis=1)
+        reasons |= dict.fromkeys(
+            np.flatnonzero(left < _MASKED).tolist(), "a plume is nearly opaque in its bands"
+        )
+        for gases, probability in identification.ranking.probabilities(doubt(scene)):
             if probability > 1 - FOUND_SHARE:
                 reasons |= dict.fromkeys(gases, "a plume may hold it too, or instead")
     ratio, weights = hidden_mixture(search)

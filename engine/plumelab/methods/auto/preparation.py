@@ -92,9 +92,7 @@ def prepare(problem: Problem, screened: bool = False) -> Prepared:
 
 def _thick_plumes(scene: SceneModel, screening: Screening) -> np.ndarray:
     def named(candidate: Candidate, pixels: int) -> bool:
-        core = (
-            core_of(scene, candidate) if pixels > LARGE and screening.is_compact(pixels) else None
-        )
+        core = core_of(scene, candidate) if pixels > LARGE else None
         identification = first_identification(scene, core) if core and core.area else None
         return bool(
             identification

@@ -15,9 +15,7 @@ _FEWEST_TO_PROFILE = 16  # pixels
 def judged_region(scene: SceneModel, footprint: Footprint) -> Judged:
     """By the survey's judgement, for an outline that is not to change."""
     identification = first_identification(scene, footprint)
-    retrieval = (
-        Retrieval(scene.near(footprint), footprint, identification) if identification else None
-    )
+    retrieval = Retrieval(scene, footprint, identification) if identification else None
     if retrieval and promising(retrieval.identification) and footprint.area >= _FEWEST_TO_PROFILE:
         retrieval = refitted(refitted(retrieval))
     judged = (retrieval and by_spectrum(retrieval)) or by_behaviour(scene, footprint, retrieval)
@@ -33,10 +31,9 @@ def measured_region(scene: SceneModel, footprint: Footprint, gases: tuple[int, .
     if own.gases == frozenset(gases):
         return own
     start = own.retrieval.footprint if own.retrieval else footprint
-    near = scene.near(footprint)
-    retrieval = Retrieval(near, start, named_as(near, start, tuple(sorted(gases))))
+    retrieval = Retrieval(scene, start, named_as(scene, start, tuple(sorted(gases))))
     if np.count_nonzero(footprint.mask) >= _FEWEST_TO_PROFILE:
         retrieval = refitted(retrieval, search=False)
     instead = " and ".join(scene.model.names[gas] for gas in sorted(own.gases))
     reason = f"Its spectrum fits {instead} better." if instead else own.reason
-    return Judged(near, retrieval.footprint, "poor fit", reason, retrieval)
+    return Judged(scene, retrieval.footprint, "poor fit", reason, retrieval)

@@ -21,7 +21,7 @@ _CORE = 0.3  # of a candidate's peak
 class Retrieval:
     """A stretch of the image, and the library's best account of it."""
 
-    scene: SceneModel  # with the background around it
+    scene: SceneModel
     footprint: Footprint
     identification: Identification
     temperatures: Temperatures | None = None
@@ -78,7 +78,6 @@ def retrieved(start: Retrieval) -> Retrieval | None:
     """None if nothing is left of it."""
     scene, identification = start.scene, start.identification
     evidence, footprint = spread_out(scene, start.template, start.footprint)
-    scene = scene.near(footprint.only(footprint.mask))
     retrieval = _refitted(Retrieval(scene, footprint, identification), evidence, search=False)
     for margin in (2 * _MARGIN, 4 * _MARGIN, 8 * _MARGIN):
         window = widened(retrieval.footprint.window, margin, scene.data.shape)

@@ -1,7 +1,7 @@
 """What every step of the method works from, and the shape it gives a candidate."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -92,14 +92,6 @@ class SceneModel:
     @property
     def clutter(self) -> Clutter:
         return self.search.clutter
-
-    def near(self, footprint: Footprint) -> "SceneModel":
-        """With a background that favours the ground around a footprint."""
-        cells = self.search.cells
-        window = widened(cells.holding(footprint.window), 4, self.clean.shape)
-        around = cells.scale.means[window][self.clean[window] & cells.full[window]]
-        clutter = self.clutter.favouring(around, cells.scale.pixels)
-        return replace(self, search=replace(self.search, clutter=clutter))
 
     @cached_property
     def outline_whitening(self) -> np.ndarray:

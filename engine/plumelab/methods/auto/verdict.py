@@ -106,13 +106,15 @@ def by_spectrum(retrieval: Retrieval) -> Judged | None:
 def by_core(core: Retrieval, whole: Retrieval) -> Judged | None:
     """For a candidate whose `whole` outline fits no gas. None unless its core plainly does."""
     judged = by_spectrum(core) if core.identification.ranking.log_odds > PLAIN_ODDS else None
-    if not (judged and judged.verdict == "named"):
+    if not judged:
         return None
     reason = (
         "Its core fits the library and the rest does not, so its outline and amounts are rough."
     )
     both = core.footprint.joined(whole.footprint)
     footprint = Footprint.of(both.window, both.mask)
+    if not judged.gases:
+        return replace(judged, footprint=footprint)
     return Judged(core.scene, footprint, "poor fit", reason, replace(core, footprint=footprint))
 
 
