@@ -80,7 +80,7 @@ def _is_drift(signature: Signature, bands: Bands, absorption: np.ndarray) -> boo
     """Whether it is both faint and smooth. Enough of such a "gas" would explain any surface or sky,
     and a limit for it would rest on nothing."""
     size = np.abs(absorption).max()
-    if size > _DRIFT * signature.absorption.max():
+    if len(bands) < _FEWEST_BANDS or size > _DRIFT * signature.absorption.max():
         return False
     smooth = np.polynomial.Legendre.fit(bands.wavenumber, absorption, min(len(bands) // 4, 6))
     return bool(np.abs(absorption - smooth(bands.wavenumber)).max() < _FEATURELESS * size)
