@@ -43,7 +43,7 @@ _LONGEST = 6  # times its mean width
 _BANDS = _Sign(30, np.inf, 1.5)  # the log odds of its bands against a solid's smooth ones
 _BEYOND_SOLIDS = 0.05  # of those log odds, past what the sharpest minerals reach
 _FOLLOWING = 4.5  # log odds in place of the edge's, for a signal that follows the contrast
-_ORDINARY = _Sign(0.57, 1, 4, least=0.1)  # `PixelEvidence.trust`, of the ground beneath
+_ORDINARY = _Sign(0.65, 1, 4, least=0.1)  # `PixelEvidence.trust`, of the ground beneath
 _TIED_WEIGHT = 4.0  # log odds against gas, if the ground predicts all of its fine detail
 
 
