@@ -55,7 +55,6 @@ RULES = {
     "Join a hot source": (_SURVEY + "_join_as_source", _giving(False)),
     "Join puffs": (_AUTO + "survey._SAME_LEAK", 0),
     "Part touching plumes": (_AUTO + "survey.parts_of", lambda whole: [whole]),
-    "Start from saturated shapes": (_AUTO + "identification._thick_fits", _giving([])),
     "Try a thick plume's broad form": (_AUTO + "identification._THICK", np.inf),
     "Allow for a hot source": (_AUTO + "temperature._HOT_SHARE", 1e-300),
     "Outline above the ground's lean": (_AUTO + "outline._ABOVE_GROUND", 0),

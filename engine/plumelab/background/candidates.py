@@ -124,7 +124,9 @@ class Search:
         """The likeliest to be gas first."""
         for scale in scales:
             self.scores(scale)  # here, since they have threads of their own
-        by_scale = thread_map(lambda scale: list(self._at_scale(scale)), scales)
+        # On a small image, threads only wait for each other.
+        mapped = thread_map if self.cells.scale.means.size > 4 * _BLOCK_VALUES else map
+        by_scale = mapped(lambda scale: list(self._at_scale(scale)), scales)
         found = [each for own in by_scale for each in own]
         return sorted(found, key=lambda each: -each.odds)
 

@@ -34,7 +34,7 @@ def hidden_mixture(search: Search) -> tuple[float, np.ndarray]:
     for size in range(1, min(_MOST_GASES, count) + 1):
         trials = np.column_stack([np.tile(gases, (count, 1)), np.arange(count)])
         wide, narrow = (each[trials] @ each[trials].swapaxes(1, 2) for each in (expected, learned))
-        inverse = np.linalg.inv(np.linalg.cholesky(narrow + 1e-9 * np.eye(size)))
+        inverse = np.linalg.inv(np.linalg.cholesky(narrow * (1 + 1e-9 * np.eye(size))))
         ratios, axes = np.linalg.eigh(inverse @ wide @ inverse.swapaxes(1, 2))
         shares = (axes[:, None, :, -1] @ inverse)[:, 0]
         ratios = ratios[:, -1] * (np.abs(np.sign(shares).sum(1)) == size)

@@ -26,7 +26,7 @@ from plumelab.formats.spectrum import Facts
 from plumelab.model.chemical import HeldCurve, SpectrumPoints
 
 _VERSION = f"2/{__version__}"
-WORTH_INDEXING = 2**22  # bytes; less than this is parsed in under a tenth of a second
+WORTH_INDEXING = 2**20  # bytes; less than this is parsed in under a tenth of a second
 _MOST_INDEXES = 12
 
 Stamp = tuple[int, ...]

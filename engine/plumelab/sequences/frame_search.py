@@ -145,7 +145,12 @@ class FrameSearch:
         same: dict[Leak, Judged] = {}
         changed: dict[Leak, Judged] = {}
         for leak in self._leaks:
-            if seen := follow(_outside(scene, list(same.values())), leak, alignment):
+            # Where plumes of different gases touch, each keeps to its own side.
+            others = [each.ground for each in self._leaks if each.gases != leak.gases]
+            theirs = alignment.moved(np.any(others, axis=0) & ~leak.ground, False)
+            free = _outside(scene, list(same.values()), spared=alignment.moved(leak.ground, False))
+            free = dataclasses.replace(free, analysed=free.analysed & ~theirs)
+            if seen := follow(free, leak, alignment):
                 (same if seen[1] else changed)[leak] = seen[0]
         return same, changed
 
@@ -183,10 +188,15 @@ def _overlaps(plume: Judged, others: list[Judged]) -> bool:
     )
 
 
-def _outside(scene: SceneModel, plumes: list[Judged]) -> SceneModel:
+def _outside(
+    scene: SceneModel, plumes: list[Judged], spared: np.ndarray | None = None
+) -> SceneModel:
+    """Without these plumes, nor the fringe of each where that is not `spared`."""
     analysed = scene.analysed.copy()
-    for window, mask in (each.footprint.with_margin(_FRINGE, analysed.shape) for each in plumes):
-        analysed[window] &= ~mask
+    for footprint in (each.footprint for each in plumes):
+        window, mask = footprint.with_margin(_FRINGE, analysed.shape)
+        analysed[window] &= ~mask if spared is None else ~mask | spared[window]
+        analysed[footprint.window] &= ~footprint.mask
     return dataclasses.replace(scene, analysed=analysed)
 
 

@@ -133,8 +133,11 @@ class Fitter:
         self._ground: np.ndarray | None = None
         if expected:
             self._condition_on(expected)
-        else:
-            self.whitening = self.plain_whitening
+
+    @cached_property
+    def whitening(self) -> np.ndarray:
+        """Until a fit has shown its errors."""
+        return self.plain_whitening
 
     @cached_property
     def energy(self) -> float:
@@ -145,17 +148,22 @@ class Fitter:
         model = self.model
         return Scale(len(model.bands), len(model.thin), self.energy, max(self.errors.signal, 1))
 
-    def rough(self) -> "Fitter":
+    def log_evidence(self, fit: Fit) -> float:
+        return self.scale.log_evidence(len(fit.gases), fit.misfit)
+
+    @classmethod
+    def rough(
+        cls, model: BeerModel, clutter: Clutter, unknown_ground: UnknownGround, average: Average
+    ) -> "Fitter":
         """For a first guess at a thick plume, from its broad form over the mean ground.
 
         Against noise alone every guess is far off, and part of the signal passes for ground.
         """
-        clutter, average = self.clutter, self.average
-        other = Fitter(self.model, clutter, self.unknown_ground, average, Errors())
+        rough = cls(model, clutter, unknown_ground, average, Errors())
         floor = _ROUGH**2 * np.square(average.offset).mean() * np.eye(len(average.offset))
-        other.whitening = whitening_of(clutter.covariance + clutter.noise(average.pixels) + floor)
-        other._ground = average.total * clutter.mean
-        return other
+        rough.whitening = whitening_of(clutter.covariance + clutter.noise(average.pixels) + floor)
+        rough._ground = average.total * clutter.mean
+        return rough
 
     def given(self, expected: Fit) -> "Fitter":
         """With the errors that this fit's residual shows."""
@@ -273,10 +281,6 @@ class Fitter:
     def rank(self, start: Fit, prior: TemperaturePrior) -> Ranking:
         """Search the library about the best fit so far, and refit the leaders, until it stays."""
         fits = {start.gases: self.fit(start.gases, start.amounts, start.temperature, prior)}
-
-        def evidence(fit: Fit) -> float:
-            return self.scale.log_evidence(len(fit.gases), fit.misfit)
-
         best = fits[start.gases]
         for _ in range(4):
             subsets = self._nearby_subsets(best, prior)
@@ -286,12 +290,13 @@ class Fitter:
                     fits[subset.gases] = self.fit(
                         subset.gases, subset.amounts, best.temperature, prior
                     )
-            previous, best = best, max(fits.values(), key=evidence)
+            previous, best = best, max(fits.values(), key=self.log_evidence)
             if best is previous:
                 break
         # The linear search has the rest, none of which may outrank the fit it was made about.
-        log_evidence = {each.gases: min(each.log_evidence, evidence(best) - 1) for each in subsets}
-        log_evidence |= {gases: evidence(fit) for gases, fit in fits.items()}
+        ceiling = self.log_evidence(best) - 1
+        log_evidence = {each.gases: min(each.log_evidence, ceiling) for each in subsets}
+        log_evidence |= {gases: self.log_evidence(fit) for gases, fit in fits.items()}
         return Ranking(best, log_evidence, self)
 
     def other_bands(self, fit: Fit) -> "OtherBands":

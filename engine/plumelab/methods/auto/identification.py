@@ -6,10 +6,11 @@ import numpy as np
 
 from plumelab.background.candidates import PLAIN_ODDS
 from plumelab.background.screening import SHAPE_DEPTHS
-from plumelab.background.selection import forward_selection, unit_directions
+from plumelab.background.unknown_ground import USUAL_NOVELTY
 from plumelab.methods.auto.beer import UNIFORM, Spread
 from plumelab.methods.auto.beer_fit import (
     THIN_DEPTH,
+    USUAL_ERROR,
     Average,
     Errors,
     Fit,
@@ -20,9 +21,9 @@ from plumelab.methods.auto.beer_fit import (
 )
 from plumelab.methods.auto.scene import Footprint, SceneModel
 from plumelab.methods.auto.temperature import ambient
+from plumelab.methods.auto.thick import thick_starts
 
 _THICK = 300.0  # squared Mahalanobis distance per band
-_LEFT_OVER = 0.3  # of the χ², beyond which a first fit is not worth following
 _TRIAL_CONTRASTS = (-10.0, 10.0, 0.0, 100.0)  # K
 # Outside the thermal range a gas dims the scene (no source), or adds or removes its signature
 # (a source so bright that the ground does not matter). In units of the scene's brightness.
@@ -41,9 +42,20 @@ class Identification:
         return self.ranking.other_bands
 
     @property
+    def passed(self) -> np.ndarray:
+        """(bands,): the fitted plume's transmittance."""
+        return 1 - self.fitter.model.absorbed(self.fit.gases, self.fit.amounts, np.ones(1))[0]
+
+    @property
+    def is_black(self) -> bool:
+        """Whether it is opaque throughout, as enough of any gas is, and as a black surface is."""
+        return bool(np.quantile(self.passed, 0.9) < USUAL_ERROR)
+
+    @property
     def is_plain(self) -> bool:
-        """Whether its gases beat ground by far, and leave no bands over."""
-        return self.ranking.log_odds > PLAIN_ODDS and self.other_bands.beside < 0
+        """Whether its gases beat ground by far, and leave neither bands nor odd ground over."""
+        usual = self.fitter.errors.novelty < USUAL_NOVELTY and self.fitter.errors.signal < 4
+        return usual and self.ranking.log_odds > PLAIN_ODDS and self.other_bands.beside < 0
 
 
 def average_of(scene: SceneModel, footprint: Footprint) -> Average:
@@ -77,16 +89,24 @@ def first_identification(scene: SceneModel, footprint: Footprint) -> Identificat
     stepwise = scene.search.stepwise(average.pixels).by_gases(average.offset[None])
     errors = Errors(novelty=float(stepwise.novelty[0]))
     fitter = Fitter(scene.model, scene.clutter, scene.search.unknown_ground, average, errors)
-    start = _first_fit(scene, fitter)
-    found = start and _settled(fitter.given(start[0]), *start)
+    start = _thin_start(scene, fitter)
+    return or_thick(scene, average, start and _settled(fitter.given(start[0]), *start))
+
+
+def or_thick(
+    scene: SceneModel, average: Average, found: Identification | None = None
+) -> Identification | None:
+    """A strong signal that is not plainly explained is tried again, by its broad form alone."""
     energy = np.square(average.offset @ scene.clutter.whitening(average.pixels)).mean()
-    if energy < _THICK or (found and found.is_plain):
+    if energy < _THICK or not scene.thermal or (found and found.is_plain):
         return found
-    rough = fitter.rough()
-    if not (start := _first_fit(scene, rough)) or start[0].misfit > _LEFT_OVER * rough.energy:
+    rough = Fitter.rough(scene.model, scene.clutter, scene.search.unknown_ground, average)
+    kelvin = ground_temperature(scene, average, rough.ground())
+    ranked = [(rough.rank(*start).best, start[1]) for start in thick_starts(rough, kelvin)]
+    if not ranked:
         return found
-    fit = rough.rank(*start).best
-    other = _settled(rough.given(fit), fit, start[1])
+    fit, prior = max(ranked, key=lambda pair: rough.log_evidence(pair[0]))
+    other = _settled(rough.given(fit), fit, prior)
     return found if found and found.ranking.log_odds > other.ranking.log_odds else other
 
 
@@ -99,7 +119,7 @@ def named_as(scene: SceneModel, footprint: Footprint, gases: tuple[int, ...]) ->
     fit, prior = fits[_preferred([fitter.scale.log_likelihood(fit.misfit) for fit, _ in fits])]
     fitter = fitter.given(fit)
     fit = fitter.fit(gases, fit.amounts, fit.temperature, prior)
-    evidence = {gases: fitter.scale.log_evidence(len(gases), fit.misfit)}
+    evidence = {gases: fitter.log_evidence(fit)}
     return Identification(Ranking(fit, evidence, fitter), prior, fit, fitter)
 
 
@@ -125,7 +145,8 @@ def reidentified(
     )
     fitter = fitter.given(fit)
     if search:
-        return _settled(fitter, fit, prior)
+        found = _settled(fitter, fit, prior)
+        return or_thick(scene, average, found) or found
     fit = fitter.fit(fit.gases, fit.amounts, fit.temperature, prior)
     return Identification(earlier.ranking, prior, fit, fitter)
 
@@ -159,7 +180,7 @@ def _trials(scene: SceneModel, fitter: Fitter) -> list[TemperaturePrior]:
     return [ambient(scene), *others]
 
 
-def _first_fit(scene: SceneModel, fitter: Fitter) -> tuple[Fit, TemperaturePrior] | None:
+def _thin_start(scene: SceneModel, fitter: Fitter) -> tuple[Fit, TemperaturePrior] | None:
     """Try thin plumes over a range of temperatures, and fit the best."""
     priors = _trials(scene, fitter)
     trials = [
@@ -170,30 +191,7 @@ def _first_fit(scene: SceneModel, fitter: Fitter) -> tuple[Fit, TemperaturePrior
     if not trials:
         return None
     subset, prior = trials[_preferred([subset.log_evidence for subset, _ in trials])]
-    fits = [(fitter.fit(subset.gases, subset.amounts, prior.kelvin, prior), prior)]
-    fits += _thick_fits(scene, fitter, priors[1:3]) if scene.thermal else []
-    return fits[_preferred([fitter.scale.log_evidence(len(f.gases), f.misfit) for f, _ in fits])]
-
-
-def _thick_fits(
-    scene: SceneModel, fitter: Fitter, priors: list[TemperaturePrior]
-) -> list[tuple[Fit, TemperaturePrior]]:
-    """Start from saturated shapes, which can be far from the thin ones, if one of them leads.
-    `priors` are a cooler and a warmer plume's."""
-    model, spectrum = scene.model, fitter.offset @ fitter.whitening
-    directions = unit_directions(scene.search.shapes, fitter.whitening)
-    chosen = forward_selection(spectrum[None], directions)[0][0, :3]
-    if chosen[0] < len(model.thin):
-        return []
-    prior = priors[int(spectrum @ directions[:, chosen[0]] * fitter.average.total > 0)]
-    amounts: dict[int, float] = {}
-    fits = []
-    for depth, gas in (divmod(shape, len(model.thin)) for shape in chosen.tolist()):
-        amounts.setdefault(gas, SHAPE_DEPTHS[depth] / np.abs(model.thin[gas]).max())
-        gases = tuple(sorted(amounts))
-        start = np.array([amounts[each] for each in gases])
-        fits.append((fitter.fit(gases, start, prior.kelvin, prior), prior))
-    return fits
+    return fitter.fit(subset.gases, subset.amounts, prior.kelvin, prior), prior
 
 
 def _preferred(log_evidence: list[float]) -> int:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from plumelab.background.wide_plumes import HIDDEN, hidden_mixture, in_every_pixel
+from plumelab.methods.auto.identification import Identification
 from plumelab.methods.auto.scene import SceneModel
 from plumelab.methods.auto.temperature import ambient
 from plumelab.methods.auto.verdict import Judged, doubt
@@ -72,20 +73,21 @@ def doubts(scene: SceneModel, plumes: list[Judged], rejected: list[Judged]) -> d
     """For each gas that might be present though it is not named, the reason; the gravest last."""
     model, search = scene.model, scene.search
     reasons: dict[int, str] = {}
-    for judged in rejected:
-        identification = judged.retrieval.identification if judged.retrieval else None
+
+    def allow_for(identification: Identification, what: str) -> None:
+        left = np.linalg.norm(model.thin * identification.passed, axis=1)
+        hidden = np.flatnonzero(left < _MASKED * np.linalg.norm(model.thin, axis=1))
+        reasons.update(dict.fromkeys(hidden.tolist(), f"{what} is nearly opaque in its bands"))
+
+    for identification in (each.retrieval.identification for each in rejected if each.retrieval):
         # It need be only half as likely if no nameless bands fit better.
-        if identification and identification.ranking.log_odds > doubt(scene) / (
+        if identification.ranking.log_odds > doubt(scene) / (
             1 + (min(identification.other_bands.instead) < 0)
         ):
+            allow_for(identification, "a rejected candidate")
             reasons |= dict.fromkeys(identification.fit.gases, "a rejected candidate resembles it")
     for identification in (plume.retrieval.identification for plume in plumes if plume.retrieval):
-        fit = identification.fit
-        passed = 1 - model.absorbed(fit.gases, fit.amounts, np.ones(1))[0]
-        left = np.linalg.norm(model.thin * passed, axis=1) / np.linalg.norm(model.thin, axis=1)
-        reasons |= dict.fromkeys(
-            np.flatnonzero(left < _MASKED).tolist(), "a plume is nearly opaque in its bands"
-        )
+        allow_for(identification, "a plume")
         for gases, probability in identification.ranking.probabilities(doubt(scene)):
             if probability > 1 - FOUND_SHARE:
                 reasons |= dict.fromkeys(gases, "a plume may hold it too, or instead")

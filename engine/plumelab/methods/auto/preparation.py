@@ -6,7 +6,7 @@ import numpy as np
 
 from plumelab.background.artefacts import Artefacts, find_artefacts
 from plumelab.background.atmosphere import resolve_atmosphere
-from plumelab.background.candidates import LARGE, Candidate
+from plumelab.background.candidates import LARGE, SUSPECT_ODDS, Candidate
 from plumelab.background.cells import cells_of
 from plumelab.background.optics import spill
 from plumelab.background.repair import RepairedData
@@ -15,7 +15,7 @@ from plumelab.background.usable import UsableData
 from plumelab.core.errors import PlumelabError
 from plumelab.methods.auto.beer import BeerModel
 from plumelab.methods.auto.behaviour import AnyBands, behaviour
-from plumelab.methods.auto.identification import first_identification
+from plumelab.methods.auto.identification import average_of, first_identification, or_thick
 from plumelab.methods.auto.retrieval import core_of
 from plumelab.methods.auto.scene import SceneModel
 from plumelab.methods.auto.verdict import doubt, promising
@@ -93,12 +93,8 @@ def prepare(problem: Problem, screened: bool = False) -> Prepared:
 def _thick_plumes(scene: SceneModel, screening: Screening) -> np.ndarray:
     def named(candidate: Candidate, pixels: int) -> bool:
         core = core_of(scene, candidate) if pixels > LARGE else None
-        identification = first_identification(scene, core) if core and core.area else None
-        return bool(
-            identification
-            and promising(identification)
-            and identification.ranking.log_odds > doubt(scene)
-        )
+        found = or_thick(scene, average_of(scene, core)) if core and core.area else None
+        return bool(found and found.ranking.log_odds > doubt(scene) and promising(found))
 
     extreme = [each for each in screening.candidates if each.anomalous and not each.plain]
     return screening.suspects(extreme, named, tries=3)  # its edge fits no one mixture
@@ -108,13 +104,18 @@ def _without_gas(scene: SceneModel, screening: Screening) -> Screening:
     """The last background: minerals come back in, and what behaves like gas stays out."""
 
     def may_be_gas(candidate: Candidate, pixels: int) -> bool:
-        if screening.resembles_gas(candidate, pixels):
-            return True
         large = pixels > _HARMLESS_SHARE * scene.data.valid.size
-        core = core_of(scene, candidate) if large and candidate.strongly_banded else None
-        return bool(
-            core and core.area and behaviour(scene, core, AnyBands.of(scene, core)).like_gas
-        )
+        resembles = screening.resembles_gas(candidate, pixels)
+        # Among hundreds of gases some resemble any soil, but other bands fit that far better.
+        if not large or (resembles and candidate.band_odds < candidate.gas_odds + SUSPECT_ODDS):
+            return resembles
+        core = core_of(scene, candidate) if resembles or candidate.strongly_banded else None
+        if not (core and core.area):
+            return False
+        found = first_identification(scene, core) if resembles else None
+        if found and promising(found):
+            return True
+        return behaviour(scene, core, AnyBands.of(scene, core)).like_gas
 
     return screening.using(~screening.suspects(screening.banded, may_be_gas))
 

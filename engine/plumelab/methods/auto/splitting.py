@@ -22,7 +22,7 @@ def parts_of(retrieval: Retrieval) -> list[Retrieval]:
     levels, information = evidence.by_gas(footprint.profile, footprint.heat)
     # One gas's errors can pass for the lack of another.
     information *= footprint.mask / (1 + (USUAL_ERROR * evidence.signal) ** 2)
-    lacking, best = np.zeros_like(footprint.mask), _WORTH_A_FIT
+    lacking, best = np.zeros_like(footprint.mask), 0.0
     for level, certainty in zip(levels, information, strict=True):
         expected = smoothed(np.ones_like(level), level, certainty)
         # Its level where it is richest, which the mean over two touching plumes would dilute.
@@ -36,8 +36,9 @@ def parts_of(retrieval: Retrieval) -> list[Retrieval]:
         found = likeliest(log_odds) & footprint.mask
         labels = labelled(found)
         totals = np.bincount(labels[found], log_odds[found], 1)
-        if totals.max() > best and (footprint.mask & (labels != totals.argmax())).any():
-            lacking, best = labels == totals.argmax(), totals.max()
+        found &= (totals > _WORTH_A_FIT)[labels]
+        if (total := log_odds[found].sum()) > best and (footprint.mask & ~found).any():
+            lacking, best = found, total
     if not lacking.any():
         return [retrieval]
     part = refitted(refitted(replace(retrieval, footprint=footprint.only(lacking))))

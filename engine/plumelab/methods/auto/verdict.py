@@ -74,7 +74,8 @@ def by_spectrum(retrieval: Retrieval) -> Judged | None:
     instead = np.array(bands.instead) - slack
     # One pixel cannot be told from a detector's glitch, unless someone has singled it out.
     lone = retrieval.footprint.area < min(3, retrieval.scene.places)
-    if lone or identification.ranking.log_odds < doubt(retrieval.scene) or instead.min() > -_CLEAR:
+    doubtful = identification.ranking.log_odds < doubt(retrieval.scene) or instead.min() > -_CLEAR
+    if lone or doubtful or identification.is_black:
         return None
     error = USUAL_ERROR * np.sqrt(identification.fitter.errors.signal)
     left_over = bands.beside > _CLEAR
