@@ -63,6 +63,7 @@ RULES = {
     "Name a plume by its core": (_AUTO + "verdict.by_core", _giving(None)),
     "Reject faint gas on one surface": (_AUTO + "verdict._on_one_surface", _giving(False)),
     "Recognise poor detectors": (_AUTO + "verdict._along_detectors", _giving(False)),
+    "Look for emission with absorption": (_AUTO + "behaviour._shows_both_ways", _giving(False)),
     "Weigh the ground's pattern": (_AUTO + "behaviour._TIED_WEIGHT", 0),
     "Look for gas in the mean": (_AUTO + "limits._IN_THE_MEAN", np.inf),
 }

@@ -28,7 +28,7 @@ def add_settings(
         if not users:
             continue
         text = f"{field.title}: {field.description}"
-        if field.default not in (None, inspect.NODEFAULT) and field.default is not False:
+        if field.default not in (None, "", inspect.NODEFAULT) and field.default is not False:
             text += f" (default: {field.default})"
         if len(users) < len(methods):
             text += f" [{', '.join(users)}]"

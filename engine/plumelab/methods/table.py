@@ -43,7 +43,7 @@ class Method:
         return resolve_name(f"plumelab.methods.{self.function}")
 
 
-_BAYESIAN = "identifier bayesian sampler"
+_BAYESIAN = "identifier amounts bayesian sampler"
 
 IDENTIFIERS = {
     "auto": Method(
@@ -81,13 +81,16 @@ IDENTIFIERS = {
         f"{_BAYESIAN} autologistic gp",
     ),
     "lasso": Method(
-        "LASSO", "sparse regression, pixel by pixel", "penalised.lasso:run", "identifier lasso"
+        "LASSO",
+        "sparse regression, pixel by pixel",
+        "penalised.lasso:run",
+        "identifier amounts lasso",
     ),
     "fused-lasso": Method(
         "Fused LASSO",
         "LASSO that ties neighbours",
         "penalised.fused_lasso:run",
-        "identifier lasso fusion",
+        "identifier amounts lasso fusion",
     ),
 }
 

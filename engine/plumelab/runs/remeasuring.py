@@ -54,7 +54,8 @@ def remeasure(
         if unseen := set(names or ()) - set(problem.chemicals):
             raise PlumelabError(f"The bands here do not show {min(unseen)}.")
         if names:
-            judged = measured_region(scene, footprint, tuple(map(problem.chemicals.index, names)))
+            gases = tuple(map(problem.chemicals.index, names))
+            judged = measured_region(scene, footprint, gases, own)
         elif names is not None:
             reason = "The analyst holds it to be gas, and names none."
             doubt = f" The method's verdict: {own.reason}" * (not own.is_gas)

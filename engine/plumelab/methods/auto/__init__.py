@@ -7,6 +7,7 @@ from plumelab.core.errors import Stopped
 from plumelab.methods.auto.preparation import Prepared, prepare
 from plumelab.methods.auto.results import add_negatives, plume_findings
 from plumelab.methods.auto.survey import PlumeSurvey
+from plumelab.methods.auto.verdict import Judged
 from plumelab.methods.problem import FindingsWithBackground, Problem
 from plumelab.model.findings import Convergence, Findings
 
@@ -36,11 +37,11 @@ def run(problem: Problem, prepared: Prepared | None = None) -> Findings:
         )
 
     scene, screening, artefacts = prepared or prepare(problem)
-    cells = scene.search.cells
+    cells, earlier = scene.search.cells, list[Judged]()
     for last in (problem.settings.background == "all", True):
         survey = PlumeSurvey(scene, problem.monitor, lambda: problem.monitor.offer(so_far))
         try:
-            survey.run(screening.candidates + scene.search.candidates(cells.scales[:1]))
+            survey.run(screening.candidates + scene.search.candidates(cells.scales[:1]), earlier)
         except Stopped:
             # With no plume yet, what there is would read as an all-clear.
             if problem.resume or not survey.plumes:
@@ -55,6 +56,7 @@ def run(problem: Problem, prepared: Prepared | None = None) -> Findings:
             break
         screening = screening.using(screening.clean & ~dilated(hidden))
         scene = replace(scene, search=screening.search, clean=screening.clean)
+        earlier = list(survey.plumes.values())
     problem.notes += artefacts.report(corrected=True)
     if problem.settings.background_rank is not None:
         problem.notes.append("Method auto chooses its own background rank.")

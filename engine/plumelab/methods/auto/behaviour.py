@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from plumelab.background.candidates import LARGE, PLAIN_ODDS
+from plumelab.background.candidates import LARGE, LEAST_SCORE, PLAIN_ODDS
 from plumelab.background.maps import blurred, dilated
 from plumelab.background.screening import COMPACT
 from plumelab.methods.auto.beer_fit import Average
@@ -44,6 +44,7 @@ _BANDS = _Sign(30, np.inf, 1.5)  # the log odds of its bands against a solid's s
 _BEYOND_SOLIDS = 0.05  # of those log odds, past what the sharpest minerals reach
 _FOLLOWING = 4.5  # log odds in place of the edge's, for a signal that follows the contrast
 _ORDINARY = _Sign(0.65, 1, 4, least=0.1)  # `PixelEvidence.trust`, of the ground beneath
+_SAME_BANDS = 2 / 3  # of a spectrum's χ² beyond the noise
 _TIED_WEIGHT = 4.0  # log odds against gas, if the ground predicts all of its fine detail
 
 
@@ -119,7 +120,10 @@ def behaviour(scene: SceneModel, core: Footprint, shown: AnyBands) -> Behaviour:
         fading if signs[sharp] > 0 else "its bands are far stronger and narrower than a solid's"
     )
     measurable = scene.thermal and thick and np.count_nonzero(inner * evidence.trust) > LARGE / 10
-    if measurable and temperatures(scene, evidence, inner, kelvin).following > PLAIN_ODDS / 3:
+    if _shows_both_ways(scene, evidence, footprint, core, bands):
+        signs[sharp] = _FOLLOWING
+        reason = "it shows the same bands in emission and in absorption, as no surface does"
+    elif measurable and temperatures(scene, evidence, inner, kelvin).following > PLAIN_ODDS / 3:
         signs[sharp] = _FOLLOWING
         reason = "its signal follows the temperature of the ground beneath it"
     if sum(signs.values()) > 0:
@@ -129,6 +133,25 @@ def behaviour(scene: SceneModel, core: Footprint, shown: AnyBands) -> Behaviour:
     like_gas = sum(signs.values()) > 0
     reason = reason if like_gas else min(signs, key=signs.__getitem__)
     return Behaviour(like_gas, reason, footprint, evidence, kelvin)
+
+
+def _shows_both_ways(
+    scene: SceneModel,
+    evidence: PixelEvidence,
+    footprint: Footprint,
+    core: Footprint,
+    bands: np.ndarray,
+) -> bool:
+    """Whether some of it has the core's `bands` turned over, as gas has where it is hot, or lies
+    against the sky. Other ground beside a surface may lean the other way, but in other bands."""
+    signal = blurred(evidence.signal * evidence.trust, 1.0) * footprint.mask
+    opposite = -np.sign(np.vdot(signal, core.on(footprint.window).mask)) * signal
+    if not (mask := opposite > max(opposite.max() / 3, 0)).any():
+        return False
+    average = average_of(scene, replace(footprint, mask=mask, weights=opposite))
+    seen, turned = np.array([average.offset, -bands]) @ scene.clutter.whitening(average.pixels)
+    score = seen @ turned / (np.linalg.norm(turned) + 1e-30)
+    return bool(score > 2 * LEAST_SCORE and score**2 > _SAME_BANDS * (seen @ seen - len(seen)))
 
 
 def _edge_width(level: np.ndarray, mask: np.ndarray) -> float:

@@ -22,12 +22,14 @@ def judged_region(scene: SceneModel, footprint: Footprint) -> Judged:
     return judged if judged.gases else replace(judged, footprint=footprint)
 
 
-def measured_region(scene: SceneModel, footprint: Footprint, gases: tuple[int, ...]) -> Judged:
-    """As a plume of these gases, whatever the library's own best account is.
+def measured_region(
+    scene: SceneModel, footprint: Footprint, gases: tuple[int, ...], own: Judged | None = None
+) -> Judged:
+    """As a plume of these gases, whatever the library's `own` account of the region is.
 
     The verdict is "poor fit" unless the judgement would name the same gases.
     """
-    own = judged_region(scene, footprint)
+    own = own or judged_region(scene, footprint)
     if own.gases == frozenset(gases):
         return own
     start = own.retrieval.footprint if own.retrieval else footprint

@@ -1,6 +1,6 @@
 """The survey: follow every candidate, strongest first, and give each a verdict."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -34,8 +34,11 @@ class PlumeSurvey:
         self._without_plumes: SceneModel | None = None
         self._tried_within: set[tuple[int, int]] = set()
 
-    def run(self, candidates: list[Candidate]) -> None:
-        """The library has its say on every candidate before anything is called unknown."""
+    def run(self, candidates: list[Candidate], earlier: Sequence[Judged] = ()) -> None:
+        """The library has its say on every candidate before anything is called unknown.
+
+        Plumes of an `earlier` survey that this one does not find again are kept.
+        """
         unexplained: list[tuple[Candidate, Retrieval | None]] = []
         for done, each in enumerate(sorted(candidates, key=lambda each: -each.gas_odds)):
             self._monitor.step("Searching for plumes", 0.7 * done / len(candidates))
@@ -53,6 +56,9 @@ class PlumeSurvey:
             listed = each.banded or len(self.rejected) < MOST_REJECTED
             if listed and not self._examined[each.row, each.col]:
                 self._classify(each, retrieval)
+        for plume in earlier:
+            if not self._labels[plume.footprint.window][plume.footprint.mask].any():
+                self._keep(plume)
 
     def in_background(self) -> np.ndarray:
         """The cells of any plumes that the background has learned, and so partly hides."""

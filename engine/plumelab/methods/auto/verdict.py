@@ -21,7 +21,7 @@ _RARITY = 7.0  # prior log odds against gas at any one place
 _CLEAR = 3.0  # log odds, by which one account of some bands must beat another
 _POOR_FIT = 0.12  # error, as a share of the signal
 _TIED = 0.3  # share of a faint signal's fine detail that the ground's own may predict
-_MISSING = 0.25  # unexplained bands, as a share of the signal
+_MISSING = 0.25  # error or unexplained bands, as a share of the signal
 _THIN = 8  # pixels
 
 
@@ -80,7 +80,8 @@ def by_spectrum(retrieval: Retrieval) -> Judged | None:
     error = USUAL_ERROR * np.sqrt(identification.fitter.errors.signal)
     left_over = bands.beside > _CLEAR
     verdict: Verdict = "poor fit"
-    if instead.max() > _CLEAR or (left_over and bands.size > _MISSING + 2 * rough.max()):
+    stand_in = instead.max() > (0 if left_over else _CLEAR)
+    if stand_in or max(error, left_over * bands.size) > _MISSING + 2 * rough.max():
         known = " and ".join(model.names[gas] for gas in np.compress(instead < -_CLEAR, gases))
         verdict = "unidentified"
         reason = f"It shows {known}, and also absorption that nothing in the library explains."

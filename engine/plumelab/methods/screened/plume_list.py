@@ -65,10 +65,7 @@ def judged_patches(
         whole = labels == label
         footprint = footprint_of(whole if screened is None else whole | (screened == label))
         own = judged_region(scene, footprint)
-        agreed = own.gases == frozenset(gases)
-        patches.append(
-            Patch(own if agreed else measured_region(scene, footprint, gases), own.gases)
-        )
+        patches.append(Patch(measured_region(scene, footprint, gases, own), own.gases))
     return patches
 
 
