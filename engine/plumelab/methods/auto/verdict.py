@@ -74,7 +74,10 @@ def by_spectrum(retrieval: Retrieval) -> Judged | None:
     instead = np.array(bands.instead) - slack
     # One pixel cannot be told from a detector's glitch, unless someone has singled it out.
     lone = retrieval.footprint.area < min(3, retrieval.scene.places)
-    doubtful = identification.ranking.log_odds < doubt(retrieval.scene) or instead.min() > -_CLEAR
+    # A plume seldom lies just on a patch of odd ground, and such ground has bands of its own.
+    odds, novelty = identification.ranking.log_odds, identification.fitter.errors.novelty
+    lead = _CLEAR * (3 if novelty > USUAL_NOVELTY / 10 and odds < 2 * PLAIN_ODDS else 1)
+    doubtful = odds < doubt(retrieval.scene) or instead.min() > -lead
     if lone or doubtful or identification.is_black:
         return None
     error = USUAL_ERROR * np.sqrt(identification.fitter.errors.signal)
@@ -98,9 +101,7 @@ def by_spectrum(retrieval: Retrieval) -> Judged | None:
     else:
         verdict = "named"
         reason = "The library fits it, and far better than ground, air or unknown bands do."
-    if identification.ranking.log_odds < PLAIN_ODDS and (
-        verdict == "unidentified" or _on_one_surface(retrieval)
-    ):
+    if odds < PLAIN_ODDS and (verdict == "unidentified" or _on_one_surface(retrieval)):
         return None
     return Judged(retrieval.scene, retrieval.footprint, verdict, reason, retrieval)
 
