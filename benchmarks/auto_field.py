@@ -21,8 +21,9 @@ import plumelab
 from benchmarks.harness import Row, field_scene, made_once, shared_tool
 from plumelab.model.cube import ArraySource
 from plumelab.model.findings import LIMIT_SIDE
+from plumelab.physics.response import band_average
 
-SEEDS = range(4000, 4010)
+SEEDS = range(5000, 5010)
 KINDS = ("airborne", "mapped", "flight", "tripod", "airborne+night", "airborne+faint")
 MEASURED = ((64, 4.0), (128, 2.0), (128, 4.0), (128, 8.0), (200, 6.0), (256, 3.0))  # rows, cm⁻¹
 MEASURED_PPM_M = 2000
@@ -135,6 +136,28 @@ def hard() -> Iterator[Row]:
     yield Row("Hard cases with a limit below the amount present", wrong, target="none")
 
 
+def _thick(seed: int) -> tuple[bool, bool, bool]:
+    """One to three gases of optical depth up to 40, in a sharp rectangle over a tenth of a scene."""
+    rng, cube = np.random.default_rng(seed), plumelab.simulate_scene(64, 96, seed=seed)
+    library = plumelab.load_library(field_scene("airborne", SEEDS[0]) / "library")
+    peaks, depth = band_average(library.signatures, cube.bands).max(0), 40 ** rng.uniform()
+    gases = rng.choice(np.flatnonzero(peaks > np.quantile(peaks, 0.2)), 1 + seed % 3, replace=False)
+    amounts = {library.names[gas]: depth * rng.uniform(0.3, 1) / peaks[gas] for gas in gases}
+    kelvin = rng.choice([285, 290, 320])
+    plume = plumelab.Plume(centre=(30, 40), size=(23, 27), chemicals=amounts, temperature=kelvin)
+    result = plumelab.identify(plumelab.embed(cube, library, [plume])[0], library, threads=1)
+    named = {gas for each in result.plumes for gas in each.amounts} == set(amounts)
+    return bool(result.plumes), named, bool(amounts.keys() & result.detection_limits.keys())
+
+
+def thick() -> Iterator[Row]:
+    outcomes = zip(*each_of(_thick, range(SEEDS[0], SEEDS[0] + 200)), strict=True)
+    for what, each in zip(
+        ("reported", "named", "with a limit for a gas of theirs"), outcomes, strict=True
+    ):
+        yield Row(f"Thick plumes {what}", _share(each))
+
+
 def _measured(layout: tuple[int, float], seed: int) -> tuple[bool, float]:
     library = plumelab.load_library(field_scene("airborne", seed) / "library")
     with tempfile.TemporaryDirectory() as scratch:
@@ -244,7 +267,7 @@ def turned() -> Iterator[Row]:
     yield Row("Transposed, flipped or cropped: amounts within 5%", measured, target="all")
 
 
-PARTS = (field, hard, measured, missing_gas, at_the_limit, turned)
+PARTS = (field, hard, thick, measured, missing_gas, at_the_limit, turned)
 
 
 def run() -> list[Row]:

@@ -1,6 +1,8 @@
 """What later frames take over from earlier ones, and what they must still see afresh."""
 
 import numpy as np
+import pytest
+from msgspec.structs import replace
 
 import plumelab
 from plumelab.sequences import frame_search
@@ -48,6 +50,23 @@ def test_a_leak_whose_gases_change_is_named_afresh_and_keeps_its_number():
     tracking, results = tracked(cubes([[]] * 3 + [[puff(**each)] for each in mixtures]))
     assert gases(results) == [[]] * 3 + [sorted(GASES[g].name for g in each) for each in mixtures]
     assert len(tracking.tracks) == 1
+
+
+def test_touching_leaks_keep_their_own_gases_and_sides():
+    pair = [puff((46, 14), (15, 15), ammonia=2500), puff((46, 29), (15, 15), SF6=40)]
+    pair = [replace(each, temperature=285) for each in pair]
+    tracking, results = tracked(cubes([[]] * 3 + [pair] * 3))
+    assert sorted(each.gases for each in tracking.tracks) == [("Ammonia",), ("SF6",)]
+    for result in results[3:]:
+        assert [plume.area for plume in result.plumes] == pytest.approx([225, 225], rel=0.2)
+
+
+def test_a_scene_and_the_same_with_a_plume_embedded_are_tracked_though_they_share_their_noise():
+    ground, library, plumes = plumelab.example("demo")
+    frames = [ground, plumelab.embed(ground, library, plumes)[0]]
+    tracks = plumelab.track(frames, plumelab.load_library("starter")).tracks
+    assert {each.onset for each in tracks} == {1}
+    assert {each.gases for each in tracks} >= {("Ammonia",), ("SF6",)}
 
 
 def test_the_frames_before_a_leak_rule_its_gas_out():

@@ -24,7 +24,7 @@ from plumelab.methods.problem import FindingsWithBackground, Problem
 from plumelab.model.findings import Findings
 from plumelab.sequences.alignment import Alignment
 from plumelab.sequences.lasting import Lasting
-from plumelab.sequences.leaks import Leak, follow, on_image
+from plumelab.sequences.leaks import KnownLeak, follow, on_image
 from plumelab.sequences.numbering import REACH, Numbering
 
 _NOTE = (
@@ -76,7 +76,7 @@ def _usual_anomaly(scene: SceneModel) -> np.ndarray:
 class FrameSearch:
     """Follows the leaks that are known, and searches the rest of each frame for others."""
 
-    def __init__(self, lasting: Lasting, leaks: list[Leak]) -> None:
+    def __init__(self, lasting: Lasting, leaks: list[KnownLeak]) -> None:
         self.lasting, self._leaks, self._numbering = lasting, leaks, Numbering()
         self._background: _Background | None = None
 
@@ -140,24 +140,26 @@ class FrameSearch:
 
     def _followed(
         self, scene: SceneModel, alignment: Alignment
-    ) -> tuple[dict[Leak, Judged], dict[Leak, Judged]]:
+    ) -> tuple[dict[KnownLeak, Judged], dict[KnownLeak, Judged]]:
         """The plumes of known leaks: those that still have their gases, and those that do not."""
-        same: dict[Leak, Judged] = {}
-        changed: dict[Leak, Judged] = {}
+        same: dict[KnownLeak, Judged] = {}
+        changed: dict[KnownLeak, Judged] = {}
         for leak in self._leaks:
             # Where plumes of different gases touch, each keeps to its own side.
-            others = [each.ground for each in self._leaks if each.gases != leak.gases]
-            theirs = alignment.moved(np.any(others, axis=0) & ~leak.ground, False)
-            free = _outside(scene, list(same.values()), spared=alignment.moved(leak.ground, False))
-            free = dataclasses.replace(free, analysed=free.analysed & ~theirs)
+            theirs = np.zeros_like(leak.ground)
+            for other in (each for each in self._leaks if each.gases != leak.gases):
+                theirs |= dilated(other.ground, _FRINGE)
+            own, theirs = (alignment.moved(each, False) for each in (leak.ground, theirs))
+            free = _outside(scene, list(same.values()), spared=own)
+            free = dataclasses.replace(free, analysed=free.analysed & (own | ~theirs))
             if seen := follow(free, leak, alignment):
                 (same if seen[1] else changed)[leak] = seen[0]
         return same, changed
 
     def _remember(
         self,
-        followed: dict[Leak, Judged],
-        changed: dict[Leak, Judged],
+        followed: dict[KnownLeak, Judged],
+        changed: dict[KnownLeak, Judged],
         new: list[Judged],
         alignment: Alignment,
     ) -> None:
@@ -167,7 +169,7 @@ class FrameSearch:
         for leak, plume in followed.items():
             leak.ground = leak.ground | alignment.moved_back(_mask(plume))
         for plume in (each for each in new if each.gases):
-            leak = Leak.of(plume, alignment)
+            leak = KnownLeak.of(plume, alignment)
             leak.in_last_frame, leak.unseen = True, False
             for old in list(self._leaks):
                 alike = old.gases == leak.gases and (old.ground & leak.ground).any()

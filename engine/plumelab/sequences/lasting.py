@@ -17,7 +17,7 @@ from plumelab.methods.problem import Problem
 from plumelab.model.findings import Findings, PlumeFinding
 from plumelab.sequences.alignment import UNMOVED
 from plumelab.sequences.derived import DerivedProblem
-from plumelab.sequences.leaks import Leak, follow
+from plumelab.sequences.leaks import KnownLeak, follow
 from plumelab.sequences.reference import Learned, Reference
 
 _MOSTLY = 0.5  # of a plume's signal in the frames' mean
@@ -36,7 +36,7 @@ class Lasting:
     cautions: tuple[str, ...]  # of plumes that never change, and that one frame does not show
 
 
-def changing_leaks(learned: Learned, first: Problem) -> list[Leak]:
+def changing_leaks(learned: Learned, first: Problem) -> list[KnownLeak]:
     """Those that the frames with gas show together, against the frames without."""
     reference = learned.reference
     values = reference.on_plain_ground(learned.change, reference.values)
@@ -45,11 +45,11 @@ def changing_leaks(learned: Learned, first: Problem) -> list[Leak]:
     scene = replace(scene, places=scene.places * 2 ** len(reference.clear))
     survey = PlumeSurvey(scene, first.monitor, lambda: None)
     survey.run(screening.candidates + scene.search.candidates(scene.search.cells.scales[:1]))
-    return [Leak.of(plume, UNMOVED) for plume in survey.plumes.values() if plume.gases]
+    return [KnownLeak.of(plume, UNMOVED) for plume in survey.plumes.values() if plume.gases]
 
 
 def without_lasting_gas(
-    learned: Learned, leaks: list[Leak], first: Problem
+    learned: Learned, leaks: list[KnownLeak], first: Problem
 ) -> tuple[Reference, Lasting]:
     """Where the reference itself holds gas, put the ground that the rest of the view suggests."""
     reference, problem = learned.reference, DerivedProblem.of(first, learned.mean)

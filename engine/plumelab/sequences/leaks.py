@@ -32,7 +32,7 @@ _CHANGED = "It lies where a leak is known, and no longer has that leak's spectru
 
 
 @dataclass(eq=False)
-class Leak:
+class KnownLeak:
     """Maps are on the reference's pixels."""
 
     identification: Identification
@@ -43,7 +43,7 @@ class Leak:
     unseen: bool = True  # in any one frame
 
     @classmethod
-    def of(cls, plume: Judged, alignment: Alignment) -> "Leak":
+    def of(cls, plume: Judged, alignment: Alignment) -> "KnownLeak":
         assert plume.retrieval
         identification, found = plume.retrieval.identification, plume.retrieval.temperatures
         placed = on_image(plume)
@@ -67,7 +67,7 @@ def on_image(plume: Judged) -> Footprint:
     return plume.footprint.on(np.s_[0:rows, 0:cols])
 
 
-def follow(scene: SceneModel, leak: Leak, alignment: Alignment) -> tuple[Judged, bool] | None:
+def follow(scene: SceneModel, leak: KnownLeak, alignment: Alignment) -> tuple[Judged, bool] | None:
     """Its plume, and whether that still has its gases. None if this frame shows none."""
     near = dilated(alignment.moved(leak.ground, False), REACH) & scene.analysed
     if not (window := bounding_window(near)):
@@ -134,7 +134,7 @@ def _judged(retrieval: Retrieval, known: Identification) -> tuple[Judged, bool] 
     signal = (absorbed * fitter.contrast(fit.temperature, fit.ground)) @ fitter.whitening
     seen = fitter.offset @ fitter.whitening
     misfit = seen @ seen - max(seen @ signal, 0) ** 2 / (signal @ signal + 1e-30)
-    evidence = fitter.scale.log_likelihood(float(misfit)) - fitter.scale.occam + _SAME_GASES
+    evidence = fitter.yardstick.log_likelihood(float(misfit)) - fitter.yardstick.occam + _SAME_GASES
     best = ranking.log_evidence[ranking.best.gases]
     if evidence > best:
         ranking = Ranking(fit, ranking.log_evidence | {fit.gases: evidence}, fitter)

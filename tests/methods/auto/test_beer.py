@@ -8,7 +8,7 @@ from plumelab.background.clutter import Clutter, GroundModes
 from plumelab.background.unknown_ground import UnknownGround
 from plumelab.methods.auto.beer import CENTRE_ERROR, UNIFORM, WIDTH_ERROR, BeerModel, Spread
 from plumelab.methods.auto.beer_fit import Average, Errors, Fitter, TemperaturePrior
-from plumelab.methods.auto.beer_mixtures import Scale, best_subsets
+from plumelab.methods.auto.beer_mixtures import Yardstick, best_subsets
 from plumelab.methods.auto.variance import likeliest_scales
 from plumelab.model.bands import Bands
 from plumelab.model.signature import Signature
@@ -60,7 +60,7 @@ def test_the_search_finds_the_mixture_that_enumeration_does(seed):
     rng = np.random.default_rng(seed)
     columns = rng.normal(size=(9, 40)) + 1.5 * rng.normal(size=40)
     spectrum = rng.uniform(1, 3, 3) @ columns[rng.choice(9, 3, replace=False)] + rng.normal(size=40)
-    scale, exact = Scale(40, 9, spectrum @ spectrum), {}
+    scale, exact = Yardstick(40, 9, spectrum @ spectrum), {}
     for size in range(1, 7):
         for gases in itertools.combinations(range(9), size):
             amounts, misfit, *_ = np.linalg.lstsq(columns[list(gases)].T, spectrum)

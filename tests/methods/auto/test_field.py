@@ -9,6 +9,8 @@ import pytest
 from scipy.ndimage import gaussian_filter1d
 
 import plumelab
+from plumelab.background.atmosphere import resolve_atmosphere
+from plumelab.physics.planck import planck
 from plumelab.physics.response import band_average
 
 LIBRARY = plumelab.load_library("starter")
@@ -78,18 +80,28 @@ def test_a_plume_that_looks_like_background_or_a_stripe_is_never_an_all_clear(sh
     assert {gas for each in result.plumes for gas in each.amounts} == {"Ammonia"}
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(14))
 def test_a_thick_plume_is_reported_and_none_of_its_gases_is_ruled_out(seed):
     cube, rng = plumelab.simulate_scene(64, 96, seed=seed), np.random.default_rng(seed)
     peaks = band_average(LIBRARY.signatures, cube.bands).max(0)
-    gases = rng.choice(len(peaks), 1 + seed % 3, replace=False)
-    chemicals = {LIBRARY.names[gas]: rng.uniform(2, 10) / peaks[gas] for gas in gases}
+    count, depths = (1 + seed % 3, (2, 10)) if seed < 6 else (3, (10, 30))
+    gases = rng.choice(len(peaks), count, replace=False)
+    chemicals = {LIBRARY.names[gas]: rng.uniform(*depths) / peaks[gas] for gas in gases}
     kelvin = rng.choice([285, 290, 320])
     plume = plumelab.Plume(centre=(30, 40), size=(23, 27), chemicals=chemicals, temperature=kelvin)
     gassy, truth = plumelab.embed(cube, LIBRARY, [plume])
     result = plumelab.identify(gassy, LIBRARY)
     assert result.plume_id[truth.plume_id > 0].astype(bool).mean() > 0.5
     assert not chemicals.keys() & result.detection_limits.keys()
+
+
+def test_a_black_panel_is_not_named_as_a_gas():
+    cube = plumelab.simulate_scene(64, 96, seed=3)
+    values, air = cube.read().copy(), resolve_atmosphere(cube)
+    panel = air.transmittance * planck(cube.bands.wavelength, 325.0) + air.path_radiance
+    values[20:45, 30:60] = panel + np.random.default_rng(0).normal(0, 0.01, (25, 30, len(panel)))
+    result = plumelab.identify(values, LIBRARY, wavelengths=cube.bands.wavelength)
+    assert not any(plume.amounts for plume in result.plumes)
 
 
 def test_a_look_alike_of_a_named_gas_gets_no_limit():
@@ -117,6 +129,16 @@ def test_a_small_hot_leak_of_a_gas_that_the_library_lacks_is_reported(effects):
     (plume,) = result.plumes
     assert plume.verdict == "unidentified"
     assert result.truth.plume_id[result.plume_id > 0].astype(bool).mean() > 0.7
+
+
+def test_unknown_bands_that_both_emit_and_absorb_are_gas_however_sharp_their_edges():
+    others = LIBRARY.select([name for name in LIBRARY if name != "Ammonia"])
+    halves = [
+        plumelab.Plume(centre=(50, col), size=(9, 9), chemicals={"Ammonia": 600}, temperature=hot)
+        for col, hot in ((70, 325), (79, 280))
+    ]
+    (plume,) = run(*halves, effects=["town", "blur"], library=others).plumes
+    assert (plume.verdict, "emission and in absorption" in plume.reason) == ("unidentified", True)
 
 
 @pytest.mark.parametrize("turned", [False, True])

@@ -12,7 +12,7 @@ from plumelab.background.selection import forward_selection, net_evidence, unit_
 from plumelab.background.stepwise import NOVELTIES
 from plumelab.background.unknown_ground import USUAL_NOVELTY, UnknownGround
 from plumelab.methods.auto.beer import UNIFORM, BeerModel, Spread
-from plumelab.methods.auto.beer_mixtures import Scale, Subset, best_subsets
+from plumelab.methods.auto.beer_mixtures import Subset, Yardstick, best_subsets
 from plumelab.methods.auto.variance import likeliest_scales
 from plumelab.model.bands import Bands
 from plumelab.physics.planck import planck
@@ -144,12 +144,12 @@ class Fitter:
         return float(np.square(self.offset @ self.whitening).sum())
 
     @cached_property
-    def scale(self) -> Scale:
+    def yardstick(self) -> Yardstick:
         model = self.model
-        return Scale(len(model.bands), len(model.thin), self.energy, max(self.errors.signal, 1))
+        return Yardstick(len(model.bands), len(model.thin), self.energy, max(self.errors.signal, 1))
 
     def log_evidence(self, fit: Fit) -> float:
-        return self.scale.log_evidence(len(fit.gases), fit.misfit)
+        return self.yardstick.log_evidence(len(fit.gases), fit.misfit)
 
     @classmethod
     def rough(
@@ -207,7 +207,7 @@ class Fitter:
     def without_gas(self) -> float:
         """The log likelihood of ground and air alone, however strange they must then be.
 
-        It is on the scale of `Scale.log_likelihood`, which leaves out this fitter's determinant.
+        Like `Yardstick.log_likelihood`, it leaves out this fitter's determinant.
         """
         offset, covariance = self.average.offset, self.clutter.covariance
         kernels = np.array([self.clutter.noise(self.average.pixels), self._strange])
@@ -219,7 +219,9 @@ class Fitter:
         misfit = float(np.square(offset @ whitening).sum())
         width = np.log(whitening.diagonal() / self.whitening.diagonal()).sum()
         # A model error that is far above the usual is itself unlikely.
-        return self.scale.log_likelihood(misfit) + float(width + np.log(max(self.errors.signal, 1)))
+        return self.yardstick.log_likelihood(misfit) + float(
+            width + np.log(max(self.errors.signal, 1))
+        )
 
     def ground(self, signal: np.ndarray | float = 0.0) -> np.ndarray:
         """The same weighted sum, of the plume-free radiance."""
@@ -238,7 +240,7 @@ class Fitter:
         contrast = self.contrast(temperature, self.ground()) * (spread.levels @ spread.shares)
         columns = (self.model.thin * contrast) @ self.whitening
         return best_subsets(
-            columns, self.average.offset @ self.whitening, self.scale, (), expansions
+            columns, self.average.offset @ self.whitening, self.yardstick, (), expansions
         )
 
     def fit(
@@ -317,7 +319,9 @@ class Fitter:
             return net.max(), used @ np.linalg.lstsq(used, spectrum)[0], spectrum @ spectrum
 
         beside, extra, left = by_bands(residual, gases)
-        cost = self.scale.log_evidence(len(gases) - 1, 0) - self.scale.log_evidence(len(gases), 0)
+        cost = self.yardstick.log_evidence(len(gases) - 1, 0) - self.yardstick.log_evidence(
+            len(gases), 0
+        )
         instead = []
         for index, gas in enumerate(gases):
             own = gas if len(gases) > 1 else fit.signal @ self.whitening
@@ -345,7 +349,7 @@ class Fitter:
         shrink = (1 - 1 / np.hypot(1, length * prior.weighed(fit.temperature)[1])) / length**2
         columns -= shrink * np.outer(columns @ warming, warming)
         spectrum -= shrink * (spectrum @ warming) * warming
-        return best_subsets(columns, spectrum, self.scale, fit.gases)
+        return best_subsets(columns, spectrum, self.yardstick, fit.gases)
 
     def _model_error(self, fit: Fit) -> np.ndarray:
         """(bands, bands) covariance."""

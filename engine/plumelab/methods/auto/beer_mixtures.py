@@ -28,7 +28,7 @@ class Subset(NamedTuple):
     misfit: float  # χ²
 
 
-class Scale(NamedTuple):
+class Yardstick(NamedTuple):
     """What the evidence depends on, besides a mixture's size and misfit."""
 
     bands: int
@@ -50,18 +50,20 @@ class Scale(NamedTuple):
 
 
 @lru_cache(maxsize=64)
-def _log_prior(scale: Scale, size: int) -> float:
+def _log_prior(yardstick: Yardstick, size: int) -> float:
     """Of one mixture of this size, with its Occam factors."""
-    mixtures = lgamma(scale.chemicals + 1) - lgamma(size + 1) - lgamma(scale.chemicals - size + 1)
+    mixtures = (
+        lgamma(yardstick.chemicals + 1) - lgamma(size + 1) - lgamma(yardstick.chemicals - size + 1)
+    )
     # The worse one gas is modelled, the likelier another is only to mend its errors.
-    more = _LOG_ODDS_PER_GAS * (1 + 4 * log(scale.model_error)) * max(size - 1, 0)
-    return more - mixtures - size * scale.occam
+    more = _LOG_ODDS_PER_GAS * (1 + 4 * log(yardstick.model_error)) * max(size - 1, 0)
+    return more - mixtures - size * yardstick.occam
 
 
 def best_subsets(
     columns: np.ndarray,
     spectrum: np.ndarray,
-    scale: Scale,
+    yardstick: Yardstick,
     start: tuple[int, ...] = (),
     expansions: int = _EXPANSIONS,
 ) -> list[Subset]:
@@ -72,14 +74,14 @@ def best_subsets(
     lengths = np.maximum(np.linalg.norm(columns, axis=1), 1e-300)
     unit = columns / lengths[:, None]
     products, energy = unit @ spectrum, float(spectrum @ spectrum)
-    most = max(1, min(MOST_GASES, scale.bands // 4))
+    most = max(1, min(MOST_GASES, yardstick.bands // 4))
     found: dict[tuple[int, ...], Subset] = {}
     waiting: list[tuple[float, tuple[int, ...]]] = []
 
     def offer(gases: tuple[int, ...], strengths: np.ndarray, misfit: float) -> None:
         """Queue a mixture. One that needs a negative amount is only a way to reach others."""
         if gases not in found:
-            evidence = scale.log_evidence(len(gases), misfit)
+            evidence = yardstick.log_evidence(len(gases), misfit)
             found[gases] = Subset(evidence, gases, strengths, misfit)
             heapq.heappush(waiting, (-evidence, gases))
 

@@ -116,7 +116,7 @@ def named_as(scene: SceneModel, footprint: Footprint, gases: tuple[int, ...]) ->
     fitter = Fitter(model, scene.clutter, scene.search.unknown_ground, average, Errors())
     thin = SHAPE_DEPTHS[0] / np.abs(model.thin[list(gases)]).max(1)
     fits = [(fitter.fit(gases, thin, each.kelvin, each), each) for each in _trials(scene, fitter)]
-    fit, prior = fits[_preferred([fitter.scale.log_likelihood(fit.misfit) for fit, _ in fits])]
+    fit, prior = fits[_preferred([fitter.yardstick.log_likelihood(fit.misfit) for fit, _ in fits])]
     fitter = fitter.given(fit)
     fit = fitter.fit(gases, fit.amounts, fit.temperature, prior)
     evidence = {gases: fitter.log_evidence(fit)}

@@ -179,12 +179,15 @@ class PlumeSurvey:
         return False
 
     def _keep(self, plume: Judged) -> None:
-        """A pixel goes to the plume that has more gases, or else to the earlier one."""
-        owners = self._labels[plume.footprint.window]
-        free = np.ones_like(plume.footprint.mask)
-        for key in np.unique(owners[plume.footprint.mask]).tolist():
-            if key and not self.plumes[key].gases < plume.gases:
+        """A pixel goes to the plume that has the other's gases too, or else the greater signal."""
+        window, signal = plume.footprint.window, np.abs(plume.footprint.weights)
+        owners, free = self._labels[window], np.ones_like(plume.footprint.mask)
+        for key in filter(None, np.unique(owners[plume.footprint.mask]).tolist()):
+            other = self.plumes[key]
+            if other.gases >= plume.gases:
                 free &= owners != key
+            elif not other.gases < plume.gases:
+                free &= (owners != key) | (signal > np.abs(other.footprint.on(window).weights))
         if (plume.footprint.mask & free).sum() < 0.1 * plume.footprint.area:
             return
         plume = _on(plume, plume.footprint.only(free))
