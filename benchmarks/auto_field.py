@@ -137,7 +137,7 @@ def hard() -> Iterator[Row]:
 
 
 def _thick(seed: int) -> tuple[bool, bool, bool]:
-    """One to three gases of optical depth up to 40, in a sharp rectangle over a tenth of a scene."""
+    """One to three gases of optical depth up to 40, in a rectangle over a tenth of a scene."""
     rng, cube = np.random.default_rng(seed), plumelab.simulate_scene(64, 96, seed=seed)
     library = plumelab.load_library(field_scene("airborne", SEEDS[0]) / "library")
     peaks, depth = band_average(library.signatures, cube.bands).max(0), 40 ** rng.uniform()
