@@ -12,6 +12,7 @@ import numpy as np
 from plumelab.background.candidates import LARGE, LEAST_SCORE, PLAIN_ODDS
 from plumelab.background.maps import blurred, dilated
 from plumelab.background.screening import COMPACT
+from plumelab.background.unknown_ground import USUAL_NOVELTY
 from plumelab.methods.auto.beer_fit import Average
 from plumelab.methods.auto.identification import average_of
 from plumelab.methods.auto.outline import outlined
@@ -44,6 +45,7 @@ _BANDS = _Sign(30, np.inf, 1.5)  # the log odds of its bands against a solid's s
 _BEYOND_SOLIDS = 0.05  # of those log odds, past what the sharpest minerals reach
 _FOLLOWING = 4.5  # log odds in place of the edge's, for a signal that follows the contrast
 _ORDINARY = _Sign(0.65, 1, 4, least=0.1)  # `PixelEvidence.trust`, of the ground beneath
+_NOVEL = _Sign(2e-7, USUAL_NOVELTY, -0.43, least=0)  # the novelty of that ground's mean
 _SAME_BANDS = 2 / 3  # of a spectrum's χ² beyond the noise
 _TIED_WEIGHT = 4.0  # log odds against gas, if the ground predicts all of its fine detail
 
@@ -112,7 +114,8 @@ def behaviour(scene: SceneModel, core: Footprint, shown: AnyBands) -> Behaviour:
         + max(shown.log_odds - 2 * PLAIN_ODDS, 0) * _BEYOND_SOLIDS,
         "the ground there is unusual apart from those bands": _ORDINARY.log_odds(
             np.average(evidence.trust, weights=level + 1e-30)
-        ),
+        )
+        + _NOVEL.log_odds(shown.novelty),
     }
     if footprint.area > COMPACT * scene.data.valid.size:
         return Behaviour(False, solid, footprint, evidence, kelvin)

@@ -77,6 +77,8 @@ def by_spectrum(retrieval: Retrieval) -> Judged | None:
     # A plume seldom lies just on a patch of odd ground, and such ground has bands of its own.
     odds, novelty = identification.ranking.log_odds, identification.fitter.errors.novelty
     lead = _CLEAR * (3 if novelty > USUAL_NOVELTY / 10 and odds < 2 * PLAIN_ODDS else 1)
+    # What only just beats the ground needs the clearer a lead.
+    lead = max(lead, doubt(retrieval.scene) + 4 * _CLEAR - odds)
     doubtful = odds < doubt(retrieval.scene) or instead.min() > -lead
     if lone or doubtful or identification.is_black:
         return None
