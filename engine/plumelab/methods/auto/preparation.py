@@ -16,9 +16,9 @@ from plumelab.core.errors import PlumelabError
 from plumelab.methods.auto.beer import BeerModel
 from plumelab.methods.auto.behaviour import AnyBands, behaviour
 from plumelab.methods.auto.identification import average_of, first_identification, or_thick
-from plumelab.methods.auto.retrieval import core_of
+from plumelab.methods.auto.retrieval import Retrieval, core_of
 from plumelab.methods.auto.scene import SceneModel
-from plumelab.methods.auto.verdict import doubt, promising
+from plumelab.methods.auto.verdict import by_spectrum, doubt
 from plumelab.methods.problem import Problem
 from plumelab.model.atmosphere import Atmosphere
 
@@ -94,7 +94,8 @@ def _thick_plumes(scene: SceneModel, screening: Screening) -> np.ndarray:
     def named(candidate: Candidate, pixels: int) -> bool:
         core = core_of(scene, candidate) if pixels > LARGE else None
         found = or_thick(scene, average_of(scene, core)) if core and core.area else None
-        return bool(found and found.ranking.log_odds > doubt(scene) and promising(found))
+        likely = found and found.ranking.log_odds > doubt(scene)
+        return bool(found and likely and sum(found.other_bands.instead) < -SUSPECT_ODDS)
 
     extreme = [each for each in screening.candidates if each.anomalous and not each.plain]
     return screening.suspects(extreme, named, tries=3)  # its edge fits no one mixture
@@ -113,7 +114,7 @@ def _without_gas(scene: SceneModel, screening: Screening) -> Screening:
         if not (core and core.area):
             return False
         found = first_identification(scene, core) if resembles else None
-        if found and promising(found):
+        if found and by_spectrum(Retrieval(scene, core, found)):
             return True
         return behaviour(scene, core, AnyBands.of(scene, core)).like_gas
 
