@@ -80,11 +80,14 @@ def test_a_plume_that_looks_like_background_or_a_stripe_is_never_an_all_clear(sh
     assert {gas for each in result.plumes for gas in each.amounts} == {"Ammonia"}
 
 
-@pytest.mark.parametrize("seed", range(14))
-def test_a_thick_plume_is_reported_and_none_of_its_gases_is_ruled_out(seed):
+@pytest.mark.parametrize(
+    ("seed", "count", "depths"),
+    [(seed, 1 + seed % 3, (2, 10)) for seed in range(12)]
+    + [(seed, 3, (10, 30)) for seed in range(6, 14)],
+)
+def test_a_thick_plume_is_reported_and_none_of_its_gases_is_ruled_out(seed, count, depths):
     cube, rng = plumelab.simulate_scene(64, 96, seed=seed), np.random.default_rng(seed)
     peaks = band_average(LIBRARY.signatures, cube.bands).max(0)
-    count, depths = (1 + seed % 3, (2, 10)) if seed < 6 else (3, (10, 30))
     gases = rng.choice(len(peaks), count, replace=False)
     chemicals = {LIBRARY.names[gas]: rng.uniform(*depths) / peaks[gas] for gas in gases}
     kelvin = rng.choice([285, 290, 320])
