@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from plumelab.background.candidates import LEAST_SCORE, SUSPECT_ODDS, Candidate, Search
+from plumelab.background.candidates import LARGE, LEAST_SCORE, SUSPECT_ODDS, Candidate, Search
 from plumelab.background.cells import Cells, cells_of
 from plumelab.background.clutter import TooFewNeighbours, estimate_clutter
 from plumelab.background.maps import connected, dilated
@@ -165,6 +165,13 @@ def screen(
         ratio = hidden_mixture(screening.search)[0]
     for _ in range(_ROUNDS):
         monitor.step("Looking for plume-free pixels")
+        # A large plume's faint edge comes back with the ground, and would then hide all of it.
+        strong = [
+            each for each in screening.candidates if each.strongly_banded and not each.like_gas
+        ]
+        pool = pool & ~screening.suspects(
+            strong, lambda _, pixels: pixels > 2 * LARGE and whole.is_compact(pixels)
+        )
         clean = pool & ~screening.suspects(screening.banded)
         if np.count_nonzero(clean != screening.clean) < _SETTLED * cells.pool.sum():
             break

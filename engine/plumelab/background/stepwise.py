@@ -10,6 +10,7 @@ from plumelab.background.selection import forward_selection, net_evidence, unit_
 
 # How unlike the learned ground a place may be: variances of its emissivity.
 NOVELTIES = np.geomspace(1e-8, 1e-3, 11)
+_SETBACK = 10.0  # in log evidence
 
 
 class Explained(NamedTuple):
@@ -59,7 +60,18 @@ class Stepwise:
     def by_any_bands(self, centred: np.ndarray) -> Explained:
         """A few bands seldom make all of a gas, so the signals also hold as much of the rest as
         is neither ground nor noise."""
-        found = self._explained(centred, self._anything)
+        return self._completed(centred, self._explained(centred, self._anything))
+
+    def by_one_gas(self, centred: np.ndarray) -> Explained:
+        """Like `by_any_bands`, but slower and surer, for one spectrum: it may have many bands, all
+        of which absorb or all of which emit."""
+        found = self._explained(np.array([centred, -centred]), self._anything, one_gas=True)
+        best = int(found.log_odds.argmax())
+        found, sign = Explained(*(each[[best]] for each in found)), 1 - 2 * best
+        found = found._replace(signals=sign * found.signals, filters=sign * found.filters)
+        return self._completed(centred[None], found)
+
+    def _completed(self, centred: np.ndarray, found: Explained) -> Explained:
         rest = centred - found.signals
         rest -= self._clutter.denoised(rest)
         rotated = rest.astype(np.float32) @ self._rotation
@@ -79,7 +91,9 @@ class Stepwise:
         reach = np.maximum(slope**2 + 2 * bend * (ground - with_gas + odds), 0)
         return ((np.sqrt(reach) - slope) / bend).max(2)
 
-    def _explained(self, centred: np.ndarray, columns: np.ndarray) -> Explained:
+    def _explained(
+        self, centred: np.ndarray, columns: np.ndarray, one_gas: bool = False
+    ) -> Explained:
         rotated = centred.astype(np.float32) @ self._rotation
         ground = np.log(self._shrinks).sum(1) - np.square(rotated) @ np.square(self._shrinks).T / 2
         best, chosen = np.full(len(rotated), -np.inf), ground.argmax(1)
@@ -93,12 +107,14 @@ class Stepwise:
             if (key := (len(columns), novelty)) not in self._directions:
                 self._directions[key] = unit_directions(columns * shrink)
             directions, whitened = self._directions[key], rotated[own] * shrink
-            picks, gains = forward_selection(whitened, directions)
-            net = net_evidence(gains, len(columns))
+            picks, gains = forward_selection(whitened, directions, one_gas)
+            net = net_evidence(gains, len(columns), one_gas)
             evidence = ground[own, novelty] + net.max(1)
             better = evidence > best[own]
             rising[own] = better & (net.max(1) > 0)
             best[own[better]], chosen[own[better]] = evidence[better], novelty
+            if one_gas:  # many bands may pay only a few steps further down
+                rising[own] = evidence > best.max() - _SETBACK
             needed = np.arange(net.shape[1]) <= net.argmax(1)[:, None]
             used = (directions.T[picks] * needed[..., None])[better]
             gram = used @ used.swapaxes(1, 2) + 1e-5 * np.eye(net.shape[1], dtype=np.float32)

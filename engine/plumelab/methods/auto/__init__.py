@@ -42,6 +42,8 @@ def run(problem: Problem, prepared: Prepared | None = None) -> Findings:
         survey = PlumeSurvey(scene, problem.monitor, lambda: problem.monitor.offer(so_far))
         try:
             survey.run(screening.candidates + scene.search.candidates(cells.scales[:1]), earlier)
+            if not last:
+                survey.find_learned(screening)
         except Stopped:
             # With no plume yet, what there is would read as an all-clear.
             if problem.resume or not survey.plumes:

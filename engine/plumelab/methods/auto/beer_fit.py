@@ -53,7 +53,10 @@ class Errors(NamedTuple):
     signal: float = 1.0  # the model's errors, which grow with the signal; as a multiple
 
 
-_ERROR_RANGE = Errors(1.0, NOVELTIES[0] / 10, 0.25), Errors(np.inf, NOVELTIES[-1], np.inf)
+_LEAST_ERRORS, _MOST_ERRORS = (
+    Errors(1.0, NOVELTIES[0] / 10, 0.25),
+    Errors(np.inf, NOVELTIES[-1], np.inf),
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,7 +114,7 @@ class Ranking:
 
 
 class Fitter:
-    """Fits to one average. `expected` is a rough fit, whose residual then revises the `errors`."""
+    """Fits to one average."""
 
     def __init__(
         self,
@@ -120,7 +123,6 @@ class Fitter:
         unknown_ground: UnknownGround,
         average: Average,
         errors: Errors,
-        expected: Fit | None = None,
     ) -> None:
         self.model, self.clutter, self.unknown_ground, self.average = (
             model,
@@ -131,8 +133,6 @@ class Fitter:
         self.errors, self.offset = errors, average.offset
         self.amount_errors: dict[int, float] = {}  # relative, and beyond a fit's covariance
         self._ground: np.ndarray | None = None
-        if expected:
-            self._condition_on(expected)
 
     @cached_property
     def whitening(self) -> np.ndarray:
@@ -165,11 +165,11 @@ class Fitter:
         rough._ground = average.total * clutter.mean
         return rough
 
-    def given(self, expected: Fit) -> "Fitter":
-        """With the errors that this fit's residual shows."""
-        return Fitter(
-            self.model, self.clutter, self.unknown_ground, self.average, self.errors, expected
-        )
+    def given(self, expected: Fit, strangest: float = NOVELTIES[-1]) -> "Fitter":
+        """With the errors that this fit's residual shows, and no greater novelty than this."""
+        fitter = Fitter(self.model, self.clutter, self.unknown_ground, self.average, self.errors)
+        fitter._condition_on(expected, _MOST_ERRORS._replace(novelty=strangest))
+        return fitter
 
     @cached_property
     def plain_whitening(self) -> np.ndarray:
@@ -181,7 +181,7 @@ class Fitter:
     def _strange(self) -> np.ndarray:
         return self.unknown_ground.beyond(self.clutter)
 
-    def _condition_on(self, expected: Fit) -> None:
+    def _condition_on(self, expected: Fit, most: Errors) -> None:
         """Allow for the model's errors, and for the plume's hiding part of the clutter."""
         model, clutter, average = self.model, self.clutter, self.average
         gases, amounts = expected.gases, expected.amounts
@@ -195,7 +195,9 @@ class Fitter:
         # What a better choice of amounts would mend is no error.
         free = slopes * amounts[:, None] * self.contrast(expected.temperature, expected.ground)
         known = through * clutter.covariance
-        scales = likeliest_scales(seen, known + free.T @ free, kernels, self.errors, *_ERROR_RANGE)
+        scales = likeliest_scales(
+            seen, known + free.T @ free, kernels, self.errors, _LEAST_ERRORS, most
+        )
         self.errors = Errors(*scales.tolist())
         self.whitening = whitening_of(known + np.tensordot(self.errors, kernels, 1))
         covariance = clutter.covariance + self.errors.novelty * self._strange
@@ -213,7 +215,7 @@ class Fitter:
         kernels = np.array([self.clutter.noise(self.average.pixels), self._strange])
         start = self.errors.noise, max(self.errors.novelty, USUAL_NOVELTY)
         scales = likeliest_scales(
-            offset, covariance, kernels, start, *(each[:2] for each in _ERROR_RANGE)
+            offset, covariance, kernels, start, _LEAST_ERRORS[:2], _MOST_ERRORS[:2]
         )
         whitening = whitening_of(covariance + np.tensordot(scales, kernels, 1))
         misfit = float(np.square(offset @ whitening).sum())

@@ -1,7 +1,7 @@
 """Signs that tell gas from ground without a library.
 
-A plume fades out over many pixels, has ordinary ground beneath its bands, and its signal grows and
-shrinks with the temperature of that ground. A roof or an outcrop does none of these.
+A plume fades out over many pixels, has an outline that is not the ground's, and its signal grows
+and shrinks with the temperature of that ground. A roof or an outcrop does none of these.
 """
 
 from dataclasses import replace
@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from plumelab.background.candidates import LARGE, LEAST_SCORE, PLAIN_ODDS
+from plumelab.background.candidates import LARGE, PLAIN_ODDS
 from plumelab.background.maps import blurred, dilated
 from plumelab.background.screening import COMPACT
-from plumelab.background.unknown_ground import USUAL_NOVELTY
+from plumelab.methods.auto import signs
 from plumelab.methods.auto.beer_fit import Average
 from plumelab.methods.auto.identification import average_of
 from plumelab.methods.auto.outline import outlined
@@ -32,22 +32,18 @@ class _Sign(NamedTuple):
     even: float
     most: float
     weight: float
-    least: float = 1.0
 
     def log_odds(self, measure: float) -> float:
-        return self.weight * float(np.log(np.clip(measure, self.least, self.most) / self.even))
+        return self.weight * float(np.log(np.clip(measure, 1, self.most) / self.even))
 
 
-_EDGE = _Sign(3, 6, 3)  # pixels from half of the peak to a sixth; a blurred edge takes about 1.5
-_AREA = _Sign(600, 800, 2)  # pixels; two small materials side by side can seem to fade
-_LONGEST = 6  # times its mean width
-_BANDS = _Sign(30, np.inf, 1.5)  # the log odds of its bands against a solid's smooth ones
+_EDGE = _Sign(3, 6, 1.2)  # pixels from half of the peak to a sixth; a blurred edge takes about 1.5
+_HALO = _Sign(3, np.inf, 1.1)  # standard deviations, of a faint glow beside its bright part
+_AREA = _Sign(600, 800, 1.2)  # pixels; two small materials side by side can seem to fade
+_BANDS = _Sign(30, np.inf, 1.35)  # the log odds of its bands against a solid's smooth ones
 _BEYOND_SOLIDS = 0.05  # of those log odds, past what the sharpest minerals reach
-_FOLLOWING = 4.5  # log odds in place of the edge's, for a signal that follows the contrast
-_ORDINARY = _Sign(0.65, 1, 4, least=0.1)  # `PixelEvidence.trust`, of the ground beneath
-_NOVEL = _Sign(2e-7, USUAL_NOVELTY, -0.43, least=0)  # the novelty of that ground's mean
-_SAME_BANDS = 2 / 3  # of a spectrum's χ² beyond the noise
-_TIED_WEIGHT = 4.0  # log odds against gas, if the ground predicts all of its fine detail
+_BY_CONTRAST = 7.0  # log odds, for a signal that plainly answers to the contrast as a gas's does
+_SHARED_PATTERN = 4.2  # log odds against gas, if the ground has all of its pattern
 
 
 class Behaviour(NamedTuple):
@@ -79,7 +75,7 @@ class AnyBands(NamedTuple):
     @classmethod
     def of(cls, scene: SceneModel, core: Footprint) -> "AnyBands":
         average = average_of(scene, core)
-        found = scene.search.stepwise(average.pixels).by_any_bands(average.offset[None])
+        found = scene.search.stepwise(average.pixels).by_one_gas(average.offset)
         return cls(average, found.signals[0], float(found.log_odds[0]), float(found.novelty[0]))
 
 
@@ -102,98 +98,51 @@ def behaviour(scene: SceneModel, core: Footprint, shown: AnyBands) -> Behaviour:
     source = mean + contrast * model.source_slope(ground)
     kelvin = float(model.apparent_temperature(source.mean()))
 
-    # At a surface's edge, its bands and its temperature change together, as if it followed.
-    inner = ~dilated(~footprint.mask & scene.analysed[evidence.window], _RIM) & footprint.mask
-    thick = np.count_nonzero(inner) > footprint.area / 4
-    sharp, fading = "it ends in a sharp edge", "it fades out gradually, regardless of the ground"
-    solid = "a surface would explain it as well"
-    signs = {
-        sharp: _EDGE.log_odds(_edge_width(level, footprint.mask)),
-        "it is too narrow to tell from rare ground": _AREA.log_odds(_body(footprint.mask)),
-        solid: _BANDS.log_odds(shown.log_odds)
-        + max(shown.log_odds - 2 * PLAIN_ODDS, 0) * _BEYOND_SOLIDS,
-        "the ground there is unusual apart from those bands": _ORDINARY.log_odds(
-            np.average(evidence.trust, weights=level + 1e-30)
-        )
-        + _NOVEL.log_odds(shown.novelty),
-    }
+    sharp, solid = "it ends in a sharp edge", "a surface would explain it as well"
     if footprint.area > COMPACT * scene.data.valid.size:
         return Behaviour(False, solid, footprint, evidence, kelvin)
-    reason = (
-        fading if signs[sharp] > 0 else "its bands are far stronger and narrower than a solid's"
-    )
-    measurable = scene.thermal and thick and np.count_nonzero(inner * evidence.trust) > LARGE / 10
-    if _shows_both_ways(scene, evidence, footprint, core, bands):
-        signs[sharp] = _FOLLOWING
-        reason = "it shows the same bands in emission and in absorption, as no surface does"
-    elif measurable and temperatures(scene, evidence, inner, kelvin).following > PLAIN_ODDS / 3:
-        signs[sharp] = _FOLLOWING
-        reason = "its signal follows the temperature of the ground beneath it"
-    if sum(signs.values()) > 0:
-        # A plume's own edge would pass for the ground's pattern, so a thick one is judged within.
-        tied = tied_to_ground(scene, evidence, inner if thick else footprint.mask, bands)
-        signs["its pattern is the ground's"] = -_TIED_WEIGHT * float(np.clip(tied, 0, 1))
-    like_gas = sum(signs.values()) > 0
-    reason = reason if like_gas else min(signs, key=signs.__getitem__)
+    fading = _EDGE.log_odds(signs.edge_width(level, footprint.mask))
+    fading += _HALO.log_odds(signs.halo(scene, core, template.matched))
+    narrow_bands = _BANDS.log_odds(shown.log_odds)
+    narrow_bands += max(shown.log_odds - 4 * PLAIN_ODDS, 0) * _BEYOND_SOLIDS
+    size = _AREA.log_odds(signs.body(footprint.mask))
+    pattern = -_SHARED_PATTERN * signs.shared_pattern(scene, evidence, footprint.mask, bands)
+    by_contrast, how = _by_contrast(scene, evidence, footprint, core, bands, kelvin)
+    if like_gas := fading + narrow_bands + size + pattern + by_contrast > 0:
+        _, reason = max(
+            (by_contrast, how),
+            (fading, "it fades out gradually, regardless of the ground"),
+            (narrow_bands, "its bands are far stronger and narrower than a solid's"),
+        )
+    else:
+        _, reason = min(
+            (fading, sharp),
+            (narrow_bands, solid),
+            (size, "it is too narrow to tell from rare ground"),
+            (pattern, "its pattern is the ground's"),
+        )
     return Behaviour(like_gas, reason, footprint, evidence, kelvin)
 
 
-def _shows_both_ways(
+def _by_contrast(
     scene: SceneModel,
     evidence: PixelEvidence,
     footprint: Footprint,
     core: Footprint,
     bands: np.ndarray,
-) -> bool:
-    """Whether some of it has the core's `bands` turned over, as gas has where it is hot, or lies
-    against the sky. Other ground beside a surface may lean the other way, but in other bands."""
-    signal = blurred(evidence.signal * evidence.trust, 1.0) * footprint.mask
-    opposite = -np.sign(np.vdot(signal, core.on(footprint.window).mask)) * signal
-    if not (mask := opposite > max(opposite.max() / 3, 0)).any():
-        return False
-    average = average_of(scene, replace(footprint, mask=mask, weights=opposite))
-    seen, turned = np.array([average.offset, -bands]) @ scene.clutter.whitening(average.pixels)
-    score = seen @ turned / (np.linalg.norm(turned) + 1e-30)
-    return bool(score > 2 * LEAST_SCORE and score**2 > _SAME_BANDS * (seen @ seen - len(seen)))
-
-
-def _edge_width(level: np.ndarray, mask: np.ndarray) -> float:
-    """The area between half of the peak and a sixth of it, over the length of its inner edge."""
-    peak = np.quantile(level[mask], 0.98)
-    high, low = level > peak / 2, level > peak / 6
-    return float((low.sum() - high.sum()) / _perimeter(high))
-
-
-def _body(mask: np.ndarray) -> float:
-    """Its area, as far as it spreads: a road grows longer, and never wider."""
-    area = np.count_nonzero(mask)
-    return float(min(area, _LONGEST * (2 * area / _perimeter(mask)) ** 2))
-
-
-def _perimeter(mask: np.ndarray) -> float:
-    sides = np.count_nonzero(np.diff(mask, axis=0)) + np.count_nonzero(np.diff(mask, axis=1))
-    return max(float(sides) * np.pi / 4, 1)
-
-
-def tied_to_ground(
-    scene: SceneModel, evidence: PixelEvidence, mask: np.ndarray, bands: np.ndarray
-) -> float:
-    """The share that the ground's broad spectrum predicts of the fine detail of a signal in these
-    `bands`, beyond what the contrast would do to a gas."""
-    broad = np.polynomial.legendre.legvander(np.linspace(-1, 1, len(bands)), 4).T
-    broad -= np.outer(broad @ bands, bands) / (bands @ bands + 1e-300)
-    analysed = scene.analysed[evidence.window]
-    maps = np.concatenate([evidence.detail, scene.filtered(evidence.window, broad)]) * analysed
-    near, far = (blurred(maps, each) / (blurred(analysed, each) + 1e-9) for each in (0.7, 2.0))
-    inside, outside = (analysed & each for each in (dilated(mask, 2), ~dilated(mask, 3)))
-    signal, brightness, *ground = (near - far)[:, inside].astype(float)
-    by_contrast = np.abs(far[0][inside]) * brightness
-    left = [
-        np.square(signal - design @ np.linalg.lstsq(design, signal)[0]).sum()
-        for design in (by_contrast[:, None], np.column_stack([by_contrast, *ground]))
-    ]
-    noise = 2.2 * np.median(np.square(near - far)[0, outside]) if outside.any() else 0
-    # A fit to noise alone would explain about so much.
-    chance = 10 * len(ground) * left[1] / len(signal)
-    tied = (left[0] - left[1] - chance) / max(signal @ signal - noise * len(signal), 1e-30)
-    return float(tied)
+    kelvin: float,
+) -> tuple[float, str]:
+    """The log odds of gas from the way its signal answers to thermal contrast, and a clause."""
+    if signs.shows_both_ways(scene, evidence, footprint, core, bands):
+        return (
+            _BY_CONTRAST,
+            "it shows the same bands in emission and in absorption, as no surface does",
+        )
+    # At a surface's edge, its bands and its temperature change together, as if it followed.
+    inner = ~dilated(~footprint.mask & scene.analysed[evidence.window], _RIM) & footprint.mask
+    thick = np.count_nonzero(inner * evidence.trust) > max(footprint.area / 4, LARGE / 10)
+    following = (
+        temperatures(scene, evidence, inner, kelvin).following if thick and scene.thermal else 0
+    )
+    log_odds = _BY_CONTRAST * float(np.clip(following / PLAIN_ODDS, 0, 1))
+    return log_odds, "its signal follows the temperature of the ground beneath it"

@@ -7,8 +7,13 @@ import numpy as np
 
 from plumelab.background.candidates import LARGE, Candidate
 from plumelab.background.cells import cell_sums
+from plumelab.background.learned import Learned, learned_places
+from plumelab.background.maps import dilated
+from plumelab.background.screening import Screening
 from plumelab.core.monitor import Monitor
 from plumelab.methods.auto import verdict
+from plumelab.methods.auto.beer_fit import Fit
+from plumelab.methods.auto.behaviour import AnyBands
 from plumelab.methods.auto.identification import first_identification
 from plumelab.methods.auto.retrieval import Retrieval, core_of, refitted, retrieved
 from plumelab.methods.auto.scene import Footprint, SceneModel
@@ -18,6 +23,7 @@ from plumelab.methods.auto.verdict import Judged
 
 WORTH_FITTING = 7.0  # log odds, from the stepwise fit
 MOST_REJECTED = 200  # that are kept
+_WORTH_A_LOOK = 3.0
 _HIDDEN = 0.01  # variance that a plume may add to the background, in units of the noise
 _SAME_LEAK = 0.5  # the gap between two puffs, over the side of a square as large as both
 
@@ -59,6 +65,31 @@ class PlumeSurvey:
         for plume in earlier:
             if not self._labels[plume.footprint.window][plume.footprint.mask].any():
                 self._keep(plume)
+
+    def find_learned(self, screening: Screening) -> None:
+        """Broad bands pass for a solid's in a few pixels, so such a plume may have been learned as
+        ground. Each place that may be one is judged against a background that lacks it."""
+
+        def without(places: list[Learned]) -> SceneModel:
+            left_out = np.zeros_like(screening.clean)
+            for each in places:
+                left_out[each.window] |= each.mask
+            search = screening.using(screening.clean & ~dilated(left_out)).search
+            return replace(self.scene, search=search, analysed=free)
+
+        free = self.scene.analysed & (self._labels == 0)
+        clear = screening.clean & ~self.scene.search.cells.touching(self._labels > 0)
+        places = learned_places(screening.search, clear)
+        jointly = without(places)
+        for place in places:
+            self._monitor.step("Searching for plumes", 1)
+            core = core_of(jointly, place.candidate)
+            if not core.area or self._labels[core.window][core.mask].any():
+                continue
+            if AnyBands.of(jointly, core).log_odds > _WORTH_A_LOOK:
+                judged = verdict.by_behaviour(without([place]), core, least=_WORTH_A_LOOK)
+                if judged.is_gas:
+                    self._keep_unknown(judged, core)
 
     def in_background(self) -> np.ndarray:
         """The cells of any plumes that the background has learned, and so partly hides."""
@@ -153,30 +184,40 @@ class PlumeSurvey:
         judged = verdict.by_behaviour(scene, core, retrieval)
         self._mark(judged.footprint)
         if judged.is_gas:
-            self._keep(judged)
+            self._keep_unknown(judged, core)
         elif judged.verdict != "nothing":
             self.rejected.append(judged)
 
+    def _keep_unknown(self, plume: Judged, core: Footprint) -> None:
+        """Unless it is the fringe of a named one."""
+        if not self._host(plume.scene, core):
+            self._keep(plume)
+
+    def _host(self, scene: SceneModel, core: Footprint) -> tuple[int, Fit, Fit] | None:
+        """The key and fit of a plume nearby that has all of this core's gases; and its own fit."""
+        hosts = {
+            key: each.retrieval.identification.fit
+            for key, each in self.plumes.items()
+            if each.gases and each.retrieval and self._near(core, each.footprint, key)
+        }
+        own = first_identification(scene, core) if hosts else None
+        for key, fit in hosts.items():
+            if own and set(fit.gases) >= set(own.fit.gases):
+                return key, fit, own.fit
+        return None
+
     def _join_as_source(self, scene: SceneModel, core: Footprint) -> bool:
         """A hot source glows where the rest of its plume absorbs, so the outline stops short."""
-        hosts = [
-            key
-            for key, each in self.plumes.items()
-            if each.gases and self._near(core, each.footprint, key)
-        ]
-        own = first_identification(scene, core) if hosts else None
-        for key in hosts:
-            host = self.plumes[key]
-            if own and host.retrieval and host.gases >= set(own.fit.gases):
-                fit, mask = host.retrieval.identification.fit, core.mask.astype(np.float32)
-                heat = mask * np.float32(own.fit.temperature - fit.temperature)
-                profile = mask * np.float32(own.fit.amounts.sum() / fit.amounts.sum())
-                source = replace(core, profile=profile, heat=heat, contrast=heat)
-                self.plumes[key] = _on(host, host.footprint.joined(source))
-                self._labels[core.window][core.mask] = key
-                self._without_plumes = None
-                return True
-        return False
+        if not (found := self._host(scene, core)):
+            return False
+        (key, fit, own), mask = found, core.mask.astype(np.float32)
+        heat = mask * np.float32(own.temperature - fit.temperature)
+        profile = mask * np.float32(own.amounts.sum() / fit.amounts.sum())
+        source, host = replace(core, profile=profile, heat=heat, contrast=heat), self.plumes[key]
+        self.plumes[key] = _on(host, host.footprint.joined(source))
+        self._labels[core.window][core.mask] = key
+        self._without_plumes = None
+        return True
 
     def _keep(self, plume: Judged) -> None:
         """A pixel goes to the plume that has the other's gases too, or else the greater signal."""

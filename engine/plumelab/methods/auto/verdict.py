@@ -7,20 +7,22 @@ import numpy as np
 from plumelab.background.candidates import PLAIN_ODDS, SUSPECT_ODDS
 from plumelab.background.maps import widened
 from plumelab.background.robust import thinned
+from plumelab.background.stepwise import NOVELTIES
 from plumelab.background.unknown_ground import USUAL_NOVELTY
 from plumelab.methods.auto.beer_fit import USUAL_ERROR
-from plumelab.methods.auto.behaviour import AnyBands, behaviour, tied_to_ground
+from plumelab.methods.auto.behaviour import AnyBands, behaviour
 from plumelab.methods.auto.identification import Identification
 from plumelab.methods.auto.pixel_evidence import PixelEvidence
 from plumelab.methods.auto.retrieval import Retrieval
 from plumelab.methods.auto.scene import Footprint, SceneModel
+from plumelab.methods.auto.signs import shared_pattern
 from plumelab.model.findings import GAS_VERDICTS, Verdict
 from plumelab.model.signature import CALIBRATED_UNCERTAINTY
 
 _RARITY = 7.0  # prior log odds against gas at any one place
 _CLEAR = 3.0  # log odds, by which one account of some bands must beat another
 _POOR_FIT = 0.12  # error, as a share of the signal
-_TIED = 0.3  # share of a faint signal's fine detail that the ground's own may predict
+_TIED = 0.7  # share of a faint signal's pattern that the ground may have too
 _MISSING = 0.25  # error or unexplained bands, as a share of the signal
 _THIN = 8  # pixels
 
@@ -74,20 +76,21 @@ def by_spectrum(retrieval: Retrieval) -> Judged | None:
     instead = np.array(bands.instead) - slack
     # One pixel cannot be told from a detector's glitch, unless someone has singled it out.
     lone = retrieval.footprint.area < min(3, retrieval.scene.places)
-    # A plume seldom lies just on a patch of odd ground, and such ground has bands of its own.
+    # The stranger the ground must be to make up the fit, the likelier it is that the bands are
+    # that ground's own, or those of a gas that the library lacks.
     odds, novelty = identification.ranking.log_odds, identification.fitter.errors.novelty
-    lead = _CLEAR * (3 if novelty > USUAL_NOVELTY / 10 and odds < 2 * PLAIN_ODDS else 1)
+    lead = _CLEAR * np.log10(novelty / NOVELTIES[0])
     # What only just beats the ground needs the clearer a lead.
-    lead = max(lead, doubt(retrieval.scene) + 4 * _CLEAR - odds)
-    doubtful = odds < doubt(retrieval.scene) or instead.min() > -lead
+    least = max(lead, _CLEAR) + max(doubt(retrieval.scene) + 3 * _CLEAR - odds, 0)
+    doubtful = odds < doubt(retrieval.scene) or instead.min() > -least
     if lone or doubtful or identification.is_black:
         return None
     error = USUAL_ERROR * np.sqrt(identification.fitter.errors.signal)
     left_over = bands.beside > _CLEAR
     verdict: Verdict = "poor fit"
-    stand_in = instead.max() > (0 if left_over else _CLEAR)
+    stand_in = instead.max() > min(-lead, 0 if left_over else _CLEAR)
     if stand_in or max(error, left_over * bands.size) > _MISSING + 2 * rough.max():
-        known = " and ".join(model.names[gas] for gas in np.compress(instead < -_CLEAR, gases))
+        known = " and ".join(model.names[gas] for gas in np.compress(instead < -least, gases))
         verdict = "unidentified"
         reason = f"It shows {known}, and also absorption that nothing in the library explains."
     elif left_over:
@@ -127,15 +130,20 @@ def _on_one_surface(retrieval: Retrieval) -> bool:
     window = widened(retrieval.footprint.window, 6, retrieval.scene.data.shape)
     evidence = PixelEvidence.of(retrieval.scene, retrieval.template, window)
     mask, bands = retrieval.footprint.on(window).mask, retrieval.identification.fit.signal
-    return tied_to_ground(retrieval.scene, evidence, mask, bands) > _TIED
+    return shared_pattern(retrieval.scene, evidence, mask, bands) > _TIED
 
 
-def by_behaviour(scene: SceneModel, core: Footprint, retrieval: Retrieval | None = None) -> Judged:
+def by_behaviour(
+    scene: SceneModel,
+    core: Footprint,
+    retrieval: Retrieval | None = None,
+    least: float = SUSPECT_ODDS,
+) -> Judged:
     """For what the library does not explain."""
     shown = AnyBands.of(scene, core)
     average, clutter, unknown_ground = shown.average, scene.clutter, scene.search.unknown_ground
     energy = np.square(average.offset @ clutter.whitening(average.pixels)).sum()
-    if shown.log_odds > SUSPECT_ODDS:
+    if shown.log_odds > least:
         seen = behaviour(scene, core, shown)
         extent = seen.footprint.only(seen.footprint.mask)
         if _along_detectors(scene, extent, seen.evidence.template.matched):
