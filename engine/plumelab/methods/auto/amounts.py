@@ -34,6 +34,10 @@ class Measurement(NamedTuple):
 def amount_maps(scene: SceneModel, footprint: Footprint, fit: Fit, fitter: Fitter) -> np.ndarray:
     """Each gas keeps to the plume's profile, except as far as the pixels show otherwise."""
     evidence = PixelEvidence.of(scene, Template.of(scene, fit, fitter.average), footprint.window)
+    if abs(fitter.average.total) > 0.3:
+        # The fit knows the mean ground better than the pixels do, and saturation magnifies errors.
+        offset = np.average(evidence.contrast, weights=footprint.weights * footprint.mask)
+        evidence = replace(evidence, contrast=evidence.contrast - np.float32(offset))
     profile = with_own_detail(evidence, profiled(evidence, footprint))
     levels = profile[None]
     if len(fit.gases) > 1:

@@ -109,11 +109,11 @@ def behaviour(scene: SceneModel, core: Footprint, shown: AnyBands) -> Behaviour:
     pattern = -_SHARED_PATTERN * signs.shared_pattern(scene, evidence, footprint.mask, bands)
     by_contrast, how = _by_contrast(scene, evidence, footprint, core, bands, kelvin)
     if like_gas := fading + narrow_bands + size + pattern + by_contrast > 0:
-        _, reason = max(
-            (by_contrast, how),
-            (fading, "it fades out gradually, regardless of the ground"),
-            (narrow_bands, "its bands are far stronger and narrower than a solid's"),
-        )
+        reason = "its bands are far stronger and narrower than a solid's"
+        if by_contrast > _BY_CONTRAST / 3:
+            reason = how
+        elif fading > 0:
+            reason = "it fades out gradually, regardless of the ground"
     else:
         _, reason = min(
             (fading, sharp),

@@ -24,7 +24,6 @@ from plumelab.methods.auto.temperature import ambient
 from plumelab.methods.auto.thick import thick_starts
 
 _THICK = 300.0  # squared Mahalanobis distance per band
-_SUSPECT_NOVELTY = 3e-7  # the ground under a whole plume averages to less
 _TRIAL_CONTRASTS = (-10.0, 10.0, 0.0, 100.0)  # K
 # Outside the thermal range a gas dims the scene (no source), or adds or removes its signature
 # (a source so bright that the ground does not matter). In units of the scene's brightness.
@@ -146,7 +145,7 @@ def reidentified(
     )
     fitter = fitter.given(fit)
     if search:
-        found = _or_on_usual_ground(_settled(fitter, fit, prior))
+        found = _settled(fitter, fit, prior)
         return or_thick(scene, average, found) or found
     fit = fitter.fit(fit.gases, fit.amounts, fit.temperature, prior)
     return Identification(earlier.ranking, prior, fit, fitter)
@@ -163,17 +162,6 @@ def _settled(fitter: Fitter, fit: Fit, prior: TemperaturePrior) -> Identificatio
         fit = ranking.best
         fitter = fitter.given(fit)
     return Identification(ranking, prior, ranking.best, ranking.fitter)
-
-
-def _or_on_usual_ground(found: Identification) -> Identification:
-    """Strange ground can take the place of a gas with broad bands, which then seems needless."""
-    if found.fitter.errors.novelty < _SUSPECT_NOVELTY:
-        return found
-    fit = found.fitter.given(found.fit, _SUSPECT_NOVELTY / 10).rank(found.fit, found.prior).best
-    if fit.gases == found.fit.gases:
-        return found
-    other = _settled(found.fitter.given(fit), fit, found.prior)
-    return other if other.ranking.log_odds > found.ranking.log_odds else found
 
 
 def ground_temperature(scene: SceneModel, average: Average, ground: np.ndarray) -> float:

@@ -1,5 +1,7 @@
 """What a negative means: the least of each gas that is found when it is put into this cube."""
 
+from itertools import chain
+
 import numpy as np
 
 from plumelab.background.wide_plumes import HIDDEN, hidden_mixture, in_every_pixel
@@ -15,6 +17,7 @@ _SITES = 160
 _MARGIN = 2.0  # times the log odds for a name: a real search does not know the outline
 _DEEPEST = 10.0  # optical depth; a gas that is still unseen then cannot be ruled out
 _MASKED = 0.2  # of a gas's signal, that passes through a plume
+_PLAIN_GROUND = 3e-8  # the novelty that is usually left in the mean over a plume
 _IN_THE_MEAN = 4.0  # standard deviations
 
 
@@ -88,7 +91,11 @@ def doubts(scene: SceneModel, plumes: list[Judged], rejected: list[Judged]) -> d
             reasons |= dict.fromkeys(identification.fit.gases, "a rejected candidate resembles it")
     for identification in (plume.retrieval.identification for plume in plumes if plume.retrieval):
         allow_for(identification, "a plume")
-        for gases, probability in identification.ranking.probabilities(doubt(scene)):
+        fit, fitter, rankings = identification.fit, identification.fitter, [identification.ranking]
+        if fitter.errors.novelty > _PLAIN_GROUND:
+            # Strange ground can take the place of a gas with broad bands.
+            rankings.append(fitter.given(fit, _PLAIN_GROUND).rank(fit, identification.prior))
+        for gases, probability in chain(*(each.probabilities(doubt(scene)) for each in rankings)):
             if probability > 1 - FOUND_SHARE:
                 reasons |= dict.fromkeys(gases, "a plume may hold it too, or instead")
     ratio, weights = hidden_mixture(search)

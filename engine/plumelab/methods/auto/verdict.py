@@ -127,6 +127,8 @@ def by_core(core: Retrieval, whole: Retrieval) -> Judged | None:
 
 
 def _on_one_surface(retrieval: Retrieval) -> bool:
+    if retrieval.footprint.area >= retrieval.scene.places:
+        return False  # someone chose this outline, so its shape says nothing
     window = widened(retrieval.footprint.window, 6, retrieval.scene.data.shape)
     evidence = PixelEvidence.of(retrieval.scene, retrieval.template, window)
     mask, bands = retrieval.footprint.on(window).mask, retrieval.identification.fit.signal
