@@ -169,10 +169,6 @@ class Search:
         """Each cell's squared Mahalanobis distance, beyond what noise gives."""
         return np.maximum(self.scores(self.cells.scale)[1] ** 2 - 1.5 * len(self.bands), 0)
 
-    def extreme(self, window: Window) -> np.ndarray:
-        """Which of these cells are extremely anomalous."""
-        return self._excess[window] > _EXTREME_ANOMALY * len(self.bands)
-
     def extent(self, candidate: Candidate) -> tuple[Window, np.ndarray]:
         """The cells about a candidate that show its spectrum, with either sign."""
         cells, scale = self.cells, self.cells.scale

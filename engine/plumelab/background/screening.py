@@ -14,7 +14,7 @@ import numpy as np
 from plumelab.background.candidates import LARGE, LEAST_SCORE, SUSPECT_ODDS, Candidate, Search
 from plumelab.background.cells import Cells, cells_of
 from plumelab.background.clutter import TooFewNeighbours, estimate_clutter
-from plumelab.background.maps import connected, dilated
+from plumelab.background.maps import dilated
 from plumelab.background.moments import whitening_of
 from plumelab.background.robust import column_medians, thinned
 from plumelab.background.selection import forward_selection, unit_directions
@@ -28,7 +28,6 @@ from plumelab.model.cube import row_blocks
 SHAPE_DEPTHS = (0.2, 2.5, 10.0)  # optical depths in a gas's strongest band, thin to saturated
 _EXTREME = 5.0  # times the median squared distance
 COMPACT = 0.12  # of the scene
-_HOT_REACH = 4  # cells
 _ANOMALIES = 64
 _TRIMMED = 0.2  # of the cells, at each pass
 _ROUNDS = 4
@@ -85,11 +84,6 @@ class Screening:
                 continue
             window, mask = self.search.extent(each)
             kept = may_be_gas(each, int(np.count_nonzero(mask)) * side**2)
-            if kept and each.anomalous and each.strongly_banded and not each.like_gas:
-                # Its hot or saturated part has another spectrum, which no gas of the library will
-                # claim. Once learned, that hides the rest.
-                beside = self.search.extreme(window) & dilated(mask, _HOT_REACH)
-                mask = connected(mask | beside, mask)
             (suspect if kept else failures)[window] += mask
         return dilated(suspect)
 
