@@ -1,6 +1,6 @@
 """Method auto on field scenes, hard cases and measured spectra, beside the plain detector bank.
 
-The method was developed on seeds below 6000. `python -m benchmarks.auto_field PART...` runs only
+The method was developed on seeds below 8000. `python -m benchmarks.auto_field PART...` runs only
 some of `PARTS`.
 """
 
@@ -23,7 +23,7 @@ from plumelab.model.cube import ArraySource
 from plumelab.model.findings import LIMIT_SIDE
 from plumelab.physics.response import band_average
 
-SEEDS = range(7000, 7010)
+SEEDS = range(8000, 8010)
 KINDS = ("airborne", "mapped", "flight", "tripod", "airborne+night", "airborne+faint")
 MEASURED = ((64, 4.0), (128, 2.0), (128, 4.0), (128, 8.0), (200, 6.0), (256, 3.0))  # rows, cm⁻¹
 MEASURED_PPM_M = 2000

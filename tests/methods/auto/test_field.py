@@ -134,6 +134,15 @@ def test_a_small_hot_leak_of_a_gas_that_the_library_lacks_is_reported(effects):
     assert result.truth.plume_id[result.plume_id > 0].astype(bool).mean() > 0.7
 
 
+@pytest.mark.parametrize(("gas", "amount"), [("Acetone", 500), ("Ethanol", 600), ("Methanol", 220)])
+def test_an_unknown_gas_that_the_background_has_learned_is_reported(gas, amount):
+    others = LIBRARY.select([name for name in LIBRARY if name != gas])
+    result = run(leak(gas, amount), effects=["town", "blur", "detector"], library=others)
+    (plume,) = result.plumes
+    assert plume.verdict == "unidentified" and not result.detection_limits
+    assert result.truth.plume_id[result.plume_id > 0].astype(bool).mean() > 0.7
+
+
 def test_unknown_bands_that_both_emit_and_absorb_are_gas_however_sharp_their_edges():
     others = LIBRARY.select([name for name in LIBRARY if name != "Ammonia"])
     halves = [

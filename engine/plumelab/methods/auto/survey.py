@@ -23,7 +23,7 @@ from plumelab.methods.auto.verdict import Judged
 
 WORTH_FITTING = 7.0  # log odds, from the stepwise fit
 MOST_REJECTED = 200  # that are kept
-_WORTH_A_LOOK = 3.0
+_WORTH_A_LOOK = 3.0  # log odds for bands, in a place that is large and like no other
 _HIDDEN = 0.01  # variance that a plume may add to the background, in units of the noise
 _SAME_LEAK = 0.5  # the gap between two puffs, over the side of a square as large as both
 

@@ -141,7 +141,7 @@ def by_behaviour(
     retrieval: Retrieval | None = None,
     least: float = SUSPECT_ODDS,
 ) -> Judged:
-    """For what the library does not explain."""
+    """For what the library does not explain. Gas must show bands by at `least` these log odds."""
     shown = AnyBands.of(scene, core)
     average, clutter, unknown_ground = shown.average, scene.clutter, scene.search.unknown_ground
     energy = np.square(average.offset @ clutter.whitening(average.pixels)).sum()
