@@ -31,7 +31,7 @@ def _first(first: Any, *_: Any) -> Any:
     return first
 
 
-def _no_cells(holder: Any, *_: Any) -> np.ndarray:
+def _no_cells(holder: Any, *_: Any, **__: Any) -> np.ndarray:
     return np.zeros_like(getattr(holder, "scene", holder).clean)
 
 

@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from plumelab.background.maps import dilated
 from plumelab.core.errors import Stopped
 from plumelab.methods.auto.preparation import Prepared, prepare
@@ -24,6 +26,9 @@ def run(problem: Problem, prepared: Prepared | None = None) -> Findings:
     Of the settings it reads `plume_temperature`, `background` and `atmosphere`. `prepared` is an
     earlier `prepare(problem)`. The findings' maps are (rows, cols, chemicals).
     """
+    scene, screening, artefacts = prepared or prepare(problem)
+    cells, screened = scene.search.cells, problem.settings.background == "clean"
+    survey: PlumeSurvey
 
     def so_far() -> Findings:
         plumes = survey.plumes.values()
@@ -36,29 +41,38 @@ def run(problem: Problem, prepared: Prepared | None = None) -> Findings:
             background_mask=cells.enlarged(scene.clean) & problem.data.valid,
         )
 
-    scene, screening, artefacts = prepared or prepare(problem)
-    cells, earlier = scene.search.cells, list[Judged]()
-    for last in (problem.settings.background == "all", True):
+    def named_afresh() -> None:
+        nonlocal survey
         survey = PlumeSurvey(scene, problem.monitor, lambda: problem.monitor.offer(so_far))
-        try:
-            survey.run(screening.candidates + scene.search.candidates(cells.scales[:1]), earlier)
-            if not last:
-                survey.find_learned(screening)
-        except Stopped:
-            # With no plume yet, what there is would read as an all-clear.
-            if problem.resume or not survey.plumes:
-                raise
-            findings = replace(so_far(), convergence=STOPPED)
-            unnamed = set(problem.chemicals) - {
-                gas for each in findings.plumes for gas in each.amounts
-            }
-            findings.withheld_limits = dict.fromkeys(sorted(unnamed), "the search was stopped")
-            return with_background(findings)
-        if last or not (hidden := survey.in_background()).any():
-            break
+        survey.name(screening.candidates + scene.search.candidates(cells.scales[:1]))
+
+    def named_without(hidden: np.ndarray) -> list[Judged]:
+        """Start again with these cells out of the background, and return the earlier plumes."""
+        nonlocal scene, screening
+        earlier = list(survey.plumes.values())
         screening = screening.using(screening.clean & ~dilated(hidden))
         scene = replace(scene, search=screening.search, clean=screening.clean)
-        earlier = list(survey.plumes.values())
+        named_afresh()
+        return earlier
+
+    try:
+        named_afresh()
+        hidden = survey.in_background(named=True)
+        earlier = named_without(hidden) if screened and hidden.any() else []
+        survey.finish(earlier)
+        if screened:
+            survey.find_learned(screening)
+            if (hidden := survey.in_background(named=False)).any():
+                earlier = named_without(hidden)
+                survey.finish(earlier)
+    except Stopped:
+        # With no plume yet, what there is would read as an all-clear.
+        if problem.resume or not survey.plumes:
+            raise
+        findings = replace(so_far(), convergence=STOPPED)
+        unnamed = set(problem.chemicals) - {gas for each in findings.plumes for gas in each.amounts}
+        findings.withheld_limits = dict.fromkeys(sorted(unnamed), "the search was stopped")
+        return with_background(findings)
     problem.notes += artefacts.report(corrected=True)
     if problem.settings.background_rank is not None:
         problem.notes.append("Method auto chooses its own background rank.")

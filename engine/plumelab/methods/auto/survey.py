@@ -38,27 +38,31 @@ class PlumeSurvey:
         self._labels = np.zeros(scene.analysed.shape, np.int32)  # each pixel's key in `plumes`
         self._examined = ~scene.analysed
         self._without_plumes: SceneModel | None = None
+        self._tried: list[tuple[Candidate, Retrieval | None]] = []
         self._tried_within: set[tuple[int, int]] = set()
 
-    def run(self, candidates: list[Candidate], earlier: Sequence[Judged] = ()) -> None:
-        """The library has its say on every candidate before anything is called unknown.
+    def run(self, candidates: list[Candidate]) -> None:
+        self.name(candidates)
+        self.finish()
 
-        Plumes of an `earlier` survey that this one does not find again are kept.
-        """
-        unexplained: list[tuple[Candidate, Retrieval | None]] = []
+    def name(self, candidates: list[Candidate]) -> None:
+        """The library has its say on every candidate before anything is called unknown."""
         for done, each in enumerate(sorted(candidates, key=lambda each: -each.gas_odds)):
             self._monitor.step("Searching for plumes", 0.7 * done / len(candidates))
             least = WORTH_FITTING if each.like_gas else verdict.doubt(self.scene)
             worth_fitting = (each.gas_odds > least or self._is_large(each)) and self._is_new(each)
-            unexplained.append((each, self._name(each) if worth_fitting else None))
+            self._tried.append((each, self._name(each) if worth_fitting else None))
+
+    def finish(self, earlier: Sequence[Judged] = ()) -> None:
+        """Judge the rest. Plumes of an `earlier` survey that this one lacks are kept."""
         self._share_the_air()
         self._examined = ~self.scene.analysed
         for plume in self.plumes.values():
             self._mark(plume.footprint)
         for done, (each, retrieval) in enumerate(
-            sorted(unexplained, key=lambda pair: -pair[0].odds)
+            sorted(self._tried, key=lambda pair: -pair[0].odds)
         ):
-            self._monitor.step("Searching for plumes", 0.7 + 0.3 * done / len(candidates))
+            self._monitor.step("Searching for plumes", 0.7 + 0.3 * done / len(self._tried))
             listed = each.banded or len(self.rejected) < MOST_REJECTED
             if listed and not self._examined[each.row, each.col]:
                 self._classify(each, retrieval)
@@ -91,11 +95,12 @@ class PlumeSurvey:
                 if judged.is_gas:
                     self._keep_unknown(judged, core)
 
-    def in_background(self) -> np.ndarray:
-        """The cells of any plumes that the background has learned, and so partly hides."""
+    def in_background(self, named: bool) -> np.ndarray:
+        """The cells of the named plumes, or else the others, that the background has learned and
+        so partly hides."""
         cells, clean = self.scene.search.cells, self.scene.clean
         hidden = np.zeros_like(clean)
-        for plume in self.plumes.values():
+        for plume in (each for each in self.plumes.values() if bool(each.gases) == named):
             window = cells.holding(plume.footprint.window)
             placed = plume.footprint.on(cells.pixels_of(window, clean[window])[0])
             energy = cell_sums(placed.weights**2, cells.side)
