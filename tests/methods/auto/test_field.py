@@ -4,6 +4,7 @@ import dataclasses
 import subprocess
 import sys
 
+import msgspec
 import numpy as np
 import pytest
 from scipy.ndimage import gaussian_filter1d
@@ -141,6 +142,19 @@ def test_an_unknown_gas_that_the_background_has_learned_is_reported(gas, amount)
     (plume,) = result.plumes
     assert plume.verdict == "unidentified" and not result.detection_limits
     assert result.truth.plume_id[result.plume_id > 0].astype(bool).mean() > 0.7
+
+
+@pytest.mark.parametrize(
+    "mixture", [{"Ethanol": 260, "SF6": 7}, {"TEP": 6, "Ammonia": 200}, {"DMMP": 22, "SF6": 7}]
+)
+def test_a_rough_signature_does_not_stand_in_for_a_gas_that_the_library_lacks(mixture):
+    missing, known = mixture
+    plume = msgspec.structs.replace(leak(known, 1), chemicals=mixture)
+    effects = ["town", "blur", "detector"]
+    others = LIBRARY.select([name for name in LIBRARY if name != missing])
+    (found,) = run(plume, effects=effects, library=others).plumes
+    assert (found.verdict, list(found.amounts)) == ("poor fit", [known])
+    assert [set(each.amounts) for each in run(plume, effects=effects).plumes] == [set(mixture)]
 
 
 def test_unknown_bands_that_both_emit_and_absorb_are_gas_however_sharp_their_edges():

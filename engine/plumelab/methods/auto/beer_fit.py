@@ -85,6 +85,7 @@ class Fit:
 class OtherBands(NamedTuple):
     beside: float  # log odds that the fitted gases leave absorption bands unexplained
     instead: tuple[float, ...]  # for each gas, log odds that such bands are the better account
+    gains: tuple[float, ...]  # for each gas, the log likelihood that it adds to the others
     size: float  # of those left unexplained, over the gases' signal
 
 
@@ -324,16 +325,16 @@ class Fitter:
         cost = self.yardstick.log_evidence(len(gases) - 1, 0) - self.yardstick.log_evidence(
             len(gases), 0
         )
-        instead = []
+        instead, gains = [], []
         for index, gas in enumerate(gases):
             own = gas if len(gases) > 1 else fit.signal @ self.whitening
             odds, _, without = by_bands(residual + own, np.delete(gases, index, 0))
-            instead.append(
-                float(odds - max(beside, 0) * (len(gases) > 1) - (without - left) / 2 + cost)
-            )
+            gains.append(float(without - left) / 2)
+            instead.append(float(odds - max(beside, 0) * (len(gases) > 1) - gains[-1] + cost))
         extra = np.linalg.solve(self.whitening.T, extra)
         sizes = np.linalg.norm(np.array([extra, fit.signal]) @ self.plain_whitening, axis=1)
-        return OtherBands(float(beside), tuple(instead), float(sizes[0] / (sizes[1] + 1e-30)))
+        size = float(sizes[0] / (sizes[1] + 1e-30))
+        return OtherBands(float(beside), tuple(instead), tuple(gains), size)
 
     def _nearby_subsets(self, fit: Fit, prior: TemperaturePrior) -> list[Subset]:
         absorbed, slopes = self.model.linearised(fit.gases, fit.amounts, self.average.spread)

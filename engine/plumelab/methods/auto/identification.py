@@ -117,9 +117,20 @@ def named_as(scene: SceneModel, footprint: Footprint, gases: tuple[int, ...]) ->
     thin = SHAPE_DEPTHS[0] / np.abs(model.thin[list(gases)]).max(1)
     fits = [(fitter.fit(gases, thin, each.kelvin, each), each) for each in _trials(scene, fitter)]
     fit, prior = fits[_preferred([fitter.yardstick.log_likelihood(fit.misfit) for fit, _ in fits])]
+    return _without_rivals(fitter, fit, prior)
+
+
+def keeping(found: Identification, kept: np.ndarray) -> Identification:
+    """With only those of its gases that are in this mask."""
+    fit, gases = found.fit, tuple(np.compress(kept, found.fit.gases).tolist())
+    fewer = found.fitter.fit(gases, fit.amounts[kept], fit.temperature, found.prior)
+    return _without_rivals(found.fitter, fewer, found.prior)
+
+
+def _without_rivals(fitter: Fitter, fit: Fit, prior: TemperaturePrior) -> Identification:
     fitter = fitter.given(fit)
-    fit = fitter.fit(gases, fit.amounts, fit.temperature, prior)
-    evidence = {gases: fitter.log_evidence(fit)}
+    fit = fitter.fit(fit.gases, fit.amounts, fit.temperature, prior)
+    evidence = {fit.gases: fitter.log_evidence(fit)}
     return Identification(Ranking(fit, evidence, fitter), prior, fit, fitter)
 
 

@@ -11,7 +11,7 @@ from plumelab.background.stepwise import NOVELTIES
 from plumelab.background.unknown_ground import USUAL_NOVELTY
 from plumelab.methods.auto.beer_fit import USUAL_ERROR
 from plumelab.methods.auto.behaviour import AnyBands, behaviour
-from plumelab.methods.auto.identification import Identification
+from plumelab.methods.auto.identification import Identification, keeping
 from plumelab.methods.auto.pixel_evidence import PixelEvidence
 from plumelab.methods.auto.retrieval import Retrieval
 from plumelab.methods.auto.scene import Footprint, SceneModel
@@ -61,24 +61,23 @@ def promising(identification: Identification) -> bool:
     )
 
 
-def by_spectrum(retrieval: Retrieval) -> Judged | None:
-    """None unless some gas of the library beats both the ground and nameless bands."""
+def by_spectrum(retrieval: Retrieval, incomplete: bool = False) -> Judged | None:
+    """None unless some gas of the library beats both the ground and nameless bands.
+
+    An `incomplete` retrieval is known to leave some absorption out.
+    """
     identification, model = retrieval.identification, retrieval.scene.model
     bands, gases = identification.other_bands, identification.fit.gases
-    # Free bands may well fit a strong plume better than a signature that is known to be rough.
-    rough = model.uncertainty[list(gases)]
-    slack = (
-        3
-        * _CLEAR
-        * np.log(rough / CALIBRATED_UNCERTAINTY).clip(0)
-        * (identification.ranking.log_odds > PLAIN_ODDS)
-    )
-    instead = np.array(bands.instead) - slack
+    odds, novelty = identification.ranking.log_odds, identification.fitter.errors.novelty
+    # Free bands may well fit a strong gas better than a signature that is known to be rough. A
+    # faint one beside it has no such excuse.
+    rough, gains = model.uncertainty[list(gases)], np.array(bands.gains)
+    strong = (odds > PLAIN_ODDS) & (gains >= min(PLAIN_ODDS, gains.max()))
+    instead = bands.instead - 3 * _CLEAR * np.log(rough / CALIBRATED_UNCERTAINTY).clip(0) * strong
     # One pixel cannot be told from a detector's glitch, unless someone has singled it out.
     lone = retrieval.footprint.area < min(3, retrieval.scene.places)
     # The stranger the ground must be to make up the fit, the likelier it is that the bands are
     # that ground's own, or those of a gas that the library lacks.
-    odds, novelty = identification.ranking.log_odds, identification.fitter.errors.novelty
     lead = _CLEAR * np.log10(novelty / NOVELTIES[0])
     # What only just beats the ground needs the clearer a lead.
     least = max(lead, _CLEAR) + max(doubt(retrieval.scene) + 3 * _CLEAR - odds, 0)
@@ -88,12 +87,16 @@ def by_spectrum(retrieval: Retrieval) -> Judged | None:
     error = USUAL_ERROR * np.sqrt(identification.fitter.errors.signal)
     left_over = bands.beside > _CLEAR
     verdict: Verdict = "poor fit"
-    stand_in = instead.max() > min(-lead, 0 if left_over else _CLEAR)
-    if stand_in or max(error, left_over * bands.size) > _MISSING + 2 * rough.max():
+    stand_ins = instead > min(-lead, 0 if left_over else _CLEAR)
+    if stand_ins.any():
+        fewer = replace(retrieval, identification=keeping(identification, ~stand_ins))
+        if judged := by_spectrum(fewer, incomplete=True):
+            return judged
+    if stand_ins.any() or max(error, left_over * bands.size) > _MISSING + 2 * rough.max():
         known = " and ".join(model.names[gas] for gas in np.compress(instead < -least, gases))
         verdict = "unidentified"
         reason = f"It shows {known}, and also absorption that nothing in the library explains."
-    elif left_over:
+    elif left_over or incomplete:
         reason = (
             f"Absorption of {bands.size:.0%} of the signal is left unexplained. The signature may "
             "be off, or another gas may be present."
