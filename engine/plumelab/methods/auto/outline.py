@@ -16,7 +16,7 @@ from plumelab.methods.auto.scene import Footprint, SceneModel
 GAP = 3  # pixels, across which parts of an outline are joined
 _COUPLING = 2.5  # half the log odds that a pixel gains from having gas all round it
 _CHANCE = 0.5  # local excess of χ² that noise alone gives, for each pixel of the scale
-_ABOVE_GROUND = 6.0  # times the median signal of the ground around
+_ABOVE_GROUND = 9.0  # times the median signal of the ground around, which puts the edge at 3σ
 _FAINTEST = 0.8  # signal-to-noise in a typical pixel; the outline claims nothing fainter
 _ROUGHNESS = 2.5  # how far a pixel may be from the smoothed amount, over that amount's local spread
 _OUTLINE_SCALES, _FINE_SCALES = (12.0, 6.0, 3.0, 3.0), (1.5, 0.7, 0.7)  # pixels
