@@ -66,7 +66,9 @@ RULES = {
     "Reject faint gas on one surface": (_AUTO + "verdict._on_one_surface", _giving(False)),
     "Recognise poor detectors": (_AUTO + "verdict._along_detectors", _giving(False)),
     "Look for emission with absorption": (_AUTO + "signs.shows_both_ways", _giving(False)),
-    "Weigh the ground's pattern": (_AUTO + "behaviour._SHARED_PATTERN", 0),
+    "Weigh the ground's pattern": (_AUTO + "signs.shared_pattern", _giving(0)),
+    "Count places of the same spectrum": (_AUTO + "signs.other_places", _giving(0)),
+    "See whether it follows the ground": (_AUTO + "signs.following", _giving(0)),
     "Doubt a plume on strange ground": (_AUTO + "limits._PLAIN_GROUND", np.inf),
     "Look for gas in the mean": (_AUTO + "limits._IN_THE_MEAN", np.inf),
 }

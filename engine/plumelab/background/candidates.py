@@ -165,7 +165,7 @@ class Search:
             yield from map(Candidate._make, zip(rows, cols, sides, *odds, filters, strict=True))
 
     @cached_property
-    def _excess(self) -> np.ndarray:
+    def excess(self) -> np.ndarray:
         """Each cell's squared Mahalanobis distance, beyond what noise gives."""
         return np.maximum(self.scores(self.cells.scale)[1] ** 2 - 1.5 * len(self.bands), 0)
 
@@ -184,7 +184,7 @@ class Search:
             peak = dilated(peak, reach)
             explained = np.square(score / spread) * scale.coverage[window]
             # Ground that the background lacks leans every way, but less than the candidate does.
-            excess = self._excess[window]
+            excess = self.excess[window]
             share = min(explained[peak].sum() / (excess[peak].sum() + 1e-9), 1)
             shown = explained > EDGE_SCORE**2 + _LEAST_EXPLAINED * share * excess
             mask = connected(shown | peak, peak)

@@ -135,6 +135,24 @@ def test_a_small_hot_leak_of_a_gas_that_the_library_lacks_is_reported(effects):
     assert result.truth.plume_id[result.plume_id > 0].astype(bool).mean() > 0.7
 
 
+@pytest.mark.parametrize("effects", ["survey", "side", "night"])
+@pytest.mark.parametrize(("gas", "amount"), [("Ammonia", 900), ("SF6", 20)])
+def test_a_small_sharp_edged_plume_of_an_unknown_gas_is_reported(effects, gas, amount):
+    others = LIBRARY.select([name for name in LIBRARY if name != gas])
+    box = plumelab.Plume(centre=(70, 100), size=(13, 17), chemicals={gas: amount}, temperature=290)
+    result = run(box, effects=effects, library=others)
+    assert [plume.verdict for plume in result.plumes] == ["unidentified"]
+    assert result.plume_id[result.truth.plume_id > 0].mean() > 0.5
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_outcrops_with_one_sharp_band_are_not_gas(seed):
+    cube, _ = plumelab.simulate_plumes(LIBRARY, [], *SHAPE, 96, seed, effects="survey")
+    result = plumelab.identify(cube, LIBRARY)
+    assert not result.plumes
+    assert any("many places" in each.reason for each in result.rejected)
+
+
 @pytest.mark.parametrize(("gas", "amount"), [("Acetone", 500), ("Ethanol", 600), ("Methanol", 220)])
 def test_an_unknown_gas_that_the_background_has_learned_is_reported(gas, amount):
     others = LIBRARY.select([name for name in LIBRARY if name != gas])

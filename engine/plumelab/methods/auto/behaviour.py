@@ -1,7 +1,7 @@
-"""Signs that tell gas from ground without a library.
+"""Telling gas from ground without a library.
 
-A plume fades out over many pixels, has an outline that is not the ground's, and its signal grows
-and shrinks with the temperature of that ground. A roof or an outcrop does none of these.
+A plume has narrower bands than a solid, is wide and rare, has an outline that is not the
+ground's, and its signal grows and shrinks with the temperature of that ground.
 """
 
 from dataclasses import replace
@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from plumelab.background.candidates import LARGE, PLAIN_ODDS
-from plumelab.background.maps import blurred, dilated
+from plumelab.background.candidates import PLAIN_ODDS, SUSPECT_ODDS
+from plumelab.background.maps import blurred
 from plumelab.background.screening import COMPACT
 from plumelab.methods.auto import signs
 from plumelab.methods.auto.beer_fit import Average
@@ -22,28 +22,25 @@ from plumelab.methods.auto.scene import Footprint, SceneModel
 from plumelab.methods.auto.temperature import ambient, temperatures
 
 _REACH = 3  # pixels that a candidate is followed for, for each unit of its log odds
-_RIM = 4  # pixels
 _LEAST_CONTRAST = 5.0  # K, that is assumed of a gas of unknown temperature
+_AMPLE_AREA = 800  # pixels; a larger patch is no likelier to be gas
+_FEW_LEAKS = 3
 
 
-class _Sign(NamedTuple):
-    """A measure that adds `weight` × ln(measure / `even`) to the log odds of gas, up to `most`."""
+class _Weights(NamedTuple):
+    """Log odds of gas against ground, by logistic regression on simulated scenes' candidates."""
 
-    even: float
-    most: float
-    weight: float
+    typical: float = 3.8  # for one wide patch, of faint bands as narrow as a solid's can be
+    bands: float = 1.6
+    energy: float = 0.7
+    area: float = 0.5
+    shared_pattern: float = -7.7
+    other_places: float = -2.0
+    following: float = 0.19  # of its own log odds, which rare ground can inflate
+    both_ways: float = 4.8
 
-    def log_odds(self, measure: float) -> float:
-        return self.weight * float(np.log(np.clip(measure, 1, self.most) / self.even))
 
-
-_EDGE = _Sign(3, 6, 1.2)  # pixels from half of the peak to a sixth; a blurred edge takes about 1.5
-_HALO = _Sign(3, np.inf, 1.1)  # standard deviations, of a faint glow beside its bright part
-_AREA = _Sign(600, 800, 1.2)  # pixels; two small materials side by side can seem to fade
-_BANDS = _Sign(30, np.inf, 1.35)  # the log odds of its bands against a solid's smooth ones
-_BEYOND_SOLIDS = 0.05  # of those log odds, past what the sharpest minerals reach
-_BY_CONTRAST = 7.0  # log odds, for a signal that plainly answers to the contrast as a gas's does
-_SHARED_PATTERN = 4.2  # log odds against gas, if the ground has all of its pattern
+_WEIGHTS = _Weights()
 
 
 class Behaviour(NamedTuple):
@@ -80,7 +77,7 @@ class AnyBands(NamedTuple):
 
 
 def behaviour(scene: SceneModel, core: Footprint, shown: AnyBands) -> Behaviour:
-    """No one sign decides: a narrow plume may fade plainly, and a sharp one be large and strong."""
+    """No one sign decides: a small plume may have plain bands, and a broad-banded one be large."""
     average, bands = shown.average, shown.signal
     whitening = scene.clutter.whitening(average.pixels)
     emitted, absorbed = (
@@ -98,51 +95,32 @@ def behaviour(scene: SceneModel, core: Footprint, shown: AnyBands) -> Behaviour:
     source = mean + contrast * model.source_slope(ground)
     kelvin = float(model.apparent_temperature(source.mean()))
 
-    sharp, solid = "it ends in a sharp edge", "a surface would explain it as well"
+    solid = "a surface would explain it as well"
     if footprint.area > COMPACT * scene.data.valid.size:
         return Behaviour(False, solid, footprint, evidence, kelvin)
-    fading = _EDGE.log_odds(signs.edge_width(level, footprint.mask))
-    fading += _HALO.log_odds(signs.halo(scene, core, template.matched))
-    narrow_bands = _BANDS.log_odds(shown.log_odds)
-    narrow_bands += max(shown.log_odds - 4 * PLAIN_ODDS, 0) * _BEYOND_SOLIDS
-    size = _AREA.log_odds(signs.body(footprint.mask))
-    pattern = -_SHARED_PATTERN * signs.shared_pattern(scene, evidence, footprint.mask, bands)
-    by_contrast, how = _by_contrast(scene, evidence, footprint, core, bands, kelvin)
-    if like_gas := fading + narrow_bands + size + pattern + by_contrast > 0:
-        reason = "its bands are far stronger and narrower than a solid's"
-        if by_contrast > _BY_CONTRAST / 3:
-            reason = how
-        elif fading > 0:
-            reason = "it fades out gradually, regardless of the ground"
+    # Every band that a smooth spectrum fails to follow adds about as much to the odds.
+    odds, solids = max(shown.log_odds, 1), PLAIN_ODDS + len(bands) / 2
+    energy = np.square(bands @ whitening).mean() + 1e-3
+    spectrum = _WEIGHTS.bands * np.log(odds / solids) + _WEIGHTS.energy * np.log(energy)
+    size = np.clip(signs.body(footprint.mask) / _AMPLE_AREA, 1e-3, 1)
+    pattern = signs.shared_pattern(scene, evidence, footprint.mask, bands)
+    # A site may have a few leaks of one gas, but a mineral or a roofing turns up all over it.
+    places = signs.other_places(scene, footprint, core, template.matched) / _FEW_LEAKS
+    follows = signs.following(scene, evidence, footprint.mask, kelvin) if scene.thermal else 0.0
+    both_ways = signs.shows_both_ways(scene, evidence, footprint, core, bands)
+    doubts = {
+        solid: spectrum + _WEIGHTS.following * follows,
+        "it is too narrow to tell from rare ground": _WEIGHTS.area * np.log(size),
+        "its pattern is the ground's": _WEIGHTS.shared_pattern * np.sqrt(max(pattern, 0)),
+        "the same spectrum turns up in many places": _WEIGHTS.other_places * np.log1p(places**2),
+    }
+    like_gas = _WEIGHTS.typical + _WEIGHTS.both_ways * both_ways + sum(doubts.values()) > 0
+    if not like_gas:
+        reason = min(doubts, key=doubts.__getitem__)
+    elif both_ways:
+        reason = "it shows the same bands in emission and in absorption, as no surface does"
+    elif follows > SUSPECT_ODDS:
+        reason = "its signal follows the temperature of the ground beneath it"
     else:
-        _, reason = min(
-            (fading, sharp),
-            (narrow_bands, solid),
-            (size, "it is too narrow to tell from rare ground"),
-            (pattern, "its pattern is the ground's"),
-        )
-    return Behaviour(like_gas, reason, footprint, evidence, kelvin)
-
-
-def _by_contrast(
-    scene: SceneModel,
-    evidence: PixelEvidence,
-    footprint: Footprint,
-    core: Footprint,
-    bands: np.ndarray,
-    kelvin: float,
-) -> tuple[float, str]:
-    """The log odds of gas from the way its signal answers to thermal contrast, and a clause."""
-    if signs.shows_both_ways(scene, evidence, footprint, core, bands):
-        return (
-            _BY_CONTRAST,
-            "it shows the same bands in emission and in absorption, as no surface does",
-        )
-    # At a surface's edge, its bands and its temperature change together, as if it followed.
-    inner = ~dilated(~footprint.mask & scene.analysed[evidence.window], _RIM) & footprint.mask
-    thick = np.count_nonzero(inner * evidence.trust) > max(footprint.area / 4, LARGE / 10)
-    following = (
-        temperatures(scene, evidence, inner, kelvin).following if thick and scene.thermal else 0
-    )
-    log_odds = _BY_CONTRAST * float(np.clip(following / PLAIN_ODDS, 0, 1))
-    return log_odds, "its signal follows the temperature of the ground beneath it"
+        reason = "it has bands like a gas's, and spreads regardless of the ground"
+    return Behaviour(bool(like_gas), reason, footprint, evidence, kelvin)
