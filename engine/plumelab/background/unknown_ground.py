@@ -21,6 +21,8 @@ _PEAK = 1.05  # the most that a band's transmittance exceeds those around it
 _PATHS = (1, 3, 10)  # as multiples of the path to the ground
 _OZONE = 0.1  # the lines of its band at 9.6 µm, which the sky has and a low path lacks
 _SMOOTHNESS = 0.03  # a solid's correlation length, as a share of the wavelength
+# cm⁻¹, where common minerals are sharper than that: quartz, carbonates, and sulphates or quartz.
+_MINERAL_BANDS, _MINERAL_REACH, _SHARPER = (790.0, 885.0, 1155.0), 20.0, 3.0
 _LINE_SHARE = 0.5  # of a change in emissivity, that shows again in reflected lines
 
 
@@ -55,8 +57,8 @@ class UnknownGround:
         seen = np.minimum(seen, _PEAK * np.maximum(np.median(around, 1), np.median(seen)))
         sample = cells.between.spectra[thinned(np.flatnonzero(clean), 200)]
         level = float(np.abs(column_medians(sample)).mean())
-        smooth, nearby, single = _shapes_on(bands)
-        surface = (np.outer(seen, seen) + 0.1) * smooth
+        smooth, minerals, nearby, single = _shapes_on(bands)
+        surface = (np.outer(seen, seen) + 0.1) * (smooth + minerals)
         # A long path, such as the sky's, deepens the weak lines and closes up the strong ones.
         passed = seen / planck(bands.wavelength, 300.0) * planck(bands.wavelength, 300.0).mean()
         paths = (passed / np.quantile(passed, 0.95)).clip(max=1.02) ** np.array(_PATHS)[:, None]
@@ -67,12 +69,15 @@ class UnknownGround:
 
 
 @lru_cache(maxsize=2)
-def _shapes_on(bands: Bands) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """A solid's correlation between bands, weights for a local mean, and single bands."""
+def _shapes_on(bands: Bands) -> tuple[np.ndarray, ...]:
+    """A solid's covariance between bands and a mineral's, weights for a local mean, and single
+    bands."""
     gaps = np.abs(np.log(bands.wavelength[:, None] / bands.wavelength)) / _SMOOTHNESS
     nearby = np.exp(-np.minimum((4 * gaps) ** 2, 30))
     smooth = _matern(gaps) + 10 * _matern(gaps / 5)
-    return smooth, nearby / nearby.sum(1, keepdims=True), _single_bands(len(bands))
+    sharp = np.exp(-(((bands.wavenumber[:, None] - _MINERAL_BANDS) / _MINERAL_REACH) ** 2) / 2)
+    minerals = sharp @ sharp.T * _matern(_SHARPER * gaps)
+    return smooth, minerals, nearby / nearby.sum(1, keepdims=True), _single_bands(len(bands))
 
 
 def _matern(gaps: np.ndarray) -> np.ndarray:

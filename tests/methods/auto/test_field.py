@@ -99,6 +99,10 @@ def test_a_thick_plume_is_reported_and_none_of_its_gases_is_ruled_out(seed, coun
     assert not chemicals.keys() & result.detection_limits.keys()
 
 
+def test_a_field_of_quartz_sand_is_not_metres_of_pure_sulphur_dioxide():
+    assert not plumelab.identify(plumelab.simulate_scene(64, 96, seed=7023), LIBRARY).plumes
+
+
 def test_a_black_panel_is_not_named_as_a_gas():
     cube = plumelab.simulate_scene(64, 96, seed=3)
     values, air = cube.read().copy(), resolve_atmosphere(cube)

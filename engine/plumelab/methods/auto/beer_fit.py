@@ -26,6 +26,8 @@ _BASELINE_ERROR = 1 / 6  # of the signal's peak times its signature's uncertaint
 _AIR_ERROR = 1.5  # K
 _ROUGH = 0.1  # of the signal, by which a thick plume's first shape may be off
 
+# With enough of it, any gas's faintest wings can pass for a mineral's broad band.
+_MOST_AMOUNT = 2e6  # ppm·m: two metres of the pure gas
 THIN_DEPTH = 0.7  # optical depth, below which saturation hardly matters
 _WORTH_REFITTING = 12.0  # in log evidence below the best
 
@@ -253,6 +255,7 @@ class Fitter:
         model, average = self.model, self.average
         temperature, ground, best = start, self.ground(), None
         for _ in range(12):
+            amounts = np.minimum(amounts, _MOST_AMOUNT)
             absorbed, slopes = model.linearised(gases, amounts, average.spread, gases)
             for _ in range(1 if best else 3):
                 ground = self.ground(absorbed * self.contrast(temperature, ground))

@@ -30,14 +30,14 @@ _FEW_LEAKS = 3
 class _Weights(NamedTuple):
     """Log odds of gas against ground, by logistic regression on simulated scenes' candidates."""
 
-    typical: float = 3.8  # for one wide patch, of faint bands as narrow as a solid's can be
-    bands: float = 1.6
-    energy: float = 0.7
-    area: float = 0.5
-    shared_pattern: float = -7.7
-    other_places: float = -2.0
-    following: float = 0.19  # of its own log odds, which rare ground can inflate
-    both_ways: float = 4.8
+    typical: float = 4.5  # for one wide patch, of faint bands as narrow as a solid's can be
+    bands: float = 2.0
+    energy: float = 0.6
+    area: float = 0.9
+    shared_pattern: float = -7.1
+    other_places: float = -1.8
+    following: float = 0.17  # of its own log odds, which rare ground can inflate
+    both_ways: float = 4.1
 
 
 _WEIGHTS = _Weights()
