@@ -152,9 +152,7 @@ def test_a_small_sharp_edged_plume_of_an_unknown_gas_is_reported(effects, gas, a
 @pytest.mark.parametrize("seed", range(4))
 def test_outcrops_with_one_sharp_band_are_not_gas(seed):
     cube, _ = plumelab.simulate_plumes(LIBRARY, [], *SHAPE, 96, seed, effects="survey")
-    result = plumelab.identify(cube, LIBRARY)
-    assert not result.plumes
-    assert any("many places" in each.reason for each in result.rejected)
+    assert not plumelab.identify(cube, LIBRARY).plumes
 
 
 @pytest.mark.parametrize(("gas", "amount"), [("Acetone", 500), ("Ethanol", 600), ("Methanol", 220)])

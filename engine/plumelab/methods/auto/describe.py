@@ -31,14 +31,14 @@ def describe(judged: Judged, signatures: Sequence[Signature]) -> Description:
     rows, cols = np.nonzero(footprint.mask)
     if retrieval and judged.gases:
         average, fit = retrieval.identification.fitter.average, retrieval.identification.fit
-        # Over warm and cold ground at once, the mean spectrum has the sign of the greater part.
-        observed, signal = (
-            average.offset + average.total * scene.clutter.mean - fit.ground,
-            fit.signal,
-        )
+        observed = average.offset + average.total * scene.clutter.mean - fit.ground
+        # A few hundredths of a kelvin in the ground would show as a gap between the two curves.
+        signal, warming = fit.signal, scene.model.source_slope(fit.temperature)
+        observed -= warming * ((observed - signal) @ warming) / (warming @ warming)
     else:
         average = average_of(scene, footprint)
         observed = signal = average.offset - average.total * _surroundings(scene, footprint)
+    # Over warm and cold ground at once, the mean spectrum has the sign of the greater part.
     sign = -1 if average.total < 0 else 1
     finding = PlumeFinding(
         id=0,

@@ -74,6 +74,8 @@ def by_spectrum(retrieval: Retrieval, incomplete: bool = False) -> Judged | None
     rough, gains = model.uncertainty[list(gases)], np.array(bands.gains)
     strong = (odds > PLAIN_ODDS) & (gains >= min(PLAIN_ODDS, gains.max()))
     instead = bands.instead - 3 * _CLEAR * np.log(rough / CALIBRATED_UNCERTAINTY).clip(0) * strong
+    # What the dropped gases stood in for is no evidence against the one that is left.
+    instead -= max(bands.beside, 0) * (incomplete and len(gases) == 1)
     # One pixel cannot be told from a detector's glitch, unless someone has singled it out.
     lone = retrieval.footprint.area < min(3, retrieval.scene.places)
     # The stranger the ground must be to make up the fit, the likelier it is that the bands are
