@@ -22,7 +22,8 @@ _MOST_PIXELS = 600
 _SHARED = 3.0  # neighbouring pixels to one independent one
 _CONTRASTS = 2 * np.sinh(np.linspace(-5.5, 5.5, 221))  # K
 _SOURCE_HEAT = np.geomspace(5, 160, 6)  # K above the air
-_WIDENING = (4.0, 12.0)  # pixels downwind, in which a plume's width doubles
+_WIDENING = (2.0, 8.0)  # pixels downwind, in which a plume's width doubles
+_GLOW = 5.0  # standard deviations of one pixel's emission
 _COLD_SKY = 30.0  # K; the sky that a solid reflects is at least this much colder than the solid
 _HOT_SHARE, _AMBIENT_SHARE = 0.3, 0.8  # of plumes: hot at the source, and at last as the air
 _OTHER_SPREAD = 8.0  # K, of the others about the air
@@ -105,7 +106,11 @@ def temperatures(
     uniform = _CONTRASTS - shares @ contrast
     nearby = air.kelvin + air.error * _NEARBY
     cooled = (model.source(nearby).mean(1) - level) / slope
-    heats = np.concatenate([np.zeros((1, *mask.shape), np.float32), _heats(worth)])
+    # A source can be too small for the means, so its glow is read from the pixels themselves.
+    glow = evidence.signal * trust * (evidence.signal * trust > _GLOW)
+    own_contrast = evidence.template.contrast + evidence.contrast
+    expected = np.maximum(own_contrast + np.median(cooled), 0) + _SOURCE_HEAT[0]
+    heats = _heats(worth, glow / expected)  # against the sky, even cool gas glows
     which = np.r_[np.zeros(len(uniform), int), np.arange(1, len(heats)).repeat(len(cooled))]
     change = np.r_[uniform, np.tile(cooled, len(heats) - 1)]
     far = model.apparent_temperature(level + change * slope)
@@ -127,6 +132,9 @@ def temperatures(
 
     # A signal that has the wrong sign for its contrast is not explained at all.
     unexplained = (trial * np.sign(signal) < -1) @ np.log1p(signal**2) / (4 * np.pi * maps.sigma**2)
+    glowing = np.argsort(-glow, axis=None)[: min(_MOST_PIXELS // 10, np.count_nonzero(glow))]
+    warmth = (own_contrast + heats).reshape(len(heats), -1)[:, glowing][which] + change[:, None]
+    unexplained += (warmth < -1) @ np.log1p(np.take(glow, glowing) ** 2) / _SHARED
     fitness = log_likelihood(amount) - unexplained
     support = chance * np.exp(fitness.astype(float) - fitness.max())
     posterior = support * (as_air + other)
@@ -169,16 +177,18 @@ def _quantiles(values: np.ndarray, weights: np.ndarray, shares: list[float]) -> 
     return np.interp(shares, below / weights.sum(), values[order]).tolist()
 
 
-def _heats(worth: np.ndarray) -> np.ndarray:
-    """Maps of heat from a source at the plume's narrow end.
+def _heats(worth: np.ndarray, glow: np.ndarray) -> np.ndarray:
+    """Maps of heat: none, then from a source where the plume glows most, or at its narrow end.
 
     Heat is diluted as the gas is, so it falls with the square of the plume's width.
     """
-    row, col = narrow_end(worth >= min(np.quantile(worth[worth > 0], 0.5) if worth.any() else 0, 2))
+    body = worth >= min(np.quantile(worth[worth > 0], 0.5) if worth.any() else 0, 2)
+    row, col = np.unravel_index(glow.argmax(), glow.shape) if glow.any() else narrow_end(body)
     rows, cols = np.ogrid[: worth.shape[0], : worth.shape[1]]
     distance = np.hypot(rows - row, cols - col, dtype=np.float32)
     falls = [(1 + distance / each) ** -2 for each in _WIDENING]
-    return np.array([np.float32(heat) * fall for fall in falls for heat in _SOURCE_HEAT])
+    hot = [np.float32(heat) * fall for fall in falls for heat in _SOURCE_HEAT]
+    return np.array([np.zeros_like(distance), *hot])
 
 
 def narrow_end(mask: np.ndarray) -> np.ndarray:
