@@ -237,3 +237,14 @@ def test_small_plumes_well_above_the_limit_are_all_found():
     gassy, truth = plumelab.embed(cube, LIBRARY, plumes)
     found = plumelab.identify(gassy, LIBRARY).plume_id > 0
     assert all(found[truth.plume_id == number].mean() > 0.5 for number in range(1, 26))
+
+
+@pytest.mark.parametrize(("amount", "kelvin"), [(500, 330), (1500, 380)])
+def test_a_glowing_source_does_not_hide_the_gas_that_absorbs_downwind(amount, kelvin):
+    result = run(
+        leak("ammonia", amount, size=(30, 90), source_temperature=kelvin), effects=["town", "blur"]
+    )
+    (plume,) = result.plumes
+    assert plume.source_temperature > 320
+    assert plume.temperature == pytest.approx(290, abs=4)
+    assert 0.6 < plume.amounts["Ammonia"].mean / true_mean(result, plume, "Ammonia") < 1.5

@@ -164,9 +164,11 @@ def temperatures(
     )
     # Midway between a cool plume and a hot one is right for neither, so it follows the likelier.
     alike = which == which[usual]
-    (kelvin,) = _quantiles(far[alike], posterior[alike], [0.5])
-    prior = TemperaturePrior(kelvin, near_side, firm=True)
+    cooler, kelvin, warmer = _quantiles(far[alike], posterior[alike], [0.16, 0.5, 0.84])
     hot = bool(posterior[which > 0].sum() > 0.8)
+    # Doubt about the source's heat must not let a fit move the cool end's temperature.
+    far_error = min(near_side, (warmer - cooler) / 2 + 0.1) if hot else near_side
+    prior = TemperaturePrior(kelvin, far_error, firm=True)
     return Temperatures(prior, error, heats[which[usual]], hot, float(following), at_ambient)
 
 
