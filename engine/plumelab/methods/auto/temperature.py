@@ -149,27 +149,23 @@ def temperatures(
     )
 
     posterior /= posterior.sum()
-    mean_heat = (extra @ shares)[which]
-    # Medians, because a few very hot trials would rule a mean.
-    low, middle, high = _quantiles(far + mean_heat, posterior, [0.16, 0.5, 0.84])
-    usual_heat = np.quantile(mean_heat, 0.5, weights=posterior, method="inverted_cdf")
-    usual = int(np.argmax(mean_heat == usual_heat))
-    floor = np.hypot(
-        _CONTRAST_ERROR * np.abs(trial[posterior.argmax()]) @ shares, _HEAT_ERROR * mean_heat[usual]
-    )
-    # The posterior's long tail is no guide to a fit, but it does belong in the interval.
-    near_side, error = (
-        float(np.hypot(each, floor)) + 0.1
-        for each in (min(high - middle, middle - low), (high - low) / 2)
-    )
     # Midway between a cool plume and a hot one is right for neither, so it follows the likelier.
-    alike = which == which[usual]
+    odds = np.bincount(which, posterior)
+    alike, heat = which == 0, heats[0]
+    if odds[0] < 0.5:
+        weights = (odds[1:] / odds[1:].sum()).astype(np.float32)
+        alike, heat = which > 0, np.exp(np.tensordot(weights, np.log(heats[1:]), 1))
+    # Doubt about the source's heat must not let a fit move the cool end, but it does belong in the
+    # interval. Quantiles, because a few very hot trials would rule a mean.
     cooler, kelvin, warmer = _quantiles(far[alike], posterior[alike], [0.16, 0.5, 0.84])
-    hot = bool(posterior[which > 0].sum() > 0.8)
-    # Doubt about the source's heat must not let a fit move the cool end's temperature.
-    far_error = min(near_side, (warmer - cooler) / 2 + 0.1) if hot else near_side
-    prior = TemperaturePrior(kelvin, far_error, firm=True)
-    return Temperatures(prior, error, heats[which[usual]], hot, float(following), at_ambient)
+    prior = TemperaturePrior(kelvin, (warmer - cooler) / 2 + 0.1, firm=True)
+    low, high = _quantiles(far + (extra @ shares)[which], posterior, [0.16, 0.84])
+    floor = np.hypot(
+        _CONTRAST_ERROR * np.abs(trial[posterior.argmax()]) @ shares,
+        _HEAT_ERROR * np.take(heat, chosen) @ shares,
+    )
+    error = float(np.hypot((high - low) / 2, floor)) + 0.1
+    return Temperatures(prior, error, heat, bool(odds[0] < 0.2), float(following), at_ambient)
 
 
 def _quantiles(values: np.ndarray, weights: np.ndarray, shares: list[float]) -> list[float]:
