@@ -149,15 +149,11 @@ def temperatures(
     )
 
     posterior /= posterior.sum()
-    # Midway between a cool plume and a hot one is right for neither, so it follows the likelier.
-    odds = np.bincount(which, posterior)
-    alike, heat = which == 0, heats[0]
-    if odds[0] < 0.5:
-        weights = (odds[1:] / odds[1:].sum()).astype(np.float32)
-        alike, heat = which > 0, np.exp(np.tensordot(weights, np.log(heats[1:]), 1))
+    odds = np.bincount(which, posterior).astype(np.float32)
+    heat = np.expm1(np.tensordot(odds, np.log1p(heats), 1))
     # Doubt about the source's heat must not let a fit move the cool end, but it does belong in the
     # interval. Quantiles, because a few very hot trials would rule a mean.
-    cooler, kelvin, warmer = _quantiles(far[alike], posterior[alike], [0.16, 0.5, 0.84])
+    cooler, kelvin, warmer = _quantiles(far, posterior, [0.16, 0.5, 0.84])
     prior = TemperaturePrior(kelvin, (warmer - cooler) / 2 + 0.1, firm=True)
     low, high = _quantiles(far + (extra @ shares)[which], posterior, [0.16, 0.84])
     floor = np.hypot(
