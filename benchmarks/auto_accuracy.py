@@ -1,6 +1,6 @@
 """Method auto on the independent generator's scenes, scored by the independent scorer.
 
-The method was developed on seeds below 1100. `python -m benchmarks.auto_accuracy PART...` runs
+The method was developed on other seeds. `python -m benchmarks.auto_accuracy PART...` runs
 only some of `PARTS`.
 """
 
@@ -23,7 +23,7 @@ from plumelab.model.cube import ArraySource
 from plumelab.model.findings import PlumeFinding
 from plumelab.runs.pipeline import identify
 
-FIRST_SEED = 3000
+FIRST_SEED = 3100
 SEEDS = range(FIRST_SEED, FIRST_SEED + 10)
 VARIANT_SEEDS = SEEDS[:5]
 TARGETS = {

@@ -24,6 +24,7 @@ from plumelab.methods.auto.temperature import ambient, temperatures
 _REACH = 3  # pixels that a candidate is followed for, for each unit of its log odds
 _LEAST_CONTRAST = 5.0  # K, that is assumed of a gas of unknown temperature
 _AMPLE_AREA = 800  # pixels; a larger patch is no likelier to be gas
+_AMPLE_ENERGY = 100.0  # χ² a band; nor is a stronger one, since a rare mineral is as strong
 _FEW_LEAKS = 3
 
 
@@ -100,7 +101,7 @@ def behaviour(scene: SceneModel, core: Footprint, shown: AnyBands) -> Behaviour:
         return Behaviour(False, solid, footprint, evidence, kelvin)
     # Every band that a smooth spectrum fails to follow adds about as much to the odds.
     odds, solids = max(shown.log_odds, 1), PLAIN_ODDS + len(bands) / 2
-    energy = np.square(bands @ whitening).mean() + 1e-3
+    energy = np.clip(np.square(bands @ whitening).mean(), 1e-3, _AMPLE_ENERGY)
     spectrum = _WEIGHTS.bands * np.log(odds / solids) + _WEIGHTS.energy * np.log(energy)
     size = np.clip(signs.body(footprint.mask) / _AMPLE_AREA, 1e-3, 1)
     pattern = signs.shared_pattern(scene, evidence, footprint.mask, bands)
