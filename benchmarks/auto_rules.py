@@ -59,6 +59,7 @@ RULES = {
     "Part touching plumes": (_AUTO + "survey.parts_of", lambda whole: [whole]),
     "Try a thick plume's broad form": (_AUTO + "identification._THICK", np.inf),
     "Allow for a hot source": (_AUTO + "temperature._HOT_SHARE", 1e-300),
+    "Put the source where it glows": (_AUTO + "temperature._GLOW", np.inf),
     "Outline above the ground's lean": (_AUTO + "outline._ABOVE_GROUND", 0),
     "Restore peaks": (_AUTO + "amounts.with_own_detail", lambda _, smooth: smooth.profile),
     "Undo the optics' blur": (_AUTO + "amounts.sharpened", _first),
