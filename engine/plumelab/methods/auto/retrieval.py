@@ -123,8 +123,8 @@ def _refitted(retrieval: Retrieval, evidence: PixelEvidence, search: bool = True
     level = np.average(footprint.profile, weights=footprint.weights**2 + 1e-30)
     footprint = replace(footprint, profile=footprint.profile / np.float32(level))
     prior = found.prior if found else None
-    depth = scene.model.peak_depth(identification.fit.gases, level * identification.fit.amounts)
-    if found and depth > THIN_DEPTH and not found.hot_source:
+    gases, amounts = identification.fit.gases, level * identification.fit.amounts
+    if found and not found.hot_source and scene.model.peak_depth(gases, amounts) > THIN_DEPTH:
         # Saturation tells the temperature too, and may overrule the ground's texture. But a hot
         # source rules the mean spectrum, which then says nothing of the cool end.
         prior = TemperaturePrior(found.prior.kelvin, found.error)

@@ -133,7 +133,8 @@ def temperatures(
     # A signal that has the wrong sign for its contrast is not explained at all.
     unexplained = (trial * np.sign(signal) < -1) @ np.log1p(signal**2) / (4 * np.pi * maps.sigma**2)
     glowing = np.argsort(-glow, axis=None)[: min(_MOST_PIXELS // 10, np.count_nonzero(glow))]
-    warmth = (own_contrast + heats).reshape(len(heats), -1)[:, glowing][which] + change[:, None]
+    heated = np.take(own_contrast, glowing) + heats.reshape(len(heats), -1)[:, glowing]
+    warmth = heated[which] + change[:, None]
     unexplained += (warmth < -1) @ np.log1p(np.take(glow, glowing) ** 2) / _SHARED
     fitness = log_likelihood(amount) - unexplained
     support = chance * np.exp(fitness.astype(float) - fitness.max())
